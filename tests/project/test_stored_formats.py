@@ -6,11 +6,29 @@ from pathlib import Path
 
 import pytest
 
-from llmdrift.store import FORMAT_VERSION
+import llmdrift
+from llmdrift.options import ScoringOptions
+from llmdrift.store import FORMAT_VERSION, study_digest
+from llmdrift.studies import load_studies
 from support.tables import read_jsonl
 
 SAMPLES = Path(__file__).with_name("formats")
 REPLIES = [("fr", "Paris", "ok"), ("007", "Cusco \ud800", "ok"), ("de", None, "error")]
+
+
+@pytest.fixture
+def capitals(tmp_path, monkeypatch):
+    """The files that the samples were made from."""
+    monkeypatch.chdir(tmp_path)
+    Path("capitals_model.py").write_text("ask = lambda prompt: 'Paris'")
+    Path("capitals.csv").write_text(
+        "id,prompt,reference\nfr,Capital of France?,Paris\n007,Capital of Peru?,Lima\n"
+    )
+    Path("chat.yaml").write_text(
+        "dataset: capitals.csv\nreference: reference\nreader: exact\n"
+        "prompt: [{role: system, content: Be brief.}, {role: user, content: '{prompt}'}]\n"
+        "generation: {temperature: 0.5, max_tokens: 9, extra: {top_p: 0.9}}\n"
+    )
 
 
 def restore(home, name, version):
@@ -34,13 +52,57 @@ def test_an_export(cli, tmp_path):
     assert replies_of(cli, SAMPLES / "export-1.jsonl", tmp_path) == REPLIES
 
 
-def test_a_watch_goes_on_from_its_history(cli, home, tmp_path, monkeypatch):
+def test_a_watch_goes_on_from_its_history(cli, home, capitals):
     restore(home, "store", 1)
     restore(home, "watches", 1)
-    monkeypatch.chdir(tmp_path)
-    Path("capitals_model.py").write_text("ask = lambda prompt: 'Paris'")
-    Path("capitals.csv").write_text(
-        "id,prompt,reference\nfr,Capital of France?,Paris\n007,Capital of Peru?,Lima\n"
-    )
     done = cli("watch", "py:capitals_model:ask", "--study", "capitals.csv", "--json")
     assert [look["status"] for look in done.json["history"]] == ["baseline", "steady"]
+
+
+def test_own_evobench_versions(cli, home):
+    restore(home, "evobench", 1)
+    listed = cli("evobench", "list", "--json").json["versions"]
+    assert [row["version"] for row in listed if row["family"] == "mine"] == ["v1", "v2"]
+    cells = llmdrift.detect("mine", lambda texts: [len(text) for text in texts]).cells
+    assert [(cell["n"], cell["auroc"]) for cell in cells] == [(2, 1), (2, 0.5)]
+
+
+def test_detectors_results_and_measurements(home):
+    from llmdrift.detectors import stored_results
+    from llmdrift.detectors.engine.memo import recall
+
+    restore(home, "evobench", 1)
+    restore(home, "detectors", 1)
+    [result] = stored_results()
+    assert [cell["auroc"] for cell in result["cells"]] == [1, 0.5]
+    setup = {"what": "tokens", "models": ["hf:tiny@0"], "dtype": "float32", "max_tokens": 8}
+    assert recall(setup, ["One two.", "Three."]) == {"One two.": b"\x00\x01"}
+
+
+@pytest.mark.usefixtures("capitals")
+@pytest.mark.parametrize(
+    ("study", "digest"),
+    [
+        ("chat.yaml", "3ebc6bd93069e5fdaf4fe8c4b6494ccb8db26c700fb850b253a72bfb02d6cb1e"),
+        ("capitals.csv", "27d8e60dace24e93dd9bb96c022e0c32394518158baed9868ea7dcc4cddb6c35"),
+    ],
+)
+def test_a_study_keeps_its_digest(study, digest):
+    [loaded] = load_studies([study], scoring=ScoringOptions(reader="exact"))
+    assert study_digest(loaded) == digest
+
+
+@pytest.mark.usefixtures("capitals")
+@pytest.mark.parametrize(
+    ("flags", "key"),
+    [
+        ("--study chat.yaml", "2404798dc6d920bc"),
+        ("--study capitals.csv", "9e3e6cd53957effb"),
+        ("--study primes-fresh --limit 4", "85883ef3c55e350d"),
+        ("--study capitals.csv --system Hi --seed 3 --label x", "3599191708d94e29"),
+    ],
+)
+def test_a_released_watch_is_found_again_by_its_key(cli, home, flags, key):
+    assert cli("watch", "py:capitals_model:ask", *flags.split()).status == 0
+    with closing(sqlite3.connect(home / "watches.sqlite")) as database:
+        assert database.execute("SELECT watch FROM looks").fetchall() == [(key,)]
