@@ -1,11 +1,12 @@
 """`evaluate` module: the share of replies that answer, and do not decline."""
 
 import json
-from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import datasets
 import evaluate
+
+from llmdrift.hub.checked_metric import CheckedMetric
 
 from .judging import judge
 from .scoring import answer_rate
@@ -20,21 +21,9 @@ Returns:
 """
 
 
-def _packed(values: Any, name: str) -> list[str]:
-    """As JSON, which carries the lone surrogates that Arrow refuses."""
-    if not isinstance(values, Iterable) or isinstance(values, str | bytes | Mapping | Set):
-        raise ValueError(f"`{name}` must be a list of texts.")
-    packed = []
-    for at, text in enumerate(values):
-        if not isinstance(text, str):
-            raise ValueError(
-                f"{name}[{at}] must be text, not {text!r:.60}. Leave out the requests that failed."
-            )
-        packed.append(json.dumps(text))
-    return packed
+class AnswerRate(CheckedMetric):
+    optional = ("prompts",)
 
-
-class AnswerRate(evaluate.Metric):  # type: ignore[misc]
     def _info(self) -> Any:
         text = datasets.Value("string")
         return evaluate.MetricInfo(
@@ -44,24 +33,11 @@ class AnswerRate(evaluate.Metric):  # type: ignore[misc]
             features=datasets.Features({"predictions": text, "prompts": text}),
         )
 
-    def add(self, *, prediction: Any = None, prompt: Any = None) -> None:
-        """Adds one reply."""
-        self.add_batch(predictions=[prediction], prompts=None if prompt is None else [prompt])
+    def _checked(self, column: str, value: Any) -> str:
+        if not isinstance(value, str):
+            raise ValueError("must be text (leave out the requests that failed)")
+        return json.dumps(value)  # which carries the lone surrogates that Arrow refuses
 
-    def add_batch(self, *, predictions: Any = None, prompts: Any = None) -> None:
-        """Adds replies. They are checked here, before `datasets` can turn anything into text."""
-        replies = _packed(predictions, "predictions")
-        if not replies:
-            raise ValueError("There are no predictions, so there is no rate.")
-        asked = _packed([""] * len(replies) if prompts is None else prompts, "prompts")
-        if len(asked) != len(replies):
-            raise ValueError(f"Got {len(replies)} predictions for {len(asked)} prompts.")
-        super().add_batch(predictions=replies, prompts=asked)
-
-    def compute(self, *, prompts: Any = None, **inputs: Any) -> Any:
-        """Judges the replies, with any that were added. `prompts` may be left out."""
-        return super().compute(prompts=prompts, **inputs)
-
-    def _compute(self, predictions: list[str], prompts: list[str]) -> dict[str, Any]:
-        replies, asked = map(json.loads, predictions), map(json.loads, prompts)
-        return answer_rate(list(map(judge, replies, asked)))
+    def _compute(self, predictions: list[str], prompts: list[str | None]) -> dict[str, Any]:
+        asked = (json.loads(prompt) if prompt else "" for prompt in prompts)
+        return answer_rate(list(map(judge, map(json.loads, predictions), asked)))

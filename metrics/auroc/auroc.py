@@ -1,12 +1,12 @@
 """AUROC and the true-positive rate at low false-positive rates, as an `evaluate` module."""
 
-import math
 from collections.abc import Hashable, Mapping, Sequence, Set
-from numbers import Real
 from typing import Any
 
 import datasets
 import evaluate
+
+from llmdrift.hub.checked_metric import CheckedMetric, number, plain
 
 from .scoring import auroc
 
@@ -21,43 +21,20 @@ Returns:
 """
 
 
-def _number(value: Any, what: str) -> float:
-    number = value.item() if hasattr(value, "item") else value
-    if not isinstance(number, Real) or not math.isfinite(number):
-        raise ValueError(f"A {what} is a finite number, not {value!r}.")
-    return float(number)
-
-
-def _check_lists(**inputs: Any) -> None:
-    for name, values in inputs.items():
-        if not hasattr(values, "__len__") or isinstance(values, str | bytes | Mapping | Set):
-            raise ValueError(f"`{name}` must be a list with one entry for each text.")
-
-
-class Auroc(evaluate.Metric):  # type: ignore[misc]
+class Auroc(CheckedMetric):
     def _info(self) -> Any:
-        number = datasets.Value("float64")
+        score = datasets.Value("float64")
         return evaluate.MetricInfo(
             description="How well scores separate machine texts from human ones.",
             citation="",
             inputs_description=_INPUTS,
-            features=datasets.Features({"predictions": number, "references": number}),
+            features=datasets.Features({"predictions": score, "references": score}),
         )
 
-    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
-        """Adds one text."""
-        self.add_batch(predictions=[prediction], references=[reference])
-
-    def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
-        """Adds texts. They are checked here, before `datasets` can coerce them."""
-        _check_lists(predictions=predictions, references=references)
-        if not 0 < len(predictions) == len(references):
-            raise ValueError("Give at least one prediction, and one reference for each.")
-        labels = [_number(each, "reference") for each in references]
-        if not set(labels) <= {0, 1}:
-            raise ValueError("A reference is 0 (human) or 1 (machine).")
-        scores = [_number(each, "prediction") for each in predictions]
-        super().add_batch(predictions=scores, references=labels)
+    def _checked(self, column: str, value: Any) -> float:
+        if column == "references" and number(value) not in (0, 1):
+            raise ValueError("must be 0 (human) or 1 (machine)")
+        return number(value)
 
     def _compute(
         self,
@@ -66,6 +43,9 @@ class Auroc(evaluate.Metric):  # type: ignore[misc]
         sources: Sequence[Hashable] | None = None,
         seed: int = 0,
     ) -> dict[str, Any]:
-        if sources is not None:
-            _check_lists(sources=sources)
-        return auroc(predictions, references, sources, seed)
+        listed = hasattr(sources, "__len__") and not isinstance(
+            sources, str | bytes | Mapping | Set
+        )
+        if sources is not None and not listed:
+            raise ValueError("`sources` must be a list with one entry for each text.")
+        return auroc(predictions, references, plain(sources), seed)

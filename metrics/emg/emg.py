@@ -1,11 +1,12 @@
 """EvoBench's Evolving Model Generalization, as an `evaluate` module."""
 
-from collections.abc import Mapping, Sequence, Set
-from numbers import Real
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import datasets
 import evaluate
+
+from llmdrift.hub.checked_metric import CheckedMetric, number
 
 from .scoring import emg
 
@@ -20,21 +21,16 @@ _CITATION = """\
 """
 _INPUTS = """
 Args:
-    aurocs: a detector's AUROC on each version of a model, as fractions.
+    aurocs (or predictions): a detector's AUROC on each version of a model, as fractions.
     base: the position of the base version. Default: 0.
 Returns:
     emg, mean_change and volatility.
 """
 
 
-def _fraction(value: Any) -> float:
-    number = value.item() if hasattr(value, "item") else value
-    if isinstance(number, bool) or not isinstance(number, Real) or not 0 <= float(number) <= 1:
-        raise ValueError(f"An AUROC is a fraction from 0 to 1, such as 0.85, not {value!r}.")
-    return float(number)
+class Emg(CheckedMetric):
+    aliases: ClassVar[Mapping[str, str]] = {"predictions": "aurocs"}
 
-
-class Emg(evaluate.Metric):  # type: ignore[misc]
     def _info(self) -> Any:
         return evaluate.MetricInfo(
             description="How a detector's AUROC moves across the versions of a model.",
@@ -43,16 +39,10 @@ class Emg(evaluate.Metric):  # type: ignore[misc]
             features=datasets.Features({"aurocs": datasets.Value("float64")}),
         )
 
-    def add(self, *, aurocs: Any = None) -> None:
-        """Adds one version."""
-        self.add_batch(aurocs=[aurocs])
-
-    def add_batch(self, *, aurocs: Any = None) -> None:
-        """Adds versions. They are checked here, before `datasets` can coerce them."""
-        listed = hasattr(aurocs, "__len__") and not isinstance(aurocs, bytes | Mapping | Set)
-        if not listed or not len(aurocs):
-            raise ValueError("`aurocs` must be a list with one AUROC for each version.")
-        super().add_batch(aurocs=[_fraction(each) for each in aurocs])
+    def _checked(self, column: str, value: Any) -> float:
+        if isinstance(value, bool) or not 0 <= number(value) <= 1:
+            raise ValueError("must be a fraction from 0 to 1, such as 0.85")
+        return float(value)
 
     def _compute(self, aurocs: Sequence[float], base: int = 0) -> dict[str, float]:
         return emg(aurocs, base)

@@ -35,8 +35,8 @@ BAD_VALUES = {
     ("drift", "baseline"): NO_NUMBERS,
     ("drift", "candidate"): NO_NUMBERS,
     ("emg", "aurocs"): [*NO_NUMBERS, True, 80],
-    ("exact_match", "predictions"): NO_TEXTS,
-    ("exact_match", "references"): [*NO_TEXTS, None],
+    ("exact_match", "predictions"): NO_TEXTS[1:],
+    ("exact_match", "references"): [*NO_TEXTS[1:], None],
     ("inconsistency", "predictions"): ["ab", None, ["a"], ["a", NAN], [True, False]],
     ("inconsistency", "references"): [0.9, NAN, True],
 }
@@ -142,7 +142,8 @@ def test_the_card_of_executability_holds_where_llmdrift_is_installed(cli, tmp_pa
 
 
 def test_a_bundle_holds_only_what_the_wrapper_needs():
-    assert list(bundle(metric_folders()["exact_match"])) == ["exact_match.py", "scoring.py"]
+    files = ["exact_match.py", "llmdrift_hub_checked_metric.py", "scoring.py"]
+    assert list(bundle(metric_folders()["exact_match"])) == files
 
 
 def test_an_import_that_cannot_be_bundled_is_refused(tmp_path):

@@ -30,8 +30,10 @@ def load_dataset(name: str, config: str | None = None, *, seed: int = 0) -> "dat
     return datasets.Dataset(table, split=datasets.Split.TEST)
 
 
-def load_metric(name: str, **options: Any) -> "evaluate.EvaluationModule":
-    """The `evaluate` module that an export holds. `options` go to `evaluate.load`."""
+def load_metric(
+    name: str, config_name: str | None = None, **options: Any
+) -> "evaluate.EvaluationModule":
+    """The `evaluate` module that an export holds. The other arguments go to `evaluate.load`."""
     name, folders = _bare(name), metric_folders()
     if name not in folders:
         raise unknown("metric", name, folders)
@@ -45,7 +47,7 @@ def load_metric(name: str, **options: Any) -> "evaluate.EvaluationModule":
     with TemporaryDirectory() as folder:
         for path, source in files.items():
             Path(folder, path).write_text(source, encoding="utf-8")
-        return evaluate.load(str(Path(folder, f"{name}.py")), **options)
+        return evaluate.load(str(Path(folder, f"{name}.py")), config_name, **options)
 
 
 @cache

@@ -1,0 +1,134 @@
+"""The base of llmdrift's `evaluate` modules. An export copies it beside each of them.
+
+`datasets` coerces in silence ("0.5" to a number, 0.9 to the label 0), so every input is checked
+before it gets there. All the stock calls lead to that one check: `compute`, `add` and `add_batch`,
+with singular or plural names, alone or under `evaluate.combine`.
+"""
+
+import inspect
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Set
+from numbers import Real
+from typing import Any, ClassVar
+
+import evaluate
+
+_STOCK = ("predictions", "references")
+
+
+class CheckedMetric(evaluate.Metric, ABC):  # type: ignore[misc]
+    """Abstract, so that `evaluate.load` passes over it and takes the subclass."""
+
+    aliases: ClassVar[Mapping[str, str]] = {}
+    """The features that `predictions` and `references` stand for, where they have other names."""
+    optional: ClassVar[tuple[str, ...]] = ()
+    """The features that may be left out. Each of their values is then None."""
+
+    @abstractmethod
+    def _checked(self, column: str, value: Any) -> Any:
+        """One value as its feature stores it, or a ValueError that starts with "must be"."""
+
+    def add(self, **example: Any) -> None:
+        """Adds one example."""
+        plural = {
+            f"{name}s" if f"{name}s" in (*_STOCK, *self.features) else name: value
+            for name, value in example.items()
+            if value is not None
+        }
+        given = self._columns(plural)
+        required = {name: None for name in self.features if name not in self.optional}
+        self.add_batch(**{name: [value] for name, value in (required | given).items()})
+
+    def add_batch(self, **batch: Any) -> None:
+        """Adds examples. A batch that is refused adds nothing."""
+        columns = {name: _as_list(name, values) for name, values in self._columns(batch).items()}
+        if missing := [n for n in self.features if n not in columns and n not in self.optional]:
+            raise ValueError(f"`{missing[0]}` is missing. Give a list with one entry an example.")
+        sizes = {name: len(values) for name, values in columns.items()}
+        if len(set(sizes.values())) > 1:
+            got = " and ".join(f"{size} {name}" for name, size in sizes.items())
+            raise ValueError(f"Got {got}. Give one of each for every example.")
+        if size := max(sizes.values()):
+            checked = {n: self._all_checked(n, columns.get(n), size) for n in self.features}
+            super().add_batch(**checked)
+
+    def compute(self, **inputs: Any) -> Any:
+        """Scores these examples, with any that were added."""
+        names = (*_STOCK, *self.features)
+        batch = {name: inputs.pop(name) for name in names if name in inputs}
+        if any(values is not None for values in batch.values()):
+            self.add_batch(**batch)
+        if self.writer is None and self.num_process == 1:
+            raise ValueError("There are no predictions to score. Give at least one example.")
+        return super().compute(**inputs)
+
+    def _columns(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """By feature. As in stock modules, `references` is ignored where none are used."""
+        columns = {}
+        for name, values in given.items():
+            feature = self.aliases.get(name, name)
+            if feature not in self.features and name not in _STOCK:
+                raise ValueError(f"Unknown input `{name}`. Give: {', '.join(self.features)}.")
+            if feature in self.features and values is not None:
+                if feature in columns:
+                    raise ValueError(f"`{feature}` is given twice, under two names.")
+                columns[feature] = values
+        return columns
+
+    def _all_checked(self, column: str, values: list[Any] | None, size: int) -> list[Any]:
+        if values is None:
+            return [None] * size
+        checked = []
+        for at, value in enumerate(values):
+            try:
+                checked.append(self._checked(column, plain(value)))
+            except ValueError as error:
+                raise ValueError(f"{column}[{at}] {error}, not {value!r:.60}.") from None
+        return checked
+
+    def _feature_names(self) -> list[str]:
+        # `combine` passes on only the inputs named here, and fails on any that it wasn't given.
+        # So it is told of those that it holds: a fixed list would drop or demand optional ones.
+        frame = inspect.currentframe()
+        caller = frame.f_back.f_locals if frame and frame.f_back else {}
+        if isinstance(caller.get("self"), evaluate.CombinedEvaluations) and "batch" in caller:
+            held = {name for name, value in caller["batch"].items() if value is not None}
+            own = [name for name in self.features if name in held]
+            stock = [name for name in _STOCK if self.aliases.get(name, name) not in own]
+            return own + stock
+        return list(self.features)
+
+    def _enforce_nested_string_type(self, schema: Any, obj: Any) -> None:
+        """`_checked` has done that. `evaluate` would refuse None, but only in the first row."""
+
+
+def plain(value: Any) -> Any:
+    """A NumPy or torch value as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def number(value: Any) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError("must be a finite number")
+    return float(value)
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value.encode(errors="backslashreplace").decode()  # Arrow refuses lone surrogates
+
+
+def label(value: Any) -> str:
+    """A class's number, such as a Trainer gives, is compared as text."""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError("must be text or a whole number")
+    return text(str(value))
+
+
+def _as_list(name: str, values: Any) -> list[Any]:
+    values = plain(values)
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise ValueError(f"`{name}` must be a list with one entry for each example.")
+    return list(values)
