@@ -41,10 +41,11 @@ def stock_calls(evaluate, module, inputs):
     numpy = import_module("numpy")
     own = {name: inputs[name] for name in module.features if name in inputs}
     options = {name: value for name, value in inputs.items() if name not in own}
-    renamed = {feature: name for name, feature in module.aliases.items()}
+    aliases = getattr(module, "aliases", {})
+    renamed = {feature: name for name, feature in aliases.items()}
     stock = {renamed.get(name, name): values for name, values in own.items()}
     size = len(next(iter(own.values())))
-    if "references" not in (*module.features, *module.aliases):
+    if "references" not in (*module.features, *aliases):
         stock["references"] = ["unused"] * size
     combined = evaluate.combine([module])
 
