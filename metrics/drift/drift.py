@@ -8,7 +8,7 @@ from typing import Any
 import datasets
 import evaluate
 
-from .scoring import compare
+from llmdrift.stats.paired import compare
 
 _DESCRIPTION = "A paired test, interval and verdict for two models' scores on the same items."
 _INPUTS = """

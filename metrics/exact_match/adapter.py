@@ -4,8 +4,6 @@ from llmdrift.errors import UsageError
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Metric, Score
 
-from .scoring import is_match
-
 _SCORES = {True: Score(1.0), False: Score(0.0)}
 _NO_REFERENCE = Score(None, detail="the item has no reference")
 
@@ -20,9 +18,7 @@ class ExactMatch(Metric):
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         return (
-            _NO_REFERENCE
-            if each.item.reference is None
-            else _SCORES[is_match(each.answer, each.expected)]
+            _NO_REFERENCE if each.item.reference is None else _SCORES[each.correct]
             for each in attempts
         )
 

@@ -26,6 +26,7 @@ class Inconsistency(Metric):
     measure = "inconsistency"
     better = "lower"
     unit = "pairs"
+    conditional = True
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         super().__init__(settings, options)

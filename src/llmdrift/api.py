@@ -106,19 +106,19 @@ def _listed(study: StudyName | Sequence[StudyName]) -> list[str | Study]:
 
 
 def _grouped(options: dict[str, Any], groups: Groups) -> dict[str, Any]:
-    homes = {
-        prefix + declared.name: (name, declared)
+    known = [prefix + f.name for group, prefix in groups.values() for f in fields(group)]
+    for keyword in options.keys() - known:
+        raise unknown("option", keyword, known)
+    return {
+        name: group(
+            **{
+                declared.name: _typed(keyword, declared, options[keyword])
+                for declared in fields(group)
+                if options.get(keyword := prefix + declared.name) is not None
+            }
+        )
         for name, (group, prefix) in groups.items()
-        for declared in fields(group)
     }
-    values: dict[str, dict[str, Any]] = {name: {} for name in groups}
-    for keyword, value in options.items():
-        if keyword not in homes:
-            raise unknown("option", keyword, homes)
-        name, declared = homes[keyword]
-        if value is not None:
-            values[name][declared.name] = _typed(keyword, declared, value)
-    return {name: group(**values[name]) for name, (group, _) in groups.items()}
 
 
 def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:

@@ -1,8 +1,8 @@
 """What passes from stage to stage: item, request, reply, reading."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Row = Mapping[str, Any]
 Scoring = Literal["default", "paper"]
@@ -10,9 +10,33 @@ Outcome = Literal["ok", "unreadable", "refused", "truncated", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("ok", "unreadable", "refused", "truncated", "error")
 
 
+Content = str | Sequence[Mapping[str, Any]]
+"""Text, or content parts in OpenAI's shape: `{"type": "text" or "image_url", ...}`."""
+
+
 class Message(TypedDict):
+    """One turn, in OpenAI's shape."""
+
     role: str
-    content: str
+    content: Content
+    tool_calls: NotRequired[Sequence[Mapping[str, Any]]]
+    tool_call_id: NotRequired[str]
+    name: NotRequired[str]
+
+
+def text_of(content: Content) -> str:
+    """The text of a turn, without its images or other parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(str(part["text"]) for part in content if "text" in part)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, so they may be broken JSON."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +58,11 @@ class Settings:
     top_logprobs: int | None = None
     """Asks for the likeliest first tokens, as `Reply.extra["top_logprobs"]`: {token: log p}."""
     extra: Mapping[str, Any] = field(default_factory=dict)
+    tools: Sequence[Mapping[str, Any]] = ()
+    """In OpenAI's shape: `{"type": "function", "function": {"name", "parameters", ...}}`."""
+    tool_choice: str | Mapping[str, Any] | None = None
+    response_schema: Mapping[str, Any] | None = None
+    """The JSON schema that the reply must follow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +82,16 @@ class Request:
     """The bare text or pair of texts, for a classifier, which takes no instruction."""
     labels: Mapping[str, tuple[str, ...]] | None = None
     """For a classifier: the reply to give, with the class names that stand for it."""
+    continuations: tuple[str, ...] = ()
+    """Texts whose log-likelihood after the prompt is wanted, in place of a generated reply."""
+    row: Row | None = field(default=None, compare=False, repr=False)
+    """The item's row, for a `py:` model that asks for it."""
 
     @property
     def prompt(self) -> str:
         """The last thing that the user said."""
         said = (m["content"] for m in reversed(self.messages) if m["role"] == "user")
-        return next(said, "")
+        return text_of(next(said, ""))
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +111,9 @@ class Reply:
     """The full request as it went out, without credentials."""
     extra: Mapping[str, Any] | None = None
     """JSON values: `top_logprobs`, `reasoning`, or a published `label`."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning_tokens: int | None = None
+    """The part of `completion_tokens` that went on reasoning."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import Any
 from llmdrift.answers import readers
 from llmdrift.answers.base import NO_ANSWER, Reader
 from llmdrift.errors import UsageError, unknown
-from llmdrift.records import Item, Reading
+from llmdrift.records import Item, Reading, Reply
 
 
 def reader_names() -> list[str]:
@@ -85,12 +85,21 @@ class _Strict(Reader):
 
     def __post_init__(self) -> None:
         self.open_ended = self.inner.open_ended
+        self.metric = self.inner.metric
 
     def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
         return _if_as_asked(self.inner.read(reply, prompt=prompt, cut=cut))
 
     def read_item(self, reply: str, item: Item, *, prompt: str = "", cut: bool = False) -> Reading:
         return _if_as_asked(self.inner.read_item(reply, item, prompt=prompt, cut=cut))
+
+    def read_reply(
+        self, reply: Reply, item: Item, *, prompt: str = "", cut: bool = False
+    ) -> Reading:
+        return _if_as_asked(self.inner.read_reply(reply, item, prompt=prompt, cut=cut))
+
+    def matches(self, answer: str, expected: str) -> bool:
+        return self.inner.matches(answer, expected)
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         return self.inner.canonical(reference, prompt=prompt)

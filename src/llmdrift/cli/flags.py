@@ -28,24 +28,27 @@ class Prefixed:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Replaces each parameter whose type is an `OptionGroup` by one flag for each field."""
     hints = get_type_hints(command, include_extras=True)
+    own = inspect.signature(command).parameters
     groups: dict[str, tuple[type[OptionGroup], str]] = {}
     parameters: list[inspect.Parameter] = []
-    for name, parameter in inspect.signature(command).parameters.items():
+    for name, parameter in own.items():
         kind, *marks = (
             get_args(hints[name]) if get_origin(hints[name]) is Annotated else [hints[name]]
         )
         if isinstance(kind, type) and issubclass(kind, OptionGroup):
             groups[name] = (kind, marks[0].prefix if marks else "")
-            parameters += _flags(*groups[name])
+            taken = {each.name for each in parameters}  # two groups may share a flag
+            parameters += [each for each in _flags(*groups[name]) if each.name not in taken]
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
     @wraps(command)
     def expanded(**given: Any) -> None:
-        for name, (group, prefix) in groups.items():
-            values = {f.name: _parse(f, given.pop(prefix + f.name)) for f in fields(group)}
-            given[name] = group(**values)
-        command(**given)
+        built = {
+            name: group(**{f.name: _parse(f, given[prefix + f.name]) for f in fields(group)})
+            for name, (group, prefix) in groups.items()
+        }
+        command(**{name: built[name] if name in built else given[name] for name in own})
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -11,7 +11,7 @@ from llmdrift.hub.sharing import has_sensitive_replies
 from llmdrift.logs import read_run
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Reply, Slot
-from llmdrift.scoring.metric import get_metric
+from llmdrift.scoring import get_metric
 from llmdrift.sources import Dataset, all_datasets
 from llmdrift.store import NewPart, RunRecord
 from llmdrift.studies import Runner, Study, built_in_runner

@@ -27,6 +27,9 @@ class Model(ABC):
     follows_study = False
     """True if replayed replies are known to have been asked with the study's own settings."""
 
+    interleaves = True
+    """False if it should get all its requests at once, as weights in memory or a batch job do."""
+
     def __init__(self, target: str, options: ModelOptions) -> None:
         self.target = target
         self.options = options
@@ -65,6 +68,10 @@ class Model(ABC):
     def identity(self) -> dict[str, Any]:
         """Which model and where, such as `revision` or `device`. Stored, but expected to differ."""
         return {}
+
+    def weights_id(self) -> str | None:
+        """Changes when the weights behind `spec` do. It loads none. None where that is unknown."""
+        return None
 
     async def close(self) -> None:  # noqa: B027 - most back ends hold nothing
         """Frees connections or weights."""

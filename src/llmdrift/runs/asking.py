@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from llmdrift.models import Model, Session
+from llmdrift.models import Budget, Model, Session
 from llmdrift.records import Item, Reply, Request, Row, Slot
-from llmdrift.runs.budget import Budget
 from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.scoring import StudyReader
 from llmdrift.studies import Question, Study
@@ -109,11 +108,9 @@ class Asker:
 
             def deliver(request: Request, reply: Reply) -> None:
                 keep(request, reply)
-                self._budget.charge(request, reply)
                 advance(1)
 
-            self._session.ask(self._budget.allow(requests), deliver)
-        self._budget.raise_if_stopped()
+            self._budget.ask(self._session, requests, deliver)
 
 
 def _has_reply(replies: dict[Slot, Reply], slot: Slot) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from llmdrift.models import Budget
+from llmdrift.models.tokens import estimate_prompt_tokens
 from llmdrift.options import BudgetOptions
-from llmdrift.runs.budget import cost_of
-from llmdrift.runs.requests import RequestMaker, estimate_prompt_tokens, fingerprint
+from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.runs.sides import AskedSide, Side
-from llmdrift.stats import paired
 from llmdrift.studies import Study
 
 ASSUMED_CHURN = 0.2
@@ -43,8 +43,8 @@ class Estimate:
             "requests": requests,
             "prompt_tokens": prompt,
             "reply_tokens": reply,
-            "cost_of_prompts": cost_of(prompt, 0, self.prices),
-            "cost": cost_of(prompt, reply, self.prices),
+            "cost_of_prompts": Budget(self.prices).prices.cost(prompt, 0),
+            "cost": Budget(self.prices).prices.cost(prompt, reply),
             "studies": [asdict(study) for study in self.studies],
         }
 
@@ -52,6 +52,8 @@ class Estimate:
 def estimate(
     sides: Sequence[Side], studies: Sequence[Study], prices: BudgetOptions, alpha: float = 0.05
 ) -> Estimate:
+    from llmdrift.stats import paired
+
     live = [(s, set[str]()) for s in sides if isinstance(s, AskedSide) and s.model.live]
     estimates = []
     for study in studies:

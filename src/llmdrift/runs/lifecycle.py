@@ -7,10 +7,9 @@ from typing import Any
 
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import exclusively
-from llmdrift.models import open_model
+from llmdrift.models import Budget, open_model
 from llmdrift.options import ModelOptions, OptionGroup, ScoringOptions, flag_of
 from llmdrift.redaction import without_keys
-from llmdrift.runs.budget import Budget
 from llmdrift.runs.sides import AskedSide, Side
 from llmdrift.store import RunRecord, Store, study_digest
 from llmdrift.studies import Study

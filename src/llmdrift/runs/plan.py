@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from llmdrift.errors import UsageError
-from llmdrift.models import open_model
+from llmdrift.models import Budget, open_model
 from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
-from llmdrift.runs.budget import Budget
 from llmdrift.runs.estimate import Estimate, estimate
 from llmdrift.runs.lifecycle import (
     check_same_studies,

@@ -47,6 +47,7 @@ class RequestMaker:
             repeat,
             question.inputs(values),
             self._labels or None,
+            row=item.row,
         )
 
 
@@ -61,16 +62,5 @@ def _settings_for(settings: Settings, question: Question, repeat: int) -> Settin
 
 def fingerprint(request: Request) -> str:
     """Equal for requests that a model cannot tell apart."""
-    return repr(
-        (request.messages, request.settings, request.repeat, request.inputs, request.labels)
-    )
-
-
-def estimate_tokens(text: str) -> int:
-    """About four characters make a token in English."""
-    return len(text) // 4 + 1
-
-
-def estimate_prompt_tokens(request: Request) -> int:
-    framing = 4
-    return sum(estimate_tokens(message["content"]) + framing for message in request.messages)
+    asked = request.messages, request.inputs, request.labels, request.continuations
+    return repr((*asked, request.settings, request.repeat))

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.models import Model
+from llmdrift.models import Budget, Model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Slot
 from llmdrift.runs.asking import Asker
-from llmdrift.runs.budget import Budget
 from llmdrift.runs.requests import effective_settings
 from llmdrift.store import Part, RunRecord, Store
 from llmdrift.studies import Runner, Study

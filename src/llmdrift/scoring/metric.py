@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from llmdrift.content import content_dir, import_content
-from llmdrift.errors import unknown
+from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Item, Outcome, Reading, Reply
+from llmdrift.records import Item, Outcome, Reading, Reply, Request
+from llmdrift.scoring.measure import Better as Better
+from llmdrift.scoring.measure import Measure
+from llmdrift.studies import Study
 
-Better = Literal["higher", "lower", "neither"]
+if TYPE_CHECKING:
+    from llmdrift.scoring.model_judge import ModelJudge
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,8 @@ class Attempt:
     exchanges: tuple[Exchange, ...]
     expected: str | None
     """The item's reference, in the reader's canonical form."""
+    correct: bool = False
+    """Whether the reader takes the last answer for the expected one."""
 
     @property
     def answer(self) -> str | None:
@@ -55,6 +60,8 @@ class Score:
     detail: str | None = None
     also: Mapping[str, float | None] | None = None
     """Further measures by name. They are averaged and compared beside the main one."""
+    reason: str | None = None
+    """A judge's reasons, shown beside the item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +82,22 @@ class Summary:
     """JSON values, added to the study's `--json` entry."""
 
 
+@dataclass
+class MetricContext:
+    """All that a metric may use beside its settings."""
+
+    study: Study
+    budget: Budget
+    """Whatever a metric asks of a model goes through this."""
+    judge: "ModelJudge | None" = None
+    prices: Prices = field(default_factory=Prices)
+    """Of the model whose replies are being scored."""
+
+    @property
+    def folder(self) -> Path | None:
+        return self.study.folder
+
+
 class Metric(ABC):
     measure: str
     better: Better = "higher"
@@ -85,11 +108,30 @@ class Metric(ABC):
     """The folder of the user's YAML file, if the study came from one."""
     needs_logs = False
     """True if it only repeats the scores that an imported log came with."""
+    conditional = False
+    """True if it scores only some good replies, by design. Else an unscored one counts as lost."""
+    context: MetricContext
+    """Set before `prepare`."""
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         self.settings = settings
         """What the runner gives beside the metric's name."""
         self.options = options
+
+    def describe(self) -> Measure:
+        """Override it for a score that is no rate."""
+        return Measure(self.measure, self.better)
+
+    def describe_also(self, name: str) -> Measure:
+        """The same for a key of `Score.also`."""
+        return replace(self.describe(), name=name, gates=False)
+
+    def requests(self, attempt: Attempt) -> Iterable[Request]:
+        """For `--dry-run`: the most that scoring would still ask a judge about this attempt.
+
+        A reply that has yet to be asked for is filler, as long as its token limit allows.
+        """
+        return ()
 
     def prepare(self, items: Sequence[Item]) -> None:  # noqa: B027 - most metrics need nothing
         """Called before any model is asked. Raise here if scoring would be impossible."""
@@ -100,14 +142,3 @@ class Metric(ABC):
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:
         return Summary()
-
-
-def metric_names() -> list[str]:
-    return sorted(path.parent.name for path in content_dir("metrics").glob("*/adapter.py"))
-
-
-def get_metric(name: str) -> type[Metric]:
-    if name not in metric_names():
-        raise unknown("metric", name, metric_names())
-    metric: type[Metric] = import_content("metrics", f"{name}.adapter").METRIC
-    return metric

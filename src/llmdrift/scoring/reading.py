@@ -63,7 +63,9 @@ class StudyReader:
             exchanges.append(exchange)
             answers[question.role] = exchange.reading.answer
         expected = self._expected(item, exchanges[-1].prompt)
-        return Attempt(item, repeat, tuple(exchanges), expected)
+        answer, reader = exchanges[-1].reading.answer, self._readers[-1][1]
+        correct = answer is not None and expected is not None and reader.matches(answer, expected)
+        return Attempt(item, repeat, tuple(exchanges), expected, correct)
 
     def check_references(self) -> None:
         """An unreadable reference would score every reply as wrong."""
@@ -94,7 +96,7 @@ class StudyReader:
         elif reply.finish_reason in _BLOCKED:
             reading = _refusal_reading(True) if self._reads_refusals else _DECLINED
         else:
-            reading = reader.read_item(reply.text, item, prompt=prompt, cut=cut)
+            reading = reader.read_reply(reply, item, prompt=prompt, cut=cut)
             if self._reads_refusals and self._judge and reading.answer is not None:
                 if (refused := self._judge(prompt, reply.text)) is None:
                     failed = replace(reply, error=NO_VERDICT)

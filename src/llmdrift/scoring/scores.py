@@ -1,14 +1,16 @@
 """One model's scores on one study."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from llmdrift.records import OUTCOMES, Outcome, Scoring
-from llmdrift.scoring.metric import Attempt, Better, Metric, Score, Summary
+from llmdrift.scoring.column import Column
+from llmdrift.scoring.measure import Better, Measure
+from llmdrift.scoring.metric import Attempt, Metric, Score, Summary
 from llmdrift.studies import Study
 
 HIDDEN = "[hidden: pass --show-sensitive]"
@@ -50,18 +52,27 @@ class StudyScores:
     scored: Sequence[Scored]
     """In item order; an item's repeats are adjacent."""
     notes: Sequence[str] = ()
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    """Every measure beside the main one, by name."""
 
     def __repr__(self) -> str:
         """Without the items: a notebook would print them all, the sensitive ones too."""
         return f"StudyScores({self.study.name!r}, n={self.n}, score={self.score})"
 
+    @cached_property
+    def main(self) -> Measure:
+        """The measure of `score`, as the study names and directs it."""
+        runner, declared = self.study.runner, self.metric.describe()
+        name, better = runner.measure or declared.name, runner.better or declared.better
+        return replace(declared, name=name, better=better)
+
     @property
     def measure(self) -> str:
-        return self.study.runner.measure or self.metric.measure
+        return self.main.name
 
     @property
     def better(self) -> Better:
-        return self.study.runner.better or self.metric.better
+        return self.main.better
 
     def by_item(self) -> Iterator[tuple[Scored, ...]]:
         for _, repeats in groupby(self.scored, key=lambda each: each.attempt.item.id):

@@ -1,8 +1,11 @@
 """The declaration of a study: what a YAML file in `runners/` may say."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
+
+from llmdrift.options.verdict import FailOn
 
 RUNNER_FORMAT = 1
 
@@ -11,6 +14,16 @@ class Declaration(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
+    last_of_format_1: ClassVar[str | None] = None
+    """The fields after this one are dumped only when set, so digests and watch keys stay valid."""
+
+    @model_serializer(mode="wrap")
+    def _without_unset_additions(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        dumped, declared = dump(self), type(self).model_fields
+        names = list(declared)
+        added = names[names.index(self.last_of_format_1 or names[-1]) + 1 :]
+        unset = {name for name in added if getattr(self, name) == declared[name].default}
+        return {name: value for name, value in dumped.items() if name not in unset}
 
 
 class Choice(Declaration):
@@ -29,6 +42,10 @@ def _as_choice(value: Any) -> Any:
     return value
 
 
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 Named = Annotated[Choice, BeforeValidator(_as_choice)]
 
 
@@ -38,12 +55,18 @@ class Turn(Declaration):
 
 
 class Generation(Declaration):
+    last_of_format_1 = "extra"
+
     system: str | None = None
     temperature: float | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
     seed: int | None = None
     top_logprobs: int | None = Field(default=None, ge=1)
     extra: dict[str, Any] = {}
+    tools: list[dict[str, Any]] = []
+    """Like `tool_choice` and `response_schema`, it gives way to a column of that name."""
+    tool_choice: str | dict[str, Any] | None = None
+    response_schema: dict[str, Any] | None = None
 
 
 class Prompt(Declaration):
@@ -72,7 +95,18 @@ class Sample(Declaration):
     over: int = 0
 
 
-class Runner(Declaration):
+class Gate(Declaration):
+    """The rules that fail a comparison of this study, beside those that flags give."""
+
+    fail_on: Annotated[list[FailOn], BeforeValidator(_as_list)] = []
+    must_pass: str | None = None
+    """A column that marks the items that the candidate must get right."""
+    min_score: float | None = None
+
+
+class StudySpec(Declaration):
+    last_of_format_1 = "display"
+
     format: Literal[1] = 1
     name: str
     description: str = ""
@@ -108,6 +142,19 @@ class Runner(Declaration):
     sensitive: bool = False
     """Prompts and replies are hidden unless asked for."""
     display: Literal["text", "code", "grid"] = "text"
+
+    checks: dict[str, dict[str, Any]] = {}
+    """Further measures of each reply, by name: `{short: {max_words: 50}}`."""
+    gate: Gate = Gate()
+    cluster: str | None = None
+    """Items that share this column's value count as one, as identical prompts do."""
+    choices: str | None = None
+    """The column that lists an item's options."""
+    few_shot: int = Field(default=0, ge=0)
+    """How many solved items go before each prompt."""
+
+
+Runner = StudySpec
 
 
 class Suite(Declaration):

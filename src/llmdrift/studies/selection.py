@@ -23,6 +23,7 @@ def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
 
 
 def select(study: Study, options: StudyOptions) -> Study:
+    study = _with_given(study, options)
     items, sample = study.items, study.runner.sample
     if sample and not options.full and len(items) > sample.over:
         items = shuffled(items, options.data_seed)[: sample.size]
@@ -33,9 +34,18 @@ def select(study: Study, options: StudyOptions) -> Study:
     return study if items is study.items else study.with_items(items)
 
 
+def _with_given(study: Study, options: StudyOptions) -> Study:
+    given = {"cluster": options.cluster, "few_shot": options.few_shot}
+    changes = {name: value for name, value in given.items() if value is not None}
+    if not changes:
+        return study
+    runner = study.runner.model_copy(update=changes)
+    return Study.from_rows(runner, (item.row for item in study.items), study.folder)
+
+
 def reselect(stored: Study, options: StudyOptions) -> Study:
     """A stored study was sampled when it ran. Only `--limit` and `--slice` apply to it again."""
-    for name in ("template", "prompt_column", "reference_column", "id_column", "sheet"):
+    for name in ("template", "prompt_column", "reference_column", "id_column", "sheet", "few_shot"):
         if getattr(options, name):
             raise UsageError(
                 f"{flag_of(name)} cannot change the stored study {stored.name}. "

@@ -9,7 +9,8 @@ from typing import Self
 from llmdrift.answers import Reader, make_reader
 from llmdrift.errors import UsageError, unknown
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Item, Message, Row, Scoring
+from llmdrift.records import Item, Message, Row, Scoring, text_of
+from llmdrift.sources import get_dataset
 from llmdrift.studies.runner import Choice, Paper, Prompt, Runner
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template, as_text
 
@@ -48,7 +49,7 @@ class Question:
     def text(self, values: Row) -> str:
         """The last thing that the user says."""
         said = [each["content"] for each in self.messages(values) if each["role"] == "user"]
-        return said[-1] if said else ""
+        return text_of(said[-1]) if said else ""
 
     def inputs(self, values: Row) -> tuple[str, ...]:
         return tuple(template.render(values) for template in self._inputs)
@@ -70,7 +71,8 @@ class Study:
                 f"A row of {runner.name} has no '{runner.id}'. Set `id` to the column of ids."
             ) from None
         study = cls(runner, items, folder)
-        for column in filter(None, [runner.reference, runner.balance, *runner.slices]):
+        grouping = runner.cluster, runner.gate.must_pass
+        for column in filter(None, [runner.reference, runner.balance, *runner.slices, *grouping]):
             if items and column not in study.columns:
                 raise unknown(f"column of {runner.name}", column, study.columns)
         return study
@@ -92,6 +94,15 @@ class Study:
             Question(role, prompts[role], self.columns, roles[:at]) for at, role in enumerate(roles)
         ]
 
+    @cached_property
+    def published(self) -> bool:
+        """True for a study of a registered dataset, whose source has rules of its own."""
+        try:
+            get_dataset(self.runner.dataset)
+        except UsageError:
+            return False
+        return True
+
     @property
     def open_ended(self) -> bool:
         """True with nothing to score against: only behaviour can be compared."""
@@ -106,8 +117,8 @@ class Study:
         paper = self.runner.paper.reader
         if scoring == "paper" and paper and not question.prompt.reader:
             return make_reader(paper.name, paper.options, folder=self.folder)
-        # A built-in study without a paper reader has no other rule than the default.
-        strict = scoring == "paper" and not self.runner.citation
+        # A published study without a paper reader has no other rule than the default.
+        strict = scoring == "paper" and not self.published
         return make_reader(declared.name, declared.options, strict=strict, folder=self.folder)
 
     def with_items(self, items: Sequence[Item]) -> Self:
@@ -116,12 +127,15 @@ class Study:
         return subset
 
     def read_as(self, options: ScoringOptions) -> Self:
-        """Applies `--reader` and `--better`."""
+        """Applies `--reader`, `--metric` and `--better`."""
         changes: dict[str, object] = {"better": options.better} if options.better else {}
         if options.reader and options.reader != self.runner.reader.name:
             changes |= {"reader": Choice(name=options.reader), "paper": Paper()}
             if options.reader in (JUDGE_READER, REFUSAL_READER):
                 changes |= {"metric": None, "measure": None}
+        if options.metric and options.metric != (self.runner.metric and self.runner.metric.name):
+            changes |= {"metric": Choice(name=options.metric), "measure": None}
+            changes["better"] = options.better
         return replace(self, runner=self.runner.model_copy(update=changes)) if changes else self
 
 

@@ -14,6 +14,8 @@ _REFERENCES = {
 
 
 class Refusal(Reader):
+    metric = "answer_rate"
+
     def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
         if not final_text(reply).strip():
             return NO_ANSWER

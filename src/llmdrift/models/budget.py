@@ -1,0 +1,107 @@
+"""The one way to ask a model: every request is counted, priced, and stopped at a cap."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.models.base import Deliver
+from llmdrift.models.session import Session
+from llmdrift.models.tokens import estimate_prompt_tokens, reply_tokens
+from llmdrift.options import BudgetOptions
+from llmdrift.records import Reply, Request
+
+
+@dataclass(frozen=True)
+class Prices:
+    """One model's, for a million tokens. None is unknown."""
+
+    price_in: float | None = None
+    price_out: float | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.price_in is not None or self.price_out is not None
+
+    def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
+        total = prompt_tokens * (self.price_in or 0) + reply_tokens * (self.price_out or 0)
+        return total / 1e6 if self.known else None
+
+    def overridden(self, price_in: float | None, price_out: float | None) -> "Prices":
+        return Prices(
+            self.price_in if price_in is None else price_in,
+            self.price_out if price_out is None else price_out,
+        )
+
+
+class Budget:
+    """Requests in flight are finished and stored, so tokens and cost can pass their cap."""
+
+    def __init__(self, caps: BudgetOptions | None = None) -> None:
+        self._caps = caps = caps or BudgetOptions()
+        self.prices = Prices(caps.price_in, caps.price_out)
+        """Those of a model that has none of its own."""
+        self.judge_prices = self.prices.overridden(caps.judge_price_in, caps.judge_price_out)
+        self._stopped_by: str | None = None
+        self.requests = self.prompt_tokens = self.reply_tokens = 0
+        self.cost = self.prices.cost(0, 0)
+
+    def check_priced(self, prices: Prices) -> None:
+        """A model without prices would spend past a cap on cost unseen."""
+        if self._caps.max_cost is not None and not prices.known:
+            raise UsageError("--max-cost needs prices. Add --price-in and --price-out.")
+
+    def ask(
+        self,
+        session: Session,
+        requests: Iterable[Request],
+        deliver: Deliver,
+        prices: Prices | None = None,
+    ) -> None:
+        """Raises `MeasurementError` at a cap, once the replies in flight are delivered."""
+        self.check_priced(prices or self.prices)
+
+        def charged(request: Request, reply: Reply) -> None:
+            deliver(request, reply)
+            self.charge(request, reply, prices)
+
+        session.ask(self.allow(requests), charged)
+        self.raise_if_stopped()
+
+    def allow(self, requests: Iterable[Request]) -> Iterator[Request]:
+        for request in requests:
+            self._stopped_by = self._cap_reached()
+            if self._stopped_by:
+                return
+            self.requests += 1
+            yield request
+
+    def charge(self, request: Request, reply: Reply, prices: Prices | None = None) -> None:
+        if reply.error is not None:
+            return
+        tokens = reply.prompt_tokens or estimate_prompt_tokens(request), reply_tokens(reply)
+        self.prompt_tokens += tokens[0]
+        self.reply_tokens += tokens[1]
+        if (cost := (prices or self.prices).cost(*tokens)) is not None:
+            self.cost = (self.cost or 0) + cost
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped_by:
+            raise MeasurementError(f"Stopped at the budget of {self._stopped_by}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "requests": self.requests,
+            "prompt_tokens": self.prompt_tokens,
+            "reply_tokens": self.reply_tokens,
+            "cost": self.cost and round(self.cost, 12),
+        }
+
+    def _cap_reached(self) -> str | None:
+        caps = self._caps
+        spent = {
+            "--max-requests": (self.requests, caps.max_requests),
+            "--max-total-tokens": (self.prompt_tokens + self.reply_tokens, caps.max_total_tokens),
+            "--max-cost": (round(self.cost or 0, 12), caps.max_cost),
+        }
+        return next((f"{flag} {cap}" for flag, (n, cap) in spent.items() if cap and n >= cap), None)

@@ -1,0 +1,26 @@
+"""Every option of `run`, `compare` and `watch`, declared once.
+
+A field `max_tokens` is the flag `--max-tokens` and the Python keyword `max_tokens`. Programs pass
+fields by position too, so a new one goes last in its group.
+"""
+
+from llmdrift.options.group import OptionGroup, flag_of, option
+from llmdrift.options.model import ModelOptions
+from llmdrift.options.run import BudgetOptions, RunOptions
+from llmdrift.options.scoring import ScoringOptions
+from llmdrift.options.study import StudyOptions
+from llmdrift.options.verdict import VerdictOptions
+from llmdrift.options.watch import WatchOptions
+
+__all__ = [
+    "BudgetOptions",
+    "ModelOptions",
+    "OptionGroup",
+    "RunOptions",
+    "ScoringOptions",
+    "StudyOptions",
+    "VerdictOptions",
+    "WatchOptions",
+    "flag_of",
+    "option",
+]

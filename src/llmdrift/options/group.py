@@ -1,0 +1,45 @@
+"""How an option is declared and checked."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from llmdrift.errors import UsageError, suggest
+
+T = TypeVar("T")
+
+
+def option(default: T, help: str, **rules: Any) -> T:
+    """Rules: `metavar`, `choices`, and the bounds `at_least`, `above` and `below`."""
+    return field(default=default, metadata={"help": help, **rules})
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class OptionGroup:
+    """Checks its fields against their rules."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            value = getattr(self, declared.name)
+            if value is not None:
+                _check(flag_of(declared.name), value, declared.metadata)
+
+
+def _check(flag: str, value: Any, rules: Mapping[str, Any]) -> None:
+    if "choices" in rules and value not in rules["choices"]:
+        raise UsageError(f"{flag} cannot be '{value}'. {suggest(str(value), rules['choices'])}")
+    if not rules.keys() & {"at_least", "above", "below"}:
+        return
+    if not isinstance(value, int | float) or not math.isfinite(value):
+        raise UsageError(f"{flag} must be a number, not {value!r}.")
+    if value < rules.get("at_least", -math.inf):
+        raise UsageError(f"{flag} must be at least {rules['at_least']}, not {value}.")
+    if value <= rules.get("above", -math.inf):
+        raise UsageError(f"{flag} must be above {rules['above']}, not {value}.")
+    if value >= rules.get("below", math.inf):
+        raise UsageError(f"{flag} must be below {rules['below']}, not {value}.")

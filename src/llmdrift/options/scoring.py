@@ -1,0 +1,33 @@
+"""How replies become scores."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from llmdrift.options.group import OptionGroup, option
+from llmdrift.records import Scoring
+
+
+@dataclass(frozen=True)
+class ScoringOptions(OptionGroup):
+    """How replies become scores. Changing these never costs a request to the model under test."""
+
+    scoring: Scoring = option(
+        "default", "Read replies carefully, or by the paper's rule.", choices=("default", "paper")
+    )
+    reader: str | None = option(
+        None,
+        "exact, yes-no, choice, number, json, refusal, judge, regex:PATTERN or py:module:function.",
+    )
+    judge: str | None = option(None, "A model that judges replies.", metavar="MODEL")
+    judge_api_key_env: str | None = option(None, "The judge's key variable.", metavar="VARIABLE")
+    better: Literal["higher", "lower", "neither"] | None = option(
+        None, "Which way is an improvement.", choices=("higher", "lower", "neither")
+    )
+    sandbox: str = option(
+        "auto", "Where model-written code runs.", choices=("auto", "docker", "bubblewrap", "bwrap")
+    )
+    metric: str | None = option(
+        None,
+        "py:module:function, evaluate:NAME-OR-FOLDER, preference, divergence, log-likelihood, "
+        "seconds, reply_tokens or cost.",
+    )

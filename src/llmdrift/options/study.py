@@ -1,0 +1,24 @@
+"""Which items are asked, and how a table is read."""
+
+from dataclasses import dataclass
+
+from llmdrift.options.group import OptionGroup, option
+
+
+@dataclass(frozen=True)
+class StudyOptions(OptionGroup):
+    """Which items."""
+
+    limit: int | None = option(None, "Ask only this many items of each study.", at_least=1)
+    full: bool = option(False, "Use whole sets where a study samples them.")
+    data_seed: int = option(0, "Seed of generated and sampled datasets.", at_least=0)
+    prompt_column: str | None = option(None, "A table's column of prompts.", metavar="COLUMN")
+    reference_column: str | None = option(None, "Its column of right answers.", metavar="COLUMN")
+    id_column: str | None = option(None, "Its column of item ids.", metavar="COLUMN")
+    template: str | None = option(None, "Build prompts from columns: 'Translate: {text}'.")
+    slice: tuple[str, ...] = option((), "Break results down by this column.", metavar="COLUMN")
+    sheet: str | None = option(None, "The worksheet of an xlsx file.", metavar="NAME")
+    cluster: str | None = option(
+        None, "Items that share this column's value count as one.", metavar="COLUMN"
+    )
+    few_shot: int | None = option(None, "Put this many solved items before each.", at_least=0)

@@ -1,0 +1,67 @@
+"""Time, tokens and cost: measured for every study, and metrics like any other when named."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+from llmdrift.models.tokens import estimate_tokens, reply_tokens
+from llmdrift.scoring.measure import Better, Measure
+from llmdrift.scoring.metric import Attempt, Exchange, Metric, Score
+
+
+class Usage(Metric):
+    better: Better = "lower"
+    counted_in: str
+    margin: float | None = None
+    missing: str
+
+    @abstractmethod
+    def of_exchange(self, exchange: Exchange) -> float | None: ...
+
+    def of(self, attempt: Attempt) -> float | None:
+        """The sum over an item's prompts."""
+        total = 0.0
+        for exchange in attempt.exchanges:
+            if exchange.reply.error is not None or (used := self.of_exchange(exchange)) is None:
+                return None
+            total += used
+        return total
+
+    def describe(self) -> Measure:
+        return Measure(self.measure, self.better, self.counted_in, None, self.margin, True)
+
+    def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
+        unknown = Score(None, outcome="error", detail=self.missing)
+        return (unknown if used is None else Score(used) for used in map(self.of, attempts))
+
+
+class Seconds(Usage):
+    measure = counted_in = "seconds"
+    margin = 0.1  # latency wanders by more than the usual 3% from one minute to the next
+    missing = "the reply's time was not recorded"
+
+    def of_exchange(self, exchange: Exchange) -> float | None:
+        return exchange.reply.seconds
+
+
+class ReplyTokens(Usage):
+    measure, counted_in = "reply_tokens", "tokens"
+    missing = "the reply's tokens were not counted"
+
+    def of_exchange(self, exchange: Exchange) -> float | None:
+        return reply_tokens(exchange.reply)
+
+
+class Cost(Usage):
+    measure = counted_in = "cost"
+    missing = "the model has no prices"
+
+    def of_exchange(self, exchange: Exchange) -> float | None:
+        if not (prices := self.context.prices).known:
+            return None
+        prompt_tokens = exchange.reply.prompt_tokens or estimate_tokens(exchange.prompt)
+        return prices.cost(prompt_tokens, reply_tokens(exchange.reply))
+
+
+USAGE_METRICS: Mapping[str, type[Usage]] = {
+    kind.measure: kind for kind in (Seconds, ReplyTokens, Cost)
+}
