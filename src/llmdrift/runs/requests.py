@@ -7,6 +7,10 @@ from typing import Any
 from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Message, Request, Row, Settings
 from llmdrift.studies import Question, Study
+from llmdrift.studies.tooling import StudyTooling, Tooling
+from llmdrift.terminal import note
+
+_NO_TOOLING = Tooling()
 
 
 def effective_settings(study: Study, options: ModelOptions) -> dict[str, Any]:
@@ -26,6 +30,10 @@ class RequestMaker:
         self._labels = {reply: tuple(names) for reply, names in study.runner.labels.items()}
         chosen = effective_settings(study, options)
         self._system: str | None = chosen.pop("system")
+        chosen = {name: value for name, value in chosen.items() if name not in Tooling._fields}
+        self._tooling = StudyTooling(study)
+        if column := self._tooling.plain_column:
+            note(f"{study.name}: the column '{column}' defines no tools, so it is not sent.")
         self._settings: Mapping[tuple[str, int], Settings] = {
             (question.role, repeat): _settings_for(Settings(**chosen), question, repeat)
             for question in study.questions
@@ -37,9 +45,10 @@ class RequestMaker:
         if self._system is not None:  # it replaces the item's own; an empty one removes that
             system = [Message(role="system", content=self._system)] if self._system else []
             messages = (*system, *(each for each in messages if each["role"] != "system"))
+        settings, tooling = self._settings[question.role, repeat], self._tooling.of(item)
         return Request(
             messages,
-            self._settings[question.role, repeat],
+            settings if tooling == _NO_TOOLING else replace(settings, **tooling._asdict()),
             self._runner.name,
             self._runner.dataset,
             item.id,

@@ -1,0 +1,4 @@
+"""JSON and tool calls, compared field by field.
+
+These modules are pure, and import nothing else of llmdrift: the `evaluate` export copies them.
+"""

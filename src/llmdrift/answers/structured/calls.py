@@ -1,0 +1,185 @@
+"""Tool calls: their one form, their diff in any order, and the kind of a failure."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from llmdrift.answers.structured.diff import (
+    ANY,
+    Diff,
+    FieldMatch,
+    alternatives,
+    check_markers,
+    comparable,
+    diff_fields,
+    failures,
+    pair_off,
+)
+from llmdrift.answers.structured.rules import FieldRules
+from llmdrift.answers.structured.values import Json, canonical, parse
+
+TOOL = "tool"
+"""The path of the field that says which tools were called."""
+CALLS = FieldRules(in_calls=True)
+
+Tools = Mapping[str, Json]
+"""The JSON Schema of each tool's arguments, by its name."""
+
+_ARGUMENTS = ("arguments", "parameters", "input", "args")
+_CALL_KEYS = {"name", "id", "call_id", "type", "index", "status", *_ARGUMENTS}
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: dict[str, Json]
+
+
+class BrokenArguments(ValueError):
+    """A call whose arguments are no JSON object."""
+
+    def __init__(self, tool: str) -> None:
+        super().__init__(f"the arguments of {tool} are not a JSON object")
+        self.tool = tool
+
+
+def make_call(name: str, arguments: Json) -> Call:
+    """`arguments` is an object, or its JSON text. Servers send empty text for no arguments."""
+    if isinstance(arguments, str):
+        try:
+            arguments = parse(arguments) if arguments.strip() else {}
+        except ValueError:
+            raise BrokenArguments(name) from None
+    if not isinstance(arguments, dict | None):
+        raise BrokenArguments(name)
+    return Call(name, arguments or {})
+
+
+def as_calls(value: Json) -> list[Call]:
+    """From `{"name", "arguments"}` or OpenAI's shape: one, a list, or a message that has them."""
+    if isinstance(value, dict) and "tool_calls" in value:
+        value = value["tool_calls"] or []
+    calls = []
+    for each in value if isinstance(value, list) else [value]:
+        call = each.get("function", each) if isinstance(each, dict) else None
+        named = isinstance(call, dict) and isinstance(call.get("name"), str)
+        if call is None or not named or not call.keys() <= _CALL_KEYS:
+            raise ValueError('a call is {"name": TOOL, "arguments": {...}}')
+        calls.append(make_call(call["name"], next((call[k] for k in _ARGUMENTS if k in call), {})))
+    return calls
+
+
+def accepted_calls(reference: Json) -> list[list[Call]]:
+    """Each accepted set of calls: several as a list of lists, or under `$any`."""
+    check_markers(reference)
+    accepted = alternatives(reference)
+    if isinstance(reference, list) and reference and all(isinstance(r, list) for r in reference):
+        accepted = reference
+    return [as_calls(each) for each in accepted or [reference]]
+
+
+def calls_text(calls: Sequence[Call]) -> str:
+    """The canonical answer: the same text for the same calls in any order."""
+    texts = (f'{{"name":{canonical(c.name)},"arguments":{canonical(c.arguments)}}}' for c in calls)
+    return f"[{','.join(sorted(texts))}]"
+
+
+def reference_text(accepted: Sequence[Sequence[Call]]) -> str:
+    texts = [calls_text(calls) for calls in accepted]
+    return texts[0] if len(texts) == 1 else f'{{"{ANY}":[{",".join(texts)}]}}'
+
+
+def tool_schemas(tools: Json) -> Tools:
+    """From a list in OpenAI's shape. A bare `{"name", "parameters"}` will do."""
+    schemas = {}
+    for each in tools if isinstance(tools, list | tuple) else [tools]:
+        tool = each.get("function", each) if isinstance(each, Mapping) else None
+        if not isinstance(tool, Mapping):
+            raise ValueError('a tool is {"type": "function", "function": {"name": ...}}')
+        if isinstance(name := tool.get("name"), str):  # a provider's own tools may have none
+            schemas[name] = tool.get("parameters") or tool.get("input_schema") or {}
+    return schemas
+
+
+def diff_calls(
+    actual: Sequence[Call],
+    accepted: Sequence[Sequence[Call]],
+    rules: FieldRules = CALLS,
+    tools: Tools | None = None,
+) -> Diff:
+    """Against the closest accepted set. Each call gives a field `tool`, then `NAME.ARGUMENT`.
+
+    >>> diff = diff_calls([Call("pay", {"sum": 500})], [[Call("pay", {"sum": 5})]])
+    >>> [(match.path, match.status) for match in diff]
+    [('tool', 'right'), ('pay.sum', 'wrong')]
+    """
+    diffs = (_diff(actual, expected, rules, tools or {}) for expected in accepted)
+    return min(diffs, key=lambda diff: (failures(m for m in diff if not m.tool), failures(diff)))
+
+
+def comparable_calls(calls: Sequence[Call], rules: FieldRules, tools: Tools) -> list[Call]:
+    """Without what the rules pass over, and without arguments that change nothing."""
+    kept = (Call(call.name, _without_defaults(call, {}, tools)) for call in calls)
+    return [Call(name, comparable(arguments, rules, name)) for name, arguments in kept]
+
+
+def failure_of(diff: Diff) -> tuple[str, list[str]] | None:
+    """The most basic way in which the calls are wrong, and the tools or arguments concerned."""
+    calls = [match for match in diff if match.path == TOOL]
+    missing = [match.expected for match in calls if match.status == "missing"]
+    extra = [match.actual for match in calls if match.status == "extra"]
+    if missing and extra:
+        return "wrong_tool", [f"{a} → {b}" for a, b in zip(missing, extra, strict=False)]
+    if missing:
+        return "no_call" if len(missing) == len(calls) else "missing_call", missing
+    if extra:
+        return "needless_call" if len(extra) == len(calls) else "extra_call", extra
+    for status in ("missing", "wrong", "extra"):
+        if paths := [match.path for match in diff if match.status == status]:
+            return f"{status}_argument", paths
+    return None
+
+
+def _diff(
+    actual: Sequence[Call], expected: Sequence[Call], rules: FieldRules, tools: Tools
+) -> Diff:
+    def arguments(found: Call, wanted: Call) -> Diff:
+        given = _without_defaults(found, wanted.arguments, tools)
+        if not given and not wanted.arguments:
+            return []
+        diff = diff_fields(given, wanted.arguments, rules, found.name)
+        return [match._replace(tool=found.name) for match in diff]
+
+    by_name: dict[str, tuple[list[Call], list[Call]]] = defaultdict(lambda: ([], []))
+    for side, calls in ((1, expected), (0, actual)):
+        for call in calls:
+            by_name[call.name][side].append(call)
+    diff: Diff = [] if by_name else [FieldMatch(TOOL, TOOL, "right")]
+    for name, (found, wanted) in by_name.items():
+        paired = {0: 0} if len(found) == len(wanted) == 1 else pair_off(found, wanted, arguments)
+        for at in sorted(paired):
+            diff.append(FieldMatch(TOOL, TOOL, "right", name, name, tool=name))
+            diff += arguments(found[paired[at]], wanted[at])
+        diff += [FieldMatch(TOOL, TOOL, "missing", None, name)] * (len(wanted) - len(paired))
+        diff += [FieldMatch(TOOL, TOOL, "extra", name, None)] * (len(found) - len(paired))
+    return diff
+
+
+def _without_defaults(call: Call, wanted: Mapping[str, Json], tools: Tools) -> dict[str, Json]:
+    """An argument at its schema's default, or null if it has none, is the same as one left out.
+
+    So those that are not wanted are dropped, and those that are wanted are filled in.
+    """
+    schema = tools.get(call.name)
+    if not isinstance(schema, Mapping) or not isinstance(schema.get("properties"), Mapping):
+        return call.arguments
+    given = dict(call.arguments)
+    for key, declared in schema["properties"].items():
+        if not isinstance(declared, Mapping) or key in (schema.get("required") or ()):
+            continue
+        default = declared.get("default")
+        if key not in wanted:
+            if key in given and not failures(diff_fields(given[key], default)):
+                del given[key]
+        elif key not in given and not failures(diff_fields(default, wanted[key])):
+            given[key] = default
+    return given
