@@ -14,6 +14,13 @@ from llmdrift.terminal import prints_to_stderr
 
 
 def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]:
+    function: Callable[..., Any] = load_object(target, folder)
+    if not callable(function):
+        raise UsageError(f"'{target}' is not callable. Name a function.")
+    return function
+
+
+def load_object(target: str, folder: Path | None = None) -> Any:
     """Looks in `folder` (by default the current one) as well as among installed packages."""
     module_name, _, attribute = target.removeprefix("py:").rpartition(":")
     if not module_name or not attribute:
@@ -21,15 +28,12 @@ def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]
     try:
         with prints_to_stderr():
             module = _import(module_name, folder or Path.cwd())
-        function: Callable[..., Any] = reduce(getattr, attribute.split("."), module)  # type: ignore[assignment]
+        return reduce(getattr, attribute.split("."), module)
     except Exception as error:
         raise UsageError(
             f"Cannot load '{target}': {type(error).__name__}: {error}. "
             "The module must be installed or lie in the current folder."
         ) from error
-    if not callable(function):
-        raise UsageError(f"'{target}' is not callable. Name a function.")
-    return function
 
 
 def _import(name: str, folder: Path) -> ModuleType:

@@ -1,10 +1,8 @@
 """Turns a reader's name and options into a reader."""
 
 import inspect
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -13,11 +11,19 @@ from llmdrift.answers import readers
 from llmdrift.answers.base import NO_ANSWER, Reader
 from llmdrift.errors import UsageError, unknown
 from llmdrift.records import Item, Reading, Reply
+from llmdrift.registry import Registry, modules_that_set, subclass_of
+
+READERS: Registry[type[Reader]] = Registry(
+    "readers",
+    "reader",
+    modules_that_set(readers, "READER"),
+    "a subclass of llmdrift.answers.Reader",
+    subclass_of(Reader),
+)
 
 
 def reader_names() -> list[str]:
-    found = pkgutil.iter_modules(readers.__path__)
-    return sorted(each.name.replace("_", "-") for each in found if not each.name.startswith("_"))
+    return READERS.names()
 
 
 def make_reader(
@@ -31,13 +37,11 @@ def make_reader(
 
     `strict` accepts only replies that are exactly as asked. `folder` is where `py:` looks.
     """
-    kind, colon, argument = name.partition(":")
-    if kind not in reader_names():
-        raise unknown("reader", kind, reader_names())
-    reader_class = import_module(f"{readers.__name__}.{kind.replace('-', '_')}").READER
+    kind = name.partition(":")[0]
+    reader_class, argument = READERS.resolve(name, folder)
     parameters = list(inspect.signature(reader_class).parameters)
     given = dict(options)
-    if colon:
+    if argument is not None:
         if not reader_class.takes_argument:
             raise UsageError(f"The reader '{kind}' takes nothing after a colon. Write '{kind}'.")
         given[parameters[0]] = argument

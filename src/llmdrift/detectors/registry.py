@@ -1,26 +1,31 @@
 """Finds a detector by its name, or makes one from a user's function or classifier."""
 
-import pkgutil
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
-from llmdrift.callables import load_callable
 from llmdrift.detectors import methods
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.errors import MeasurementError, UsageError, suggest
 from llmdrift.redaction import redact
+from llmdrift.registry import Registry, modules_that_set
 
 OwnDetector = Callable[[list[str]], Any]
 
+DETECTORS: Registry[Detector | OwnDetector] = Registry(
+    "detectors",
+    "detector",
+    modules_that_set(methods, "DETECTOR"),
+    "a function of a list of texts, or a llmdrift.detectors.Detector",
+    lambda found: isinstance(found, Detector) or callable(found),
+)
+
 
 def detector_names() -> list[str]:
-    found = pkgutil.iter_modules(methods.__path__)
-    return [module.name.replace("_", "-") for module in found if not module.name.startswith("_")]
+    return DETECTORS.names()
 
 
 def detector_summaries() -> dict[str, str]:
-    return {name: _built_in(name).summary for name in detector_names()}
+    return {name: _named(name).summary for name in detector_names()}
 
 
 def get_detector(spec: str | OwnDetector) -> tuple[str, Detector]:
@@ -29,22 +34,23 @@ def get_detector(spec: str | OwnDetector) -> tuple[str, Detector]:
         name = getattr(spec, "__name__", type(spec).__name__)
         return name, _from_function(name, spec)
     if spec.startswith("py:"):
-        return spec, _from_function(spec, load_callable(spec))
+        return spec, _named(spec)
     if spec.startswith("hf:"):
         from llmdrift.detectors.methods._classifier import classifier
 
         return spec, classifier("A classifier of the user's choice.", spec, fixed=True)
-    if spec.lower() not in detector_names():
+    name = spec.lower() if spec.lower() in DETECTORS else spec
+    if name not in DETECTORS:
         raise UsageError(
             f"Unknown detector '{spec}'. {suggest(spec, detector_names())} "
             "Your own is py:module:function, or hf:REPO for a classifier."
         )
-    return spec.lower(), _built_in(spec.lower())
+    return name, _named(name)
 
 
-def _built_in(name: str) -> Detector:
-    detector: Detector = import_module(f"{methods.__name__}.{name.replace('-', '_')}").DETECTOR
-    return detector
+def _named(name: str) -> Detector:
+    found = DETECTORS.get(name)
+    return found if isinstance(found, Detector) else _from_function(name, found)
 
 
 def _from_function(name: str, function: OwnDetector) -> Detector:

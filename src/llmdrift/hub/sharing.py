@@ -34,12 +34,22 @@ def has_sensitive_replies(dataset: Dataset) -> bool:
     return dataset.recorded is not None and dataset.recorded.sensitive
 
 
-def objection_to_studies(runners: Sequence[Runner], sharing: Sharing) -> str | None:
-    """A study of an exported file or of a Hub copy counts as one of the dataset in its path."""
+def objection_to_studies(
+    runners: Sequence[Runner], sharing: Sharing, recorded: bool = True
+) -> str | None:
+    """A study of an exported file or of a Hub copy counts as one of the dataset in its path.
+
+    `recorded` is False if the replies are known not to be those that the dataset published.
+    """
     named = {part for runner in runners for part in re.split(r"[/\\@?]", runner.dataset)}
     datasets = [dataset for name, dataset in all_datasets().items() if name in named]
     return sharing.objection(
-        unlicensed=not all(dataset.card.redistributable for dataset in datasets),
+        unlicensed=not all(_licensed(dataset, recorded) for dataset in datasets),
         sensitive=any(runner.sensitive for runner in runners)
         or any(map(has_sensitive_replies, datasets)),
     )
+
+
+def _licensed(dataset: Dataset, with_replies: bool) -> bool:
+    replies = dataset.recorded if with_replies else None
+    return dataset.card.redistributable and (replies is None or replies.redistributable)

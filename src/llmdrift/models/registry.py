@@ -1,22 +1,31 @@
 """Turns a MODEL string into a back end."""
 
-import pkgutil
-from importlib import import_module
-
 from llmdrift.errors import UsageError, suggest
 from llmdrift.models import backends
 from llmdrift.models.base import Model
 from llmdrift.options import ModelOptions
+from llmdrift.registry import Registry, modules_that_set, subclass_of
+
+MODELS: Registry[type[Model]] = Registry(
+    "models",
+    "kind of model",
+    modules_that_set(backends, "MODEL"),
+    "a subclass of llmdrift.models.Model",
+    subclass_of(Model),
+)
 
 
 def schemes() -> list[str]:
-    found = pkgutil.iter_modules(backends.__path__)
-    return [module.name for module in found if not module.name.startswith("_")]
+    return MODELS.names()
+
+
+def model_class(scheme: str) -> type[Model]:
+    return MODELS.get(scheme)
 
 
 def open_model(spec: str, options: ModelOptions | None = None) -> Model:
     scheme, colon, target = spec.partition(":")
-    if not colon or scheme not in schemes():
+    if not colon or scheme not in MODELS:
         shown = scheme.partition("@")[0]  # what follows may hold a key
         raise UsageError(
             f"'{shown}' is not a kind of model. Write KIND:NAME, as in openai:gpt-4o, "
@@ -25,5 +34,4 @@ def open_model(spec: str, options: ModelOptions | None = None) -> Model:
         )
     if not target:
         raise UsageError(f"'{spec}' names no model. Add the name after the colon.")
-    backend: type[Model] = import_module(f"{backends.__name__}.{scheme}").MODEL
-    return backend(target, options or ModelOptions())
+    return model_class(scheme)(target, options or ModelOptions())

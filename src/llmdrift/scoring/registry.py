@@ -1,28 +1,53 @@
 """Turns a metric's name and settings into a metric."""
 
 from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from llmdrift.content import content_dir, import_content
-from llmdrift.errors import unknown
 from llmdrift.options import ScoringOptions
+from llmdrift.registry import Loaders, Registry, subclass_of
 from llmdrift.scoring.metric import Metric
 from llmdrift.scoring.usage import USAGE_METRICS
 
 
-def metric_names() -> list[str]:
+@cache
+def _built_in() -> Loaders:
+    def load(name: str) -> Any:
+        return USAGE_METRICS.get(name) or import_content("metrics", f"{name}.adapter").METRIC
+
     folders = (path.parent.name for path in content_dir("metrics").glob("*/adapter.py"))
-    return sorted([*folders, *USAGE_METRICS])
+    return {name: partial(load, name) for name in (*folders, *USAGE_METRICS)}
+
+
+METRICS: Registry[type[Metric]] = Registry(
+    "metrics", "metric", _built_in, "a subclass of llmdrift.scoring.Metric", subclass_of(Metric)
+)
+
+
+def metric_names() -> list[str]:
+    return METRICS.names()
 
 
 def get_metric(name: str) -> type[Metric]:
-    kind = name.partition(":")[0].replace("-", "_")
-    if kind not in metric_names():
-        raise unknown("metric", name, metric_names())
-    return USAGE_METRICS.get(kind) or import_content("metrics", f"{kind}.adapter").METRIC
+    return _resolved(name, None)[0]
 
 
-def make_metric(name: str, settings: Mapping[str, Any], options: ScoringOptions) -> Metric:
-    """What follows a colon in `name`, as in `py:module:function`, is the setting `target`."""
-    target = name.partition(":")[2]
-    return get_metric(name)({**settings, "target": target} if target else settings, options)
+def make_metric(
+    name: str, settings: Mapping[str, Any], options: ScoringOptions, folder: Path | None = None
+) -> Metric:
+    """What follows a colon in `name`, as in `py:module:function`, is the setting `target`.
+
+    `folder` is where `py:` looks.
+    """
+    metric, target = _resolved(name, folder)
+    return metric({**settings, "target": target} if target else settings, options)
+
+
+def _resolved(name: str, folder: Path | None) -> tuple[type[Metric], str | None]:
+    """A built-in metric is named like its folder, and may be written with hyphens."""
+    kind, colon, target = name.partition(":")
+    if (underscored := kind.replace("-", "_")) in _built_in():
+        kind = underscored
+    return METRICS.resolve(kind + colon + target, folder)

@@ -1,12 +1,14 @@
 """How a script in `datasets_scripts/` declares a dataset: `DATASETS = [Dataset(...)]`."""
 
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from llmdrift.content import content_dir, import_content
 from llmdrift.errors import UsageError, unknown
 from llmdrift.records import Reply, Row
+from llmdrift.registry import Registry, public_modules
+from llmdrift.terminal import note
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Card:
     redistributable: bool = True
     flaws: Sequence[str] = ()
     content_warning: str | None = None
+    licence_name: str | None = None
+    """The Hub wants a name where `licence` is `other`."""
+    tables: Callable[[], Sequence[Any]] | None = None
+    """Measures the data for the card, as `figures.Table` objects. Called only on export."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Recorded:
     load: Callable[[], Mapping[str, Mapping[str, Reply]]]
     """Replies by model, then by item id."""
     sensitive: bool = False
+    redistributable: bool = True
+    """False where the replies have no licence, though the questions do."""
 
 
 @dataclass(frozen=True)
@@ -62,22 +70,54 @@ class Dataset:
         return chosen.build(seed=seed) if chosen.seeded else chosen.build()
 
 
+class _BuiltIn(Mapping[str, Callable[[], Dataset]]):
+    """A script may declare any names, so it has to be imported to be searched."""
+
+    def __getitem__(self, name: str) -> Callable[[], Dataset]:
+        # Scripts named like the dataset go first, so that one command seldom imports them all.
+        scripts = sorted(_scripts(), key=lambda script: script[:3] != name[:3])
+        found = next((dataset for dataset in _declared(scripts) if dataset.name == name), None)
+        if found is None:
+            raise KeyError(name)
+        return lambda: found
+
+    def __iter__(self) -> Iterator[str]:
+        return (dataset.name for dataset in _declared(_scripts()))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+DATASETS: Registry[Dataset] = Registry(
+    "datasets",
+    "dataset",
+    _BuiltIn,
+    "a llmdrift.sources.Dataset",
+    lambda found: isinstance(found, Dataset),
+)
+
+
 def all_datasets() -> dict[str, Dataset]:
-    return {dataset.name: dataset for dataset in _declared(_scripts())}
-
-
-def get_dataset(name: str) -> Dataset:
-    # Scripts named like the dataset go first, so that one command seldom imports them all.
-    scripts = sorted(_scripts(), key=lambda script: script[:3] != name[:3])
-    found = next((dataset for dataset in _declared(scripts) if dataset.name == name), None)
-    if found is None:
-        raise unknown("dataset", name, all_datasets())
+    """One package's broken dataset does not hide the others."""
+    found = {dataset.name: dataset for dataset in _declared(_scripts())}
+    for extension in DATASETS.extensions():
+        try:
+            found[extension.name] = get_dataset(extension.name)
+        except UsageError as error:
+            note(f"Warning: {error}")
     return found
 
 
+def get_dataset(name: str) -> Dataset:
+    """Never `py:`, as the name may come from a stored or an imported run."""
+    if name not in DATASETS:
+        raise unknown("dataset", name, DATASETS.names())
+    dataset = DATASETS.get(name)
+    return dataset if dataset.name == name else replace(dataset, name=name)
+
+
 def _scripts() -> list[str]:
-    found = pkgutil.iter_modules([str(content_dir("datasets_scripts"))])
-    return [module.name for module in found if not module.name.startswith("_")]
+    return list(public_modules([content_dir("datasets_scripts")]))
 
 
 def _declared(scripts: Sequence[str]) -> Iterator[Dataset]:

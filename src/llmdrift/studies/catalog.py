@@ -1,4 +1,4 @@
-"""Resolves `--study`: a name in `runners/`, a YAML file, or a table."""
+"""Resolves `--study`: a registered name, a YAML file, a table, or `py:module:attribute`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,19 +7,16 @@ from llmdrift.content import content_dir
 from llmdrift.errors import UsageError, suggest
 from llmdrift.options import ScoringOptions, StudyOptions
 from llmdrift.records import Row
-from llmdrift.sources import get_dataset
+from llmdrift.sources.dataset import DATASETS
 from llmdrift.studies.fitting import with_fitting_reader
+from llmdrift.studies.registry import STUDIES
+from llmdrift.studies.registry import built_in_runners as built_in_runners
 from llmdrift.studies.runner import Runner, Suite
 from llmdrift.studies.selection import select
 from llmdrift.studies.study import Study
 from llmdrift.studies.yaml_file import read_declaration
 
 _YAML = (".yaml", ".yml")
-
-
-def built_in_runners() -> dict[str, Path]:
-    """A file whose name starts with an underscore is only there to be extended."""
-    return {path.stem: path for path in sorted(content_dir("runners").rglob("[!_]*.yaml"))}
 
 
 def built_in_runner(name: str) -> Runner | None:
@@ -37,8 +34,10 @@ def load_studies(
     """Suites are expanded, and a study that is named twice is loaded once."""
     options, scoring = options or StudyOptions(), scoring or ScoringOptions()
     named = (spec for spec in specs if not isinstance(spec, Study))
-    locations = dict.fromkeys(found for spec in named for found in _expand(spec, Path(), ()))
+    found = [each for spec in named for each in _expand(spec, Path(), ())]
+    locations = dict.fromkeys(each for each in found if not isinstance(each, Study))
     loaded = [_load(location, options, scoring) for location in locations]
+    loaded += {id(each): each for each in found if isinstance(each, Study)}.values()
     studies: dict[str, Study] = {}
     for whole in [*loaded, *(spec for spec in specs if isinstance(spec, Study))]:
         study = select(whole, options).read_as(scoring)
@@ -51,17 +50,15 @@ def load_studies(
     return list(studies.values())
 
 
-def _expand(spec: str, folder: Path, within: tuple[Path, ...]) -> Iterator[Path | str]:
+def _expand(spec: str, folder: Path, within: tuple[Path, ...]) -> Iterator[Path | str | Study]:
     """A runner's path, or a table's location as text."""
     if spec.startswith("hf://"):
         yield spec
         return
-    path = built_in_runners().get(spec) or folder / Path(spec).expanduser()
-    if not path.exists():
-        raise UsageError(
-            f"'{spec}' is neither a study nor a file. {suggest(spec, built_in_runners())} "
-            "`llmdrift list` shows the studies."
-        )
+    path = _located(spec, folder)
+    if isinstance(path, Study):
+        yield path
+        return
     if path.suffix.lower() not in _YAML:
         yield str(path)
         return
@@ -74,6 +71,19 @@ def _expand(spec: str, folder: Path, within: tuple[Path, ...]) -> Iterator[Path 
             yield from _expand(member, path.parent, (*within, path))
     else:
         yield path
+
+
+def _located(spec: str, folder: Path) -> Path | Study:
+    """A file comes before a package's study, so that naming one never scans the entry points."""
+    path = built_in_runners().get(spec) or folder / Path(spec).expanduser()
+    if path.exists():
+        return path
+    if not spec.startswith("py:") and spec not in STUDIES:
+        raise UsageError(
+            f"'{spec}' is neither a study nor a file. {suggest(spec, STUDIES.names())} "
+            "`llmdrift list` shows the studies."
+        )
+    return STUDIES.get(spec, folder.resolve())
 
 
 def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) -> Study:
@@ -97,14 +107,14 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
 
 
 def _rows(runner: Runner, folder: Path, options: StudyOptions) -> tuple[Runner, Sequence[Row]]:
-    if "." in runner.dataset or "/" in runner.dataset:
+    if not runner.dataset.startswith("py:") and ("." in runner.dataset or "/" in runner.dataset):
         from llmdrift.studies.own import rows_for
 
         return rows_for(runner, folder, options)
     changes: dict[str, object] = {"slices": list(dict.fromkeys([*runner.slices, *options.slice]))}
     if options.template:
         changes["prompt"] = options.template
-    rows = get_dataset(runner.dataset).rows(runner.config, options.data_seed)
+    rows = DATASETS.get(runner.dataset, folder).rows(runner.config, options.data_seed)
     if rows and "reference" in rows[0] and not runner.model_fields_set & {"reference", "metric"}:
         changes["reference"] = "reference"
     return runner.model_copy(update=changes), rows
