@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmdrift.records import Reply
+from llmdrift.records import Reply, ToolCall
 from llmdrift.store import Database, RunRecord, open_store
 from llmdrift.studies import Runner, Study
 
@@ -13,6 +13,10 @@ replies = st.builds(
     error=st.none() | any_text,
     model=st.none() | any_text,
     completion_tokens=st.none() | st.integers(0, 10**9),
+    reasoning_tokens=st.none() | st.integers(0, 10**9),
+    tool_calls=st.lists(st.builds(ToolCall, st.text(), st.text(), st.text()), max_size=2).map(
+        tuple
+    ),
     seconds=st.none() | st.floats(0, 1e6),
     sent=st.none() | st.fixed_dictionaries({"prompt": st.text(max_size=20)}),
 )

@@ -75,7 +75,7 @@ def edited(path, edit):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda lines: lines[0].update(llmdrift_export=2), "Upgrade llmdrift"),
+        (lambda lines: lines[0].update(llmdrift_export=99), "Upgrade llmdrift"),
         (lambda lines: lines[0].update(repeats=10**6), "out of range"),
         (lambda lines: lines[1]["runner"].update(reader=[]), "line 2: reader"),
         (lambda lines: lines.pop(), "cut short"),

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import llmdrift
+from llmdrift.codec import EXPORT_FORMAT
 from llmdrift.options import ScoringOptions
-from llmdrift.store import FORMAT_VERSION, study_digest
+from llmdrift.records import Reply, ToolCall
+from llmdrift.store import FORMAT_VERSION, open_store, study_digest
 from llmdrift.studies import load_studies
 from support.tables import read_jsonl
 
@@ -48,8 +50,31 @@ def test_a_store(cli, home, tmp_path, version):
     assert replies_of(cli, "first", tmp_path) == REPLIES
 
 
-def test_an_export(cli, tmp_path):
-    assert replies_of(cli, SAMPLES / "export-1.jsonl", tmp_path) == REPLIES
+@pytest.mark.parametrize("version", range(1, EXPORT_FORMAT + 1))
+def test_an_export_opens_and_is_written_again_byte_for_byte(cli, tmp_path, version):
+    sample = SAMPLES / f"export-{version}.jsonl"
+    assert replies_of(cli, sample, tmp_path) == REPLIES
+    cli("import", sample)
+    assert cli("export", "first").out == sample.read_text()
+
+
+def test_what_format_2_added(home):
+    restore(home, "store", 2)
+    with open_store() as store:
+        run = store.find_run("first").id
+        reply = dict(store.replies(store.parts(run)[0]))["fr", "", 0]
+        assert reply.tool_calls == (ToolCall("call_1", "look_up", '{"country": "fr"}'),)
+        assert reply.reasoning_tokens == 7
+        assert store.judgments(["key"])["key"].text == "It is Paris. Verdict: CORRECT"
+        assert store.batch_jobs(run) == {"capitals": {"id": "batch_1"}}
+
+
+def test_a_verdict_of_format_1_is_still_a_judgment(home):
+    restore(home, "store", 1)
+    with closing(sqlite3.connect(home / "store.sqlite")) as database, database:
+        database.execute("INSERT INTO verdicts VALUES ('key', 'CORRECT')")
+    with open_store() as store:
+        assert store.judgments(["key", "other"]) == {"key": Reply("CORRECT")}
 
 
 def test_a_watch_goes_on_from_its_history(cli, home, capitals):

@@ -13,7 +13,7 @@ from llmdrift.options import ScoringOptions
 from llmdrift.records import Reply, Slot
 from llmdrift.scoring import get_metric
 from llmdrift.sources import Dataset, all_datasets
-from llmdrift.store import NewPart, RunRecord
+from llmdrift.store import NewStudy, RunRecord
 from llmdrift.studies import Runner, Study, built_in_runner
 from llmdrift.studies.runner import Generation
 from llmdrift.terminal import excerpt
@@ -26,7 +26,7 @@ def check_size(size: int) -> None:
         raise UsageError(f"It is over {MOST_BYTES >> 20} MiB. Submit fewer studies in one run.")
 
 
-def read_submission(path: Path) -> tuple[RunRecord, list[NewPart]]:
+def read_submission(path: Path) -> tuple[RunRecord, list[NewStudy]]:
     """The whole run, checked. Nothing that it names is run, and nothing is stored."""
     try:
         record, parts = read_run(path)
@@ -37,7 +37,7 @@ def read_submission(path: Path) -> tuple[RunRecord, list[NewPart]]:
         raise UsageError(f"A study in it cannot be used: {error!r}.") from error
 
 
-def _checked(parts: Iterable[NewPart]) -> Iterator[NewPart]:
+def _checked(parts: Iterable[NewStudy]) -> Iterator[NewStudy]:
     for study, settings, lazy_replies in parts:
         replies: list[tuple[Slot, Reply]] = list(lazy_replies)
         if all(reply.error is not None for _, reply in replies):

@@ -1,18 +1,17 @@
 """A stored run as a file. docs/logs.md describes the format."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from llmdrift.records import Item, Reply
-from llmdrift.store import Part, RunRecord, Store, open_store
+from llmdrift.codec import EXPORT_MARK, encode_reply
+from llmdrift.records import Item
+from llmdrift.store import RunRecord, RunStudy, Store, open_store
 from llmdrift.studies import Question
 from llmdrift.tables import write_rows
-from llmdrift.tables.replies import EXPORT_FORMAT, EXPORT_MARK
 from llmdrift.terminal import note
 
-_BESIDE_THE_TEXT = [each.name for each in fields(Reply) if each.name != "text"]
+_NEW_IN_FORMAT_2 = ("tool_calls", "reasoning_tokens")
 
 
 def export_run(run: str, path: Path) -> RunRecord:
@@ -27,8 +26,9 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
     scoring = record.options.get("scoring", {})
     if judge := scoring.get("judge"):
         note(f"An export names no judge. To score it as this run was, add --judge {judge}")
+    parts = store.parts(record.id)
     yield {
-        EXPORT_MARK: EXPORT_FORMAT,
+        EXPORT_MARK: max((_oldest_format(store, part) for part in parts), default=1),
         "model": record.model,
         "label": record.label,
         "created": record.created,
@@ -37,12 +37,21 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
         "facts": record.facts,
         "identity": record.identity,
     }
-    for part in store.parts(record.id):
+    for part in parts:
         yield from _part_records(store, part)
     yield {"end": True}
 
 
-def _part_records(store: Store, part: Part) -> Iterator[dict[str, Any]]:
+def _oldest_format(store: Store, part: RunStudy) -> int:
+    """A run that format 1 can hold is written in it, so that its file and its hash never change."""
+    runner = store.runner(part)
+    newer = any(
+        list(each.model_dump())[-1] != each.last_of_format_1 for each in (runner, runner.generation)
+    )
+    return 2 if newer or store.fields_set(part, _NEW_IN_FORMAT_2) else 1
+
+
+def _part_records(store: Store, part: RunStudy) -> Iterator[dict[str, Any]]:
     study = store.study(part)
     if study.runner.sensitive:
         note(f"{study.name} is sensitive, and the export holds its prompts and replies in full.")
@@ -53,8 +62,9 @@ def _part_records(store: Store, part: Part) -> Iterator[dict[str, Any]]:
     questions = {question.role: question for question in study.questions}
     for (item, role, repeat), reply in store.replies(part, with_sent=True):
         line = {"study": study.name, "id": item, "role": role or None, "repeat": repeat or None}
-        line |= {"prompt": _prompt(questions.get(role), items.get(item)), "reply": reply.text}
-        line |= {name: getattr(reply, name) for name in _BESIDE_THE_TEXT}
+        values = encode_reply(reply)
+        line |= {"prompt": _prompt(questions.get(role), items.get(item))}
+        line |= {"reply": values.pop("text"), **values}
         yield {name: value for name, value in line.items() if value is not None}
 
 

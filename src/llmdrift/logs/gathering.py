@@ -3,14 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import fields
-from operator import attrgetter
 from typing import Any
 
+from llmdrift.codec import decode_reply, encode_reply
 from llmdrift.errors import UsageError, unknown
 from llmdrift.logs.log import Entry, Log
 from llmdrift.records import Reply, Slot
-from llmdrift.store import NewPart
+from llmdrift.store import NewStudy
 from llmdrift.studies import Runner, Study
 from llmdrift.studies.fitting import with_fitting_reader
 from llmdrift.tables.cells import counted, some
@@ -19,8 +18,6 @@ from llmdrift.tables.replies import MOST_REPEATS
 from llmdrift.tables.spool import Spool
 
 LOGGED_SCORE = "logged_score"
-
-_all_but_extra = attrgetter(*(each.name for each in fields(Reply)[:-1]))
 
 
 class Gathering:
@@ -53,12 +50,9 @@ class Gathering:
         scores = {name: value for name, value in entry.scores.items() if _is_number(value)}
         for name, value in scores.items():
             self._is_rate[name] = self._is_rate.get(name, True) and 0 <= value <= 1
-        reply = entry.reply
-        self._replies.append(
-            (item, entry.repeat, _all_but_extra(reply), reply.extra, scores, entry.answer)
-        )
+        self._replies.append((item, entry.repeat, encode_reply(entry.reply), scores, entry.answer))
 
-    def part(self, wanted_score: str | None) -> NewPart:
+    def part(self, wanted_score: str | None) -> NewStudy:
         self._report_repeated()
         referenced = self._unreferenced < len(self._rows)
         study = self._study(referenced)
@@ -111,11 +105,11 @@ class Gathering:
         return Study(runner, study.items)
 
     def _stored_replies(self, score: str | None, answers: bool) -> Iterator[tuple[Slot, Reply]]:
-        for item, repeat, values, extra, scores, answer in self._replies:
+        for item, repeat, values, scores, answer in self._replies:
             if scores and score:
-                extra = {**(extra or {}), "scores": scores, "main_score": score}
-                extra |= {"answer": answer} if answers and answer else {}
-            yield (item, "", repeat), Reply(*(*values, extra))
+                extra = {**values.get("extra", {}), "scores": scores, "main_score": score}
+                values["extra"] = extra | ({"answer": answer} if answers and answer else {})
+            yield (item, "", repeat), decode_reply(values)
 
     def _report_repeated(self) -> None:
         if ids := list({name: 0 for _, repeated in self._taken.values() for name in repeated}):

@@ -11,7 +11,7 @@ from llmdrift.logs.formats import format_of, logs_in
 from llmdrift.logs.gathering import Gathering
 from llmdrift.logs.log import Entry, ImportOptions, Log
 from llmdrift.logs.restoring import import_run
-from llmdrift.store import NewPart, RunRecord, open_store
+from llmdrift.store import NewStudy, RunRecord, open_store
 from llmdrift.tables.ids import free_id
 from llmdrift.terminal import note, progress
 
@@ -114,7 +114,7 @@ def _with_records(
         yield replace(record, created=log.created or record.created), run
 
 
-def _parts(run: list[Gathering], options: ImportOptions) -> list[NewPart]:
+def _parts(run: list[Gathering], options: ImportOptions) -> list[NewStudy]:
     return [each.part(options.score) for each in run]
 
 

@@ -9,15 +9,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from llmdrift.codec import EXPORT_MARK, JSON_TYPES, check_export_format, decode_reply
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.logs.gathering import LOGGED_SCORE
 from llmdrift.logs.log import moment
 from llmdrift.records import Reply, Slot
-from llmdrift.store import NewPart, RunRecord, open_store
+from llmdrift.store import NewStudy, RunRecord, open_store
 from llmdrift.studies import Runner, Study
 from llmdrift.studies.runner import Choice, Paper
 from llmdrift.tables import stream_table
-from llmdrift.tables.replies import EXPORT_MARK, MOST_REPEATS, check_export_format
+from llmdrift.tables.replies import MOST_REPEATS
 from llmdrift.terminal import note
 
 Shape = Mapping[str, tuple[type, ...]]
@@ -32,17 +33,14 @@ _HEADER: Shape = {
 _STUDY: Shape = {"study": (str,), "runner": (dict,), "settings": (dict, NoneType)}
 _ITEM: Shape = {"item": (dict,)}
 _REPLY: Shape = {
-    **dict.fromkeys(("study", "id", "reply"), (str,)),
-    **dict.fromkeys(
-        ("role", "prompt", "finish_reason", "error", "model", "fingerprint"), (str, NoneType)
-    ),
-    **dict.fromkeys(("repeat", "prompt_tokens", "completion_tokens"), (int, NoneType)),
-    "seconds": (int, float, NoneType),
-    **dict.fromkeys(("sent", "extra"), (dict, NoneType)),
+    **dict.fromkeys(("study", "id"), (str,)),
+    **dict.fromkeys(("role", "prompt"), (str, NoneType)),
+    "repeat": (int, NoneType),
+    **{"reply" if name == "text" else name: types for name, types in JSON_TYPES.items()},
 }
 
 
-def read_run(path: Path) -> tuple[RunRecord, Iterator[NewPart]]:
+def read_run(path: Path) -> tuple[RunRecord, Iterator[NewStudy]]:
     """Stores nothing. The file is checked as the parts, and each one's replies, are taken."""
     lines = _Lines(path)
     record = lines.run()
@@ -64,7 +62,7 @@ def baseline_run(path: Path) -> RunRecord:
     return _stored(replace(record, id=run, label=None, options=options), parts)
 
 
-def _stored(record: RunRecord, parts: Iterator[NewPart]) -> RunRecord:
+def _stored(record: RunRecord, parts: Iterator[NewStudy]) -> RunRecord:
     with open_store() as store:
         try:
             if all(each.id != record.id for each in store.runs()):
@@ -106,7 +104,7 @@ class _Lines:
             identity=header["identity"],
         )
 
-    def parts(self, repeats: int) -> Iterator[NewPart]:
+    def parts(self, repeats: int) -> Iterator[NewStudy]:
         """Each part's replies must be taken before the next part is."""
         names: set[str] = set()
         while "runner" in self._line:
@@ -147,7 +145,11 @@ class _Lines:
                 raise self._damaged(f"the reply to '{slot[0]}' has no item, or stands twice")
             seen.add(slot)
             line.pop("prompt", None)
-            yield slot, Reply(line.pop("reply"), **line)
+            try:
+                reply = decode_reply({"text": line.pop("reply"), **line})
+            except TypeError:
+                raise self._damaged("a tool call needs `id`, `name` and `arguments`") from None
+            yield slot, reply
             self._advance()
 
     def _checked(self, shape: Shape) -> dict[str, Any]:

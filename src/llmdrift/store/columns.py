@@ -1,17 +1,16 @@
-"""Values as SQLite holds them."""
+"""Values as SQLite holds them. A reply's column has the name of its field."""
 
 import json
 import sys
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from llmdrift.codec import JSON_TYPES, REPLY_FIELDS, decode_reply, encode_reply
 from llmdrift.records import Reply, Slot
 
-REPLY_COLUMNS = (
-    "item, role, repeat, text, finish_reason, error, model, fingerprint, "
-    "prompt_tokens, completion_tokens, seconds, extra"
-)
-_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+REPLY_COLUMNS = ("item", "role", "repeat", *REPLY_FIELDS)
+to_json: Callable[[Any], str] = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
 def pack(text: str | None) -> str | bytes | None:
@@ -29,52 +28,35 @@ def unpack(value: Any) -> Any:
     return value.decode(errors="surrogatepass") if type(value) is bytes else value
 
 
-def to_json(value: Any) -> str:
-    return _encode(value)
+def _as_is(value: Any) -> Any:
+    return value
 
 
-def reply_values(slot: Slot, reply: Reply) -> tuple[Any, ...]:
-    """In the order of `REPLY_COLUMNS`, then `sent`."""
-    return (
-        pack(slot[0]),
-        pack(slot[1]),
-        slot[2],
-        pack(reply.text),
-        pack(reply.finish_reason),
-        pack(reply.error),
-        pack(reply.model),
-        pack(reply.fingerprint),
-        reply.prompt_tokens,
-        reply.completion_tokens,
-        reply.seconds,
-        None if reply.extra is None else _encode(reply.extra),
-        None if reply.sent is None else _encode(reply.sent),
-    )
+def _interned(value: Any) -> str:
+    return sys.intern(unpack(value))
 
 
-def reply_from(values: tuple[Any, ...]) -> tuple[Slot, Reply]:
-    item, role, repeat, text, finish, error, model, fingerprint, *usage, extra, sent = values
-    prompt_tokens, completion_tokens, seconds = usage
-    return (unpack(item), unpack(role), repeat), Reply(
-        unpack(text),
-        _shared(finish),
-        unpack(error),
-        _shared(model),
-        _shared(fingerprint),
-        prompt_tokens,
-        completion_tokens,
-        seconds,
-        sent and json.loads(sent),
-        extra and _shared_extra(extra),
-    )
+_CONVERSIONS: Mapping[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    str: (pack, unpack),
+    int: (_as_is, _as_is),
+    dict: (to_json, json.loads),
+    list: (to_json, json.loads),
+}
+_WRITERS = {name: _CONVERSIONS[JSON_TYPES[name][0]][0] for name in REPLY_FIELDS}
+_READERS = {name: _CONVERSIONS[JSON_TYPES[name][0]][1] for name in REPLY_FIELDS}
+# A million replies name the same model, and have the same few logged scores: keep one copy.
+_READERS |= dict.fromkeys(("finish_reason", "model", "fingerprint"), _interned)
+_READERS["extra"] = lru_cache(1024)(json.loads)
 
 
-@lru_cache(1024)
-def _shared_extra(text: str) -> Any:
-    """An imported log's scores are mostly the same few."""
-    return json.loads(text)
+def reply_values(slot: Slot, reply: Reply) -> list[Any]:
+    """In the order of `REPLY_COLUMNS`."""
+    given = encode_reply(reply)
+    values = [write(given[name]) if name in given else None for name, write in _WRITERS.items()]
+    return [pack(slot[0]), pack(slot[1]), slot[2], *values]
 
 
-def _shared(value: Any) -> str | None:
-    """A million replies name the same model: keep one copy."""
-    return None if value is None else sys.intern(unpack(value))
+def reply_from(row: tuple[Any, ...]) -> tuple[Slot, Reply]:
+    columns = zip(REPLY_FIELDS, row[3:], strict=True)
+    given = {name: _READERS[name](value) for name, value in columns if value is not None}
+    return (unpack(row[0]), unpack(row[1]), row[2]), decode_reply(given)

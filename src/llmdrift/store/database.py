@@ -3,18 +3,23 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.files import home
+
+Migrations = Sequence[Sequence[str]]
 
 _WAIT_FOR_WRITER_SECONDS = 120
+_WAIT_FOR_READER_SECONDS = 3
 
 
 class Database:
     """`migrations[v]` holds the statements that turn format `v` into `v + 1`; 0 is no file."""
 
-    def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
+    def __init__(self, path: Path, migrations: Migrations) -> None:
         self.path = path
         with self.explained():
             self.connection = sqlite3.connect(
@@ -29,7 +34,7 @@ class Database:
                 self.connection.close()
                 raise
 
-    def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
+    def _migrate(self, migrations: Migrations) -> None:
         version = self._version(len(migrations))
         self._use_write_ahead_log()
         if version == len(migrations):
@@ -63,6 +68,26 @@ class Database:
                 time.sleep(0.02)
         self.connection.execute("PRAGMA synchronous = NORMAL")
 
+    def close(self) -> None:
+        self.connection.close()
+
+    def query(self, sql: str, *values: Any) -> Iterator[tuple[Any, ...]]:
+        """Runs when the first row is asked for. Writes belong in a `transaction`."""
+        with self.explained():
+            yield from self.connection.execute(sql, values)
+
+    def scrub(self) -> bool:
+        """Rewrites the file without its free pages, and empties the write-ahead log.
+
+        False if a reader in another process still holds the log, which then goes when it closes.
+        """
+        with self.explained():
+            self.connection.execute("VACUUM")
+            self.connection.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_READER_SECONDS}")
+            busy, *_ = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            self.connection.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_WRITER_SECONDS}")
+        return not busy
+
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self.explained():
@@ -78,6 +103,13 @@ class Database:
             raise MeasurementError(
                 f"Cannot use the store {self.path}: {error}. {_way_out(error)}"
             ) from error
+
+
+@contextmanager
+def open_database(name: str, migrations: Migrations) -> Iterator[Database]:
+    """`NAME.sqlite` under `LLMDRIFT_HOME`, brought up to the newest format."""
+    with closing(Database(home() / f"{name}.sqlite", migrations)) as database:
+        yield database
 
 
 def _way_out(error: sqlite3.DatabaseError) -> str:

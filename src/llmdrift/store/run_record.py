@@ -39,7 +39,7 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
-class Part:
+class RunStudy:
     """One study of a run."""
 
     id: int
@@ -49,6 +49,10 @@ class Part:
     """Equal for equal declarations and items."""
     settings: Mapping[str, Any] | None
     """The generation settings and system prompt; None where they are unknown."""
+
+
+Part = RunStudy
+"""Its released name."""
 
 
 @dataclass(frozen=True)

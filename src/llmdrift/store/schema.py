@@ -24,5 +24,17 @@ _FORMAT_1 = (
     "CREATE TABLE verdicts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 
-MIGRATIONS = (_FORMAT_1,)
+_FORMAT_2 = (
+    "ALTER TABLE replies ADD COLUMN tool_calls TEXT",
+    "ALTER TABLE replies ADD COLUMN reasoning_tokens INTEGER",
+    "CREATE TABLE judgments (key TEXT PRIMARY KEY, reply TEXT NOT NULL, received REAL NOT NULL)",
+    """CREATE TABLE judged (
+        sha256 BLOB NOT NULL, judgment TEXT NOT NULL REFERENCES judgments,
+        PRIMARY KEY (sha256, judgment)) WITHOUT ROWID""",
+    """CREATE TABLE batch_jobs (
+        run TEXT NOT NULL REFERENCES runs, key TEXT NOT NULL, job TEXT NOT NULL,
+        PRIMARY KEY (run, key))""",
+)
+
+MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 FORMAT_VERSION = len(MIGRATIONS)

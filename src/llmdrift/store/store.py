@@ -5,30 +5,36 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from llmdrift.codec import REPLY_FIELDS, decode_reply, encode_reply
 from llmdrift.errors import UsageError, suggest
 from llmdrift.files import home
-from llmdrift.records import Reply, Row, Slot
+from llmdrift.records import Item, Reply, Row, Slot
 from llmdrift.store.columns import REPLY_COLUMNS, pack, reply_from, reply_values, to_json, unpack
 from llmdrift.store.database import Database
-from llmdrift.store.run_record import Part, ReplyCount, RunRecord
+from llmdrift.store.deleting import Deletion, delete_runs, remove_runs, subject_digest
+from llmdrift.store.run_record import ReplyCount, RunRecord, RunStudy
 from llmdrift.store.schema import MIGRATIONS
 from llmdrift.studies import Runner, Study
 
 _RUN_COLUMNS = "model, id, label, created, repeats, partner, options, facts, identity"
-_REPLACED = ", ".join(f"{c} = excluded.{c}" for c in [*REPLY_COLUMNS.split(", ")[3:], "sent"])
+_REPLACED = ", ".join(f"{name} = excluded.{name}" for name in ("received", *REPLY_FIELDS))
 # A failure gives way to a later try. A real reply is never overwritten.
 _SAVE_REPLY = (
-    f"INSERT INTO replies (part, received, {REPLY_COLUMNS}, sent) VALUES (?{', ?' * 14}) "
-    f"ON CONFLICT DO UPDATE SET {_REPLACED}, received = excluded.received WHERE error IS NOT NULL"
+    f"INSERT INTO replies (part, received, {', '.join(REPLY_COLUMNS)}) "
+    f"VALUES (?, ?{', ?' * len(REPLY_COLUMNS)}) "
+    f"ON CONFLICT DO UPDATE SET {_REPLACED} WHERE error IS NOT NULL"
 )
 
-NewPart = tuple[Study, Mapping[str, Any] | None, Iterable[tuple[Slot, Reply]]]
+NewStudy = tuple[Study, Mapping[str, Any] | None, Iterable[tuple[Slot, Reply]]]
 """A study, its settings, and any replies that exist already."""
+NewPart = NewStudy
+"""Its released name."""
 
 
 class Store:
@@ -36,9 +42,9 @@ class Store:
         self._database = Database(path, MIGRATIONS)
 
     def close(self) -> None:
-        self._database.connection.close()
+        self._database.close()
 
-    def add_run(self, record: RunRecord, parts: Iterable[NewPart]) -> None:
+    def add_run(self, record: RunRecord, parts: Iterable[NewStudy]) -> None:
         """All or nothing."""
         texts = map(pack, (record.model, record.id, record.label, record.created))
         mappings = map(to_json, (record.options, record.facts, record.identity))
@@ -57,14 +63,20 @@ class Store:
                 db.executemany(_SAVE_REPLY, ((part, now, *reply_values(*r)) for r in replies))
 
     def discard_if_empty(self, runs: Sequence[str]) -> None:
-        """Removes all of `runs`, unless one of them holds a reply."""
-        holds = "SELECT 1 FROM parts JOIN replies ON part = parts.id WHERE run = ? LIMIT 1"
+        """Removes all of `runs`, unless one of them holds a reply or waits for a batch job."""
+        holds = (
+            "SELECT 1 FROM parts JOIN replies ON part = parts.id WHERE run = :run "
+            "UNION ALL SELECT 1 FROM batch_jobs WHERE run = :run LIMIT 1"
+        )
         with self._database.transaction() as db:
-            if not any(db.execute(holds, (run,)).fetchone() for run in runs):
-                db.executemany("DELETE FROM parts WHERE run = ?", zip(runs))
-                db.executemany("DELETE FROM runs WHERE id = ?", zip(runs))
+            if not any(db.execute(holds, {"run": run}).fetchone() for run in runs):
+                remove_runs(db, runs)
 
-    def save_replies(self, part: Part, replies: Iterable[tuple[Slot, Reply]]) -> None:
+    def delete_runs(self, runs: Sequence[str]) -> Deletion:
+        """Takes off the disk these runs' replies, items that no other run has, and judgments."""
+        return delete_runs(self._database, runs)
+
+    def save_replies(self, part: RunStudy, replies: Iterable[tuple[Slot, Reply]]) -> None:
         now = time.time()
         with self._database.transaction() as db:
             db.executemany(_SAVE_REPLY, ((part.id, now, *reply_values(*r)) for r in replies))
@@ -80,7 +92,9 @@ class Store:
         """Newest first."""
         return [
             RunRecord(*map(unpack, values[:6]), *map(json.loads, values[6:]))
-            for values in self._query(f"SELECT {_RUN_COLUMNS} FROM runs ORDER BY rowid DESC")
+            for values in self._database.query(
+                f"SELECT {_RUN_COLUMNS} FROM runs ORDER BY rowid DESC"
+            )
         ]
 
     def find_run(self, name: str) -> RunRecord:
@@ -99,67 +113,106 @@ class Store:
             )
         return found[0]
 
-    def parts(self, run: str) -> list[Part]:
-        rows = self._query(
+    def parts(self, run: str) -> list[RunStudy]:
+        rows = self._database.query(
             "SELECT parts.id, name, size, digest, settings FROM parts "
             "JOIN studies ON studies.id = study WHERE run = ? ORDER BY parts.id",
             run,
         )
-        return [Part(row[0], unpack(row[1]), row[2], row[3], json.loads(row[4])) for row in rows]
+        return [
+            RunStudy(row[0], unpack(row[1]), row[2], row[3], json.loads(row[4])) for row in rows
+        ]
 
-    def study(self, part: Part) -> Study:
+    def study(self, part: RunStudy) -> Study:
         """The study as it was when the run began, whatever has happened to its files since."""
-        [(study, runner, folder)] = self._query(
+        [(study, runner, folder)] = self._database.query(
             "SELECT study, runner, folder FROM parts JOIN studies ON studies.id = study "
             "WHERE parts.id = ?",
             part.id,
         )
-        stored = self._query("SELECT row FROM items WHERE study = ? ORDER BY position", study)
+        stored = self._database.query(
+            "SELECT row FROM items WHERE study = ? ORDER BY position", study
+        )
         return Study.from_rows(
             Runner.model_validate(json.loads(runner)),
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
 
-    def runner(self, part: Part) -> Runner:
+    def runner(self, part: RunStudy) -> Runner:
         query = "SELECT runner FROM studies WHERE digest = ?"
-        [(runner,)] = self._query(query, part.digest)
+        [(runner,)] = self._database.query(query, part.digest)
         return Runner.model_validate(json.loads(runner))
 
-    def replies(self, part: Part, with_sent: bool = False) -> Iterator[tuple[Slot, Reply]]:
-        columns = f"{REPLY_COLUMNS}, {'sent' if with_sent else 'NULL'}"
+    def replies(self, part: RunStudy, with_sent: bool = False) -> Iterator[tuple[Slot, Reply]]:
+        columns = ", ".join(c if with_sent or c != "sent" else "NULL" for c in REPLY_COLUMNS)
         query = f"SELECT {columns} FROM replies WHERE part = ? ORDER BY item, role, repeat"
-        return map(reply_from, self._query(query, part.id))
+        return map(reply_from, self._database.query(query, part.id))
 
-    def count_replies(self, part: Part) -> ReplyCount:
-        [(stored, failed, attempts)] = self._query(
+    def fields_set(self, part: RunStudy, names: Sequence[str]) -> list[str]:
+        """Those of these fields that at least one reply has."""
+        counts = ", ".join(f"count({name})" for name in names)
+        [found] = self._database.query(f"SELECT {counts} FROM replies WHERE part = ?", part.id)
+        return list(compress(names, found))
+
+    def count_replies(self, part: RunStudy) -> ReplyCount:
+        [(stored, failed, attempts)] = self._database.query(
             "SELECT total(stored), total(failed), count(*) FROM (SELECT count(*) AS stored, "
             "count(error) AS failed FROM replies WHERE part = ? GROUP BY item, repeat)",
             part.id,
         )
         return ReplyCount(int(stored - failed), int(failed), attempts)
 
+    def judgments(self, keys: Iterable[str]) -> dict[str, Reply]:
+        """A judge's whole replies, failed ones too, for those of `keys` that have one.
+
+        Format 1 kept only the verdict, which then stands for the reply's text.
+        """
+        keys = list(keys)
+        found = {key: Reply(verdict) for key, verdict in self.remembered(keys).items()}
+        query = "SELECT reply FROM judgments WHERE key = ?"
+        for key in keys:
+            for (reply,) in self._database.query(query, pack(key)):
+                found[key] = decode_reply(json.loads(reply))
+        return found
+
+    def save_judgment(self, key: str, reply: Reply, about: Iterable[str | Item] = ()) -> None:
+        """`about` is the item and each judged reply's raw text: it is deleted along with them."""
+        values = (pack(key), to_json(encode_reply(reply)), time.time())
+        subjects = [(subject_digest(each), pack(key)) for each in about]
+        with self._database.transaction() as db:
+            db.execute("INSERT OR REPLACE INTO judgments VALUES (?, ?, ?)", values)
+            db.executemany("INSERT OR IGNORE INTO judged VALUES (?, ?)", subjects)
+
     def remembered(self, keys: Sequence[str]) -> dict[str, str]:
-        """The stored verdicts of a judge, for those of `keys` that have one."""
+        """Bare verdicts, as format 1 kept them. `judgments` gives these too."""
         query = "SELECT value FROM verdicts WHERE key = ?"
-        return {key: unpack(value) for key in keys for (value,) in self._query(query, pack(key))}
+        return {k: unpack(value) for k in keys for (value,) in self._database.query(query, pack(k))}
 
     def remember(self, key: str, value: str) -> None:
         with self._database.transaction() as db:
             db.execute("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", (pack(key), pack(value)))
 
-    def _query(self, sql: str, *values: Any) -> Iterator[tuple[Any, ...]]:
-        with self._database.explained():
-            yield from self._database.connection.execute(sql, values)
+    def batch_jobs(self, run: str) -> dict[str, Any]:
+        """The jobs that a provider is working on for `run`, oldest first."""
+        query = "SELECT key, job FROM batch_jobs WHERE run = ? ORDER BY rowid"
+        return {unpack(key): json.loads(job) for key, job in self._database.query(query, run)}
+
+    def save_batch_job(self, run: str, key: str, job: Mapping[str, Any]) -> None:
+        with self._database.transaction() as db:
+            db.execute(
+                "INSERT INTO batch_jobs VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET job = excluded.job",
+                (run, pack(key), to_json(job)),
+            )
+
+    def delete_batch_job(self, run: str, key: str) -> None:
+        with self._database.transaction() as db:
+            db.execute("DELETE FROM batch_jobs WHERE run = ? AND key = ?", (run, pack(key)))
 
 
-@contextmanager
-def open_store() -> Iterator[Store]:
-    store = Store(home() / "store.sqlite")
-    try:
-        yield store
-    finally:
-        store.close()
+def open_store() -> AbstractContextManager[Store]:
+    return closing(Store(home() / "store.sqlite"))
 
 
 def study_digest(study: Study) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
+from llmdrift.codec import EXPORT_MARK
 from llmdrift.logs.formats import drift_study, inspect, lm_eval, openai_batch, table
 from llmdrift.logs.log import ImportOptions
 from llmdrift.tables import stream_table
-from llmdrift.tables.replies import EXPORT_MARK, REPLY_TABLE_COLUMNS
+from llmdrift.tables.replies import REPLY_TABLE_COLUMNS
 
 _FORMATS = (inspect, lm_eval, openai_batch, drift_study)
 
