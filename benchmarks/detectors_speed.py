@@ -19,9 +19,9 @@ import torch
 from benchmarks._process import report_targets
 from llmdrift.detectors import detect
 from llmdrift.detectors.data import select
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.options import DetectorOptions, Selection
-from llmdrift.models import devices
+from llmdrift.models.local import loading
 
 SETTINGS: dict[str, Any] = {"scorer": "hf:openai-community/gpt2", "device": "cpu"}
 FASTER_THAN_BASELINE = 12
@@ -77,7 +77,7 @@ def timed(label: str, work: Callable[[], Any]) -> tuple[float, Any]:
 def measure(limit: int | None, with_baseline: bool) -> dict[str, bool]:
     files, _ = select(Selection(("gpt-4o",), domain=("xsum",), limit=limit))
     texts = [text for file in files for pair in file.pairs for text in (pair.human, pair.machine)]
-    scorer = Lab(DetectorOptions(**SETTINGS)).causal("scorer")
+    scorer = DetectorContext(DetectorOptions(**SETTINGS)).causal("scorer")
     encoded = [scorer.tokenizer(text, return_tensors="pt").input_ids for text in texts]
     tokens = sum(ids.numel() for ids in encoded)
     print(f"{len(texts):,} texts, {tokens:,} tokens, {torch.get_num_threads()} threads")
@@ -87,7 +87,7 @@ def measure(limit: int | None, with_baseline: bool) -> dict[str, bool]:
         return detect("gpt-4o", list(PLAIN), domain="xsum", limit=limit, **SETTINGS)
 
     cold, result = timed("llmdrift, cold store", run)
-    with patch.object(devices, "load_model", wraps=devices.load_model) as load:
+    with patch.object(loading, "load_model", wraps=loading.load_model) as load:
         timed("llmdrift, second run", run)
     bare, _ = timed("bare forward pass", lambda: each_text(scorer.model, encoded, lambda *_: 0))
     targets = {

@@ -70,13 +70,13 @@ def sampler(tmp_path_factory):
 @pytest.fixture
 def loads(monkeypatch):
     """The checkpoints whose weights have been loaded."""
-    from llmdrift.models import devices
+    from llmdrift.models.local import loading
 
-    loaded, load = [], devices.load_model
+    loaded, load = [], loading.load_model
 
     def counted(source, *rest):
         loaded.append(f"hf:{source}")
         return load(source, *rest)
 
-    monkeypatch.setattr(devices, "load_model", counted)
+    monkeypatch.setattr(loading, "load_model", counted)
     return loaded

@@ -126,7 +126,7 @@ def test_bad_usage_exits_2(cli, own_family, flags, said):
 
 
 def test_without_the_local_extra_only_models_are_refused(cli, own_family, monkeypatch):
-    monkeypatch.setattr("llmdrift.models.devices.find_spec", lambda _: None)
+    monkeypatch.setattr("llmdrift.models.local.devices.find_spec", lambda _: None)
     done = cli("detect", "--family", own_family)
     assert done.status == 2 and "`local` extra" in done.err
     assert cli("detect", "--family", own_family, "--detector", LENGTH).status == 0

@@ -1,5 +1,4 @@
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import llmdrift
 SCRIPT = """
 import os
 from llmdrift.cli import main
-from llmdrift.detectors.engine.causal import CausalModel
+from llmdrift.models.local.causal import CausalModel
 
 states = CausalModel.states
 
@@ -43,7 +42,6 @@ def test_two_processes_share_the_batches_and_print_one_result(own_family, scorer
     done = subprocess.run(
         [*launch, "detect", *flags, "--json"],
         cwd=tmp_path,
-        env={**os.environ, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]},
         capture_output=True,
         text=True,
         timeout=240,

@@ -5,8 +5,8 @@ import pytest
 
 import llmdrift
 from llmdrift.detectors import score_texts
-from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods.late_stage import stability
+from llmdrift.models.local.token_stats import TokenStats
 from support import tiny_models
 from support.cli import COMMAND
 
@@ -69,7 +69,7 @@ def test_shared_prefixes_change_no_score_in_any_architecture(tmp_path, texts, co
 
 
 def test_small_batches_and_chunks_change_no_score(scorer, texts, monkeypatch):
-    from llmdrift.detectors.engine import causal
+    from llmdrift.models.local import causal
 
     monkeypatch.setitem(causal._LOGITS_AT_ONCE, "cpu", 259 * 7)
     sizes, logits = [], causal.CausalModel.logits
@@ -132,7 +132,7 @@ def test_a_masked_language_model_is_refused(tmp_path, texts):
 def test_one_pass_serves_every_detector_and_every_later_run(
     own_family, scorer, sampler, loads, monkeypatch
 ):
-    from llmdrift.detectors.engine.causal import CausalModel
+    from llmdrift.models.local.causal import CausalModel
 
     passes, states = [], CausalModel.states
     monkeypatch.setattr(
@@ -163,7 +163,7 @@ def test_changed_weights_are_measured_again(tmp_path, texts):
 
 
 def test_a_run_that_runs_out_of_memory_resumes(scorer, texts, monkeypatch):
-    from llmdrift.detectors.engine.causal import CausalModel
+    from llmdrift.models.local.causal import CausalModel
 
     rows, states = [], CausalModel.states
 

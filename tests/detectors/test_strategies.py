@@ -11,8 +11,8 @@ pytestmark = pytest.mark.local
 def test_wanda_keeps_each_outputs_most_important_weights(tmp_path, kind):
     import torch
 
-    from llmdrift.detectors.engine.layers import linear_layers, weight_of
     from llmdrift.detectors.engine.wanda import prune
+    from llmdrift.models.local.layers import linear_layers, weight_of
 
     model = tiny_models.build(tmp_path, kind).requires_grad_(False)
     layers, head = list(linear_layers(model).values()), model.lm_head.weight.clone()

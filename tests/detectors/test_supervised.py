@@ -5,7 +5,7 @@ import pytest
 import llmdrift
 from llmdrift.detectors import score_texts
 from llmdrift.detectors.data import Pair
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods import imbd, text_fluoroscopy
 from llmdrift.detectors.methods._classifier import machine_class
 from llmdrift.detectors.options import DetectorOptions
@@ -68,11 +68,11 @@ def test_fluoroscopy_takes_the_layer_furthest_from_both_ends(tmp_path, texts):
     from torch.nn.functional import kl_div
 
     model = tiny_models.build(tmp_path, "qwen2", num_hidden_layers=5).requires_grad_(False)
-    lab = Lab(DetectorOptions(encoder=f"hf:{tmp_path}", max_tokens=512))
-    found = text_fluoroscopy.features(lab, texts)
+    context = DetectorContext(DetectorOptions(encoder=f"hf:{tmp_path}", max_tokens=512))
+    found = text_fluoroscopy.features(context, texts)
     assert set(found) == set(texts) - {""}
     for text in found:
-        ids = lab.tokenizer("encoder")(text, return_tensors="pt").input_ids
+        ids = context.tokenizer("encoder")(text, return_tensors="pt").input_ids
         states = model(ids, output_hidden_states=True).hidden_states
         first, *middle, last = (model.lm_head(each[0]).log_softmax(-1) for each in states)
         distances = [
@@ -95,12 +95,12 @@ def test_a_trained_detector_learns_and_scores_only_unseen_sources(own_family, sc
 @local
 def test_imbd_moves_the_scorer_toward_the_machine_text_and_is_stored(scorer, loads):
     pair = Pair("own", 0, "a quiet human line", "A LOUD MACHINE LINE")
-    lab = Lab(DetectorOptions(scorer=scorer, max_tokens=64), [pair] * 6)
+    context = DetectorContext(DetectorOptions(scorer=scorer, max_tokens=64), [pair] * 6)
     texts = [pair.human, pair.machine]
-    tuned, plain = imbd.score(lab, texts), score_texts(texts, scorer=scorer)
+    tuned, plain = imbd.score(context, texts), score_texts(texts, scorer=scorer)
     assert tuned[0] < plain[0] and tuned[1] > plain[1]
     loads.clear()
-    assert imbd.score(lab, texts) == tuned and loads == []
+    assert imbd.score(context, texts) == tuned and loads == []
 
 
 @local

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import llmdrift
 from llmdrift.detectors import score_texts
 from llmdrift.detectors.engine import masks
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods._variants import perturbations, regenerations
 from llmdrift.detectors.options import DetectorOptions
 
@@ -42,7 +42,7 @@ def test_detectgpt_and_npr_share_their_perturbations(scorer, loads):
     detectgpt, npr = (
         score_texts([TEXT, "Too short."], name, **options) for name in ("detectgpt", "npr")
     )
-    [variants] = perturbations(Lab(DetectorOptions(**options)), [TEXT])
+    [variants] = perturbations(DetectorContext(DetectorOptions(**options)), [TEXT])
     assert loads.count(T5) == 1
     assert len({TEXT, *variants}) == 4 and not any("<" in each for each in variants)
     own, *others = score_texts([TEXT, *variants], "likelihood", scorer=scorer)
@@ -73,7 +73,7 @@ def test_dna_gpt_regenerates_the_second_half_by_its_seed(scorer, monkeypatch, tm
     text, options = TEXT[:30], {"scorer": scorer, "regenerations": 3, "max_tokens": 1024}
     found = score_texts([text, "ab"], "dna-gpt", **options)
     monkeypatch.setenv("LLMDRIFT_HOME", str(tmp_path))
-    _, variants = regenerations(Lab(DetectorOptions(**options)), [TEXT[30:50], text])
+    _, variants = regenerations(DetectorContext(DetectorOptions(**options)), [TEXT[30:50], text])
     assert len(set(variants)) == 3 and all(each.startswith(text[:15]) for each in variants)
     own, *others = score_texts([text, *variants], "likelihood", scorer=scorer)
     assert found == [pytest.approx(own - np.mean(others), abs=1e-5), None]

@@ -2,13 +2,13 @@
 
 import pytest
 
-from llmdrift.models.backends.hf import architectures
+from llmdrift.models.local import architectures
 from support.tiny_models import PAD, ask, build, by_generate, request, session, texts
 
 pytestmark = pytest.mark.local
 
 OPENING = "Worked examples, which several prompts share. "
-# Rows that share openings, repeat each other, end at once, and outgrow their shelf.
+# Rows that share openings, repeat each other, end at once, and outgrow their bucket.
 MIXED = [
     request(OPENING + "Is 7 prime?", max_tokens=14),
     request("x", max_tokens=3),

@@ -13,8 +13,8 @@ from dataclasses import replace
 import pytest
 
 from llmdrift.errors import MeasurementError
-from llmdrift.models.backends.hf.crew import Crew
-from llmdrift.models.backends.hf.link import Link
+from llmdrift.models.backends.hf.pool import WorkerPool
+from llmdrift.models.local.launch.link import Link
 from llmdrift.store import open_store
 from support.tiny_models import ask, request, session, texts
 
@@ -58,7 +58,7 @@ def links(monkeypatch):
 
     store = HashStore()
     ends = Link(store, 0, 1), Link(store, 1, 0)
-    monkeypatch.setattr(Crew, "current", Crew([ends[0]]))
+    monkeypatch.setattr(WorkerPool, "current", WorkerPool([ends[0]]))
     return ends
 
 
@@ -80,7 +80,7 @@ def worker_thread(links):
 def worker_loads(llama, monkeypatch):
     """Sets what the worker loads. Loading is not safe in two threads at once, so it comes first."""
     from llmdrift.models.backends.hf.loading import load_batcher
-    from llmdrift.models.devices import Checkpoint
+    from llmdrift.models.local.checkpoint import Checkpoint
     from llmdrift.options import ModelOptions
 
     def set_up(**options):
@@ -120,7 +120,7 @@ def test_replies_to_a_call_that_was_cut_short_never_reach_the_next(
 
 
 def test_a_silent_process_loses_no_request(alone, llama, links, monkeypatch, capsys):
-    monkeypatch.setattr("llmdrift.models.backends.hf.link.SILENT_SECONDS", 0)
+    monkeypatch.setattr("llmdrift.models.local.launch.link.SILENT_SECONDS", 0)
     assert texts(ask(llama, ASKED)) == alone
     assert "Process 1 has gone silent" in capsys.readouterr().err
 
@@ -128,7 +128,7 @@ def test_a_silent_process_loses_no_request(alone, llama, links, monkeypatch, cap
 def test_a_worker_does_not_outlive_the_main_process(links, monkeypatch):
     from llmdrift.models.backends.hf.worker import serve
 
-    monkeypatch.setattr("llmdrift.models.backends.hf.link.SILENT_SECONDS", 0.05)
+    monkeypatch.setattr("llmdrift.models.local.launch.link.SILENT_SECONDS", 0.05)
     with pytest.raises(MeasurementError, match="main process has gone silent"):
         serve(links[1])
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from llmdrift.errors import UsageError
-from llmdrift.models import devices, open_model
+from llmdrift.models import open_model
 from llmdrift.models.backends.hf.decoding import check_extra
-from llmdrift.models.devices import Checkpoint
+from llmdrift.models.local import devices
+from llmdrift.models.local.checkpoint import Checkpoint
 from support.tiny_models import ask, build, request
 
 
@@ -166,7 +168,8 @@ class RefusingHub(BaseHTTPRequestHandler):
 LOAD_EACH = """
 import sys
 from llmdrift.errors import LlmdriftError
-from llmdrift.models.devices import Checkpoint, load_config
+from llmdrift.models.local.checkpoint import Checkpoint
+from llmdrift.models.local.loading import load_config
 for target in sys.argv[1:]:
     try:
         load_config(Checkpoint.parse(target))
@@ -183,6 +186,7 @@ def test_what_the_hub_cannot_serve_is_named(tmp_path):
         hub.asked = []
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         environment = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": tmp_path}
+        environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         command = [sys.executable, "-c", LOAD_EACH, *targets]
         said = subprocess.check_output(command, env=environment, text=True, timeout=120)
         hub.shutdown()

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 from llmdrift.detectors.data import select
 from llmdrift.detectors.data.editing import well_formed
 from llmdrift.detectors.detector import Detector
-from llmdrift.detectors.engine import cluster
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.history import store_result
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.registry import OwnDetector, get_detector
 from llmdrift.detectors.results import Detection, summarize
 from llmdrift.detectors.scoring import check_models, score_files, score_unique, training_for
 from llmdrift.errors import MeasurementError, UsageError, unknown
+from llmdrift.models.local import launch
 from llmdrift.options import OptionGroup
 
 Group = TypeVar("Group", bound=OptionGroup)
@@ -42,14 +42,14 @@ def run_detection(
     selection: Selection, specs: Sequence[DetectorSpec], options: DetectorOptions
 ) -> Detection:
     detectors = named(specs or [DEFAULT_DETECTOR])
-    files, notes = cluster.from_first(lambda: select(selection))
+    files, notes = launch.from_first(lambda: select(selection))
     result = summarize(selection, score_files(detectors, files, options), notes, options.seed)
     if all(cell["auroc"] is None for cell in result.cells):
         raise MeasurementError(
             "There is no AUROC: no file has both a human and a machine text that could be scored. "
             "Use longer texts, or another detector."
         )
-    if cluster.is_first():
+    if launch.is_first():
         store_result(result.to_dict())
     return result
 
@@ -71,7 +71,7 @@ def score_texts(
         raise UsageError(f"{name} is trained on a base version. Pass train_family, such as 'all'.")
     training = training_for([], resolved)[1] if found.trains(resolved) else []
     cleaned = [well_formed(text) for text in texts]
-    scores = score_unique(found, Lab(resolved, training), cleaned)
+    scores = score_unique(found, DetectorContext(resolved, training), cleaned)
     return [scores[text] for text in cleaned]
 
 

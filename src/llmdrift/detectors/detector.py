@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from llmdrift.detectors.options import DetectorOptions
 
 if TYPE_CHECKING:
-    from llmdrift.detectors.engine.lab import Lab
-    from llmdrift.detectors.engine.token_stats import TokenStats
+    from llmdrift.detectors.engine.context import DetectorContext
+    from llmdrift.models.local.token_stats import TokenStats
 
 Scores = Sequence[float | None]
 """Higher means more likely machine. None, or anything not finite, is an unscorable text."""
-Score = Callable[["Lab", Sequence[str]], Scores]
+Score = Callable[["DetectorContext", Sequence[str]], Scores]
 
 MODEL_ROLES = ("scorer", "sampler", "filler", "encoder", "classifier")
 PRESETS: Mapping[str, Mapping[str, Any]] = {
@@ -46,7 +46,7 @@ class Detector:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Options that no flag overrides."""
     trains: Callable[[DetectorOptions], bool] = lambda _: False
-    """Whether it needs `lab.training`."""
+    """Whether it needs `context.training`."""
 
     def resolve(self, options: DetectorOptions) -> DetectorOptions:
         defaults = {**PRESETS[options.preset], **self.presets.get(options.preset, {})}
@@ -60,6 +60,6 @@ class Detector:
 
 def one_pass(statistic: Callable[[TokenStats], float | None], sampled: bool = False) -> Score:
     """A score from the stored per-token statistics alone: it costs no pass of its own."""
-    return lambda lab, texts: [
-        statistic(stats) if len(stats) else None for stats in lab.tokens(texts, sampled)
+    return lambda context, texts: [
+        statistic(stats) if len(stats) else None for stats in context.tokens(texts, sampled)
     ]

@@ -8,13 +8,11 @@ from typing import Any
 from llmdrift.detectors.data import Pair, TextFile, get_family, select_families
 from llmdrift.detectors.data.split import training_pairs, unseen
 from llmdrift.detectors.detector import Detector
-from llmdrift.detectors.engine import cluster
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext, ModelCache
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.errors import UsageError
-from llmdrift.models.devices import check_device_name, require_local_extra
-
-Shelf = dict[tuple[str, ...], Any]
+from llmdrift.models.local import launch
+from llmdrift.models.local.devices import check_device_name, require_local_extra
 
 
 @dataclass(frozen=True)
@@ -34,26 +32,28 @@ def score_files(
 ) -> list[Scored]:
     for name, detector in detectors.items():
         check_models(name, detector, options)
-    shelf: Shelf = {}
+    model_cache: ModelCache = {}
     scored = {}
     for name in sorted(detectors, key=lambda name: _turn(detectors[name], options)):
         detector = detectors[name]
         if detector.trains(detector.resolve(options)):
             families, training = training_for(files, options)
-            scored[name] = run(name, detector, unseen(files, training), options, training, shelf)
+            scored[name] = run(
+                name, detector, unseen(files, training), options, training, model_cache
+            )
             scored[name].settings.update(train_family=families, train_pairs=options.train_pairs)
         else:
-            scored[name] = run(name, detector, files, options, shelf=shelf)
+            scored[name] = run(name, detector, files, options, model_cache=model_cache)
     return [scored[name] for name in detectors]
 
 
 def check_models(name: str, detector: Detector, options: DetectorOptions) -> None:
     """Refuses a bad name or a missing library before any detector's pass is paid for."""
     check_device_name(options.device)
-    lab = Lab(detector.resolve(options))
-    for role in detector.roles(lab.options):
+    context = DetectorContext(detector.resolve(options))
+    for role in detector.roles(context.options):
         require_local_extra(f"The detector {name}")
-        lab.checkpoint(role)
+        context.checkpoint(role)
 
 
 def _turn(detector: Detector, options: DetectorOptions) -> tuple[bool, str, bool]:
@@ -77,7 +77,7 @@ def training_for(
         pairs = training_pairs(families, domains, options.train_pairs)
         return [family.name for family in families], pairs
 
-    return cluster.from_first(read)
+    return launch.from_first(read)
 
 
 def run(
@@ -86,30 +86,34 @@ def run(
     files: Sequence[TextFile],
     options: DetectorOptions,
     training: Sequence[Pair] = (),
-    shelf: Shelf | None = None,
+    model_cache: ModelCache | None = None,
 ) -> Scored:
-    lab = Lab(detector.resolve(options), training, {} if shelf is None else shelf)
+    context = DetectorContext(
+        detector.resolve(options), training, {} if model_cache is None else model_cache
+    )
     pairs = [pair for file in files for pair in file.pairs]
     if not pairs:
         raise UsageError(
             f"No pair is left for {name} to score. Raise --limit, or lower --train-pairs."
         )
     texts = [text for pair in pairs for text in (pair.human, pair.machine)]
-    scores = score_unique(detector, lab, texts)
-    return Scored(name, files, scores, lab.cut, _settings(detector, lab))
+    scores = score_unique(detector, context, texts)
+    return Scored(name, files, scores, context.truncated, _settings(detector, context))
 
 
-def score_unique(detector: Detector, lab: Lab, texts: Sequence[str]) -> dict[str, float | None]:
-    lab.release_all_but(detector.roles(lab.options))
+def score_unique(
+    detector: Detector, context: DetectorContext, texts: Sequence[str]
+) -> dict[str, float | None]:
+    context.release_all_but(detector.roles(context.options))
     unique = list(dict.fromkeys(texts))
     return {
         text: float(score) if score is not None and math.isfinite(score) else None
-        for text, score in zip(unique, detector.score(lab, unique), strict=True)
+        for text, score in zip(unique, detector.score(context, unique), strict=True)
     }
 
 
-def _settings(detector: Detector, lab: Lab) -> dict[str, Any]:
-    given = {name: getattr(lab.options, name) for name in detector.uses}
-    models = {role: lab.identity(role) for role in detector.roles(lab.options)}
-    settings = {**given, **models, "dtype": lab.dtype if models else None}
+def _settings(detector: Detector, context: DetectorContext) -> dict[str, Any]:
+    given = {name: getattr(context.options, name) for name in detector.uses}
+    models = {role: context.identity(role) for role in detector.roles(context.options)}
+    settings = {**given, **models, "dtype": context.dtype if models else None}
     return {name: value for name, value in settings.items() if value is not None}

@@ -31,7 +31,7 @@ def command(
     --family, --version, --domain and --detector may each be given several times.
     """
     from llmdrift.detectors.api import run_detection
-    from llmdrift.detectors.engine.cluster import is_first
+    from llmdrift.models.local.launch import is_first
     from llmdrift.tables import check_format, write_rows
 
     if items:

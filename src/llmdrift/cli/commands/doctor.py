@@ -74,7 +74,7 @@ def _sandboxes() -> dict[str, Any]:
 
 
 def _local() -> dict[str, Any]:
-    from llmdrift.models.devices import choose_device
+    from llmdrift.models.local.devices import choose_device
 
     try:
         versions = {package: version(package) for package in ("torch", "transformers")}

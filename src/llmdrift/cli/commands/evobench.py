@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
-from llmdrift.detectors.engine.cluster import is_first
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.errors import UsageError
+from llmdrift.models.local.launch import is_first
 from llmdrift.options import ModelOptions
 from llmdrift.terminal import printable
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from llmdrift.detectors.database import detector_store
-from llmdrift.detectors.engine import cluster
+from llmdrift.models.local import launch
 from llmdrift.terminal import progress
 
 Job = Callable[[], dict[str, bytes]]
@@ -26,11 +26,11 @@ def recall(setup: Setup, texts: Iterable[str]) -> dict[str, bytes]:
             rows = {text: db.execute(query, (known[0], digest(text))).fetchone() for text in texts}
         return {text: row[0] for text, row in rows.items() if row}
 
-    return cluster.from_first(read)
+    return launch.from_first(read)
 
 
 def keep(setup: Setup, values: Mapping[str, bytes]) -> None:
-    if not cluster.is_first():
+    if not launch.is_first():
         return
     with detector_store() as db:
         db.execute("INSERT OR IGNORE INTO setups (setup) VALUES (?)", [_json(setup)])
@@ -46,10 +46,10 @@ def measure(
     """Runs the jobs, and stores each one's values as soon as it ends."""
     measured: dict[str, bytes] = {}
     with progress(title, len(texts)) as advance:
-        for values in cluster.spread(jobs):
+        for values in launch.spread(jobs):
             keep(setup, values)
             measured |= values
-            advance(len(values) if cluster.is_first() else 0)
+            advance(len(values) if launch.is_first() else 0)
     return measured
 
 

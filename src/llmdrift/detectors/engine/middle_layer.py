@@ -6,21 +6,22 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from llmdrift.detectors.engine.causal import CausalModel
 from llmdrift.detectors.engine.memo import Job
-from llmdrift.detectors.engine.one_pass import Owners, batch_jobs
-from llmdrift.detectors.engine.prefixes import Layout
+from llmdrift.detectors.engine.token_jobs import Owners, batch_jobs
 from llmdrift.errors import UsageError
+from llmdrift.models.local.causal import CausalModel
+from llmdrift.models.local.devices import inference
+from llmdrift.models.local.prefixes import Layout
 
 
 def feature_jobs(
     model: CausalModel, texts: Sequence[str], max_tokens: int, budget: int
 ) -> Iterator[Job]:
-    """A value is one byte that says whether the text was cut, and then the state."""
+    """A value is one byte that says whether the text was truncated, and then the state."""
     return batch_jobs(model, texts, max_tokens, budget, partial(_features, model), b"")
 
 
-@torch.inference_mode()
+@inference()
 def _features(model: CausalModel, owners: Owners, layout: Layout) -> dict[str, bytes]:
     layers = model.states(layout, all_layers=True)
     if len(layers) < 3:
@@ -31,7 +32,7 @@ def _features(model: CausalModel, owners: Owners, layout: Layout) -> dict[str, b
     for tokens, path in layout.paths.items():
         chosen = 1 + int(distances[path].mean(0).argmax())
         state = layers[chosen][path[-1]].float().cpu().numpy().astype("<f4").tobytes()
-        values |= {text: bytes([cut]) + state for text, cut in owners[tokens]}
+        values |= {text: bytes([truncated]) + state for text, truncated in owners[tokens]}
     return values
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 
 from llmdrift.detectors.engine import masks
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.memo import digest
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.hf.onednn import use_onednn
-from llmdrift.models.devices import quiet
+from llmdrift.models.local.loading import quiet
+from llmdrift.models.local.onednn import use_onednn
 
 FILL_TRIES = 5
 _TOKENS_A_FILL = 8
@@ -31,42 +31,44 @@ def seeded(seed: int, text: str = "") -> Iterator[random.Random]:
         yield generator
 
 
-def perturb(lab: Lab, text: str) -> list[str]:
+def perturb(context: DetectorContext, text: str) -> list[str]:
     """Fewer than were asked for, if the filler keeps failing; none for a text too short to mask."""
-    words, wanted = text.split(" "), lab.count("perturbations")
+    words, wanted = text.split(" "), context.count("perturbations")
     count = masks.span_count(len(words))
     if not count:
         return []
-    model = lab.shelved("filler", "filler", lambda _: _load_filler(lab))
+    model = context.cached("filler", "filler", lambda _: _load_filler(context))
     perturbed: list[str] = []
-    with seeded(lab.options.seed, text) as generator:
+    with seeded(context.options.seed, text) as generator:
         for _ in range(FILL_TRIES):
             spans = [
                 masks.choose_spans(len(words), generator) for _ in range(wanted - len(perturbed))
             ]
-            outputs = _fill(lab, model, [masks.masked(words, starts) for starts in spans], count)
+            outputs = _fill(
+                context, model, [masks.masked(words, starts) for starts in spans], count
+            )
             for starts, output in zip(spans, outputs, strict=True):
                 if (fills := masks.read_fills(output, count)) is not None:
                     perturbed.append(masks.replace_spans(words, starts, fills))
     return perturbed
 
 
-def _load_filler(lab: Lab) -> Any:
-    if masks.sentinel(0) not in lab.tokenizer("filler").get_vocab():
+def _load_filler(context: DetectorContext) -> Any:
+    if masks.sentinel(0) not in context.tokenizer("filler").get_vocab():
         raise UsageError(
-            f"hf:{lab.checkpoint('filler')} has no <extra_id_0> token, so it cannot fill masks. "
-            "Name a T5 model as --filler."
+            f"hf:{context.checkpoint('filler')} has no <extra_id_0> token, so it cannot fill "
+            "masks. Name a T5 model as --filler."
         )
-    model = lab.fresh_model("filler", "AutoModelForSeq2SeqLM")
+    model = context.fresh_model("filler", "AutoModelForSeq2SeqLM")
     use_onednn(model)
     return model
 
 
-def _fill(lab: Lab, model: Any, texts: list[str], count: int) -> Iterator[str]:
-    tokenizer = lab.tokenizer("filler")
+def _fill(context: DetectorContext, model: Any, texts: list[str], count: int) -> Iterator[str]:
+    tokenizer = context.tokenizer("filler")
     # Nothing after the last fill is read, so the next sentinel ends a row.
     stops = [tokenizer.eos_token_id, tokenizer.convert_tokens_to_ids(masks.sentinel(count))]
-    rows = max(1, 2 * lab.budget // len(texts[0].split())) if texts else 1
+    rows = max(1, 2 * context.budget // len(texts[0].split())) if texts else 1
     for start in range(0, len(texts), rows):
         batch = tokenizer(
             texts[start : start + rows], padding=True, return_tensors="pt", verbose=False
@@ -83,15 +85,15 @@ def _fill(lab: Lab, model: Any, texts: list[str], count: int) -> Iterator[str]:
             yield tokenizer.decode([token for token in row if token not in unwanted])
 
 
-def regenerate(lab: Lab, text: str) -> list[str]:
+def regenerate(context: DetectorContext, text: str) -> list[str]:
     """Keeps the first half of the tokens, and samples as many again as the text has."""
-    scorer = lab.causal("scorer")
-    [(tokens, _)] = scorer.encode([text], lab.count("max_tokens"))
+    scorer = context.causal("scorer")
+    [(tokens, _)] = scorer.encode([text], context.count("max_tokens"))
     if len(tokens) < _LEAST_TOKENS_TO_HALVE:
         return []
-    half, rows = len(tokens) // 2, lab.count("regenerations")
+    half, rows = len(tokens) // 2, context.count("regenerations")
     opening = torch.tensor([tokens[:half]], device=scorer.device).expand(rows, -1)
-    with seeded(lab.options.seed, text), quiet():
+    with seeded(context.options.seed, text), quiet():
         output = scorer.model.generate(
             input_ids=opening,
             attention_mask=torch.ones_like(opening),

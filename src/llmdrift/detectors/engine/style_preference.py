@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from llmdrift.detectors.engine.adapters import Adapter
-from llmdrift.detectors.engine.lab import Lab
-from llmdrift.detectors.engine.layers import linear_layers, weight_of
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.rewriting import seeded
 from llmdrift.errors import UsageError
+from llmdrift.models.local.adapters import Adapter
+from llmdrift.models.local.layers import linear_layers
 from llmdrift.terminal import progress
 
 RANK, ALPHA, DROPOUT = 8, 32, 0.1
@@ -20,24 +20,26 @@ EPOCHS = 2
 _TARGETS = (".c_attn", ".q_proj", ".v_proj", ".query_key_value", ".qkv_proj")
 
 
-def train(lab: Lab) -> Adapter:
-    model, tokenizer = lab.fresh_model("scorer"), lab.tokenizer("scorer")
-    most = lab.count("max_tokens")
+def train(context: DetectorContext) -> Adapter:
+    model, tokenizer = context.fresh_model("scorer"), context.tokenizer("scorer")
+    most = context.count("max_tokens")
     most = min(most, getattr(model.config, "max_position_embeddings", most))
     encoded = (
-        tokenizer([pair.machine, pair.human], verbose=False)["input_ids"] for pair in lab.training
+        tokenizer([pair.machine, pair.human], verbose=False)["input_ids"]
+        for pair in context.training
     )
     pairs = [[ids[:most] for ids in both] for both in encoded if min(map(len, both)) > 1]
     with (
-        seeded(lab.options.seed) as generator,
+        seeded(context.options.seed) as generator,
         progress("Tuning imbd", (EPOCHS + 1) * len(pairs)) as advance,
     ):
         examples = []
         for both in pairs:
             examples.append((both, float(_preference(model, both))))
             advance(1)
-        factors = _attach(model)
-        optimizer = torch.optim.AdamW([m for both in factors.values() for m in both], LEARNING_RATE)
+        tuned = _with_lora(model)
+        trained = [weight for weight in tuned.parameters() if weight.requires_grad]
+        optimizer = torch.optim.AdamW(trained, LEARNING_RATE)
         for _ in range(EPOCHS):
             for both, before in generator.sample(examples, len(examples)):
                 optimizer.zero_grad()
@@ -45,7 +47,7 @@ def train(lab: Lab) -> Adapter:
                 torch.autograd.backward(-nn.functional.logsigmoid(BETA * gain))
                 optimizer.step()
                 advance(1)
-    return Adapter.of(factors, RANK, ALPHA)
+    return Adapter.of(tuned)
 
 
 def _preference(model: Any, both: list[list[int]]) -> Tensor:
@@ -60,21 +62,20 @@ def _preference(model: Any, both: list[list[int]]) -> Tensor:
     return surprise(human) - surprise(machine)
 
 
-def _attach(model: Any) -> dict[str, tuple[Tensor, Tensor]]:
+def _with_lora(model: Any) -> Any:
+    from peft import LoraConfig, get_peft_model
+
     layers = {name: each for name, each in linear_layers(model).items() if name.endswith(_TARGETS)}
     if not layers:
         raise UsageError("imbd finds no attention projection to tune. Name another --scorer.")
-    return {name: _low_rank_term(layer) for name, layer in layers.items()}
-
-
-def _low_rank_term(layer: Any) -> tuple[Tensor, Tensor]:
-    (outputs, inputs), device = weight_of(layer).shape, layer.weight.device
-    down = nn.Linear(inputs, RANK, bias=False, device=device).weight
-    up = nn.Parameter(torch.zeros(outputs, RANK, device=device))
-
-    def add(_: Any, args: tuple[Tensor], output: Tensor) -> Tensor:
-        dropped = nn.functional.dropout(args[0].float(), DROPOUT)
-        return output + (ALPHA / RANK * dropped @ down.T @ up.T).to(output.dtype)
-
-    layer.register_forward_hook(add)
-    return down, up
+    config = LoraConfig(
+        r=RANK,
+        lora_alpha=ALPHA,
+        lora_dropout=DROPOUT,
+        target_modules=list(layers),
+        fan_in_fan_out=not any(isinstance(layer, nn.Linear) for layer in layers.values()),
+    )
+    tuned = get_peft_model(model, config)
+    for name, module in tuned.named_modules():  # the model's own dropout stays off
+        module.training = "lora_dropout" in name
+    return tuned

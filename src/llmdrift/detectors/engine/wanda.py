@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from llmdrift.detectors.engine.layers import linear_layers, weight_of
+from llmdrift.models.local.layers import linear_layers, weight_of
 
 WINDOW = 128
 MOST_WINDOWS = 32

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from llmdrift.detectors.detector import Detector, Scores
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.memo import Job
 from llmdrift.errors import UsageError
-from llmdrift.models.devices import load_config
+from llmdrift.models.local.loading import load_config
 
 MAX_TOKENS = 512
 _MACHINE_WORDS = {"fake", "machine", "ai", "llm", "gpt", "chatgpt", "generated", "synthetic"}
@@ -52,25 +52,25 @@ def machine_class(labels: Sequence[str], asked: str | None, card_class: int | No
     )
 
 
-def _score(card_class: int | None, lab: Lab, texts: Sequence[str]) -> Scores:
+def _score(card_class: int | None, context: DetectorContext, texts: Sequence[str]) -> Scores:
     def jobs(missing: list[str]) -> Iterator[Job]:
         from llmdrift.detectors.engine.classifying import classifier_jobs
 
-        names = lab.shelved("classifier", "config", load_config).id2label
+        names = context.cached("classifier", "config", load_config).id2label
         labels = [names[at] for at in sorted(names)]
-        machine_class(labels, lab.options.machine_label, card_class)  # fails before any pass
-        return classifier_jobs(lab, missing, labels)
+        machine_class(labels, context.options.machine_label, card_class)  # fails before any pass
+        return classifier_jobs(context, missing, labels)
 
     def probability(text: str, stored: dict[str, Any]) -> float:
         if stored["cut"]:
-            lab.cut.add(text)
-        chosen = machine_class(stored["labels"], lab.options.machine_label, card_class)
+            context.truncated.add(text)
+        chosen = machine_class(stored["labels"], context.options.machine_label, card_class)
         # A lone logit is the log odds of its class.
         logits = stored["logits"] if len(stored["logits"]) > 1 else [*stored["logits"], 0]
         return float(np.exp(logits[chosen] - np.logaddexp.reduce(logits)))
 
-    most = lab.count("max_tokens")
+    most = context.count("max_tokens")
     worded = [text for text in texts if text.strip()]
-    stored = lab.remembered("classes", ["classifier"], worded, jobs, max_tokens=most)
+    stored = context.remembered("classes", ["classifier"], worded, jobs, max_tokens=most)
     by_text = dict(zip(worded, map(json.loads, stored), strict=True))
     return [probability(text, by_text[text]) if text in by_text else None for text in texts]

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from llmdrift.detectors.detector import Detector, Scores, one_pass
-from llmdrift.detectors.engine.lab import Lab
-from llmdrift.detectors.engine.token_stats import TokenStats
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.errors import UsageError
+from llmdrift.models.local.token_stats import TokenStats
 
 
 def binoculars(stats: TokenStats) -> float | None:
@@ -14,10 +14,10 @@ def binoculars(stats: TokenStats) -> float | None:
     return -float(stats.log_p.mean()) / cross if cross else None
 
 
-def score(lab: Lab, texts: Sequence[str]) -> Scores:
-    if not lab.has_sampler():
+def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
+    if not context.has_sampler():
         raise UsageError("binoculars compares two models. Name a --sampler other than the scorer.")
-    return one_pass(binoculars, sampled=True)(lab, texts)
+    return one_pass(binoculars, sampled=True)(context, texts)
 
 
 DETECTOR = Detector(

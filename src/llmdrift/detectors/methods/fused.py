@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from llmdrift.detectors.detector import Detector, Scores
-from llmdrift.detectors.engine.lab import Lab
-from llmdrift.detectors.engine.token_stats import Floats, TokenStats
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods.fast_detectgpt import curvature
 from llmdrift.detectors.methods.late_stage import stability
 from llmdrift.errors import UsageError
+from llmdrift.models.local.token_stats import Floats, TokenStats
 
 INVERSE_PENALTY = 0.003
 _ENTROPY_BANDS = (0, 1, 2.5, 4, 5.5, np.inf)
@@ -58,9 +58,9 @@ def _autocorrelation(values: Floats) -> float:
     return float((centered[1:] * centered[:-1]).mean() / (centered.var() + _LEAST_VARIANCE))
 
 
-def score(lab: Lab, texts: Sequence[str]) -> Scores:
-    taught = [text for pair in lab.training for text in (pair.human, pair.machine)]
-    vectors = [features(stats) for stats in lab.tokens([*taught, *texts])]
+def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
+    taught = [text for pair in context.training for text in (pair.human, pair.machine)]
+    vectors = [features(stats) for stats in context.tokens([*taught, *texts])]
     both = zip(vectors[0 : len(taught) : 2], vectors[1 : len(taught) : 2], strict=True)
     pairs = [
         (human, machine) for human, machine in both if human is not None and machine is not None

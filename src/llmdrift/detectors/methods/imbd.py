@@ -6,36 +6,41 @@ from collections.abc import Sequence
 from typing import Any
 
 from llmdrift.detectors.detector import Detector, Scores
-from llmdrift.detectors.engine.adapters import Adapter, read_adapter
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods.fast_detectgpt import curvature
+from llmdrift.models.local.adapters import Adapter
+from llmdrift.models.local.checkpoint import Checkpoint
 
 
-def trained_adapter(lab: Lab) -> Adapter:
+def trained_adapter(context: DetectorContext) -> Adapter:
     """Trained once for each scorer and set of pairs, and then stored."""
 
     def job() -> dict[str, bytes]:
         from llmdrift.detectors.engine.style_preference import train
 
-        return {pairs: train(lab).to_bytes()}
+        return {pairs: train(context).to_bytes()}
 
-    pairs = json.dumps([(pair.human, pair.machine) for pair in lab.training])
-    setup = {"max_tokens": lab.count("max_tokens"), "seed": lab.options.seed}
-    [stored] = lab.remembered("adapter", ["scorer"], [pairs], lambda _: [job], **setup)
+    pairs = json.dumps([(pair.human, pair.machine) for pair in context.training])
+    setup = {"max_tokens": context.count("max_tokens"), "seed": context.options.seed}
+    [stored] = context.remembered("adapter", ["scorer"], [pairs], lambda _: [job], **setup)
     return Adapter.from_bytes(stored)
 
 
-def score(lab: Lab, texts: Sequence[str]) -> Scores:
-    adapter = read_adapter(lab.options.adapter) if lab.options.adapter else trained_adapter(lab)
+def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
+    adapter = (
+        Adapter.read(Checkpoint.for_logits(context.options.adapter))
+        if context.options.adapter
+        else trained_adapter(context)
+    )
 
     def load() -> list[Any]:
-        model = lab.fresh_model("scorer")
-        adapter.merge_into(model)
-        return [lab.as_causal("scorer", model)]
+        model = context.fresh_model("scorer")
+        adapter.apply_to(model)
+        return [context.as_causal("scorer", model)]
 
     digest = hashlib.sha256(adapter.to_bytes()).hexdigest()
-    packed = lab.token_pass(texts, ["scorer"], load, adapter=digest)
-    return [curvature(stats) for stats in lab.unpacked(texts, packed)]
+    packed = context.token_pass(texts, ["scorer"], load, adapter=digest)
+    return [curvature(stats) for stats in context.unpacked(texts, packed)]
 
 
 DETECTOR = Detector(

@@ -6,31 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmdrift.detectors.detector import Detector, Scores
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.memo import Job
 
 
-def features(lab: Lab, texts: Sequence[str]) -> dict[str, NDArray[np.float32]]:
+def features(context: DetectorContext, texts: Sequence[str]) -> dict[str, NDArray[np.float32]]:
     """For each text that has a token."""
 
     def jobs(missing: list[str]) -> Iterator[Job]:
         from llmdrift.detectors.engine.middle_layer import feature_jobs
 
-        return feature_jobs(lab.causal("encoder"), missing, most, lab.budget)
+        return feature_jobs(context.causal("encoder"), missing, most, context.budget)
 
-    most = lab.count("max_tokens")
-    stored = lab.remembered("middle layers", ["encoder"], texts, jobs, max_tokens=most)
+    most = context.count("max_tokens")
+    stored = context.remembered("middle layers", ["encoder"], texts, jobs, max_tokens=most)
     found = {text: each for text, each in zip(texts, stored, strict=True) if each}
-    lab.cut.update(text for text, each in found.items() if each[0])
+    context.truncated.update(text for text, each in found.items() if each[0])
     return {text: np.frombuffer(each[1:], "<f4") for text, each in found.items()}
 
 
-def score(lab: Lab, texts: Sequence[str]) -> Scores:
-    taught = [text for pair in lab.training for text in (pair.human, pair.machine)]
-    vectors = features(lab, [*taught, *texts])
+def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
+    taught = [text for pair in context.training for text in (pair.human, pair.machine)]
+    vectors = features(context, [*taught, *texts])
     from llmdrift.detectors.engine.perceptron import fit
 
-    log_odds = fit(lab.training, vectors, lab.options.seed)
+    log_odds = fit(context.training, vectors, context.options.seed)
     return [log_odds(vectors[text]) if text in vectors else None for text in texts]
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from llmdrift.detectors import render
 from llmdrift.detectors.data import Pair, TextFile, select_families
 from llmdrift.detectors.data.split import unseen
-from llmdrift.detectors.engine import cluster
 from llmdrift.detectors.estimates import FamilyEstimates, difference, reported
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.registry import get_detector
-from llmdrift.detectors.scoring import Shelf, check_models, run, training_for
+from llmdrift.detectors.scoring import ModelCache, check_models, run, training_for
 from llmdrift.detectors.strategies.later import AVERAGE, later_files
 from llmdrift.errors import UsageError
+from llmdrift.models.local import launch
 
 FAMILIES = ("gpt-4o", "gpt-4", "claude-sonnet")
 DETECTOR = "text-fluoroscopy"
@@ -33,7 +33,7 @@ def compare_training(
     check_models(name, detector, options)
     files, notes = later_files(replace(selection, family=selection.family or FAMILIES))
     teachers = options.train_family or ORIGINAL
-    shelf: Shelf = {}
+    model_cache: ModelCache = {}
     rows: list[dict[str, Any]] = []
     for family in dict.fromkeys(file.family.name for file in files):
         own = [file for file in files if file.family.name == family]
@@ -41,7 +41,7 @@ def compare_training(
         tested = unseen(own, [*original, *first])
         before, after = (
             FamilyEstimates(
-                run(name, detector, tested, options, pairs, shelf), family, options.seed
+                run(name, detector, tested, options, pairs, model_cache), family, options.seed
             )
             for pairs in (original, [*original, *first])
         )
@@ -54,7 +54,7 @@ def _training_sets(
 ) -> tuple[list[Pair], list[Pair]]:
     """The pairs without the family's base version, and the pairs of that version."""
     family = files[0].family
-    named = cluster.from_first(lambda: select_families(Selection(teachers)))
+    named = launch.from_first(lambda: select_families(Selection(teachers)))
     others = tuple(each.name for each in named if each.base.name != family.base.name)
     if not others:
         raise UsageError(

@@ -1,15 +1,15 @@
 """Both strategies are measured on the versions that come after a base."""
 
 from llmdrift.detectors.data import TextFile, select
-from llmdrift.detectors.engine import cluster
 from llmdrift.detectors.options import Selection
 from llmdrift.errors import UsageError
+from llmdrift.models.local import launch
 
 AVERAGE = "average"
 
 
 def later_files(selection: Selection) -> tuple[list[TextFile], list[str]]:
-    files, notes = cluster.from_first(lambda: select(selection))
+    files, notes = launch.from_first(lambda: select(selection))
     if not (later := [file for file in files if file.version.role == "later"]):
         raise UsageError("A strategy is measured on later versions, and none is selected.")
     return later, notes

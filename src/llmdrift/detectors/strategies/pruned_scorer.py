@@ -15,15 +15,15 @@ from llmdrift.detectors.api import named
 from llmdrift.detectors.data import TextFile
 from llmdrift.detectors.data.split import unseen
 from llmdrift.detectors.detector import PRESETS
-from llmdrift.detectors.engine import weights
-from llmdrift.detectors.engine.lab import Lab
+from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.estimates import Estimate, difference, estimates_by_family, mean, reported
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.scoring import score_files, training_for
 from llmdrift.detectors.strategies.later import AVERAGE, later_files
 from llmdrift.errors import UsageError
 from llmdrift.files import home
-from llmdrift.models.devices import load_config, quiet
+from llmdrift.models.local.checkpoint import Checkpoint
+from llmdrift.models.local.loading import load_config, quiet
 from llmdrift.terminal import note
 
 FAMILIES = ("fine-tuning", "pruning")
@@ -83,7 +83,7 @@ def compare_scorers(
 
 def _check(specs: Sequence[str], scorers: Iterable[str]) -> None:
     for scorer in scorers:
-        weights.checkpoint_of(scorer)
+        Checkpoint.for_logits(scorer)
     for name, detector in named(specs).items():
         if "scorer" not in detector.uses:
             raise UsageError(f"{name} has no scoring model to prune. Name a zero-shot --detector.")
@@ -105,22 +105,24 @@ def _column(specs: Sequence[str], files: Sequence[TextFile], options: DetectorOp
 
 def wanda(options: DetectorOptions, calibration: Sequence[str], sparsity: float) -> str:
     """The scorer, pruned and saved under `LLMDRIFT_HOME`, as a name that `--scorer` takes."""
-    lab = Lab(options)
-    load_config(lab.checkpoint("scorer"))  # so that its revision is known
-    recipe = json.dumps([lab.identity("scorer"), lab.dtype, sparsity, calibration])
+    context = DetectorContext(options)
+    load_config(context.checkpoint("scorer"))  # so that its revision is known
+    recipe = json.dumps([context.identity("scorer"), context.dtype, sparsity, calibration])
     folder = home() / "pruned" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
     folder.parent.mkdir(exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
             note(f"Pruning {options.scorer} to {sparsity:.0%} sparsity")
-            _prune_into(folder, lab, calibration, sparsity)
+            _prune_into(folder, context, calibration, sparsity)
     return f"hf:{folder.resolve()}"
 
 
-def _prune_into(folder: Path, lab: Lab, calibration: Sequence[str], sparsity: float) -> None:
+def _prune_into(
+    folder: Path, context: DetectorContext, calibration: Sequence[str], sparsity: float
+) -> None:
     from llmdrift.detectors.engine.wanda import calibration_batch, prune
 
-    model, tokenizer = lab.fresh_model("scorer"), lab.tokenizer("scorer")
+    model, tokenizer = context.fresh_model("scorer"), context.tokenizer("scorer")
     prune(model, calibration_batch(tokenizer, calibration), sparsity)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, quiet():
         for each in (model, tokenizer):

@@ -1,6 +1,6 @@
 """Attention over one packed sequence, in which each row sees only its own past.
 
-The sequence holds a token for each row of each shelf, and then the unshared part of each new
+The sequence holds a token for each row of each bucket, and then the unshared part of each new
 prompt. Every other layer of the model works token by token, so it computes no padding.
 """
 
@@ -12,7 +12,7 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from llmdrift.models.backends.hf.cache import Prompt, Shelf
+from llmdrift.models.backends.hf.cache import KVBucket, Prompt
 
 _NAME = "llmdrift_packed"
 
@@ -36,11 +36,11 @@ class _Part:
 
 
 class NextTokens(_Part):
-    def __init__(self, shelf: Shelf) -> None:
-        super().__init__(shelf.lengths, shelf.states)
-        rows = len(shelf.lengths)
-        self._slots = torch.arange(rows, device=shelf.states.device)
-        self._states = shelf.states[:, :, :rows, :, : self.span]
+    def __init__(self, bucket: KVBucket) -> None:
+        super().__init__(bucket.lengths, bucket.states)
+        rows = len(bucket.lengths)
+        self._slots = torch.arange(rows, device=bucket.states.device)
+        self._states = bucket.states[:, :, :rows, :, : self.span]
 
     def attend(
         self, layer: int, query: torch.Tensor, new: torch.Tensor, scale: float, window: int | None

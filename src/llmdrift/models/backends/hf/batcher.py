@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import torch
-
 from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.base import Deliver
-from llmdrift.models.devices import is_out_of_memory
+from llmdrift.models.local.batching import (
+    TOKENS_PER_ROW,
+    BatchLimit,
+    OutOfMemory,
+    memory_errors,
+    rows_within,
+)
+from llmdrift.models.local.devices import inference
 from llmdrift.records import Reply, Request
-from llmdrift.terminal import note
 
 _SORTED_BATCHES = 8
-_TOKENS_PER_ROW = 256
 
 
 class Unanswerable(Exception):
@@ -41,10 +44,14 @@ J = TypeVar("J", bound=Job)
 class Batcher(ABC, Generic[J]):
     def __init__(self, loaded: Loaded, batch_size: int) -> None:
         self.loaded = loaded
-        self.batch_size = batch_size
+        self.limit = BatchLimit(batch_size)
         self.waiting: deque[J] = deque()
         self.running: list[J] = []
         self._not_a_number = f"The output is not a number in {loaded.dtype}. Try another --dtype."
+
+    @property
+    def batch_size(self) -> int:
+        return self.limit.size
 
     def advance(self, requests: Iterator[Request], deliver: Deliver) -> bool:
         """Takes the requests that there is room for, and works a little. False: nothing to do."""
@@ -52,11 +59,9 @@ class Batcher(ABC, Generic[J]):
         if not self.waiting and not self.running:
             return False
         try:
-            with torch.inference_mode():
+            with memory_errors(self.loaded.device), inference():
                 self._step(deliver)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
+        except OutOfMemory:
             self._shrink(deliver)
         return True
 
@@ -80,9 +85,12 @@ class Batcher(ABC, Generic[J]):
     def _start_similar(self) -> list[J]:
         """Starts the longest waiting jobs, which need little padding. Long ones go in fewer."""
         self.waiting = deque(sorted(self.waiting, key=lambda job: -len(job.tokens)))
-        longest = max(len(self.waiting[0].tokens), _TOKENS_PER_ROW)
-        rows = max(self.batch_size * _TOKENS_PER_ROW // longest, 1)
+        longest = max(len(self.waiting[0].tokens), TOKENS_PER_ROW)
+        rows = self._rows_within(self.batch_size * TOKENS_PER_ROW, longest)
         return [self._start_next() for _ in range(min(rows, len(self.waiting)))]
+
+    def _rows_within(self, tokens: int, longest: int) -> int:
+        return rows_within(tokens, longest)
 
     def _start_next(self) -> J:
         job = self.waiting.popleft()
@@ -115,10 +123,8 @@ class Batcher(ABC, Generic[J]):
     def _shrink(self, deliver: Deliver) -> None:
         running, waiting = list(self.running), list(self.waiting)
         self.clear()
-        if len(running) == 1:
+        if not self.limit.halve(self.loaded.device, len(running)):
             fault = f"Out of memory on {self.loaded.device}, with this prompt alone."
-            deliver(running.pop().request, Reply(error=fault, model=self.loaded.name))
-        else:
-            self.batch_size = max(len(running) // 2, 1)
-            note(f"Out of memory on {self.loaded.device}: going on {self.batch_size} at a time.")
+            failed = running.pop() if running else waiting.pop(0)
+            deliver(failed.request, Reply(error=fault, model=self.loaded.name))
         self.waiting.extend([*running, *waiting])

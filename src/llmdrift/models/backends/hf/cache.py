@@ -10,7 +10,7 @@ from itertools import takewhile
 
 import torch
 
-_SMALLEST_SHELF = 64
+_SMALLEST_BUCKET = 64
 _PROMPTS_KEPT = 32
 _PROMPT_TOKENS_KEPT = 8192
 
@@ -46,7 +46,7 @@ def _overlap(one: list[int], other: list[int]) -> int:
     return sum(takewhile(bool, map(int.__eq__, one, other)))
 
 
-class Shelf:
+class KVBucket:
     """Rows of like length, side by side with no gaps, so that one call attends over them all."""
 
     def __init__(self, like: torch.Tensor, capacity: int) -> None:
@@ -76,27 +76,27 @@ class Shelf:
         del self.owners[last], self.lengths[last]
 
 
-class Shelves:
-    """A shelf for each power of two, so that one long row does not pad all the short ones."""
+class KVCache:
+    """A bucket for each power of two, so that one long row does not pad all the short ones."""
 
     def __init__(self) -> None:
-        self._by_capacity: dict[int, Shelf] = {}
+        self._by_capacity: dict[int, KVBucket] = {}
 
     def put(self, owner: Hashable, states: torch.Tensor) -> None:
-        capacity = max(1 << states.shape[-2].bit_length(), _SMALLEST_SHELF)
+        capacity = max(1 << states.shape[-2].bit_length(), _SMALLEST_BUCKET)
         if capacity not in self._by_capacity:
-            self._by_capacity[capacity] = Shelf(states, capacity)
+            self._by_capacity[capacity] = KVBucket(states, capacity)
         self._by_capacity[capacity].put(owner, states)
 
-    def tidy(self, alive: Iterable[Hashable]) -> list[Shelf]:
+    def tidy(self, alive: Iterable[Hashable]) -> list[KVBucket]:
         """Drops rows that ended and moves full ones up. Each row then has room for a token."""
         keep = set(alive)
-        for shelf in list(self._by_capacity.values()):
-            for slot in reversed(range(len(shelf.owners))):
-                owner, full = shelf.owners[slot], shelf.lengths[slot] == shelf.capacity
+        for bucket in list(self._by_capacity.values()):
+            for slot in reversed(range(len(bucket.owners))):
+                owner, full = bucket.owners[slot], bucket.lengths[slot] == bucket.capacity
                 if owner in keep and full:
-                    self.put(owner, shelf.states[:, :, slot])
+                    self.put(owner, bucket.states[:, :, slot])
                 if owner not in keep or full:
-                    shelf.remove(slot)
+                    bucket.remove(slot)
         self._by_capacity = {s.capacity: s for s in self._by_capacity.values() if s.owners}
         return list(self._by_capacity.values())

@@ -11,12 +11,13 @@ from llmdrift.models.backends.hf.batcher import Batcher, Job, Unanswerable
 from llmdrift.models.backends.hf.labels import rename_classes, replies_for
 from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.base import Deliver
+from llmdrift.models.local.classifier import Features, SequenceClassifier
 from llmdrift.records import Request
 
 
 @dataclass(eq=False)
 class _Example(Job):
-    features: Mapping[str, list[int]]
+    features: Features
     replies: list[str]
 
 
@@ -27,11 +28,8 @@ class Classifier(Batcher[_Example]):
         config = loaded.model.config
         if config.num_labels < 2:
             raise UsageError(f"hf:{loaded.name} gives a score, not a class. Name a classifier.")
-        # A decoder finds each row's last token by the padding id, so the two must agree on it.
-        pad = loaded.tokenizer.pad_token_id
-        can_pad = pad is not None and pad == getattr(config, "pad_token_id", None)
-        default = 16 if loaded.device == "cpu" else 64
-        super().__init__(loaded, (batch_size or default) if can_pad else 1)
+        super().__init__(loaded, batch_size or (16 if loaded.device == "cpu" else 64))
+        self._classifier = SequenceClassifier(loaded.model, loaded.tokenizer)
         classes = [str(config.id2label[place]) for place in range(config.num_labels)]
         self._classes = rename_classes(classes, label_map)
 
@@ -47,17 +45,13 @@ class Classifier(Batcher[_Example]):
         prompts.check_length(features["input_ids"], self.loaded.context)
         return _Example(request, features["input_ids"], {"inputs": list(texts)}, features, replies)
 
+    def _rows_within(self, tokens: int, longest: int) -> int:
+        return self._classifier.rows_within(tokens, longest)
+
     def _step(self, deliver: Deliver) -> None:
         examples = self._start_similar()
-        batch = self.loaded.tokenizer.pad(
-            [example.features for example in examples],
-            padding=len(examples) > 1,
-            padding_side="right",
-            return_tensors="pt",
-            verbose=False,
-        )
-        logits = self.loaded.model(**batch.to(self.loaded.device)).logits
-        for example, row in zip(examples, logits.float().log_softmax(-1).tolist(), strict=True):
+        logits = self._classifier.logits([example.features for example in examples])
+        for example, row in zip(examples, logits.log_softmax(-1).tolist(), strict=True):
             self._finish(example, deliver, **self._verdict(example, row))
 
     def _verdict(self, example: _Example, logprobs: list[float]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ DEFAULT_MAX_TOKENS = 512
 
 
 @dataclass(eq=False)
-class Draft(Job):
+class Generation(Job):
     limit: int
     sampler: Sampler
     stops: tuple[str, ...]
@@ -30,8 +30,8 @@ class Draft(Job):
         self.sampler.rewind()
 
 
-class Generator(Batcher[Draft]):
-    def _prepare(self, request: Request) -> Draft:
+class Generator(Batcher[Generation]):
+    def _prepare(self, request: Request) -> Generation:
         loaded, settings = self.loaded, request.settings
         extra = check_extra(settings.extra)
         variables = extra.get("chat_template_kwargs", {})
@@ -46,47 +46,51 @@ class Generator(Batcher[Draft]):
         sent |= {name: value for name, value in asked.items() if value is not None}
         stop = extra.get("stop", ())
         stops = (stop,) if isinstance(stop, str) else tuple(stop)
-        return Draft(request, tokens, sent, limit, sampler, stops)
+        return Generation(request, tokens, sent, limit, sampler, stops)
 
-    def _write(self, drafts: Sequence[Draft], logits: torch.Tensor, deliver: Deliver) -> None:
-        """Adds a token to each draft, and delivers those that end with it."""
+    def _write(
+        self, generations: Sequence[Generation], logits: torch.Tensor, deliver: Deliver
+    ) -> None:
+        """Adds a token to each generation, and delivers those that end with it."""
         peaks, likeliest = logits.max(-1)
-        for draft, row, peak, token in zip(
-            drafts, logits, peaks.tolist(), likeliest.tolist(), strict=True
+        for generation, row, peak, token in zip(
+            generations, logits, peaks.tolist(), likeliest.tolist(), strict=True
         ):
             if not math.isfinite(peak):
-                self._finish(draft, deliver, error=self._not_a_number)
+                self._finish(generation, deliver, error=self._not_a_number)
                 continue
-            if not draft.written and (count := draft.request.settings.top_logprobs):
-                draft.top_logprobs = self._top_logprobs(row, count)
-            if not draft.sampler.takes_likeliest:
-                before = [] if self.loaded.seq2seq else draft.tokens
-                token = draft.sampler.choose(row, before, draft.written)
-            draft.written.append(token)
-            if reason := self._finish_reason(draft):
-                self._deliver(draft, reason, deliver)
+            if not generation.written and (count := generation.request.settings.top_logprobs):
+                generation.top_logprobs = self._top_logprobs(row, count)
+            if not generation.sampler.takes_likeliest:
+                before = [] if self.loaded.seq2seq else generation.tokens
+                token = generation.sampler.choose(row, before, generation.written)
+            generation.written.append(token)
+            if reason := self._finish_reason(generation):
+                self._deliver(generation, reason, deliver)
 
-    def _finish_reason(self, draft: Draft) -> str | None:
-        if draft.written[-1] in self.loaded.end_tokens:
+    def _finish_reason(self, generation: Generation) -> str | None:
+        if generation.written[-1] in self.loaded.end_tokens:
             return "stop"
-        if draft.stops:
+        if generation.stops:
             # A token is at least a byte, so a new match lies within this many.
-            reach = 4 * max(map(len, draft.stops)) + 1
-            tail = self._text(draft.written[-reach:])
-            if any(stop in tail for stop in draft.stops):
+            reach = 4 * max(map(len, generation.stops)) + 1
+            tail = self._text(generation.written[-reach:])
+            if any(stop in tail for stop in generation.stops):
                 return "stop"
-        return "length" if len(draft.written) >= draft.limit else None
+        return "length" if len(generation.written) >= generation.limit else None
 
-    def _deliver(self, draft: Draft, reason: str, deliver: Deliver) -> None:
-        text = self._text([token for token in draft.written if token not in self.loaded.end_tokens])
-        end = min((text.index(stop) for stop in draft.stops if stop in text), default=None)
+    def _deliver(self, generation: Generation, reason: str, deliver: Deliver) -> None:
+        text = self._text(
+            [token for token in generation.written if token not in self.loaded.end_tokens]
+        )
+        end = min((text.index(stop) for stop in generation.stops if stop in text), default=None)
         self._finish(
-            draft,
+            generation,
             deliver,
             text=text[:end],
             finish_reason=reason,
-            completion_tokens=len(draft.written),
-            extra={"top_logprobs": draft.top_logprobs} if draft.top_logprobs else None,
+            completion_tokens=len(generation.written),
+            extra={"top_logprobs": generation.top_logprobs} if generation.top_logprobs else None,
         )
 
     def _text(self, tokens: list[int], *, special: bool = False) -> str:

@@ -12,6 +12,7 @@ _LENGTH_FIELDS = ("max_position_embeddings", "n_positions", "max_seq_len")
 class Loaded:
     name: str
     commit: str | None
+    weights_id: str | None
     device: str
     dtype: str
     model: Any
@@ -19,7 +20,7 @@ class Loaded:
 
     @property
     def weights(self) -> str:
-        return f"{self.commit or self.name} in {self.dtype}"
+        return f"{self.weights_id or self.name} in {self.dtype}"
 
     @cached_property
     def seq2seq(self) -> bool:

@@ -1,22 +1,22 @@
 """The `hf:` back end as the engine sees it."""
 
 import asyncio
-import gc
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from llmdrift.models.backends.hf.crew import Crew
 from llmdrift.models.backends.hf.decoding import check_extra
+from llmdrift.models.backends.hf.pool import WorkerPool
 from llmdrift.models.base import Deliver, Model
-from llmdrift.models.devices import (
-    Checkpoint,
+from llmdrift.models.local.checkpoint import Checkpoint
+from llmdrift.models.local.devices import (
     check_device_name,
     choose_device,
-    load_config,
+    release_memory,
     require_local_extra,
 )
+from llmdrift.models.local.loading import load_config
 from llmdrift.options import ModelOptions
 from llmdrift.records import Request
 
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 
 
 class LocalModel(Model):
+    interleaves = False
+
     def __init__(self, target: str, options: ModelOptions) -> None:
         super().__init__(target, options)
         require_local_extra(f"hf:{target}")
         check_device_name(options.device)
         check_extra(options.extra or {})
         self._checkpoint = Checkpoint.parse(target)
-        self._crew = Crew.current
+        self._pool = WorkerPool.current
         self._batcher: Batcher[Any] | None = None
         self._facts: dict[str, Any] = {}
         self._identity: dict[str, Any] = {}
@@ -51,8 +53,8 @@ class LocalModel(Model):
         remaining = chain([first], remaining)
         batcher = self._load()
         try:
-            if self._crew:
-                await self._crew.answer(id(self), batcher, remaining, deliver)
+            if self._pool:
+                await self._pool.answer(id(self), batcher, remaining, deliver)
             else:
                 while batcher.advance(remaining, deliver):
                     await asyncio.sleep(0)  # lets a cancellation in
@@ -65,26 +67,29 @@ class LocalModel(Model):
     def identity(self) -> dict[str, Any]:
         return dict(self._identity)
 
+    def weights_id(self) -> str | None:
+        return self._checkpoint.weights_id()
+
     async def close(self) -> None:
         if self._batcher is not None:
             self._batcher = None
-            if self._crew:
-                self._crew.tell_all("close", model=id(self))
-            gc.collect()  # a comparison is about to load the other side
+            if self._pool:
+                self._pool.tell_all("close", model=id(self))
+            release_memory()  # a comparison is about to load the other side
 
     def _load(self) -> "Batcher[Any]":
         if self._batcher is None:
             from llmdrift.models.backends.hf.loading import load_batcher
 
-            if self._crew:
+            if self._pool:
                 options = replace(self.options, base_url=None)  # it may hold a key
-                self._crew.tell_all(
+                self._pool.tell_all(
                     "load", model=id(self), checkpoint=self._checkpoint, options=options
                 )
             self._batcher = load_batcher(self._checkpoint, self.options)
             loaded = self._batcher.loaded
             self._facts = {"dtype": loaded.dtype}
             self._identity = {"revision": loaded.commit, "device": loaded.device}
-            if self._crew:
-                self._identity["processes"] = 1 + len(self._crew.links)
+            if self._pool:
+                self._identity["processes"] = 1 + len(self._pool.links)
         return self._batcher

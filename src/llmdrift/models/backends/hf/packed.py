@@ -5,8 +5,8 @@ from typing import cast
 import torch
 
 from llmdrift.models.backends.hf.attention import NewPrompt, NextTokens
-from llmdrift.models.backends.hf.cache import Prompt, RecentPrompts, Shelves
-from llmdrift.models.backends.hf.generator import Draft, Generator
+from llmdrift.models.backends.hf.cache import KVCache, Prompt, RecentPrompts
+from llmdrift.models.backends.hf.generator import Generation, Generator
 from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.base import Deliver
 
@@ -29,24 +29,24 @@ class PackedGenerator(Generator):
             device=loaded.device,
         )
         self._prompt_tokens_per_step = 512 if loaded.device == "cpu" else 8192
-        self._shelves, self._recent = Shelves(), RecentPrompts()
+        self._cache, self._recent = KVCache(), RecentPrompts()
 
     def clear(self) -> None:
         if self.running:  # a step was cut short, and left states half written
             self._recent = RecentPrompts()
-        self._shelves = Shelves()
+        self._cache = KVCache()
         super().clear()
 
     def _room(self) -> int:
         return self.batch_size - len(self.running) - len(self.waiting)
 
     def _step(self, deliver: Deliver) -> None:
-        shelves = self._shelves.tidy(self.running)
-        going_on = [cast(Draft, owner) for shelf in shelves for owner in shelf.owners]
+        buckets = self._cache.tidy(self.running)
+        going_on = [cast(Generation, owner) for bucket in buckets for owner in bucket.owners]
         new = self._admit()
-        parts: list[NextTokens | NewPrompt] = [*map(NextTokens, shelves)]
+        parts: list[NextTokens | NewPrompt] = [*map(NextTokens, buckets)]
         parts += map(NewPrompt, new.values())
-        tokens = [draft.written[-1] for draft in going_on]
+        tokens = [generation.written[-1] for generation in going_on]
         last_of_row = list(range(len(tokens)))
         for prompt in new.values():
             tokens += prompt.tokens[prompt.shared :]
@@ -58,28 +58,30 @@ class PackedGenerator(Generator):
             use_cache=False,
             parts=parts,
         ).logits[0]
-        for shelf in shelves:
-            shelf.lengths = [length + 1 for length in shelf.lengths]
+        for bucket in buckets:
+            bucket.lengths = [length + 1 for length in bucket.lengths]
         self._write([*going_on, *new], logits, deliver)
-        for draft, prompt in new.items():
+        for generation, prompt in new.items():
             prompt.source = None  # or each prompt would keep all earlier ones in memory
-            if draft in self.running:
-                self._shelves.put(draft, prompt.states)
+            if generation in self.running:
+                self._cache.put(generation, prompt.states)
 
-    def _admit(self) -> dict[Draft, Prompt]:
-        new: dict[Draft, Prompt] = {}
+    def _admit(self) -> dict[Generation, Prompt]:
+        new: dict[Generation, Prompt] = {}
         layers, both, heads, _, features = self._token_states.shape
         budget = self._prompt_tokens_per_step
         while self.waiting and budget > 0 and self._fits(self.waiting[0]):
-            draft = self._start_next()
-            states = self._token_states.new_empty(layers, both, heads, len(draft.tokens), features)
-            new[draft] = self._recent.add(draft.tokens, states)
-            budget -= len(draft.tokens) - new[draft].shared
+            generation = self._start_next()
+            states = self._token_states.new_empty(
+                layers, both, heads, len(generation.tokens), features
+            )
+            new[generation] = self._recent.add(generation.tokens, states)
+            budget -= len(generation.tokens) - new[generation].shared
         return new
 
-    def _fits(self, draft: Draft) -> bool:
+    def _fits(self, generation: Generation) -> bool:
         if not self.running or self.loaded.device != "cpu":
             return len(self.running) < self.batch_size
-        tokens = sum(len(row.tokens) + row.limit for row in (draft, *self.running))
+        tokens = sum(len(row.tokens) + row.limit for row in (generation, *self.running))
         roomy = tokens * self._token_states.nbytes <= _CPU_CACHE_BYTES
         return roomy and len(self.running) < self.batch_size

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from llmdrift.models.backends.hf.generator import Draft, Generator
+from llmdrift.models.backends.hf.generator import Generation, Generator
 from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.base import Deliver
-from llmdrift.models.devices import quiet
+from llmdrift.models.local.loading import quiet
 
 # What a checkpoint needs in order to work at all, as against its taste in decoding.
 _STRUCTURAL = ("bos_token_id", "decoder_start_token_id", "forced_bos_token_id")
@@ -27,37 +27,44 @@ class PaddedGenerator(Generator):
         )
 
     def _step(self, deliver: Deliver) -> None:
-        drafts = self._start_similar()
+        generations = self._start_similar()
         device = self.loaded.device
 
         def choose(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
             """Leaves `generate` one possible token a row: the one that `_write` chose."""
-            rows = [row for row, draft in enumerate(drafts) if draft in self.running]
+            rows = [row for row, generation in enumerate(generations) if generation in self.running]
             if rows:
-                self._write([drafts[row] for row in rows], scores[rows], deliver)
-            chosen = [draft.written[-1] if draft.written else self._pad for draft in drafts]
+                self._write([generations[row] for row in rows], scores[rows], deliver)
+            chosen = [
+                generation.written[-1] if generation.written else self._pad
+                for generation in generations
+            ]
             forced = torch.full_like(scores, -math.inf)
             return forced.scatter_(1, torch.tensor(chosen, device=device)[:, None], 0.0)
 
         def ended(*_: Any, **__: Any) -> torch.Tensor:
-            return torch.tensor([draft not in self.running for draft in drafts], device=device)
+            return torch.tensor(
+                [generation not in self.running for generation in generations], device=device
+            )
 
         with quiet():
             self.loaded.model.generate(
-                input_ids=self._stack([draft.tokens for draft in drafts], self._pad),
-                attention_mask=self._stack([[1] * len(draft.tokens) for draft in drafts], 0),
-                max_new_tokens=max(draft.limit for draft in drafts),
+                input_ids=self._stack([generation.tokens for generation in generations], self._pad),
+                attention_mask=self._stack(
+                    [[1] * len(generation.tokens) for generation in generations], 0
+                ),
+                max_new_tokens=max(generation.limit for generation in generations),
                 logits_processor=[choose],
                 stopping_criteria=[ended],
             )
 
-    def _start_similar(self) -> list[Draft]:
+    def _start_similar(self) -> list[Generation]:
         """A padded row steps on until the last one ends, and must not step out of the context."""
-        drafts = super()._start_similar()
-        room = self.loaded.context - (0 if self.loaded.seq2seq else len(drafts[0].tokens))
-        for draft in [draft for draft in drafts if draft.limit > room]:
-            self.running.remove(draft)
-            self.waiting.append(draft)
+        generations = super()._start_similar()
+        room = self.loaded.context - (0 if self.loaded.seq2seq else len(generations[0].tokens))
+        for generation in [generation for generation in generations if generation.limit > room]:
+            self.running.remove(generation)
+            self.waiting.append(generation)
         return list(self.running)
 
     def _stack(self, rows: list[list[int]], filler: int) -> torch.Tensor:

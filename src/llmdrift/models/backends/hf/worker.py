@@ -4,11 +4,12 @@ import time
 from collections import deque
 from typing import Any
 
+from llmdrift.codec import encode_reply
 from llmdrift.errors import MeasurementError
-from llmdrift.models.backends.hf.crew import drain
-from llmdrift.models.backends.hf.link import POLL_SECONDS, Link
 from llmdrift.models.backends.hf.loading import load_batcher
-from llmdrift.models.devices import Checkpoint
+from llmdrift.models.backends.hf.pool import drain
+from llmdrift.models.local.checkpoint import Checkpoint
+from llmdrift.models.local.launch.link import POLL_SECONDS, Link
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Request, Settings
 
@@ -35,7 +36,8 @@ class _Replica:
 
     def _send_back(self, request: Request, reply: Reply) -> None:
         ticket = self._tickets.pop(id(request))
-        self._link.send("reply", ticket=ticket, reply=reply, weights=self._batcher.loaded.weights)
+        weights = self._batcher.loaded.weights
+        self._link.send("reply", ticket=ticket, reply=encode_reply(reply), weights=weights)
 
 
 def serve(link: Link) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from llmdrift.detectors.engine.prefixes import Layout
+from llmdrift.models.local.prefixes import Layout
 
 
 def linear_layers(model: Any) -> dict[str, Any]:
@@ -35,9 +35,18 @@ def positionwise(model: Any) -> list[str]:
         for name, module in model.named_modules()
         if name.endswith(".mlp") and not hasattr(module, "experts")
     ]
-    return blocks + [
-        name for name in linear_layers(model) if not name.endswith((".router", ".gate"))
+    # An adapter's wrapper adds the outputs of the layers within it, so it is taken as one.
+    wrappers = [name for name, module in model.named_modules() if hasattr(module, "base_layer")]
+    within = tuple(f"{name}." for name in wrappers)
+    linear = linear_layers(model)
+    layers = [name for name in linear if not name.startswith(within)]
+    head = model.get_output_embeddings()
+    layers += [
+        name
+        for name in wrappers
+        if f"{name}.base_layer" in linear and model.get_submodule(name) is not head
     ]
+    return blocks + [name for name in layers if not name.endswith((".router", ".gate"))]
 
 
 @contextmanager
@@ -55,13 +64,13 @@ def each_node_once(
         if len(args) != 1 or args[0].shape[:-1] != nodes.shape:
             return None
         narrowed.add(module)
-        return (args[0].flatten(0, 1).index_select(0, first)[None],)
+        return (args[0].flatten(0, 1).index_select(0, first.to(args[0].device))[None],)
 
     def widen(module: nn.Module, _: Any, output: Tensor) -> Any:
         if module not in narrowed:
             return None
         narrowed.remove(module)
-        return output[0].index_select(0, nodes.flatten()).view(*nodes.shape, -1)
+        return output[0].index_select(0, nodes.flatten().to(output.device)).view(*nodes.shape, -1)
 
     with ExitStack() as hooks:
         for module in modules if len(first) < nodes.numel() else ():

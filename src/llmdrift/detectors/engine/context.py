@@ -4,34 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from llmdrift.detectors.engine import cluster, memo, token_stats, weights
-from llmdrift.detectors.engine.token_stats import TokenStats
+from llmdrift.detectors.engine import memo
 from llmdrift.detectors.options import DetectorOptions
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.models import devices
+from llmdrift.models.local import batching, devices, launch, loading, token_stats
+from llmdrift.models.local.checkpoint import Checkpoint
+from llmdrift.models.local.token_stats import TokenStats
 
 if TYPE_CHECKING:
     from llmdrift.detectors.data import Pair
-    from llmdrift.detectors.engine.causal import CausalModel
+    from llmdrift.models.local.causal import CausalModel
 
 T = TypeVar("T")
 
-_BATCH_TOKENS = {"cpu": 2048, "gpu": 16384}
+ModelCache = dict[tuple[str, ...], Any]
+"""Loaded models, shared by the detectors of one command. A key starts with the model's name."""
 
 
 @dataclass(frozen=True)
-class Lab:
+class DetectorContext:
     """A *role* is an option that names a model, such as `scorer`."""
 
     options: DetectorOptions
     training: Sequence[Pair] = ()
     """For a detector that trains: pairs of base versions, whose source texts are never scored."""
-    shelf: dict[tuple[str, ...], Any] = field(default_factory=dict)
-    """Loaded models, shared by the detectors of one command. A key starts with the model's name."""
-    cut: set[str] = field(default_factory=set)
+    model_cache: ModelCache = field(default_factory=dict)
+    truncated: set[str] = field(default_factory=set)
     """The texts seen so far that went beyond the token limit."""
 
     @property
@@ -40,22 +41,27 @@ class Lab:
 
     @property
     def dtype(self) -> str:
-        return self.options.dtype or weights.default_dtype(self.options.device)
+        return self.options.dtype or devices.default_dtype(self.options.device)
 
     @property
     def budget(self) -> int:
-        return self.options.batch_tokens or _BATCH_TOKENS["cpu" if self.device == "cpu" else "gpu"]
+        """The most tokens in one forward pass. Running out of memory halves it."""
+        return self._limit.size
+
+    @cached_property
+    def _limit(self) -> batching.BatchLimit:
+        return batching.token_limit(self.device, self.options.batch_tokens)
 
     def count(self, option: str) -> int:
         """A numeric option that the preset has filled in."""
         return int(getattr(self.options, option))
 
-    def checkpoint(self, role: str) -> devices.Checkpoint:
-        return weights.checkpoint_of(getattr(self.options, role))
+    def checkpoint(self, role: str) -> Checkpoint:
+        return Checkpoint.for_logits(getattr(self.options, role))
 
     def identity(self, role: str) -> str:
         checkpoint = self.checkpoint(role)
-        revision = cluster.from_first(lambda: weights.revision_of(checkpoint))
+        revision = launch.from_first(checkpoint.cache_key)
         return f"hf:{checkpoint.source}@{revision}"
 
     def setup(self, what: str, roles: Sequence[str], **more: Any) -> memo.Setup:
@@ -75,53 +81,66 @@ class Lab:
         values = memo.recall(self.setup(what, roles, **more), unique)
         if len(values) < len(unique):
             for role in roles:  # moves a branch to its newest commit, as loading would
-                self.shelved(role, "config", devices.load_config)
+                self.cached(role, "config", loading.load_config)
             setup = self.setup(what, roles, **more)
             values = memo.recall(setup, unique)
             if missing := [text for text in unique if text not in values]:
-                title = f"Measuring texts ({what})"
-                values |= memo.measure(title, setup, missing, self._guard(jobs(missing)))
+                values |= self._measure(f"Measuring texts ({what})", setup, missing, jobs)
         return [values[text] for text in texts]
 
-    def _guard(self, jobs: Iterable[memo.Job]) -> Iterable[memo.Job]:
+    def _measure(
+        self,
+        title: str,
+        setup: memo.Setup,
+        missing: list[str],
+        jobs: Callable[[list[str]], Iterable[memo.Job]],
+    ) -> dict[str, bytes]:
         def guarded(job: memo.Job) -> dict[str, bytes]:
-            try:
+            with batching.memory_errors(self.device):
                 return job()
-            except (RuntimeError, MemoryError) as error:
-                if not devices.is_out_of_memory(error):
-                    raise
-                raise MeasurementError(
-                    f"Out of memory on {self.device}. Lower --batch-tokens from {self.budget}; "
-                    "what was scored so far is stored."
-                ) from error
 
-        return (partial(guarded, job) for job in jobs)
+        values: dict[str, bytes] = {}
+        while True:
+            try:
+                planned = (partial(guarded, job) for job in jobs(missing))
+                return values | memo.measure(title, setup, missing, planned)
+            except batching.OutOfMemory as error:
+                if not self._limit.halve(self.device):
+                    raise MeasurementError(
+                        f"Out of memory on {self.device}, even at --batch-tokens {self.budget}. "
+                        "Lower --max-tokens, or choose a smaller model or --dtype. "
+                        "What was scored so far is stored."
+                    ) from error
+            values |= memo.recall(setup, missing)
+            missing = [text for text in missing if text not in values]
 
-    def shelved(self, role: str, kind: str, load: Callable[[devices.Checkpoint], T]) -> T:
+    def cached(self, role: str, kind: str, load: Callable[[Checkpoint], T]) -> T:
         checkpoint = self.checkpoint(role)
         key = (str(checkpoint), kind)
-        if key not in self.shelf:
-            self.shelf[key] = load(checkpoint)
-        loaded: T = self.shelf[key]
+        if key not in self.model_cache:
+            self.model_cache[key] = load(checkpoint)
+        loaded: T = self.model_cache[key]
         return loaded
 
     def release_all_but(self, roles: Iterable[str]) -> None:
         wanted = {str(self.checkpoint(role)) for role in roles}
-        for key in [key for key in self.shelf if key[0] not in wanted]:
-            del self.shelf[key]
+        for key in [key for key in self.model_cache if key[0] not in wanted]:
+            del self.model_cache[key]
 
     def tokenizer(self, role: str) -> Any:
-        return self.shelved(role, "tokenizer", devices.load_tokenizer)
+        return self.cached(role, "tokenizer", loading.load_tokenizer)
 
-    def fresh_model(self, role: str, auto_class: str = "AutoModelForCausalLM") -> Any:
+    def fresh_model(self, role: str, auto_class: str = loading.CAUSAL) -> Any:
         """A copy of the weights that the caller may change."""
-        return devices.load_model(self.checkpoint(role), auto_class, self.device, self.dtype)
+        return loading.load_model(
+            self.checkpoint(role), auto_class, self.options.device, self.dtype
+        )
 
     def causal(self, role: str) -> CausalModel:
-        return self.shelved(role, "causal", lambda _: self.as_causal(role, self.fresh_model(role)))
+        return self.cached(role, "causal", lambda _: self.as_causal(role, self.fresh_model(role)))
 
     def as_causal(self, role: str, model: Any) -> CausalModel:
-        from llmdrift.detectors.engine.causal import CausalModel
+        from llmdrift.models.local.causal import CausalModel
 
         return CausalModel(f"hf:{self.checkpoint(role)}", model, self.tokenizer(role))
 
@@ -151,7 +170,7 @@ class Lab:
         most = self.count("max_tokens")
 
         def jobs(missing: list[str]) -> Iterable[memo.Job]:
-            from llmdrift.detectors.engine.one_pass import token_jobs
+            from llmdrift.detectors.engine.token_jobs import token_jobs
 
             return token_jobs(load(), missing, most, self.budget)
 
@@ -159,7 +178,8 @@ class Lab:
 
     def unpacked(self, texts: Sequence[str], packed: Sequence[bytes]) -> list[TokenStats]:
         stats = [token_stats.unpack(each) for each in packed]
-        self.cut.update(text for text, each in zip(texts, stats, strict=True) if each.cut)
+        both = zip(texts, stats, strict=True)
+        self.truncated.update(text for text, each in both if each.truncated)
         return stats
 
     def has_sampler(self) -> bool:

@@ -2,45 +2,58 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from llmdrift.detectors.engine.layers import each_node_once, positionwise
-from llmdrift.detectors.engine.prefixes import Layout, Tokens
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.hf.onednn import use_onednn
+from llmdrift.models.local.devices import inference, is_spread
+from llmdrift.models.local.layers import each_node_once, positionwise
+from llmdrift.models.local.onednn import use_onednn
+from llmdrift.models.local.prefixes import Layout, Tokens
 
 _LOGITS_AT_ONCE = {"cpu": 2**24, "gpu": 2**27}
+# A reduction reads its logits a dozen times, so on a CPU they should stay in the cache.
+_LOGITS_IN_CACHE = 2**18
+LEAST_LOG_P = -1e4
+"""Stands in for the log of 0, which would turn 0 × log p into NaN."""
+
+Head = Callable[[Tensor], Tensor]
+"""From hidden states to logits."""
 
 
 class CausalModel:
     def __init__(self, name: str, model: Any, tokenizer: Any) -> None:
         self.name, self.model, self.tokenizer = name, model, tokenizer
-        self.device = model.device
+        self.device = model.get_input_embeddings().weight.device
+        if self.device.type == "meta":  # accelerate keeps the weights elsewhere until they are used
+            self.device = torch.device("cpu")
         if model.dtype != torch.float32:
             _keep_head_in_float32(model)
         most = _LOGITS_AT_ONCE["cpu" if self.device.type == "cpu" else "gpu"]
-        self.chunk = max(1, most // len(model.get_output_embeddings().weight))
+        self.chunk = max(1, most // model.config.get_text_config().vocab_size)
         """How many positions' logits to hold at a time."""
         names = positionwise(model)
         use_onednn(model)
         _fuse_gelu(model)
         self._positionwise = [model.get_submodule(name) for name in names]
-        self._head = model.get_output_embeddings()
-        self._logits = self._choose_projection()
+        self._output_layer = model.get_output_embeddings()
+        self.head = self._choose_head()
+        """It outlives this object, and for most models it keeps only the last layer in memory."""
 
     def window(self, most: int) -> int:
-        return min(most, getattr(self.model.config, "max_position_embeddings", None) or most)
+        config = self.model.config.get_text_config()
+        return min(most, getattr(config, "max_position_embeddings", None) or most)
 
     def encode(self, texts: Sequence[str], most: int) -> list[tuple[Tokens, bool]]:
-        """Each text's tokens, cut to `most` and to the context window, and whether it was cut."""
+        """Each text's tokens, within `most` and the context window, and whether any were left."""
         most = self.window(most)
         encoded = self.tokenizer(list(texts), verbose=False)["input_ids"]
         return [(tuple(ids[:most]), len(ids) > most) for ids in encoded]
 
-    @torch.inference_mode()
+    @inference()
     def states(self, layout: Layout, all_layers: bool = False) -> list[Tensor]:
         """Nodes × width: what the head is given, after the input of each layer if asked."""
         tokens = torch.from_numpy(layout.tokens).to(self.device)
@@ -48,11 +61,11 @@ class CausalModel:
             last, output = self._run_body(tokens, output_hidden_states=all_layers)
         layers = [*output.hidden_states[:-1], last] if all_layers else [last]
         first = torch.from_numpy(layout.first).to(self.device)
-        return [layer.flatten(0, 1)[first] for layer in layers]
+        return [layer.to(self.device).flatten(0, 1)[first] for layer in layers]
 
-    @torch.inference_mode()
+    @inference()
     def logits(self, states: Tensor) -> Tensor:
-        return self._logits(states).float()
+        return self.head(states).to(self.device, torch.float32)
 
     def _run_body(self, tokens: Tensor, **more: bool) -> tuple[Tensor, Any]:
         seen = []
@@ -61,13 +74,13 @@ class CausalModel:
             seen.append(args[0])
             return (args[0][:1, :1],)
 
-        with self._head.register_forward_pre_hook(intercept):
+        with self._output_layer.register_forward_pre_hook(intercept):
             mask = torch.ones_like(tokens)
             output = self.model(input_ids=tokens, attention_mask=mask, use_cache=False, **more)
         return seen[0], output
 
-    @torch.inference_mode()
-    def _choose_projection(self) -> Callable[[Tensor], Tensor]:
+    @inference()
+    def _choose_head(self) -> Head:
         """Some models cap or scale their logits after the head; others are not causal at all."""
         states, output = self._run_body(torch.tensor([[5, 6], [5, 7]], device=self.device))
         opening = states[:, 0].float()
@@ -76,21 +89,37 @@ class CausalModel:
                 f"{self.name} reads ahead, so it cannot score text. "
                 "Name a causal language model, such as hf:openai-community/gpt2."
             )
-        plain = torch.allclose(self._head(states[:1, :1]), output.logits.float(), atol=1e-5)
-        return self._head if plain else self._through_the_model
+        bare, whole = self._output_layer(states[:1, :1]), output.logits
+        if bare.shape == whole.shape and torch.allclose(bare.to(whole), whole, atol=1e-5):
+            layer: Head = self._output_layer
+            return layer
+        return partial(_through_the_model, self.model)
 
-    def _through_the_model(self, states: Tensor) -> Tensor:
-        token = torch.zeros((1, 1), dtype=torch.long, device=self.device)
-        with self._head.register_forward_pre_hook(lambda *_: (states[None],), prepend=True):
-            logits: Tensor = self.model(input_ids=token, use_cache=False).logits[0]
-        return logits
+
+def in_blocks(reduce: Callable[..., Tensor], *rows: Tensor) -> Tensor:
+    """Applies `reduce` to tensors of equal length, of which the widest hold logits."""
+    width = max(each.shape[-1] for each in rows)
+    size = max(1, _LOGITS_IN_CACHE // width) if rows[0].is_cpu else len(rows[0])
+    blocks = zip(*(torch.split(each, size) for each in rows), strict=True)
+    return torch.cat([reduce(*block) for block in blocks])
+
+
+def _through_the_model(model: Any, states: Tensor) -> Tensor:
+    token = torch.zeros((1, 1), dtype=torch.long, device=states.device)
+    layer = model.get_output_embeddings()
+    with layer.register_forward_pre_hook(lambda *_: (states[None],), prepend=True):
+        logits: Tensor = model(input_ids=token, use_cache=False).logits[0]
+    return logits
 
 
 def _keep_head_in_float32(model: Any) -> None:
     """GPT-2's logits lie near -100, where bfloat16 moves in steps of 0.5 and ranks tie."""
-    head = copy.deepcopy(model.get_output_embeddings()).float()
-    head.register_forward_pre_hook(lambda _, args: (args[0].float(),))
-    model.set_output_embeddings(head)
+    head = model.get_output_embeddings()
+    if type(head) is not torch.nn.Linear or (is_spread(model) and head.weight.is_meta):
+        return  # it is quantized, adapted or offloaded
+    exact = copy.deepcopy(head).float()
+    exact.register_forward_pre_hook(lambda _, args: (args[0].float(),))
+    model.set_output_embeddings(exact)
 
 
 def _fuse_gelu(model: Any) -> None:

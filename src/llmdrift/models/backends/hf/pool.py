@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from llmdrift.codec import decode_reply
 from llmdrift.errors import MeasurementError
-from llmdrift.models.backends.hf.link import POLL_SECONDS, Link
 from llmdrift.models.base import Deliver
+from llmdrift.models.local.launch.link import POLL_SECONDS, Link
 from llmdrift.records import Reply, Request
 from llmdrift.terminal import note
 
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
 _BATCHES_DEALT = 2  # so that no process waits for the main one to finish a step
 
 
-class Crew:
+class WorkerPool:
     """The other processes. `current` is set only by the command line, and only under a launcher."""
 
-    current: ClassVar["Crew | None"] = None
+    current: ClassVar["WorkerPool | None"] = None
 
     def __init__(self, links: list[Link]) -> None:
         self.links = links
@@ -49,7 +50,7 @@ class Crew:
 class _Dealer:
     """One call of `answer`. Each request goes to the process that holds the fewest."""
 
-    crew: Crew
+    pool: WorkerPool
     model: int
     batcher: "Batcher[Any]"
     requests: Iterator[Request]
@@ -58,7 +59,7 @@ class _Dealer:
     lent: dict[Link, dict[int, Request]] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.lent = {link: {} for link in self.crew.links}
+        self.lent = {link: {} for link in self.pool.links}
 
     def deal(self) -> bool:
         """False once every request has its reply."""
@@ -71,8 +72,8 @@ class _Dealer:
             if link is None:
                 self.own.append(request)
             else:
-                self.lent[link][ticket := next(self.crew.tickets)] = request
-                parcels.setdefault(link, []).append((ticket, request))
+                self.lent[link][ticket := next(self.pool.tickets)] = request
+                parcels.setdefault(link, []).append((ticket, replace(request, row=None)))
         for link, parcel in parcels.items():
             link.send("ask", model=self.model, requests=parcel)
         return any(map(self._held, [None, *self.lent]))
@@ -87,12 +88,12 @@ class _Dealer:
                     raise MeasurementError(f"In process {link.peer}: {message['reason']}")
                 # A ticket from an earlier call, which was cut short, is no longer wanted.
                 if request := lent.pop(message["ticket"], None):
-                    reply = Reply(**message["reply"])
+                    reply = decode_reply(message["reply"])
                     self._check_same_model(link, message["weights"])
                     self._pass_on(link.peer, request, reply)
             if link.is_silent():
                 note(f"Process {link.peer} has gone silent: the others take over its requests.")
-                self.crew.links.remove(link)
+                self.pool.links.remove(link)
                 self.own.extend(self.lent.pop(link).values())
 
     def _held(self, link: Link | None) -> int:

@@ -23,16 +23,16 @@ class TokenStats:
     """E_q[log p]."""
     variance: Floats
     """Var_q[log p]."""
-    cut: bool = False
+    truncated: bool = False
     """The text went on beyond the token limit."""
 
     def __len__(self) -> int:
         return len(self.log_p)
 
 
-def pack(columns: NDArray[np.float32], cut: bool) -> bytes:
+def pack(columns: NDArray[np.float32], truncated: bool) -> bytes:
     """`columns` is tokens × (log p, rank, entropy, variance[, E_q[log p], Var_q[log p]])."""
-    return bytes([cut, columns.shape[1]]) + columns.astype("<f4").tobytes()
+    return bytes([truncated, columns.shape[1]]) + columns.astype("<f4").tobytes()
 
 
 def unpack(packed: bytes) -> TokenStats:

@@ -1,14 +1,9 @@
 """JSON messages between the processes of a launch, through torch's TCP store. No disk is shared."""
 
 import json
-import os
-import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
-from datetime import timedelta
-from importlib import import_module
 from typing import Any
 
 from llmdrift.errors import MeasurementError
@@ -45,51 +40,23 @@ class Link:
                 data, self._pieces = b"".join(self._pieces), []
                 yield json.loads(data)
 
+    def wait(self) -> dict[str, Any]:
+        """The next message, for as long as the peer lives."""
+        pause = POLL_SECONDS / 16
+        try:
+            while not (message := next(self.receive(), None)):
+                if self.is_silent():
+                    raise MeasurementError(f"Process {self.peer} has gone silent.")
+                time.sleep(pause)
+                pause = min(2 * pause, POLL_SECONDS)
+        except RuntimeError as error:
+            raise MeasurementError(f"Lost the connection to process {self.peer}.") from error
+        return message
+
     def is_silent(self) -> bool:
         if (pulse := self._store.add(f"pulse/{self.peer}", 0)) != self._pulse:
             self._pulse, self._heard = pulse, time.monotonic()
         return time.monotonic() - self._heard > SILENT_SECONDS
-
-
-@contextmanager
-def connected(rank: int) -> Iterator[Any]:
-    """The launch's store. A thread shows that this process lives, however long a load takes."""
-    store = _open_store(rank)
-    done = threading.Event()
-
-    def pulse() -> None:
-        with suppress(RuntimeError):  # the main thread reports a lost store
-            while not done.wait(1):
-                store.add(f"pulse/{rank}", 1)
-
-    thread = threading.Thread(target=pulse, daemon=True)
-    thread.start()
-    try:
-        yield store
-    finally:
-        done.set()
-        thread.join(5)
-
-
-def _open_store(rank: int) -> Any:
-    distributed = import_module("torch.distributed")  # it exports its stores untyped
-    host, port = os.environ["MASTER_ADDR"], os.environ.get("MASTER_PORT", "29500")
-    hosted = os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True"
-    try:
-        store = distributed.TCPStore(
-            host,
-            int(port),
-            is_master=rank == 0 and not hosted,
-            timeout=timedelta(seconds=SILENT_SECONDS),
-            wait_for_workers=False,
-        )
-    except (RuntimeError, ValueError) as error:
-        raise MeasurementError(
-            f"Cannot join the other processes at {host}:{port}. Check the main process's address "
-            "and port, or unset MASTER_ADDR to run alone."
-        ) from error
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)
-    return distributed.PrefixStore(f"llmdrift/{attempt}", store)
 
 
 def _plain(value: Any) -> Any:

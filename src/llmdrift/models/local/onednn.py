@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from llmdrift.models.backends.hf import architectures
+from llmdrift.models.local import architectures
+from llmdrift.models.local.devices import is_spread
 
 
 class _PackedLinear(torch.nn.Module):
@@ -26,6 +27,8 @@ class _PackedLinear(torch.nn.Module):
 def use_onednn(model: Any) -> None:
     """Swaps the model's linear layers in place, where that is safe and faster."""
     if model.device.type != "cpu" or model.dtype != torch.float32 or not _available():
+        return
+    if getattr(model, "is_quantized", False) or is_spread(model):
         return
     if model.config.model_type not in architectures.ONEDNN:
         return
