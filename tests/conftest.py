@@ -24,8 +24,10 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Nothing in a test may reach a real provider or engine, or use the developer's keys.
-for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "LLMDRIFT_DEBUG"):
-    os.environ.pop(name, None)
+for provider in ("OPENAI", "ANTHROPIC", "GEMINI"):
+    for name in (f"{provider}_API_KEY", f"{provider}_BASE_URL"):
+        os.environ.pop(name, None)
+os.environ.pop("LLMDRIFT_DEBUG", None)
 os.environ.setdefault("DOCKER_HOST", "unix:///nonexistent/docker.sock")
 if mirror := os.environ.get("LLMDRIFT_MIRROR"):
     os.environ["LLMDRIFT_OFFLINE"] = "1"

@@ -10,7 +10,17 @@ from urllib.parse import quote, unquote, unquote_plus, urlsplit, urlunsplit
 MASK = "[redacted]"
 
 _PUBLIC_PARAMETERS = ("api-version",)
-_KEY_VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN")
+_KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
+_SECRET_VARIABLE = re.compile(
+    r"(^|_)(API_?KEYS?|ACCESS_KEY|SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|PAT|(?P<weak>KEY))(_|$)",
+    re.IGNORECASE,
+)
+_ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|URL|NAME|ID|ENV|TYPE|LIMIT)$", re.IGNORECASE)
+# How providers' keys begin, and what follows "Bearer".
+_KEY_SHAPE = re.compile(
+    r"(?<![\w/-])(?:(?:sk-|AIza|xai-|pplx-|nvapi-)[\w-]{16,}|(?:hf_|gsk_|AKIA)[A-Za-z0-9]{16,})"
+    r"|(?<=Bearer )[\w.~+/=-]{16,}"
+)
 _URL = re.compile(r"(?<=://)[^\s\"<>]+")
 _HOST_AND_PATH = re.compile(r"[^:/@]*(:\d+)?/")
 _PARAMETER = re.compile(r"([?&][\w.-]{1,64}=)[^&']+")
@@ -19,10 +29,13 @@ _keys: list[str] = []
 """Longest first, so that a key that holds another is masked whole."""
 _words: set[str] = set()
 """Keys such as `ollama` or `1234`, which a model may write without knowing the key."""
+_variables_seen = 0
 
 
 def remember(secret: str) -> None:
     """From now on, masks `secret`, also as a URL or a JSON string would spell it."""
+    if secret in _keys:
+        return
     mixed = len(secret) >= 6 and not secret.isalpha() and not secret.isdigit()
     if mixed or len(secret) >= 12:
         escaped = json.dumps(secret)[1:-1]
@@ -31,6 +44,35 @@ def remember(secret: str) -> None:
         _keys[:] = sorted({*_keys, *spellings}, key=len, reverse=True)
     elif len(secret) >= 4:
         _words.add(secret)
+
+
+def remember_environment(*, if_grown: bool = False) -> None:
+    """Masks the value of every variable with a key's usual name, whoever may have read it."""
+    global _variables_seen
+    if if_grown and len(os.environ) == _variables_seen:
+        return
+    _variables_seen = len(os.environ)
+    for name in os.environ:
+        if named := _SECRET_VARIABLE.search(name):
+            value = os.environ.get(name, "").strip()
+            if name in _KEY_VARIABLES or _is_secret(name, value, bool(named["weak"])):
+                remember(value)
+
+
+def looks_random(value: str) -> bool:
+    """Whether `value` could be a generated key, and not a name or a setting."""
+    return any(
+        len(word) >= 20 or (len(word) >= 12 and re.search(r"\d", word)) for word in value.split()
+    )
+
+
+def holds_key(text: str) -> bool:
+    """Whether `text` has a known key in it, one of a usual shape, or a URL with a login."""
+    return bool(
+        any(key in text for key in _keys)
+        or _KEY_SHAPE.search(text)
+        or re.search(r"://[^/\s]+:[^/\s]+@", text)
+    )
 
 
 def remember_url(url: str) -> None:
@@ -62,10 +104,10 @@ def public_url(url: str) -> str:
 
 
 def redact(text: str) -> str:
-    """For messages: masks known keys, and the login and query values of any URL."""
-    for variable in _KEY_VARIABLES:
-        remember(os.environ.get(variable, "").strip())
-    text = _URL.sub(lambda url: _mask_url(url[0]), _mask_keys(text))
+    """For messages: masks keys, known or of a usual shape, and a URL's login and query values."""
+    remember_environment()
+    text = _KEY_SHAPE.sub(MASK, _mask_keys(text))
+    text = _URL.sub(lambda url: _mask_url(url[0]), text)
     for word in _words:
         text = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", MASK, text)
     return text
@@ -82,6 +124,14 @@ def without_keys(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [without_keys(each) for each in value]
     return value
+
+
+def _is_secret(name: str, value: str, weak_name: bool) -> bool:
+    """Masking SORT_KEY=created_at or EOS_TOKEN=</s> in replies would change answers."""
+    if _ABOUT_A_SECRET.search(name) or value.startswith(("/", "~", "<")):
+        return False
+    mixed = len(value) >= 8 and not value.isalpha() and not value.isdigit()
+    return looks_random(value) or (not weak_name and (mixed or len(value) >= 12))
 
 
 def _is_public(parameter: str) -> bool:

@@ -2,7 +2,7 @@ import json
 import random
 from collections import Counter
 
-from llmdrift.models.backends.openai import deadline
+from llmdrift.models.http import deadline
 from support.chat_server import (
     PASSING_FAULTS,
     QUOTA,

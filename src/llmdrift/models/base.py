@@ -1,16 +1,38 @@
 """The one interface that every back end implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from llmdrift.errors import UsageError
+from llmdrift.models.features import FEATURES, features_of
 from llmdrift.options import ModelOptions
+from llmdrift.options.credentials import concealed
 from llmdrift.records import Reply, Request
 
 if TYPE_CHECKING:
     from llmdrift.studies import Study
 
 Deliver = Callable[[Request, Reply], None]
+_RENAMED = (("facts", "compared_settings"), ("identity", "provenance"))
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Requests under a budget, for a back end that must commit to many before any reply."""
+
+    requests: Iterable[Request]
+    fits: Callable[[int, int], bool] = lambda prompt_tokens, reply_tokens: True
+    """Whether this many more prompt and reply tokens would stay under the caps."""
+
+    def __iter__(self) -> Iterator[Request]:
+        return iter(self.requests)
+
+
+def item_of(request: Request) -> str:
+    """Starts a message about a request."""
+    return f"Item {request.item_id} of {request.study}" if request.study else "The request"
 
 
 class Model(ABC):
@@ -26,9 +48,24 @@ class Model(ABC):
     """True if its requests may cost money."""
     follows_study = False
     """True if replayed replies are known to have been asked with the study's own settings."""
-
+    accepts: frozenset[str] = frozenset({"logprobs"})
+    """The `FEATURES` that it can be sent. A study that needs another is refused up front."""
+    advice = "Use another kind of model, or leave that out of the study."
+    """Ends that refusal."""
+    default_decoding: ClassVar[Literal["greedy", "sampling"] | None] = None
+    """What it does when no temperature is set. None where that is unknown."""
+    run: str | None = None
+    """The id of the stored run that its replies go into, once there is one."""
     interleaves = True
     """False if it should get all its requests at once, as weights in memory or a batch job do."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """A back end may define, and a caller use, either name of a renamed method."""
+        super().__init_subclass__(**keywords)
+        for names in _RENAMED:
+            for defined, other in (names, names[::-1]):
+                if defined in vars(cls) and other not in vars(cls):
+                    setattr(cls, other, vars(cls)[defined])
 
     def __init__(self, target: str, options: ModelOptions) -> None:
         self.target = target
@@ -39,8 +76,23 @@ class Model(ABC):
     def spec(self) -> str:
         """The MODEL string to store and show: enough to open it again, and free of credentials."""
 
-    def check(self, study: "Study") -> None:  # noqa: B027 - most back ends take any study
+    def check(self, study: "Study") -> None:
         """Raises if this model cannot serve `study`. Called before either side is asked."""
+        extra = study.runner.generation.extra if self.live else {}
+        if name := next((k for k, v in concealed(extra).items() if v != extra[k]), None):
+            raise UsageError(
+                f"{study.name} has a credential in its extra field '{name}', and a study is stored "
+                "whole. Pass that field with --extra or --header."
+            )
+
+    def check_request(self, request: Request) -> None:
+        """Raises if part of `request` would be lost. Called for each, before any is sent."""
+        for feature in features_of(request):
+            if feature not in self.accepts:
+                raise UsageError(
+                    f"{item_of(request)} has {FEATURES[feature]}, which {self.spec} cannot take. "
+                    + self.advice
+                )
 
     def check_access(self) -> None:  # noqa: B027 - most back ends need nothing
         """Raises if a key or the weights are missing. Called before a run begins."""
@@ -58,16 +110,19 @@ class Model(ABC):
         """How many replies to one item there can be. None means any number."""
         return None if self.live else 1
 
-    def facts(self) -> dict[str, Any]:
+    def compared_settings(self) -> dict[str, Any]:
         """What else shaped the replies, such as `dtype` or `adaptations`, as JSON values.
 
-        Stored with the run. A comparison warns about each fact on which its sides differ.
+        Stored with the run. A comparison warns about each one on which its sides differ.
         """
         return {}
 
-    def identity(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, Any]:
         """Which model and where, such as `revision` or `device`. Stored, but expected to differ."""
         return {}
+
+    facts = compared_settings
+    identity = provenance
 
     def weights_id(self) -> str | None:
         """Changes when the weights behind `spec` do. It loads none. None where that is unknown."""

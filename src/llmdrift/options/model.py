@@ -1,9 +1,11 @@
 """How a model is asked."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from llmdrift.options.credentials import concealed, concealed_headers
 from llmdrift.options.group import OptionGroup, option
 
 
@@ -16,7 +18,7 @@ class ModelOptions(OptionGroup):
     max_tokens: int | None = option(None, "Token limit of a reply.", at_least=1)
     seed: int | None = option(None, "Seeds sampling, the asking order and tests.", at_least=0)
     extra: Mapping[str, Any] | None = option(None, "More request fields.", metavar="JSON")
-    base_url: str | None = option(None, "Server of an openai: model.", metavar="URL")
+    base_url: str | None = option(None, "Server of a hosted model.", metavar="URL")
     api_key_env: str | None = option(None, "Variable that holds its key.", metavar="VARIABLE")
     concurrency: int | None = option(None, "Most requests in flight.", at_least=1)
     timeout: float | None = option(None, "Seconds to wait for one reply.", above=0)
@@ -29,3 +31,31 @@ class ModelOptions(OptionGroup):
     label_map: Mapping[str, Any] | None = option(
         None, 'A classifier\'s classes: {"LABEL_0": "entailment"}.', metavar="JSON"
     )
+    header: tuple[str, ...] = option(
+        (), "One more HTTP header: 'Name: value' or 'Name: ${VARIABLE}'.", metavar="HEADER"
+    )
+    batch: bool = option(False, "Send the requests as jobs of OpenAI's Batch API.")
+    reply_column: str | None = option(
+        None,
+        "A file: model's column of replies, or a path such as choices[0].text.",
+        metavar="PATH",
+    )
+    encoding: str | None = option(
+        None, "Encoding of a file that is not UTF-8, such as cp1251 or gbk.", metavar="NAME"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        header: Any = self.header or ()
+        if isinstance(header, Mapping):
+            header = [f"{name}: {value}" for name, value in header.items()]
+        lines = [header] if isinstance(header, str) else header
+        object.__setattr__(self, "header", concealed_headers(lines))
+        object.__setattr__(self, "extra", concealed(self.extra))
+
+    def storable(self) -> Self:
+        """What a run record keeps. The server is in the model's spec, without its login."""
+        names_a_variable = self.api_key_env in os.environ  # and is not the key itself, by mistake
+        return replace(
+            self, base_url=None, api_key_env=self.api_key_env if names_a_variable else None
+        )

@@ -70,9 +70,9 @@ def _as_prompt(asked: Any) -> str | list[Message]:
 
 
 def _reply(status: int, body: Mapping[str, Any]) -> Reply:
-    from llmdrift.models.backends.openai.responses import read_response
+    from llmdrift.models.backends.openai import CHAT
 
-    reply = read_response(status, {}, json.dumps(_as_chat_completion(body)).encode())
+    reply = CHAT.read(status, {}, json.dumps(_as_chat_completion(body)).encode())
     return reply if isinstance(reply, Reply) else Reply(error=redact(reply.message))
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import open_model
+from llmdrift.models.backends.openai import CHAT
+from llmdrift.models.http.endpoint import find_endpoint
 from llmdrift.options import ModelOptions
 from support.chat_client import ask, requests, session
 from support.chat_server import ChatServer, Response
@@ -65,10 +67,8 @@ def test_a_custom_server_needs_no_key(server):
 
 
 def test_openai_itself_needs_a_key():
-    from llmdrift.models.backends.openai.endpoint import find_endpoint
-
     with pytest.raises(UsageError, match="set OPENAI_API_KEY"):
-        find_endpoint("gpt-4o", ModelOptions()).headers()
+        find_endpoint(CHAT, "gpt-4o", ModelOptions()).headers()
 
 
 def test_a_named_variable_beats_the_default_one(server, monkeypatch):

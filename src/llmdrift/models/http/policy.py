@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass
 
 from llmdrift.errors import MeasurementError
-from llmdrift.models.backends.openai.endpoint import Endpoint
-from llmdrift.models.backends.openai.faults import Fault, Kind
-from llmdrift.models.backends.openai.throttle import Throttle
+from llmdrift.models.http.endpoint import Endpoint
+from llmdrift.models.http.faults import Fault, Kind
+from llmdrift.models.http.throttle import Throttle
 from llmdrift.terminal import note
 
 DEFAULT_RETRIES = 12
@@ -22,20 +22,22 @@ _MOST_SECONDS_TRYING = 600
 _MOST_LOST_IN_A_ROW = 32
 _TRIES_FOR_FIRST_CONTACT = 3
 
-_HOPELESS = {
+FATAL = (Kind.BAD_KEY, Kind.QUOTA, Kind.MOVED, Kind.CERTIFICATE)
+_ADVICE = {
     Kind.BAD_KEY: "refused access. Check the key in {key}, or name another with --api-key-env",
     Kind.QUOTA: "says that the quota is used up. Add credit, or wait until it renews",
     Kind.MOVED: "redirects, and a key is never sent on. Give the new address as the base URL",
+    Kind.CERTIFICATE: "is not trusted, so nothing was sent to it",
     Kind.NOT_FOUND: "does not serve '{name}'. Check the name, and the URL: most end in /v1",
     Kind.UNREACHABLE: "cannot be reached. Check the URL, and that the server is running",
     Kind.RATE_LIMIT: "keeps limiting the rate. Wait, or ask the provider for a higher limit",
     Kind.REJECTED: "rejects every request. Check the settings and the extra fields",
     Kind.STALL: "does not answer in time. Check the server, or raise --timeout",
-    Kind.PASSING: "fails every request. Check the server, or try later",
+    Kind.TRANSIENT: "fails every request. Check the server, or try later",
 }
 
 
-class Hopeless(MeasurementError):
+class FatalProviderError(MeasurementError):
     """No other request would fare better."""
 
 
@@ -52,7 +54,7 @@ class Policy:
     def __init__(self, endpoint: Endpoint, throttle: Throttle, retries: int | None) -> None:
         self._endpoint = endpoint
         self._throttle = throttle
-        self._retries = DEFAULT_RETRIES if retries is None else retries
+        self.retries = DEFAULT_RETRIES if retries is None else retries
         self._has_answered = False
         self._has_connected = False
         self.start_afresh()
@@ -68,13 +70,13 @@ class Policy:
         self.start_afresh()
 
     def wait_after(self, fault: Fault, tries: Tries) -> float | None:
-        """Seconds until the next try, or None if there is none. Raises `Hopeless`."""
+        """Seconds until the next try, or None if there is none. Raises `FatalProviderError`."""
         tries.count += 1
         tries.stalls += fault.kind is Kind.STALL
         self._has_connected |= fault.kind is not Kind.UNREACHABLE
-        spent = tries.count > self._retries or tries.seconds >= _MOST_SECONDS_TRYING
+        spent = tries.count > self.retries or tries.seconds >= _MOST_SECONDS_TRYING
         if self._ends_the_run(fault, tries, spent):
-            raise self._hopeless(fault)
+            raise self.fatal(fault)
         if fault.kind is Kind.RATE_LIMIT:
             self._slow_down(fault, pause=not spent)
         if spent or fault.kind in (Kind.TOO_LARGE, Kind.REJECTED):
@@ -89,9 +91,9 @@ class Policy:
             return spent or (not self._has_connected and tries.count >= _TRIES_FOR_FIRST_CONTACT)
         if fault.kind is Kind.NOT_FOUND:
             return spent or not self._has_answered
-        passing = fault.kind in (Kind.RATE_LIMIT, Kind.PASSING)
-        too_long = passing and (fault.retry_after or 0) > _MOST_PAUSED_SECONDS
-        return too_long or fault.kind in (Kind.BAD_KEY, Kind.QUOTA, Kind.MOVED)
+        transient = fault.kind in (Kind.RATE_LIMIT, Kind.TRANSIENT)
+        too_long = transient and (fault.retry_after or 0) > _MOST_PAUSED_SECONDS
+        return too_long or fault.kind in FATAL
 
     def _slow_down(self, fault: Fault, pause: bool) -> None:
         """Once even one request at a time is too many, all of them wait."""
@@ -100,9 +102,9 @@ class Policy:
             return
         seconds = max(fault.retry_after or 0, _backoff(len(self._pauses), LONGEST_PAUSE))
         self._pauses.append(seconds)
-        allowed = max(self._retries, DEFAULT_RETRIES)
+        allowed = max(self.retries, DEFAULT_RETRIES)
         if len(self._pauses) > allowed or sum(self._pauses) > _MOST_PAUSED_SECONDS:
-            raise self._hopeless(fault)
+            raise self.fatal(fault)
         if seconds >= 5:
             note(f"{self._endpoint.name} is rate-limited. Waiting {seconds:.0f} s.")
         self._throttle.pause(seconds)
@@ -113,15 +115,17 @@ class Policy:
         self._lost += 1
         silence = time.monotonic() - self._last_good
         lasting = fault.kind is Kind.REJECTED or silence >= OUTAGE_SECONDS
-        all_stalled = silence >= _MOST_SECONDS_TRYING and self._lost >= max(2, self._throttle.most)
+        all_stalled = silence >= _MOST_SECONDS_TRYING and self._lost >= max(2, self._throttle.limit)
         if (lasting and self._lost >= _MOST_LOST_IN_A_ROW) or all_stalled:
-            raise self._hopeless(fault)
+            raise self.fatal(fault)
 
-    def _hopeless(self, fault: Fault) -> Hopeless:
+    def fatal(self, fault: Fault) -> FatalProviderError:
         endpoint = self._endpoint
-        problem = _HOPELESS[fault.kind].format(name=endpoint.name, key=endpoint.key_variable)
+        problem = _ADVICE.get(fault.kind, _ADVICE[Kind.REJECTED]).format(
+            name=endpoint.name, key=endpoint.key_variable
+        )
         wait = f" It asks to wait {fault.retry_after:,.0f} s." if fault.retry_after else ""
-        return Hopeless(f"{endpoint.shown} {problem}.{wait}\n  {fault.message}")
+        return FatalProviderError(f"{endpoint.shown} {problem}.{wait}\n  {fault.message}")
 
 
 def _backoff(failures: int, longest: float) -> float:

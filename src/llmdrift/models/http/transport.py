@@ -14,12 +14,13 @@ from aiohttp.http import HttpProcessingError
 
 from llmdrift import __version__
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.openai.deadline import Deadlines
-from llmdrift.models.backends.openai.endpoint import Endpoint
-from llmdrift.models.backends.openai.faults import Fault, Kind
-from llmdrift.models.backends.openai.responses import read_response
+from llmdrift.models.http.deadline import Deadlines
+from llmdrift.models.http.endpoint import Endpoint
+from llmdrift.models.http.faults import Fault, Kind
+from llmdrift.options.credentials import revealed
 from llmdrift.records import Reply
 from llmdrift.redaction import remember_url
+from llmdrift.tls import certificate_problem, ssl_context
 
 MOST_BYTES = 64 << 20
 """Holds a reply of 10 MB even if every character is escaped."""
@@ -27,17 +28,19 @@ _CONNECT_SECONDS = 10
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, timeout: float | None) -> None:
+    def __init__(self, endpoint: Endpoint, deadlines: Deadlines) -> None:
+        self._api = endpoint.api
         self._url = endpoint.url
-        self._deadlines = Deadlines(timeout)
+        self.deadlines = deadlines
         self._proxy = _proxy_for(self._url)
         self._headers = {
-            "Content-Type": "application/json",
-            "User-Agent": f"llmdrift/{__version__}",
+            "content-type": "application/json",
+            "user-agent": f"llmdrift/{__version__}",
             **endpoint.headers(),
         }
+        uses_tls = any(url.startswith("https:") for url in (self._url, self._proxy or ""))
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=ssl_context() if uses_tls else True),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
@@ -46,14 +49,14 @@ class Transport:
         """`stalls` says how often this request has already run out of time."""
         started = time.monotonic()
         try:
-            async with self._deadlines.limit(stalls):
-                result = await self._exchange(json.dumps(body).encode())
+            async with self.deadlines.limit(stalls):
+                result = await self._exchange(json.dumps(revealed(body)).encode())
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             return self._fault(error, time.monotonic() - started)
         if isinstance(result, Fault):
             return result
         seconds = time.monotonic() - started
-        self._deadlines.observe(seconds)
+        self.deadlines.observe(seconds)
         return replace(result, seconds=round(seconds, 4))
 
     async def close(self) -> None:
@@ -70,9 +73,11 @@ class Transport:
                 data += chunk
                 if len(data) > MOST_BYTES:
                     return Fault(Kind.TOO_LARGE, f"The response is over {MOST_BYTES >> 20} MB.")
-        return read_response(response.status, response.headers, bytes(data))
+        return self._api.read(response.status, response.headers, bytes(data))
 
     def _fault(self, error: Exception, seconds: float) -> Fault:
+        if problem := certificate_problem(error):
+            return Fault.of(Kind.CERTIFICATE, problem)
         never_connected = (
             aiohttp.ClientConnectorError,
             aiohttp.ConnectionTimeoutError,
@@ -84,7 +89,7 @@ class Transport:
             return Fault.of(Kind.UNREACHABLE, f"{error}{route}")
         if isinstance(error, TimeoutError):
             return Fault(Kind.STALL, f"No reply within {seconds:.3g} s. See --timeout.")
-        return Fault.of(Kind.PASSING, f"The connection broke: {type(error).__name__}: {error}")
+        return Fault.of(Kind.TRANSIENT, f"The connection broke: {type(error).__name__}: {error}")
 
 
 def _proxy_for(url: str) -> str | None:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from dataclasses import dataclass
 
 _RUN = 3
 """A real limit turns requests away one after another. A lone 429 is noise, and costs no slot."""
@@ -12,12 +13,23 @@ _SLOTS_A_SECOND = 0.5
 """Slots won by time alone, so that a slow model recovers too."""
 
 
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a request stood when it went out, should the server keep a queue."""
+
+    ahead: int
+    replies: int
+
+
 class Throttle:
     """A first-come, first-served semaphore whose size moves between 1 and `most`."""
 
     def __init__(self, most: int) -> None:
         self.most = most
         self._limit = float(most)
+        self._ceiling = float(most)
+        """The longest queue that the server is known to clear before a request times out."""
+        self._replies = 0
         self._taken = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._pause: asyncio.TimerHandle | None = None
@@ -50,15 +62,34 @@ class Throttle:
     def accepted(self) -> None:
         now = time.monotonic()
         self._refusals_in_a_row = 0
+        self._replies += 1
         self._replies_since_cut += 1
         won = self._replies_since_cut * _GROWTH + (now - self._grown_at) * _SLOTS_A_SECOND
-        self._limit, self._grown_at = min(self.most, self._limit + won), now
+        self._limit, self._grown_at = min(self._ceiling, self._limit + won), now
 
     def refused(self) -> None:
         self._refusals_in_a_row += 1
         if self._refusals_in_a_row >= _RUN:
             self._limit = max(1, min(self.limit, self._taken) - 1)
             self._replies_since_cut = 0
+
+    def place(self) -> Place:
+        return Place(self._taken - 1, self._replies)
+
+    def stalled(self, place: Place) -> None:
+        """A request that timed out before those ahead of it were answered was waiting in a queue.
+
+        One that others overtook has hung, and with no replies at all the server is down: sending
+        less helps in neither case.
+        """
+        cleared = self._replies - place.replies
+        if 0 < cleared < place.ahead:
+            self._ceiling = min(self._ceiling, max(1, cleared // 2))
+            self._limit = min(self._limit, self._ceiling)
+
+    def had_time_to_spare(self) -> None:
+        """One more slot for each full round of quick replies, as in TCP's congestion avoidance."""
+        self._ceiling = min(self.most, self._ceiling + 1 / self._ceiling)
 
     def pause(self, seconds: float) -> None:
         self._pause = asyncio.get_running_loop().call_later(seconds, self._resume)

@@ -1,9 +1,11 @@
 """Tells from a failed response what kind of trouble it is."""
 
+import json
 import math
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -13,7 +15,7 @@ from llmdrift.terminal import excerpt
 
 
 class Kind(Enum):
-    PASSING = auto()
+    TRANSIENT = auto()
     """The same request may well work next time."""
     RATE_LIMIT = auto()
     STALL = auto()
@@ -24,9 +26,12 @@ class Kind(Enum):
     REJECTED = auto()
     """The server will not take this request as it stands."""
     FILTERED = auto()
+    OUTPUT_LIMIT = auto()
+    """The reply reached its token limit, which some models report as an error."""
     BAD_KEY = auto()
     QUOTA = auto()
     MOVED = auto()
+    CERTIFICATE = auto()
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,18 @@ class Fault:
         return cls(kind, excerpt(redact(message), 400), retry_after)
 
 
-_OUT_OF_CREDIT = re.compile(r"insufficient[_ ](quota|credit|balance)|billing_hard|credit balance")
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient[_ ](quota|credit|balance)|billing_hard|credit balance"
+    r"|api usage limits|spend(ing)? limit"
+)
 _OVER_QUOTA = re.compile(r"exceeded your (current|monthly) quota|quota (is |has been )?exhausted")
 _BAD_KEY = re.compile(r"(invalid|incorrect)[_ ](x-)?api[_ -]key|api key not valid|a valid api key")
-_FILTERED = re.compile(r"content[_ ](filter|policy|management policy)|invalid_prompt|was flagged")
+_FILTERED = re.compile(
+    r"content[_ ](filter|policy|management policy|exists risk)|invalid_prompt|was flagged"
+    r"|violates usage guidelines|policy_violation|bio_policy|prohibited_content"
+    r"|data_inspection_failed"
+)
+_OUTPUT_LIMIT = re.compile(r"could not finish the message|model output limit was reached")
 _TOO_LARGE = re.compile(
     r"context[_ ](length|window|size)|maximum model length|(prompt|input) is too long"
     r"|request too large|input token count|`inputs` (tokens|must have)|string_above_max_length"
@@ -63,6 +76,11 @@ def diagnose(status: int, headers: Mapping[str, str], parsed: Any, text: str) ->
         return Fault.of(Kind.MOVED, f"HTTP {status}: moved to {headers.get('Location', '?')}")
     said = _complaint(parsed) or text.strip() or "no details"
     wait = _retry_after(headers)
+    # Google says in the body how long to wait, and which quota ran out.
+    if wait is None and (delay := re.search(r'"retryDelay":\s*"(\d+(\.\d+)?)s"', text)):
+        wait = float(delay[1])
+    if status == 429 and re.search(r'"quotaId":\s*"\w*PerDay', text):
+        return Fault.of(Kind.QUOTA, f"HTTP {status}: {said}")
     kind = _kind(_meant_status(status, parsed), said[:_LOOKED_AT].lower(), wait)
     return Fault.of(kind, f"HTTP {status}: {said}", wait)
 
@@ -74,6 +92,10 @@ def _kind(status: int, said: str, wait: float | None) -> Kind:
         return Kind.QUOTA
     if status in (400, 403) and _FILTERED.search(said):
         return Kind.FILTERED
+    if status == 400 and _OUTPUT_LIMIT.search(said):
+        return Kind.OUTPUT_LIMIT
+    if status == 403 and "logprobs" in said:
+        return Kind.REJECTED
     if status in (401, 403, 407) or (status < 500 and _BAD_KEY.search(said)):
         return Kind.BAD_KEY
     if status == 413 or _TOO_LARGE.search(said):
@@ -82,15 +104,17 @@ def _kind(status: int, said: str, wait: float | None) -> Kind:
         return Kind.RATE_LIMIT
     if status in (404, 405, 410) or (status < 500 and _NO_MODEL.search(said)):
         return Kind.NOT_FOUND
-    if 400 <= status < 500 and status not in (408, 409, 424, 425, 499):
+    if 400 <= status < 500 and status not in (408, 409, 424, 425, 498, 499):
         return Kind.REJECTED
-    return Kind.PASSING
+    return Kind.TRANSIENT
 
 
 def _meant_status(status: int, parsed: Any) -> int:
     """A gateway that has already sent its 200 puts the real status in the body."""
     error = parsed.get("error") if status < 300 and isinstance(parsed, dict) else None
     code = error.get("code") if isinstance(error, dict) else None
+    if isinstance(code, str) and re.match(r"invalid_|image_|.*_policy", code):
+        return 400
     return code if isinstance(code, int) and 400 <= code < 600 else status
 
 
@@ -104,12 +128,23 @@ def _complaint(error: Any, depth: int = 0) -> str:
         return "; ".join(filter(None, (_complaint(each, depth + 1) for each in error[:10])))
     inner = (error.get(name) for name in ("error", "message", "detail", "msg"))
     message = _complaint(next(filter(None, inner), None), depth + 1)
+    if upstream := _upstream_complaint(error.get("metadata"), depth + 1):
+        message = f"{message}: {upstream}"
     place = error.get("loc")
     field = place[-1] if isinstance(place, list) and place else error.get("param")
     tags = [
         each for each in (error.get("code") or error.get("type"), field) if isinstance(each, str)
     ]
     return f"{message} ({', '.join(tags)})".strip() if tags else message
+
+
+def _upstream_complaint(metadata: Any, depth: int) -> str:
+    """OpenRouter passes on its host's error, often as JSON inside a string."""
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    if isinstance(raw, str):
+        with suppress(ValueError, RecursionError):
+            raw = json.loads(raw)
+    return _complaint(raw, depth)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,7 +1,7 @@
 import pytest
 
 from llmdrift import redaction
-from llmdrift.models.backends.openai import policy
+from llmdrift.models.http import policy
 from support.chat_client import echo
 from support.chat_server import ChatServer
 

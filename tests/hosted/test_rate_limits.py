@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from llmdrift.models.backends.openai.throttle import Throttle
+from llmdrift.models.http.throttle import Throttle
 from support.chat_client import ask, requests, session
 from support.chat_server import completion, rate_limit
 

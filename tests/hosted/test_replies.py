@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.openai.faults import Fault
-from llmdrift.models.backends.openai.responses import read_response
+from llmdrift.models.backends.openai import CHAT
+from llmdrift.models.http.faults import Fault
 from support.chat_client import ask, requests, session
 from support.chat_server import Response, completion, failure
 
@@ -137,7 +137,7 @@ def test_any_body_becomes_a_storable_reply_or_a_fault(status, a, b):
     choice = {"message": message, "logprobs": a, "finish_reason": b}
     shapes = [a, {"error": a}, {"choices": [a]}, {"choices": [choice], "usage": a, "model": b}]
     for body in shapes:
-        result = read_response(status, {}, json.dumps(body).encode())
+        result = CHAT.read(status, {}, json.dumps(body).encode())
         if not isinstance(result, Fault):
             assert status == 200
             assert isinstance(result.text, str)
@@ -146,4 +146,4 @@ def test_any_body_becomes_a_storable_reply_or_a_fault(status, a, b):
 
 @pytest.mark.parametrize("data", [b"[" * 100_000, b"\xff\xfe\x00", b"1" * 5000])
 def test_a_body_that_breaks_the_parser_is_a_fault(data):
-    assert isinstance(read_response(200, {}, data), Fault)
+    assert isinstance(CHAT.read(200, {}, data), Fault)

@@ -3,20 +3,20 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from llmdrift.models.backends.openai.dialect import Dialect
-from llmdrift.models.backends.openai.faults import Fault, Kind
-from llmdrift.models.backends.openai.policy import Hopeless, Policy, Tries
-from llmdrift.models.backends.openai.throttle import Throttle
 from llmdrift.models.base import Deliver
+from llmdrift.models.http.adaptations import Adaptations
+from llmdrift.models.http.faults import Fault, Kind
+from llmdrift.models.http.finishing import finished
+from llmdrift.models.http.policy import FatalProviderError, Policy, Tries
+from llmdrift.models.http.throttle import Throttle
 from llmdrift.records import Reply, Request
-from llmdrift.redaction import without_keys
 
 if TYPE_CHECKING:
-    from llmdrift.models.backends.openai.transport import Transport
+    from llmdrift.models.http.transport import Transport
 
 GRACE_SECONDS = 10.0
 """How long a stopped run waits for replies in flight, which are already paid for."""
@@ -29,7 +29,7 @@ class Dispatch:
     """One call of `Model.answer`."""
 
     transport: "Transport"
-    dialect: Dialect
+    adaptations: Adaptations
     throttle: Throttle
     policy: Policy
     deliver: Deliver
@@ -70,13 +70,12 @@ class Dispatch:
         """Starts with a slot in hand."""
         tries = Tries()
         while True:
-            body = self.dialect.body(request)
+            body = self.adaptations.body(request)
             result = await self._send(body, tries)
-            wait = self._wait_after(result, body, tries)
+            wait = self._wait_after(request, result, body, tries)
             self.throttle.release()
             if wait is None:
-                reply = Reply(error=result.message) if isinstance(result, Fault) else result
-                self.deliver(request, replace(reply, sent=without_keys(body)))
+                self.deliver(request, finished(request, body, result))
             if wait is None or self._failure:
                 return
             await asyncio.sleep(wait)
@@ -84,20 +83,27 @@ class Dispatch:
 
     async def _send(self, body: dict[str, Any], tries: Tries) -> Reply | Fault:
         task, started = asyncio.current_task(), time.monotonic()
+        place = self.throttle.place()
         self._sending.add(task)
         try:
-            return await self.transport.post(body, tries.stalls)
+            result = await self.transport.post(body, tries.stalls)
         finally:
             self._sending.discard(task)
             tries.seconds += time.monotonic() - started
+        if isinstance(result, Fault):
+            if result.kind is Kind.STALL:
+                self.throttle.stalled(place)
+        elif (result.seconds or 0) < self.transport.deadlines.allowed(0) / 3:
+            self.throttle.had_time_to_spare()
+        return result
 
     def _wait_after(
-        self, result: Reply | Fault, body: dict[str, Any], tries: Tries
+        self, request: Request, result: Reply | Fault, body: dict[str, Any], tries: Tries
     ) -> float | None:
         if isinstance(result, Reply):
             self.policy.succeeded()
             return None
-        if result.kind is Kind.REJECTED and self.dialect.adapt(body, result.message):
+        if result.kind is Kind.REJECTED and self.adaptations.learn(request, body, result.message):
             return 0
         return self.policy.wait_after(result, tries)
 
@@ -121,7 +127,7 @@ class Dispatch:
     def _stop(self, error: Exception) -> None:
         """Replies in flight outlive the server's refusal, but not a failure to store them."""
         self._failure = self._failure or error
-        spared = self._sending if isinstance(error, Hopeless) else set()
+        spared = self._sending if isinstance(error, FatalProviderError) else set()
         for task in self._tasks:
             if task not in spared:
                 task.cancel()

@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 
 from llmdrift.errors import MeasurementError
-from llmdrift.models.backends.openai import deadline, dispatch, policy, transport
+from llmdrift.models.http import deadline, dispatch, policy, transport
 from support.chat_client import ask, echo, in_turn, requests, session
 from support.chat_server import (
     BAD_KEY,

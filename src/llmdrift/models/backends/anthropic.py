@@ -1,0 +1,174 @@
+"""`anthropic:NAME[@BASE_URL]`: Anthropic's Messages API."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import Any, ClassVar
+
+from llmdrift.models.features import FEATURES
+from llmdrift.models.http import Api, CannotEncode, Fault, HttpModel, Kind
+from llmdrift.models.http import decoding as read
+from llmdrift.models.http.decoding import at
+from llmdrift.models.http.encoding import call_id_of, function_of, image_of, parts_of
+from llmdrift.records import Message, Reply, Request, text_of
+
+DEFAULT_MAX_TOKENS = 4096
+"""The API requires a limit, and every model allows this one."""
+
+_FINISH = {
+    **dict.fromkeys(("end_turn", "stop_sequence"), "stop"),
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded", "pause_turn"), "length"),
+    "tool_use": "tool_calls",
+}
+_CHOICES = {"auto": "auto", "required": "any", "none": "none"}
+_SYSTEM_ROLES = ("system", "developer")
+_PROMPT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_DATA_URL = re.compile(r"data:([\w/.+-]+)[^,]*;base64,")
+
+
+class Messages(Api):
+    scheme = "anthropic"
+    route = "/messages"
+    default_url = "https://api.anthropic.com/v1"
+    key_variable = "ANTHROPIC_API_KEY"
+    url_variable = "ANTHROPIC_BASE_URL"
+    accepts = frozenset(FEATURES) - {"audio", "logprobs", "continuations"}
+    optional: ClassVar[Mapping[str, str | None]] = {"temperature": None}
+    lacks = ("seed",)
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+
+    def base_url(self, variable: str) -> str:
+        return variable.rstrip("/").removesuffix("/v1") + "/v1"  # the SDK adds it too
+
+    def defaults(self, request: Request) -> Mapping[str, Any]:
+        thinking = read.count(at(request.settings.extra, "thinking", "budget_tokens")) or 0
+        return {"max_tokens": DEFAULT_MAX_TOKENS + thinking}
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        settings, schema = request.settings, request.settings.response_schema
+        system = list(takewhile(lambda each: each["role"] in _SYSTEM_ROLES, request.messages))
+        return {
+            "system": "\n\n".join(text_of(each["content"]) for each in system) or None,
+            "messages": _turns(request.messages[len(system) :]),
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_tokens,
+            "seed": settings.seed,
+            "tools": [_tool(tool) for tool in settings.tools or ()] or None,
+            "tool_choice": _choice(settings.tool_choice) if settings.tools else None,
+            "output_config": None
+            if schema is None
+            else {"format": {"type": "json_schema", "schema": schema}},
+        }
+
+    def decode(self, body: Mapping[str, Any]) -> Reply | Fault:
+        blocks, usage = body.get("content"), body.get("usage")
+        stop = read.text(body.get("stop_reason"))
+        if not isinstance(blocks, list) and stop != "refusal":
+            return Fault.of(Kind.TRANSIENT, f"The response has no content: {body}")
+        text = read.joined(read.objects(blocks, "text"), "text")
+        reply = Reply(
+            text or "",
+            _FINISH.get(stop or "", stop),
+            model=read.text(body.get("model")),
+            prompt_tokens=sum(read.count(at(usage, name)) or 0 for name in _PROMPT_TOKENS) or None,
+            completion_tokens=read.count(at(usage, "output_tokens")),
+            reasoning_tokens=read.count(at(usage, "output_tokens_details", "thinking_tokens")),
+            tool_calls=tuple(
+                read.tool_call(call.get("id"), call.get("name"), call.get("input"))
+                for call in read.objects(blocks, "tool_use")
+            ),
+            extra=read.present(
+                reasoning=read.joined(blocks, "thinking", "\n\n"),
+                filter=read.text(at(body, "stop_details", "explanation")),
+                provider=read.text(body.get("provider")),
+            ),
+        )
+        # Claude may end its turn without a word, most often after a tool's result.
+        return read.unless_hollow(reply, text is not None or stop == "end_turn")
+
+
+def _turns(messages: Iterable[Message]) -> list[dict[str, Any]]:
+    turns: list[dict[str, Any]] = []
+    after_result = False
+    for message in messages:
+        role = "system" if message["role"] in _SYSTEM_ROLES else message["role"]
+        content, calls = message["content"], message.get("tool_calls") or ()
+        blocks = [*map(_block, parts_of(message)), *map(_tool_use, calls)]
+        plain = content if isinstance(content, str) and not calls else blocks
+        if role == "tool":
+            result = {"type": "tool_result", "tool_use_id": _id(call_id_of(message))}
+            if not after_result:  # the results of parallel calls must share one turn
+                turns.append({"role": "user", "content": []})
+            turns[-1]["content"].append({**result, "content": plain})
+        else:
+            turns.append({"role": role, "content": plain})
+        after_result = role == "tool"
+    return turns
+
+
+def _block(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    match part.get("type", "text"):
+        case "text":
+            return {"type": "text", **part}
+        case "refusal":
+            return {"type": "text", "text": part["refusal"]}
+        case "image_url":
+            return {"type": "image", "source": _source(image_of(part)["url"])}
+        case "file":
+            if not _DATA_URL.match(data := at(part, "file", "file_data") or ""):
+                raise CannotEncode("a file that is not given as a data URL in `file_data`")
+            return {"type": "document", "source": _source(data)}
+    return part
+
+
+def _source(url: str) -> dict[str, str]:
+    if data := _DATA_URL.match(url):
+        return {"type": "base64", "media_type": data[1], "data": url[data.end() :]}
+    return {"type": "url", "url": url}
+
+
+def _tool_use(call: Mapping[str, Any]) -> dict[str, Any]:
+    function = function_of(call) or {}
+    try:
+        arguments = json.loads(function.get("arguments") or "{}")
+    except (ValueError, RecursionError):
+        arguments = None
+    if not function or not isinstance(arguments, dict):
+        raise CannotEncode("an earlier tool call whose arguments are not a JSON object")
+    call_id = _id(call.get("id", ""))
+    return {"type": "tool_use", "id": call_id, "name": function["name"], "input": arguments}
+
+
+def _id(call_id: str) -> str:
+    """Other providers' ids, such as `functions.add:0`, hold characters that this API rejects."""
+    return re.sub(r"[^\w-]", "_", call_id, flags=re.ASCII)
+
+
+def _tool(tool: Mapping[str, Any]) -> Mapping[str, Any]:
+    if (function := function_of(tool)) is None:
+        return tool
+    kept = {
+        name: function[name] for name in ("name", "description", "strict") if function.get(name)
+    }
+    return {**kept, "input_schema": {"type": "object", **(function.get("parameters") or {})}}
+
+
+def _choice(choice: Any) -> dict[str, str] | None:
+    if function := function_of(choice):
+        return {"type": "tool", "name": function["name"]}
+    if choice is not None and not (isinstance(choice, str) and choice in _CHOICES):
+        raise CannotEncode("a tool_choice other than auto, required, none or one function")
+    return {"type": _CHOICES[choice]} if choice else None
+
+
+MESSAGES = Messages()
+
+
+class MessagesModel(HttpModel):
+    api = MESSAGES
+
+
+MODEL = MessagesModel

@@ -1,0 +1,113 @@
+"""`openai:NAME[@BASE_URL]`: any server that speaks OpenAI's chat completions."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from llmdrift.models.features import FEATURES
+from llmdrift.models.http import Api, Fault, HttpModel, Kind
+from llmdrift.models.http import decoding as read
+from llmdrift.models.http.decoding import at
+from llmdrift.models.http.encoding import named_schema
+from llmdrift.records import Reply, Request, ToolCall
+
+_FINISH_ALIASES = {
+    **dict.fromkeys(("max_tokens", "model_length"), "length"),
+    **dict.fromkeys(("safety", "prohibited_content", "blocklist", "recitation"), "content_filter"),
+    **dict.fromkeys(("content_filtered", "guardrail_intervened", "sensitive"), "content_filter"),
+    "eos_token": "stop",
+    "function_call": "tool_calls",
+}
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
+
+class ChatCompletions(Api):
+    scheme = "openai"
+    route = "/chat/completions"
+    default_url = "https://api.openai.com/v1"
+    key_variable = "OPENAI_API_KEY"
+    url_variable: ClassVar[str | None] = "OPENAI_BASE_URL"
+    accepts = frozenset(FEATURES) - {"continuations"}
+    optional: ClassVar[Mapping[str, str | None]] = {
+        "max_tokens": "max_completion_tokens",
+        **dict.fromkeys(("temperature", "seed", "logprobs", "top_logprobs")),
+    }
+    batch_endpoint: ClassVar[str | None] = "/v1/chat/completions"
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        settings, schema = request.settings, request.settings.response_schema
+        return {
+            "messages": list(request.messages),
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_tokens,
+            "seed": settings.seed,
+            "logprobs": True if settings.top_logprobs else None,
+            "top_logprobs": settings.top_logprobs or None,
+            "tools": list(settings.tools) if settings.tools else None,
+            "tool_choice": settings.tool_choice if settings.tools else None,
+            "response_format": None
+            if schema is None
+            else {"type": "json_schema", "json_schema": named_schema(schema)},
+        }
+
+    def decode(self, body: Mapping[str, Any]) -> Reply | Fault:
+        if not isinstance(choice := at(body, "choices", 0), dict):
+            return Fault.of(Kind.TRANSIENT, f"The response has no choices: {body}")
+        message, usage = choice.get("message"), body.get("usage")
+        said = read.text(choice.get("finish_reason"))
+        # Gemini adds its own reason, as in "content_filter: PROHIBITED_CONTENT".
+        finish, _, detail = (said or "").lower().partition(":")
+        finish = _FINISH_ALIASES.get(finish, finish)
+        if finish in _BROKEN_OFF or choice.get("error"):
+            problem = f"The server broke off: {choice.get('error') or finish}"
+            return Fault.of(Kind.TRANSIENT, problem)
+        content = at(message, "content")
+        text = read.joined(content, "text") if isinstance(content, list) else read.text(content)
+        if refusal := read.text(at(message, "refusal")):
+            text, finish = refusal, "refusal"
+        reply = Reply(
+            text or "",
+            finish or None,
+            model=read.text(body.get("model")),
+            fingerprint=read.text(body.get("system_fingerprint")),
+            tool_calls=_tool_calls(message),
+            extra=read.present(
+                reasoning=read.text(at(message, "reasoning_content") or at(message, "reasoning")),
+                top_logprobs=read.top_logprobs(
+                    at(choice, "logprobs", "content", 0, "top_logprobs")
+                ),
+                provider=read.text(body.get("provider")),
+                finish_detail=detail and said,
+            ),
+            **read.token_counts(
+                at(usage, "prompt_tokens"),
+                at(usage, "completion_tokens"),
+                at(usage, "total_tokens"),
+                at(usage, "completion_tokens_details", "reasoning_tokens"),
+            ),
+        )
+        # A call that the server could not parse is the model's doing too.
+        return read.unless_hollow(reply, text is not None or "function_call" in finish)
+
+
+def _tool_calls(message: Any) -> tuple[ToolCall, ...]:
+    calls = read.objects(at(message, "tool_calls"))
+    if not calls and isinstance(legacy := at(message, "function_call"), dict):
+        calls = [{"function": legacy}]
+    return tuple(
+        read.tool_call(call.get("id"), at(call, "custom", "name"), at(call, "custom", "input"))
+        if call.get("type") == "custom"
+        else read.tool_call(
+            call.get("id"), at(call, "function", "name"), at(call, "function", "arguments")
+        )
+        for call in calls
+    )
+
+
+CHAT = ChatCompletions()
+
+
+class ChatModel(HttpModel):
+    api = CHAT
+
+
+MODEL = ChatModel

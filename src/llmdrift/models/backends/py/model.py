@@ -1,0 +1,133 @@
+"""Calls the function for each request, within `--timeout`."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+from llmdrift.callables import load_callable
+from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.models.backends.py.arguments import Arguments
+from llmdrift.models.backends.py.naming import DIGEST_MARK, name_of
+from llmdrift.models.backends.py.replies import as_reply, masked
+from llmdrift.models.backends.py.threads import DaemonLoop, DaemonThreads
+from llmdrift.models.base import Deliver, Model
+from llmdrift.options import ModelOptions
+from llmdrift.options.credentials import revealed
+from llmdrift.records import Reply, Request
+from llmdrift.redaction import remember_environment
+from llmdrift.terminal import note
+
+MOST_HUNG_THREADS = 256
+
+
+class CallableModel(Model):
+    advice = "Give the function a parameter `messages`, or use another kind of model."
+
+    def __init__(
+        self, target: str, options: ModelOptions, function: Callable[..., Any] | None = None
+    ) -> None:
+        super().__init__(target, options)
+        if function is None and DIGEST_MARK in target.rpartition(":")[2]:
+            raise UsageError(
+                f"py:{target} was a function object, which cannot be loaded by name. "
+                "Pass the function again, from Python."
+            )
+        self._function = load_callable(target) if function is None else function
+        self._arguments = Arguments(self._function)
+        self.accepts = self._arguments.accepts
+        # One at a time unless asked: the function may not be safe to call from several threads.
+        self._concurrency = options.concurrency or 1
+        self._threads = DaemonThreads()
+        self._loop: DaemonLoop | None = None
+        self._warned: set[str] = set()
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], options: ModelOptions | None = None) -> Self:
+        """A model from a function object: `CallableModel.of(lambda prompt: "Yes")`."""
+        return cls(name_of(function), options or ModelOptions(), function)
+
+    @property
+    def spec(self) -> str:
+        return f"py:{self.target}"
+
+    def check_request(self, request: Request) -> None:
+        super().check_request(request)
+        for warning in self._arguments.unsent(request):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                note(f"{self.spec}: {warning}")
+
+    def check_access(self) -> None:
+        revealed(self.options.extra)
+
+    async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:
+        self.check_access()
+        remember_environment()
+        waiting = iter(requests)
+        workers = [
+            asyncio.create_task(self._work(waiting, deliver)) for _ in range(self._concurrency)
+        ]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+
+    async def close(self) -> None:
+        self._threads.shutdown()
+        if self._loop:
+            self._loop.stop()
+        self._threads, self._loop = DaemonThreads(), None
+
+    async def _work(self, requests: Iterator[Request], deliver: Deliver) -> None:
+        for request in requests:
+            started = time.perf_counter()
+            reply = await self._reply_to(request)
+            seconds = time.perf_counter() - started
+            if unsent := list(self._arguments.unsent(request)):
+                reply = replace(reply, extra={**(reply.extra or {}), "warnings": unsent})
+            sent = reply.sent or self._arguments.recorded(request)
+            deliver(request, masked(replace(reply, seconds=seconds, sent=sent)))
+            if self._threads.started > self._concurrency + MOST_HUNG_THREADS:
+                raise MeasurementError(
+                    f"{self.spec} has not returned from {MOST_HUNG_THREADS} calls. Raise "
+                    "--timeout, or give the calls that it makes a time limit of their own."
+                )
+
+    async def _reply_to(self, request: Request) -> Reply:
+        limit = asyncio.timeout(self.options.timeout)
+        try:
+            async with limit:
+                result = await asyncio.wrap_future(self._threads.submit(self._call, request))
+                if inspect.isawaitable(result):
+                    self._loop = self._loop or DaemonLoop()
+                    running = asyncio.run_coroutine_threadsafe(_awaited(result), self._loop.loop)
+                    result = await asyncio.wrap_future(running)
+        except Exception as error:
+            if limit.expired():
+                return Reply(error=f"No reply within {self.options.timeout:g} s. See --timeout.")
+            return Reply(error=f"{type(error).__name__}: {error}")
+        try:
+            return as_reply(result, request.settings.response_schema is not None)
+        except (TypeError, ValueError, RecursionError) as error:
+            return Reply(error=f"{self.target}: {error}")
+
+    def _call(self, request: Request) -> Any:
+        named = self._arguments.of(request)
+        if "extra" in named:
+            named["extra"] = revealed(named["extra"])
+        first = [named.pop("input")] if "input" in named else []
+        try:
+            return self._function(*first, **named)
+        except (StopIteration, SystemExit) as error:  # a future cannot carry these
+            raise RuntimeError(f"the function raised {type(error).__name__}") from error
+
+
+async def _awaited(result: Awaitable[Any]) -> Any:
+    try:
+        return await result
+    except SystemExit as error:  # it would end the loop
+        raise RuntimeError("the function raised SystemExit") from error

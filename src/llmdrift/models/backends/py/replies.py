@@ -1,0 +1,98 @@
+"""Makes a `Reply` of what a function returned.
+
+That may be text, a `Reply`, tool calls, an assistant message, or a whole response of OpenAI's or
+Anthropic's API, each as plain data or as an SDK's object.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields, is_dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+from llmdrift.models.backends.anthropic import MESSAGES
+from llmdrift.models.backends.openai import CHAT
+from llmdrift.models.backends.responses import RESPONSES
+from llmdrift.models.http import Fault
+from llmdrift.models.http.decoding import at, tool_call
+from llmdrift.records import Reply, ToolCall
+from llmdrift.redaction import redact, remember_environment, without_keys
+
+
+def as_reply(result: Any, wants_json: bool) -> Reply:
+    """Raises `TypeError` for anything else. With `wants_json`, other data is the reply's JSON."""
+    if isinstance(result, str):
+        return Reply(result, "stop")
+    if isinstance(result, Reply):
+        return replace(result, tool_calls=_calls(_plain(result.tool_calls or ())))
+    data = _plain(result)
+    if reply := _decoded(data, wants_json):
+        return Reply(error=reply.message) if isinstance(reply, Fault) else reply
+    if wants_json and data is not None:
+        return Reply(json.dumps(data, ensure_ascii=False, default=str), "stop")
+    if not isinstance(data, list | dict):
+        raise TypeError(f"it returned {type(result).__name__}, not text")
+    calls = _calls(data if isinstance(data, list) else [data])
+    return Reply("", "tool_calls" if calls else "stop", tool_calls=calls)
+
+
+def masked(reply: Reply) -> Reply:
+    """The function may have read any key in the environment, or have just loaded one."""
+    remember_environment(if_grown=True)
+    values = {each.name: without_keys(getattr(reply, each.name)) for each in fields(reply)}
+    calls = (without_keys([call.id, call.name, call.arguments]) for call in reply.tool_calls)
+    values["tool_calls"] = tuple(ToolCall(*call) for call in calls)
+    values["error"] = reply.error and redact(reply.error)
+    return Reply(**values)
+
+
+def _decoded(data: Any, wants_json: bool) -> Reply | Fault | None:
+    if isinstance(at(data, "choices", 0, "message"), dict):
+        return CHAT.decode(data)
+    if at(data, "object") == "response":
+        return RESPONSES.decode(data)
+    if at(data, "type") == "message" and "stop_reason" in data:
+        return MESSAGES.decode(data)
+    is_message = at(data, "role") == "assistant" or at(data, "type") == "ai"  # LangChain's
+    bare = isinstance(data, dict) and data.keys() & {"content", "tool_calls"} and not wants_json
+    return _message(data) if is_message or bare else None
+
+
+def _message(message: Mapping[str, Any]) -> Reply | Fault:
+    content = message.get("content") or ""
+    blocks = content if isinstance(content, list) else ()
+    calls = _calls(
+        [*(message.get("tool_calls") or ()), *(message.get("invalid_tool_calls") or ())]
+        or [block for block in blocks if at(block, "type") == "tool_use"]
+    )
+    functions = [{"id": call.id, "function": asdict(call)} for call in calls]
+    choice = {
+        "message": {**message, "content": content, "tool_calls": functions},
+        "finish_reason": "tool_calls" if calls else "stop",
+    }
+    return CHAT.decode({"choices": [choice]})
+
+
+def _calls(given: list[Any]) -> tuple[ToolCall, ...]:
+    calls = []
+    for call in given:
+        function = at(call, "function") or call
+        if not isinstance(at(function, "name"), str):
+            raise TypeError('it returned data that is not text, nor a call {"name", "arguments"}')
+        said = (function[name] for name in ("arguments", "input", "args") if name in function)
+        call_id = call.get("call_id") or call.get("id")
+        calls.append(tool_call(call_id, function["name"], next(said, None)))
+    return tuple(calls)
+
+
+def _plain(value: Any) -> Any:
+    """SDK objects, dataclasses and namespaces as JSON-like data."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", warnings=False)
+    if is_dataclass(value) and not isinstance(value, type):
+        return _plain(asdict(value))
+    if isinstance(value, SimpleNamespace):
+        return _plain(vars(value))
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value

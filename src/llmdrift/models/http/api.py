@@ -1,0 +1,67 @@
+"""All that one provider's API must define."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from llmdrift.models.http.decoding import at
+from llmdrift.models.http.faults import Fault, Kind, diagnose
+from llmdrift.records import Reply, Request
+from llmdrift.redaction import without_keys
+
+
+class CannotEncode(ValueError):
+    """The API has no way to say something in the request. Completes "The item has ..."."""
+
+
+class Api(ABC):
+    scheme: ClassVar[str]
+    route: ClassVar[str]
+    default_url: ClassVar[str]
+    key_variable: ClassVar[str]
+    url_variable: ClassVar[str | None] = None
+    accepts: ClassVar[frozenset[str]]
+    """See `Model.accepts`."""
+    optional: ClassVar[Mapping[str, str | None]]
+    """Fields that a server may reject, and what then stands in for each. None: it is left out."""
+    lacks: ClassVar[tuple[str, ...]] = ()
+    """Fields that `encode` passes on but the API does not have: they are recorded as left out."""
+    batch_endpoint: ClassVar[str | None] = None
+    """The route as OpenAI's Batch API names it, if that API serves it."""
+
+    @abstractmethod
+    def encode(self, request: Request) -> dict[str, Any]:
+        """The request's body, but for the model and the extra fields. None leaves a field out."""
+
+    @abstractmethod
+    def decode(self, body: Mapping[str, Any]) -> Reply | Fault:
+        """Reads a body that came with status 200 and no error. It may have any shape."""
+
+    def headers(self, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def defaults(self, request: Request) -> Mapping[str, Any]:
+        """Values for fields that the API requires and the request may leave unset."""
+        return {}
+
+    def base_url(self, variable: str) -> str:
+        """The base URL that a value of `url_variable` stands for."""
+        return variable
+
+    def read(self, status: int, headers: Mapping[str, str], data: bytes) -> Reply | Fault:
+        """Turns a response into a reply or a fault. A status of 200 proves nothing."""
+        text = data.decode("utf-8-sig", "replace")
+        try:
+            parsed = without_keys(json.loads(text, parse_constant=lambda _: None))
+        except (ValueError, RecursionError):
+            parsed = None
+        if 200 <= status < 300 and not at(parsed, "error"):
+            if isinstance(parsed, dict):
+                return self.decode(parsed)
+            wrong = "is not JSON" if parsed is None else "holds no reply"
+            return Fault.of(Kind.TRANSIENT, f"The response {wrong}: {text or 'it is empty'}")
+        fault = diagnose(status, headers, parsed, text)
+        if fault.kind is Kind.FILTERED:
+            return Reply(finish_reason="content_filter", extra={"filter": fault.message})
+        return Reply(finish_reason="length") if fault.kind is Kind.OUTPUT_LIMIT else fault

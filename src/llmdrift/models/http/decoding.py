@@ -1,0 +1,79 @@
+"""Reads values out of a response body that may have any shape."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from llmdrift.models.http.faults import Fault, Kind
+from llmdrift.records import Reply, ToolCall
+
+_MAY_BE_EMPTY = ("length", "content_filter", "refusal")
+
+
+def at(value: Any, *path: str | int) -> Any:
+    """The value at `path`, or None where the body has another shape."""
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def text(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def count(value: Any) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**32 else None
+
+
+def objects(value: Any, kind: str | None = None) -> list[dict[str, Any]]:
+    """The JSON objects in a list; with `kind`, those of that `type`."""
+    found = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
+    return [each for each in found if kind is None or each.get("type") == kind]
+
+
+def joined(parts: Any, field: str, separator: str = "") -> str | None:
+    """The texts that a list of parts holds in `field`. None if there are none."""
+    texts = [each for part in objects(parts) if (each := text(part.get(field))) is not None]
+    return separator.join(texts) if texts else None
+
+
+def tool_call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
+    """Arguments that came as text stay as they are: broken JSON is the model's behaviour."""
+    if not isinstance(arguments, str):
+        arguments = json.dumps({} if arguments is None else arguments, ensure_ascii=False)
+    return ToolCall(text(call_id) or "", text(name) or "", arguments)
+
+
+def top_logprobs(ranked: Any) -> dict[str, float]:
+    likeliest: dict[str, float] = {}
+    for entry in objects(ranked):
+        token, logprob = text(entry.get("token")), entry.get("logprob")
+        if token is not None and isinstance(logprob, int | float) and abs(logprob) < math.inf:
+            likeliest.setdefault(token, logprob)
+    return likeliest
+
+
+def token_counts(prompt: Any, reply: Any, total: Any, reasoning: Any) -> dict[str, Any]:
+    """`Reply`'s fields. Some servers count reasoning in the total alone, and bill it."""
+    prompt, reply, total, reasoning = map(count, (prompt, reply, total, reasoning))
+    if total is not None and prompt is not None and total - prompt > (reply or 0):
+        hidden = None if reply is None else total - prompt - reply
+        reply, reasoning = total - prompt, reasoning or hidden
+    return {"prompt_tokens": prompt, "completion_tokens": reply, "reasoning_tokens": reasoning}
+
+
+def present(**values: Any) -> Mapping[str, Any] | None:
+    return {name: value for name, value in values.items() if value} or None
+
+
+def unless_hollow(reply: Reply, has_text: bool) -> Reply | Fault:
+    """No text is the model's behaviour if anything shows that it ran, and otherwise a fault."""
+    ran = reply.finish_reason and (reply.completion_tokens or at(reply.extra, "reasoning"))
+    if has_text or reply.tool_calls or ran or reply.finish_reason in _MAY_BE_EMPTY:
+        return reply
+    problem = f"The reply has no content (finish reason: {reply.finish_reason})."
+    return Fault.of(Kind.TRANSIENT, problem)

@@ -1,0 +1,65 @@
+"""Takes apart the OpenAI shapes that requests come in, for each API to put together its own way."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from llmdrift.models.http.api import CannotEncode
+from llmdrift.models.http.decoding import at
+from llmdrift.records import Message
+
+_NOT_STRICT = {"allOf", "oneOf", "not", "if", "dependentRequired", "patternProperties"}
+_NOT_STRICT |= {"uniqueItems", "contains", "propertyNames", "prefixItems"}
+
+
+def parts_of(message: Message) -> Sequence[Mapping[str, Any]]:
+    content = message["content"]
+    if not isinstance(content, str):
+        return content or ()
+    return [{"type": "text", "text": content}] if content else []
+
+
+def image_of(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    """`url`, and perhaps `detail`."""
+    image = part.get("image_url")
+    if isinstance(image, str):
+        return {"url": image}
+    if not isinstance(image, Mapping) or not isinstance(image.get("url"), str):
+        raise CannotEncode("an image without a URL")
+    return image
+
+
+def function_of(tool: Any) -> Mapping[str, Any] | None:
+    """What a function tool, a call of one or a choice of one says. None for any other kind."""
+    function = at(tool, "function")
+    if function is not None and not isinstance(at(function, "name"), str):
+        raise CannotEncode("a function without a name")
+    return function if isinstance(function, Mapping) else None
+
+
+def call_id_of(message: Message) -> str:
+    if not (call_id := message.get("tool_call_id")):
+        raise CannotEncode("a tool turn without a tool_call_id")
+    return call_id
+
+
+def named_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """OpenAI enforces a schema only in strict mode, and rejects that mode for most schemas."""
+    strict = schema.get("type") == "object" and _is_strict(schema)
+    return {"name": "response", "schema": schema, "strict": strict}
+
+
+def _is_strict(schema: Any) -> bool:
+    if not isinstance(schema, Mapping) or schema.keys() & _NOT_STRICT:
+        return False
+    if not schema.keys() & {"type", "$ref", "anyOf"}:
+        return False
+    properties = schema.get("properties") or {}
+    kinds = schema.get("type") or ()
+    if "object" in kinds and (
+        schema.get("additionalProperties") is not False
+        or set(schema.get("required") or ()) != set(properties)
+    ):
+        return False
+    definitions = {**schema.get("$defs", {}), **schema.get("definitions", {})}
+    inner = [*properties.values(), *definitions.values(), *schema.get("anyOf", ())]
+    return all(map(_is_strict, [*inner, schema.get("items")] if "array" in kinds else inner))

@@ -1,0 +1,38 @@
+"""Adds to a reply what only its request can tell."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from llmdrift.models.http.faults import Fault
+from llmdrift.records import Reply, Request, text_of
+from llmdrift.redaction import without_keys
+
+PROMPT_TRUNCATED = (
+    "The server counted far fewer prompt tokens than were sent, so it probably truncated the "
+    "prompt. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama)."
+)
+# Tokenizers make a token or more of each of these, so their number is close to a lower bound.
+_PIECE = re.compile(r"\w{1,8}")
+_FEWEST_CHARACTERS = 1000
+_LEAST_SHARE = 0.75
+
+
+def finished(request: Request, body: Mapping[str, Any], result: Reply | Fault) -> Reply:
+    sent = without_keys(body)
+    if isinstance(result, Fault):
+        return Reply(error=result.message, sent=sent)
+    if result.finish_reason == "length" and result.completion_tokens is None and not result.text:
+        # All of the limit went on reasoning, and is billed.
+        result = replace(result, completion_tokens=request.settings.max_tokens)
+    if _prompt_was_truncated(request, result.prompt_tokens):
+        result = replace(result, extra={**(result.extra or {}), "warnings": [PROMPT_TRUNCATED]})
+    return replace(result, sent=sent)
+
+
+def _prompt_was_truncated(request: Request, counted: int | None) -> bool:
+    texts = [text_of(message["content"]) for message in request.messages]
+    if not counted or sum(map(len, texts)) < max(_FEWEST_CHARACTERS, 2 * counted):
+        return False
+    return counted < _LEAST_SHARE * sum(len(_PIECE.findall(text)) for text in texts)
