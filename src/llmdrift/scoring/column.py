@@ -23,6 +23,8 @@ class Column:
     """By position: why a check failed, or a judge's reasons."""
     errors: Mapping[int, str] = field(default_factory=dict)
     """By position: why the check could not score a reply."""
+    conditional: bool = False
+    """True if it skips some items by design, as a check does those whose cell is empty."""
 
     @classmethod
     def of_values(cls, measure: Measure, kind: Kind, values: Iterable[float | None]) -> Self:
@@ -35,7 +37,7 @@ class Column:
         for at, score in enumerate(scores):
             if score and score.outcome == "error":
                 errors[at] = score.detail or "unknown"
-            elif score and (said := score.reason or score.detail):
+            if score and (said := score.reason or (at not in errors and score.detail)):
                 details[at] = said
             measured = score.value if score and at not in errors else None
             values.append(math.nan if measured is None else measured)
@@ -51,7 +53,7 @@ class Column:
                 details |= {len(values) + at: text for at, text in part.details.items()}
                 errors |= {len(values) + at: text for at, text in part.errors.items()}
             values.extend(part.values if isinstance(part, Column) else [math.nan] * part)
-        return cls(first.measure, first.kind, values, details, errors)
+        return cls(first.measure, first.kind, values, details, errors, first.conditional)
 
     def value(self, position: int) -> float | None:
         return None if math.isnan(value := self.values[position]) else value

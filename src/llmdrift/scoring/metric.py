@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item, Outcome, Reading, Reply, Request
+from llmdrift.scoring.failure import Failure
 from llmdrift.scoring.measure import Better as Better
 from llmdrift.scoring.measure import Measure
 from llmdrift.studies import Study
@@ -62,6 +63,8 @@ class Score:
     """Further measures by name. They are averaged and compared beside the main one."""
     reason: str | None = None
     """A judge's reasons, shown beside the item."""
+    failure: Failure | None = None
+    """In what way the reply fell short, if the metric can tell: the causes then name it."""
 
 
 @dataclass(frozen=True, slots=True)

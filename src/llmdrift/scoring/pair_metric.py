@@ -30,6 +30,8 @@ class PairSummary(Summary):
     """Sentences that go under the headline."""
     invalid: str | None = None
     """Why these scores support no verdict."""
+    blind: str | None = None
+    """Why these scores cannot support `equivalent`, though they may show a difference."""
 
 
 class PairMetric(Metric):
