@@ -74,7 +74,7 @@ def _fetch(source: Source, show_progress: bool) -> Path:
         try:
             data = _read(location, show_progress)
         except OSError as error:
-            failures.append(f"{_shown(location)}: {getattr(error, 'reason', None) or error}")
+            failures.append(f"{_shown(location)}: {_cause(error)}")
             continue
         if source.matches(data):
             with atomic_file(target) as stream:
@@ -86,6 +86,12 @@ def _fetch(source: Source, show_progress: bool) -> Path:
         "Connect to the internet, or set LLMDRIFT_MIRROR to a folder or URL that holds an intact "
         f"{source.repo}/{source.commit}/{source.path}."
     )
+
+
+def _cause(error: OSError) -> object:
+    from llmdrift.tls import certificate_problem
+
+    return certificate_problem(error) or getattr(error, "reason", None) or error
 
 
 def _locations(source: Source) -> list[str | Path]:
@@ -132,12 +138,14 @@ def _download(url: str, show_progress: bool) -> bytes:
     from base64 import b64encode
     from urllib.request import Request, urlopen
 
+    from llmdrift.tls import ssl_context
+
     request = Request(_shown(url))
     if login := unquote(urlsplit(url).netloc.rpartition("@")[0]):
         request.add_unredirected_header(
             "Authorization", f"Basic {b64encode(login.encode()).decode()}"
         )
-    with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+    with urlopen(request, timeout=_TIMEOUT_SECONDS, context=ssl_context()) as response:
         size: int | None = response.length
         if not show_progress:
             return _drain(response.read, size, lambda _: None)

@@ -88,6 +88,10 @@ class Store:
                 (to_json(facts), to_json(identity), run),
             )
 
+    def set_repeats(self, run: str, repeats: int) -> None:
+        with self._database.transaction() as db:
+            db.execute("UPDATE runs SET repeats = ? WHERE id = ?", (repeats, run))
+
     def runs(self) -> list[RunRecord]:
         """Newest first."""
         return [
