@@ -1,29 +1,34 @@
 """Why the score moved: each changed item gets one cause, so the parts add up to the difference."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import isclose
+from statistics import fmean
 
+from llmdrift.comparison.field_rules import under_rules
 from llmdrift.comparison.pairs import Pair
 from llmdrift.comparison.result import Cause, CauseKind
 from llmdrift.records import Outcome
-from llmdrift.scoring import Better, Scored, Scorer, StudyScores
+from llmdrift.scoring import Better, PairMetric, Scored, Scorer, StudyScores
+from llmdrift.scoring.failure import FailureKind
+from llmdrift.scoring.fields import FieldMetric
+from llmdrift.terminal import excerpt
 
 Careful = Mapping[tuple[str, int], Scored]
 """Attempts scored again by the default reader, by item id and repeat."""
 
-_KIND_OF: Mapping[Outcome, CauseKind] = {
-    "refused": "refusal",
-    "truncated": "truncation",
-    "unreadable": "format",
+_CONTENT = FailureKind("content", "got a worse answer", "got a better answer")
+_UNDIRECTED = FailureKind("content", "scored lower", "scored higher")
+_FORMAT = FailureKind(
+    "format", "lost to the form of the reply, not to what it says", "gained by a readable form"
+)
+_KIND_OF: Mapping[Outcome, FailureKind] = {
+    "refused": FailureKind("refusal", "newly refused", "no longer refused"),
+    "truncated": FailureKind("truncation", "newly cut off before an answer", "no longer cut off"),
+    "unreadable": _FORMAT,
 }
-# What happened when an item got worse, and when it got better.
-_WORDING: Mapping[CauseKind, tuple[str, str]] = {
-    "format": ("lost to the form of the reply, not to what it says", "gained by a readable form"),
-    "refusal": ("newly refused", "no longer refused"),
-    "truncation": ("newly cut off before an answer", "no longer cut off"),
-    "content": ("got a worse answer", "got a better answer"),
-}
+_MOST_SUBJECTS = 3
 
 
 def attribute(
@@ -32,24 +37,55 @@ def attribute(
     changed = [pair for pair in pairs if pair.baseline != pair.candidate and pair.delta]
     before = _read_carefully(baseline, [pair.before for pair in changed])
     after = _read_carefully(candidate, [pair.after for pair in changed])
-    causes = {}
-    for pair in changed:
-        sides = [_failings(pair.before, before), _failings(pair.after, after)]
-        better, worse = sides if pair.regressed(baseline.better) else reversed(sides)
-        rises = {kind: worse[kind] - better[kind] for kind in worse}
-        rises.pop("content", None)
-        kind: CauseKind = max(rises, key=rises.__getitem__, default="content")
-        if _same_when_read_carefully(pair, before, after):
-            kind = "format"
-        elif rises.get(kind, 0) < abs(pair.delta) / 2:
-            kind = "content"
-        causes[pair.item.id] = kind
-    return causes
+    return {pair.item.id: _cause(pair, before, after, baseline.better) for pair in changed}
+
+
+def _cause(pair: Pair, before: Careful, after: Careful, better: Better) -> CauseKind:
+    """The failure that accounts for most of the item's move, on whatever scale it is scored.
+
+    A failed reply accounts for its distance from the item's sound replies. What is left is content.
+    """
+    if before and isclose(_mean(pair.before, before), _mean(pair.after, after), abs_tol=1e-12):
+        return _FORMAT.name
+    sides = _by_kind(pair.before, before), _by_kind(pair.after, after)
+    sound = [value for side in sides for value in side.pop(_CONTENT.name, ())]
+    level = fmean(sound) if sound else pair.baseline if pair.regressed(better) else pair.candidate
+    parts: dict[str, float] = defaultdict(float)
+    for sign, side, repeats in zip((-1, 1), sides, (pair.before, pair.after), strict=True):
+        for kind, values in side.items():
+            parts[kind] += sign * sum(value - level for value in values) / len(repeats) / pair.delta
+    # A failure that is as common on both sides explains nothing, however it was scored.
+    parts = {
+        kind: part
+        for kind, part in parts.items()
+        if len(sides[0].get(kind, ())) * len(pair.after)
+        != len(sides[1].get(kind, ())) * len(pair.before)
+    }
+    kind = max(parts, key=parts.__getitem__, default=_CONTENT.name)
+    return kind if parts and parts[kind] >= 1 - sum(parts.values()) - 1e-9 else _CONTENT.name
+
+
+def _kind(scored: Scored) -> FailureKind:
+    """A refusal or a cut comes before what the metric makes of the reply."""
+    if scored.score.failure and scored.outcome not in ("refused", "truncated"):
+        return scored.score.failure.kind
+    return _KIND_OF.get(scored.outcome, _CONTENT)
+
+
+def _by_kind(repeats: Sequence[Scored], careful: Careful) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for each in repeats:
+        again = careful.get(_key(each), each) if careful else each
+        kind = _FORMAT if again.value != each.value else _kind(again)
+        values[kind.name].append(each.value or 0.0)
+    return values
 
 
 def _read_carefully(scores: StudyScores, attempts: Sequence[Sequence[Scored]]) -> Careful:
     """Under the paper's rule, a reply can fail for its form alone. This finds out which did."""
-    if scores.scoring == "default" or scores.study.runner.paper.published_label or not attempts:
+    metric, study = scores.metric, scores.study
+    labelled = study.runner.paper.published_label
+    if scores.scoring == "default" or labelled or isinstance(metric, PairMetric) or not attempts:
         return {}
     replies = {
         (each.attempt.item.id, exchange.role, each.attempt.repeat): exchange.reply
@@ -57,9 +93,12 @@ def _read_carefully(scores: StudyScores, attempts: Sequence[Sequence[Scored]]) -
         for each in repeats
         for exchange in each.attempt.exchanges
     }
-    study = scores.study.with_items([repeats[0].attempt.item for repeats in attempts])
-    scorer = Scorer(study, replace(scores.metric.options, scoring="default"))
-    again = scorer.score(replies, 1 + max(repeat for _, _, repeat in replies))
+    study = replace(study, runner=study.runner.model_copy(update={"checks": {}}))
+    scorer = Scorer(study, replace(metric.options, scoring="default"), metric.context.budget)
+    changed = study.with_items([repeats[0].attempt.item for repeats in attempts])
+    again = scorer.score(replies, 1 + max(repeat for _, _, repeat in replies), changed)
+    if isinstance(metric, FieldMetric):
+        again = under_rules(again, metric.rules_for(()))
     return {_key(each): each for each in again.scored if each.value is not None}
 
 
@@ -67,22 +106,8 @@ def _key(scored: Scored) -> tuple[str, int]:
     return scored.attempt.item.id, scored.attempt.repeat
 
 
-def _failings(repeats: Sequence[Scored], careful: Careful) -> dict[CauseKind, float]:
-    """The share of an item's repeats that fell short in each way."""
-    shares: dict[CauseKind, float] = defaultdict(float)
-    for each in repeats:
-        again = careful.get(_key(each), each) if careful else each
-        kind = "format" if again.value != each.value else _KIND_OF.get(again.outcome, "content")
-        shares[kind] += 1 / len(repeats)
-    return shares
-
-
-def _same_when_read_carefully(pair: Pair, before: Careful, after: Careful) -> bool:
-    if not before:
-        return False
-    first = [before.get(_key(each), each).value or 0 for each in pair.before]
-    second = [after.get(_key(each), each).value or 0 for each in pair.after]
-    return abs(sum(first) / len(first) - sum(second) / len(second)) < 1e-12
+def _mean(repeats: Sequence[Scored], careful: Careful) -> float:
+    return fmean(careful.get(_key(each), each).value or 0.0 for each in repeats)
 
 
 def parts_of(
@@ -97,16 +122,45 @@ def parts_of(
     return sorted(parts, key=lambda c: (-abs(c.delta or 0), -c.regressed - c.improved))
 
 
-def _part(kind: CauseKind, group: Sequence[Pair], n: int, better: Better) -> Cause:
+def _part(name: CauseKind, group: Sequence[Pair], n: int, better: Better) -> Cause:
+    counts: Counter[tuple[bool, str]] = Counter()
+    subjects: dict[tuple[bool, str], Counter[str]] = defaultdict(Counter)
+    for pair in group:
+        appeared, kind, concerned = _story(pair, name, better)
+        said = not appeared, kind.appeared if appeared else kind.disappeared
+        counts[said] += 1
+        subjects[said].update(concerned)
+    clauses = [f"{counts[said]:,} {said[1]}{_listed(subjects[said])}" for said in sorted(counts)]
     regressed = sum(pair.regressed(better) for pair in group)
-    improved = len(group) - regressed
-    undirected = kind == "content" and better == "neither"
-    worse, gained = ("scored lower", "scored higher") if undirected else _WORDING[kind]
-    counted = [
-        f"{count:,} {what}" for count, what in ((regressed, worse), (improved, gained)) if count
-    ]
     delta = sum(pair.delta for pair in group) / n
-    return Cause(kind, f"{'; '.join(counted)}.", delta, regressed, improved)
+    return Cause(name, f"{'; '.join(clauses)}.", delta, regressed, len(group) - regressed)
+
+
+def _story(pair: Pair, name: str, better: Better) -> tuple[bool, FailureKind, list[str]]:
+    """Whether the failure appeared or went away, which need not mean worse or better."""
+    before, after = (list(_failing(side, name)) for side in (pair.before, pair.after))
+    rise = len(after) / len(pair.after) - len(before) / len(pair.before)
+    if not rise:
+        content = _UNDIRECTED if better == "neither" else _CONTENT
+        return pair.regressed(better), _FORMAT if name == _FORMAT.name else content, []
+    failed = after if rise > 0 else before
+    named = (each.score.failure.subjects for each in failed if each.score.failure)
+    return rise > 0, _kind(failed[0]), list(dict.fromkeys(s for each in named for s in each))
+
+
+def _failing(repeats: Sequence[Scored], name: str) -> Iterator[Scored]:
+    return (each for each in repeats if (k := _kind(each)) is not _CONTENT and k.name == name)
+
+
+def _listed(subjects: Counter[str]) -> str:
+    """Of many that each occur once, the first few would say nothing."""
+    top = subjects.most_common(_MOST_SUBJECTS)
+    if not top or (len(subjects) > 2 * _MOST_SUBJECTS and top[0][1] < 3):
+        return ""
+    more = f", {len(subjects) - len(top):,} more" if len(subjects) > len(top) else ""
+    if len(subjects) == 1:
+        return f" ({excerpt(top[0][0], 80)})"
+    return f" ({', '.join(f'{excerpt(name, 80)} ×{count:,}' for name, count in top)}{more})"
 
 
 def largest_first(parts: Sequence[Cause], flags: Sequence[Cause]) -> list[Cause]:

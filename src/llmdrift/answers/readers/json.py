@@ -1,12 +1,22 @@
 """A JSON value, whatever the order of its keys or its spacing."""
 
-import json
 import re
 from collections.abc import Iterator
-from typing import NoReturn
 
-from llmdrift.answers.base import NO_ANSWER, Reader
+from llmdrift.answers.base import NO_ANSWER
+from llmdrift.answers.readers._structured import StructuredReader
 from llmdrift.answers.reasoning import final_text
+from llmdrift.answers.structured import values
+from llmdrift.answers.structured.calls import Tools
+from llmdrift.answers.structured.diff import (
+    ANY,
+    Diff,
+    check_markers,
+    comparable,
+    diff_fields,
+    leaves,
+)
+from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.records import Reading
 
 _FENCED = re.compile(r"```(?:[a-zA-Z][\w-]{0,15}+(?=\s)|json)?((?:[^`]++|`(?!``))*+)```")
@@ -16,8 +26,10 @@ _FOOTNOTE = re.compile(r"\[\d{0,3}\]")
 _MOST_CANDIDATES = 1000
 
 
-class Json(Reader):
+class Json(StructuredReader):
     """JSON in a code fence or amid prose is read too, but is not as asked."""
+
+    metric = "fields"
 
     def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
         if (whole := _canonical(reply)) is not None:  # its strings may hold reasoning tags
@@ -30,15 +42,34 @@ class Json(Reader):
                 return Reading(answer, as_asked=False)
         return NO_ANSWER
 
+    def expected(self, reference: str) -> str:
+        if (text := self.read(reference).answer) is None:
+            raise ValueError("it is not valid JSON")
+        if '"$' in text:
+            check_markers(values.parse(text))
+        return text
+
+    def diff(self, answer: str, expected: str, rules: FieldRules, tools: Tools) -> Diff:
+        actual, wanted = values.parse(answer), values.parse(expected)
+        if rules.lists_are_alternatives and isinstance(wanted, list) and wanted:
+            wanted = wanted if isinstance(actual, list) else {ANY: wanted}
+        return diff_fields(actual, wanted, rules)
+
+    def comparable(self, answer: str, rules: FieldRules, tools: Tools) -> str:
+        return values.canonical(comparable(values.parse(answer), rules))
+
+    def leaves(self, answer: str) -> Iterator[tuple[str, values.Json]]:
+        return ((path, leaf) for path, _, leaf in leaves(values.parse(answer)))
+
 
 def _candidates(text: str) -> Iterator[str]:
     """The likeliest first: the last fenced block, then the last value in the prose."""
     yield from reversed(_FENCED.findall(text)[-_MOST_CANDIDATES:])
-    values = list(_outermost(text))
-    if values and not values[-1]:  # it ends inside a value: any before that was a draft
+    found = list(_outermost(text))
+    if found and not found[-1]:  # it ends inside a value: any before that was a draft
         return
-    values.reverse()
-    yield from sorted(values, key=lambda value: bool(_FOOTNOTE.fullmatch(value)))
+    found.reverse()
+    yield from sorted(found, key=lambda value: bool(_FOOTNOTE.fullmatch(value)))
 
 
 def _outermost(text: str) -> Iterator[str]:
@@ -61,22 +92,9 @@ def _outermost(text: str) -> Iterator[str]:
 
 def _canonical(text: str) -> str | None:
     try:
-        value = json.loads(text.strip("\ufeff \r\n"), parse_float=_number, parse_constant=_refuse)
-        compact = json.dumps(
-            value, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
-        )
-    except (ValueError, RecursionError):
+        return values.canonical(values.parse(text))
+    except ValueError:
         return None
-    return compact.encode(errors="backslashreplace").decode()  # a lone surrogate, as JSON's escape
-
-
-def _number(text: str) -> float:
-    value = float(text)
-    return int(value) if value.is_integer() else value
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(constant)
 
 
 READER = Json

@@ -77,6 +77,29 @@ def accepted_calls(reference: Json) -> list[list[Call]]:
     return [as_calls(each) for each in accepted or [reference]]
 
 
+def calls_in_text(text: str) -> list[Call] | None:
+    """The calls that a text spells out as JSON. `{"name": "Ada"}` alone is data, and no call."""
+    try:
+        calls = as_calls(parse(text))
+    except BrokenArguments:
+        raise
+    except ValueError:
+        return None
+    return calls if not calls or _has_arguments(text) else None
+
+
+def is_call_reference(text: str) -> bool:
+    """True of `[]` too."""
+    try:
+        return not any(accepted_calls(parse(text))) or _has_arguments(text)
+    except ValueError:
+        return False
+
+
+def _has_arguments(text: str) -> bool:
+    return '"arguments"' in text or '"parameters"' in text or '"tool_use"' in text
+
+
 def calls_text(calls: Sequence[Call]) -> str:
     """The canonical answer: the same text for the same calls in any order."""
     texts = (f'{{"name":{canonical(c.name)},"arguments":{canonical(c.arguments)}}}' for c in calls)

@@ -52,6 +52,8 @@ class FieldRules:
     strings: Strings = "exact"
     found_free_text: frozenset[str] = frozenset()
     """What llmdrift found: whole paths, not patterns."""
+    lists_are_alternatives: bool = True
+    """A reference that is a list holds the accepted answers, for a reply that is no list."""
     in_calls: bool = False
     """Paths start with a tool's name, which a pattern may leave out."""
 

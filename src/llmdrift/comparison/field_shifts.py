@@ -1,0 +1,109 @@
+"""Without references: whether a field's values changed by more than chance would change them.
+
+Two samples of one model differ too, so disagreement alone proves nothing. But which side gave which
+value would then be arbitrary, and each test here rests on that alone: none needs repeats.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from llmdrift.answers.structured.values import Json, canonical, is_number
+from llmdrift.stats import paired
+from llmdrift.terminal import excerpt
+
+Values = tuple[Json, ...]
+"""What one reply holds at a path: nothing, one value, or one for each element of a list."""
+Sides = tuple[Sequence[Values], Sequence[Values]]
+"""One item: the values in each repeat of the baseline, and of the candidate."""
+
+_FEWEST_MOVES = 6  # fewer cannot reach significance, so they need no correction (Tarone, 1990)
+_TRAITS_TESTED = 3
+_LETTERS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
+_TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
+
+
+class Shift(NamedTuple):
+    p_value: float
+    summary: str = ""
+    quotes: bool = False
+    """The summary holds a value out of the replies."""
+
+
+def clearest_shift(items: Sequence[Sides], seed: int) -> Shift:
+    """Bonferroni over the tests that apply."""
+    moved = [(a, b) for a, b in items if {*map(canonical, a)} != {*map(canonical, b)}]
+    if not moved:
+        return Shift(1.0)
+    shifts = [*_in_size(moved), *_in_traits(moved, seed)]
+    if any(len(first) + len(second) > 2 for first, second in items):
+        from llmdrift.stats.mismatch import excess_p
+
+        answers = [([*map(canonical, a)], [*map(canonical, b)]) for a, b in items]
+        shifts.append(Shift(excess_p(answers, seed), "more than between repeats"))
+    p_value = min(1.0, len(shifts) * min((each.p_value for each in shifts), default=1.0))
+    # Of those that are beyond doubt, the first says the most.
+    told = min(shifts, key=lambda each: max(each.p_value, 1e-4), default=None)
+    return told._replace(p_value=p_value) if told else Shift(1.0)
+
+
+def _in_size(items: Sequence[Sides]) -> Iterator[Shift]:
+    """A sign test: numbers rise more often than they fall, or the reverse."""
+    sizes = [
+        (a, b) for x, y in items if (a := _size(x)) is not None and (b := _size(y)) is not None
+    ]
+    higher, lower = sum(b > a for a, b in sizes), sum(b < a for a, b in sizes)
+    if higher + lower:
+        summary = f"higher on {higher:,} and lower on {lower:,}"
+        ratios = [b / a for a, b in sizes if a and a != b]
+        if ratios and not 0.5 < (ratio := median(ratios)) < 2:
+            summary += f", typically {ratio:.4g} times the baseline's"
+        yield Shift(paired.mcnemar_p(lower, higher), summary)
+
+
+def _size(repeats: Sequence[Values]) -> float | None:
+    numbers = [v for values in repeats for v in values if is_number(v) and abs(v) < 1e150]
+    return sum(numbers) / len(numbers) if numbers else None
+
+
+def _in_traits(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
+    """One value, type or format became more common, or less."""
+    moves: dict[tuple[int, str], list[float]] = {}
+    for first, second in items:
+        before, after = _shares(first), _shares(second)
+        for trait in before | after:
+            if move := after.get(trait, 0) - before.get(trait, 0):
+                moves.setdefault(trait, []).append(move)
+    testable = [trait for trait, found in moves.items() if len(found) >= _FEWEST_MOVES]
+    testable.sort(key=lambda trait: (-abs(sum(moves[trait])), trait[0], -sum(moves[trait])))
+    if not testable:
+        return
+    tested = [(paired.permutation_p(moves[t], seed), t) for t in testable[:_TRAITS_TESTED]]
+    p_value, trait = min(tested, key=lambda found: found[0])
+    net = sum(moves[trait])
+    summary = f"{trait[1]} on {abs(net):,.0f} {'more' if net > 0 else 'fewer'}"
+    yield Shift(min(1.0, p_value * len(testable)), summary, '"' in summary)
+
+
+def _shares(repeats: Sequence[Values]) -> dict[tuple[int, str], float]:
+    counts = Counter(trait for values in repeats for trait in dict.fromkeys(_traits(values)))
+    return {trait: count / len(repeats) for trait, count in counts.items()}
+
+
+def _traits(values: Values) -> Iterator[tuple[int, str]]:
+    """Each with its rank: of traits that moved alike, the lowest is told."""
+    if len(values) != 1:
+        yield 0, f"{len(values)} values" if values else "absent"
+    for value in values:
+        yield 1, _TYPES.get(type(value)) or ("null" if value is None else "empty")
+        yield 2, f'"{excerpt(value if isinstance(value, str) else canonical(value), 40)}"'
+        if isinstance(value, str):
+            yield 3, f'of the form "{excerpt(_form(value[:200]), 40)}"'
+
+
+def _form(text: str) -> str:
+    """`2024-05-13` is `9999-99-99`, and `New York` is `Aa`."""
+    words = _LETTERS.sub(lambda m: "A" if m[0].isupper() else "a" if m[0].islower() else "Aa", text)
+    return re.sub(r"\d", "9", words)

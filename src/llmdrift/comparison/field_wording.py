@@ -1,0 +1,79 @@
+"""Free text is not scored. Where it drifts from what it should say, `equivalent` is withheld."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from llmdrift.answers.readers.tool_calls import NO_CALLS
+from llmdrift.answers.structured.free_text import word_overlap
+from llmdrift.answers.structured.rules import FieldRules
+from llmdrift.comparison.pairs import Pair
+from llmdrift.scoring import Scored
+from llmdrift.scoring.fields import FieldMetric
+from llmdrift.stats import paired
+
+WORDS = "(reply in words)"
+"""The field for the text of a reply that calls no tool."""
+
+_LEAST_FALL = 0.2
+Texts = dict[str, list[str]]
+
+
+class Wording(NamedTuple):
+    """How many words a side shares with the reference, or else with the baseline's repeats."""
+
+    name: str
+    baseline: float
+    candidate: float
+    p_value: float
+    lost: float
+    """The share of all items on which only the baseline has the very same words."""
+    has_noise_floor: bool
+    """False if the baseline's wording hardly varies, or was seen only once."""
+
+    def drifted(self, margin: float, alpha: float) -> bool:
+        if not self.has_noise_floor:
+            return self.lost > margin
+        return self.p_value <= alpha and self.candidate < (1 - _LEAST_FALL) * self.baseline
+
+
+def wordings(
+    pairs: Sequence[Pair], metric: FieldMetric, rules: FieldRules, seed: int
+) -> Iterator[Wording]:
+    """Of the fields that llmdrift took for free text. Those that the study names are its risk."""
+
+    def in_answer(answer: str | None) -> Texts:
+        found = defaultdict(list)
+        for path, leaf in metric.reader.leaves(answer) if answer and rules.found_free_text else ():
+            if path in rules.found_free_text and isinstance(leaf, str):
+                found[path].append(leaf)
+        return found
+
+    def in_reply(scored: Scored) -> Texts:
+        if rules.in_calls and scored.attempt.answer == NO_CALLS and not rules.ignores(WORDS):
+            return {WORDS: [scored.attempt.exchanges[-1].reply.text]}
+        return in_answer(scored.attempt.answer)
+
+    overlaps: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for pair in pairs:
+        before, after = [*map(in_reply, pair.before)], [*map(in_reply, pair.after)]
+        expected = in_answer(pair.before[0].attempt.expected)
+        for path in dict.fromkeys(path for texts in before for path in texts):
+            first, second = ([t[path] for t in side if path in t] for side in (before, after))
+            if not second or (metric.has_references and path not in expected):
+                continue
+            targets = [expected[path]] if metric.has_references else first
+            own = [(a, b) for a in first for b in targets if a is not b] or [(first[0], first[0])]
+            across = [(a, b) for a in second for b in targets]
+            overlaps[path].append((_mean_overlap(own), _mean_overlap(across)))
+    for path, found in overlaps.items():
+        p_value = paired.permutation_p([b - a for a, b in found], seed)
+        lost = sum((a == 1) - (b == 1) for a, b in found) / len(pairs)
+        varies = sum(a < 1 for a, _ in found) > len(found) / 2
+        means = fmean(a for a, _ in found), fmean(b for _, b in found)
+        yield Wording(path, *means, p_value, lost, varies)
+
+
+def _mean_overlap(texts: Sequence[tuple[list[str], list[str]]]) -> float:
+    return fmean(word_overlap(first, second) for first, second in texts)
