@@ -153,14 +153,13 @@ def _failing(repeats: Sequence[Scored], name: str) -> Iterator[Scored]:
 
 
 def _listed(subjects: Counter[str]) -> str:
-    """Of many that each occur once, the first few would say nothing."""
-    top = subjects.most_common(_MOST_SUBJECTS)
-    if not top or (len(subjects) > 2 * _MOST_SUBJECTS and top[0][1] < 3):
+    """Where none stands out among many, the first few would say nothing."""
+    top, rest = subjects.most_common(_MOST_SUBJECTS), max(0, len(subjects) - _MOST_SUBJECTS)
+    if not top or (rest and top[0][1] < max(3, subjects.total() / 20)):
         return ""
-    more = f", {len(subjects) - len(top):,} more" if len(subjects) > len(top) else ""
-    if len(subjects) == 1:
-        return f" ({excerpt(top[0][0], 80)})"
-    return f" ({', '.join(f'{excerpt(name, 80)} ×{count:,}' for name, count in top)}{more})"
+    counted = len(top) > 1 and top[0][1] > 1
+    names = [excerpt(name, 80) + (f" ×{count:,}" if counted else "") for name, count in top]
+    return f" ({', '.join(names)}{f' and {rest:,} more' if rest else ''})"
 
 
 def largest_first(parts: Sequence[Cause], flags: Sequence[Cause]) -> list[Cause]:
