@@ -7,6 +7,8 @@ from typing import Any
 from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Message, Request, Row, Settings
 from llmdrift.studies import Question, Study
+from llmdrift.studies.choices import continuations_of
+from llmdrift.studies.few_shot import after_examples
 from llmdrift.studies.tooling import StudyTooling, Tooling
 from llmdrift.terminal import note
 
@@ -41,7 +43,7 @@ class RequestMaker:
         }
 
     def request(self, item: Item, question: Question, repeat: int, values: Row) -> Request:
-        messages = question.messages(values)
+        messages = after_examples(question.messages(values), self._runner, question, item.row)
         if self._system is not None:  # it replaces the item's own; an empty one removes that
             system = [Message(role="system", content=self._system)] if self._system else []
             messages = (*system, *(each for each in messages if each["role"] != "system"))
@@ -56,6 +58,7 @@ class RequestMaker:
             repeat,
             question.inputs(values),
             self._labels or None,
+            continuations=continuations_of(self._runner, item.row),
             row=item.row,
         )
 
