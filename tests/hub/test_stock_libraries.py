@@ -44,7 +44,16 @@ def engine():
     negated = llmdrift.run(fickle, "becel-rte-negation")
     pairs = [column(row["exchanges"], "answer") for row in negated.item_rows()]
     scores, labels = [at * 7 % 11 + at % 2 for at in range(40)], [0, 1] * 20
+    calls = list(llmdrift.run("recorded:gpt-4o-2024-05-13", "bfcl-multiple").item_rows())
     return {
+        "tool_calls": (
+            {
+                "predictions": column(calls, "answer"),
+                "references": column(calls, "reference"),
+                "strings": "loose",
+            },
+            {"accuracy": sum(column(calls, "score")) / len(calls)},
+        ),
         "answer_rate": (
             {"predictions": column(judged, "reply"), "prompts": column(judged, "prompt")},
             {

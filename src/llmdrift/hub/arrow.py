@@ -1,11 +1,12 @@
 """A dataset's configs as typed tables."""
 
+import json
 from collections.abc import Sequence
 
 import pyarrow as pa
 
 from llmdrift.errors import UsageError, unknown
-from llmdrift.records import Row
+from llmdrift.records import Reply, Row
 from llmdrift.sources import Dataset, Recorded
 
 RECORDED = "recorded"
@@ -14,6 +15,8 @@ RECORDED_FIELDS = {
     "model": "The model that replied.",
     "released": "That model's release date.",
     "reply": "The reply, as published.",
+    "tool_calls": 'Its calls, as JSON text: a list of `{"name", "arguments"}`.',
+    "prompt_tokens": "The request's length in tokens.",
     "finish_reason": "`length` where the reply was cut at the token limit; else null.",
     "completion_tokens": "The reply's length in tokens, where the study recorded it.",
     "seconds": "How long the reply took, where the study recorded it.",
@@ -46,12 +49,15 @@ def parquet(table: pa.Table) -> bytes:
 
 def _replies(recorded: Recorded) -> list[Row]:
     replies = recorded.load()
+    with_calls = any(reply.tool_calls for each in replies.values() for reply in each.values())
     return [
         {
             "id": item,
             "model": model,
             "released": released,
             "reply": reply.text,
+            **({"tool_calls": _calls(reply)} if with_calls else {}),
+            **({} if reply.prompt_tokens is None else {"prompt_tokens": reply.prompt_tokens}),
             "finish_reason": reply.finish_reason,
             "completion_tokens": reply.completion_tokens,
             "seconds": reply.seconds,
@@ -60,6 +66,10 @@ def _replies(recorded: Recorded) -> list[Row]:
         for model, released in recorded.models.items()
         for item, reply in replies[model].items()
     ]
+
+
+def _calls(reply: Reply) -> str:
+    return json.dumps([{"name": c.name, "arguments": c.arguments} for c in reply.tool_calls])
 
 
 def _table(rows: Sequence[Row], types: dict[str, pa.DataType]) -> pa.Table:

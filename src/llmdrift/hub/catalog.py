@@ -82,7 +82,10 @@ def _split(only: Sequence[str]) -> list[str]:
 
 def _datasets(namespace: str, sharing: Sharing) -> Iterator[Entry]:
     for name, dataset in all_datasets().items():
-        no_replies = sharing.objection(sensitive=has_sensitive_replies(dataset))
+        no_replies = sharing.objection(
+            unlicensed=dataset.recorded is not None and not dataset.recorded.redistributable,
+            sensitive=has_sensitive_replies(dataset),
+        )
         yield Entry(
             name,
             "dataset",

@@ -13,8 +13,8 @@ from llmdrift.sources import Card, Dataset
 _SPLIT = "test"
 _SIZES = {1_000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
 _REPLIES_LEFT_OUT = (
-    "The study's recorded replies are left out of this copy, because they answer sensitive "
-    "prompts. `llmdrift.load_dataset` gets them from the source."
+    "The study's recorded replies are left out of this copy, because {}. "
+    "`llmdrift.load_dataset` gets them from the source."
 )
 
 
@@ -68,7 +68,9 @@ def _sections(dataset: Dataset, repo: str, parts: Mapping[str, _Part]) -> Iterat
         other = f'llmdrift.load_dataset("{dataset.name}", seed=1)'
         yield f"The rows come from seed 0. `{other}` draws others."
     if dataset.recorded and RECORDED not in parts:
-        yield _REPLIES_LEFT_OUT
+        sensitive = dataset.recorded.sensitive
+        why = "they answer sensitive prompts" if sensitive else "they have no licence"
+        yield _REPLIES_LEFT_OUT.format(why)
     yield "## Fields"
     yield _fields([part.schema for name, part in parts.items() if name != RECORDED], card.fields)
     if dataset.recorded and RECORDED in parts:

@@ -10,9 +10,7 @@ from typing import Literal, NamedTuple, Self
 Strings = Literal["exact", "ignore_case", "loose"]
 
 _INDEX = re.compile(r"^\$\.|\[(?:\d*|\*)\]")
-_POWER = re.compile(r"\*\*")
-# Never a sign or what stands between digits: 1.5 is not 15, nor -5 the same as 5.
-_SEPARATOR = re.compile(r"""(?<!\d)[\s,./_'"*]|[\s,./_'"*](?!\d)|(?<=[^\W\d])-(?=[^\W\d])""")
+_SEPARATORS = re.compile(r"""(?:[\s,./_'"*]|(?<=[^\W\d])-(?=[^\W\d]))++""")
 
 
 class Tolerance(NamedTuple):
@@ -111,10 +109,22 @@ class FieldRules:
         if self.strings == "exact":
             return text
         text = text.strip().casefold()
-        return _SEPARATOR.sub("", _POWER.sub("^", text)) if self.strings == "loose" else text
+        if self.strings == "ignore_case":
+            return text
+        return _SEPARATORS.sub(_kept, text.replace("**", "^"))
 
 
 EXACT = FieldRules()
+
+
+def _kept(found: re.Match[str]) -> str:
+    """What belongs to a number stays: 1.5 is not 15, nor .5 the same as 5."""
+    before = found.string[found.start() - 1 : found.start()]
+    if not found.string[found.end() : found.end() + 1].isdigit():
+        return ""
+    if before.isdigit():
+        return found[0].replace(" ", "") or " "
+    return "." if found[0].endswith(".") and not (before.isalpha() and found[0] == ".") else ""
 
 
 def _patterns(given: Iterable[str] | str) -> tuple[str, ...]:
