@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.tables import limits
 from llmdrift.tables.cells import BadCell, Records, fold
+from llmdrift.tables.columns import Expected
 
 HEADER_WITHIN = 50
 """A header is looked for in this many rows that are not empty."""
 
 _RULE = re.compile(r"\s*(?:[-=_*`]{3,}\s*)?")
+_NO_NAME = re.compile(r"[?？]|^-?\d[\d.,]*$|\S(?:\s+\S+){5}|\s\S+[.!]$|。")
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
@@ -23,19 +25,32 @@ def names_in(cells: Sequence[Any]) -> list[str]:
     return [cell.strip().strip("\ufeff") if isinstance(cell, str) else "" for cell in cells]
 
 
-def header_fit(cells: Sequence[Any], expected: Collection[str]) -> int:
-    """How many of the expected columns this row names."""
-    return len({fold(name) for name in names_in(cells) if len(name) < 200} & set(expected))
+def header_fit(cells: Sequence[Any], expected: Expected) -> float:
+    return expected.fit(names_in(cells))
 
 
-def find_header(rows: Sequence[Sequence[Any]], expected: Collection[str]) -> int:
+def lacks_header(rows: Sequence[Sequence[Any]], expected: Expected) -> bool:
+    """Whether the first row is data: it is asked for by position, or reads like no header."""
+    if not expected.named or any(header_fit(cells, expected) for cells in rows):
+        return False
+    if expected.by_position:
+        return True
+    likeliest = rows[find_header(rows, expected)]
+    return any(
+        all(_NO_NAME.search(name[:400]) for name in column)
+        for column in zip(names_in(likeliest), names_in(rows[0]), strict=False)
+    )
+
+
+def find_header(rows: Sequence[Sequence[Any]], expected: Expected) -> int:
     """The first row that names most of what is expected; else the first of the usual width."""
     fits = [header_fit(cells, expected) for cells in rows]
     widths = [sum(map(bool, names_in(cells))) for cells in rows]
     usual = Counter(widths).most_common(1)[0][0]
     if not max(fits):
         return next(at for at, width in enumerate(widths) if width >= usual)
-    best = [at for at, fit in enumerate(fits) if fit == max(fits)]
+    least = int(max(fits)) or max(fits)
+    best = [at for at, fit in enumerate(fits) if fit >= least]
     # A title that happens to be a column's name stands alone, above the real header.
     return next((at for at in best if widths[at] > 1), best[0])
 

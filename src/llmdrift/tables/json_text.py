@@ -1,19 +1,26 @@
 """JSON and JSON Lines, whichever the file's name says."""
 
+import ast
+import io
 import json
 import re
+import tokenize
+import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.tables import limits
-from llmdrift.tables.cells import Records, fold
+from llmdrift.tables.cells import Records, as_json, fold
+from llmdrift.tables.columns import Expected
 from llmdrift.tables.text import lines_of, text_of
 
 _GAP = re.compile(r"[\s,\ufeff]*")
+_NESTED = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*[-\d"'\[\]{])""")
+_LONGEST_LITERAL = 100_000
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -35,20 +42,50 @@ def parse_json(text: str, where: object) -> Any:
     return values[0]
 
 
-def json_values(path: Path) -> Iterator[tuple[int, Any]]:
+def nested_value(cell: Any, where: object = "The cell") -> Any:
+    """The list or object that a cell spells, as JSON or as pandas saves it. Else the cell."""
+    if not (isinstance(cell, str) and _NESTED.match(cell) and cell.rstrip()[-1] in "]}"):
+        return cell
+    try:
+        return parse_json(cell, where)
+    except UsageError:
+        if (literal := _python_literal(cell)) is None:
+            raise
+        return literal
+
+
+def _python_literal(text: str) -> Any:
+    """NumPy prints an array as ['a' 'b'], which Python would read as ['ab']."""
+    if len(text) > _LONGEST_LITERAL:
+        return None
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(text.strip()).readline))
+        spelled = (
+            f",{b.string}" if a.type == b.type == tokenize.STRING else b.string
+            for a, b in pairwise(each for each in tokens if each.type != tokenize.NL)
+        )
+        with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+            return as_json(ast.literal_eval(tokens[0].string + "".join(spelled)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, tokenize.TokenError):
+        return None
+
+
+def json_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line. Streams a file that has one on each line."""
-    lines = ((at, line) for at, line in enumerate(_lines_or_none(path), 1) if line.strip())
+    lines = (
+        (at, line) for at, line in enumerate(_lines_or_none(path, encoding), 1) if line.strip()
+    )
     first = next(lines, None)
     if first is None or not _is_whole_object(first[1]):
-        yield from _values_in(text_of(path, limits.WHOLE_BYTES), path, 1)
+        yield from _values_in(text_of(path, limits.WHOLE_BYTES, encoding), path, 1)
         return
     for number, line in chain([first], lines):
         yield from _values_in(line.rstrip(), path, number)
 
 
-def _lines_or_none(path: Path) -> Iterator[str]:
+def _lines_or_none(path: Path, encoding: str | None) -> Iterator[str]:
     """A document may stand on one line of any length: then it is read whole."""
-    lines = lines_of(path)
+    lines = lines_of(path, encoding)
     try:
         first = next(lines, "")
     except UsageError:
@@ -97,22 +134,23 @@ def _check_nesting(value: Any) -> None:
     raise RecursionError
 
 
-def read_json(path: Path, expected: Collection[str]) -> tuple[str, Records]:
+def read_json(path: Path, expected: Expected, encoding: str | None) -> tuple[str, Records]:
     """What the records' numbers count, and the records."""
-    values = json_values(path)
+    values = json_values(path, encoding)
     top = [each for each in (next(values, None), next(values, None)) if each]
     if len(top) == 1 and (rows := _rows_in(top[0][1], expected)) is not None:
-        return "item", _objects(enumerate(rows, 1), f"{path}, item")
-    return "line", _objects(chain(top, values), f"{path}, line")
+        return "item", as_records(enumerate(rows, 1), f"{path}, item")
+    return "line", as_records(chain(top, values), f"{path}, line")
 
 
-def _rows_in(document: Any, expected: Collection[str]) -> list[Any] | None:
+def _rows_in(document: Any, expected: Expected) -> list[Any] | None:
     """The rows of an array, of an object around an array, or of an object of columns."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
-    if not any(fold(key) in expected and fold(key) != "id" for key in document):
+    if expected.fit(key for key in document if fold(key) != "id") < 1:
         arrays = [each for each in document.values() if _holds_objects(each)]
-        return arrays[0] if len(arrays) == 1 else None
+        if arrays or not expected.fit(document):
+            return arrays[0] if len(arrays) == 1 else None
     columns = list(document.values())
     if not columns[0]:
         return None
@@ -129,7 +167,7 @@ def _holds_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _objects(values: Iterator[tuple[int, Any]], place: str) -> Records:
+def as_records(values: Iterator[tuple[int, Any]], place: str) -> Records:
     """Spells each key as it was first spelled."""
     first_spelling: dict[str, str] = {}
     spelled: dict[str, str] = {}

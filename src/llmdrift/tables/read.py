@@ -5,17 +5,20 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.tables import grid, limits
-from llmdrift.tables.cells import Records, fold, some
+from llmdrift.tables.cells import Records, as_json, as_text, fold, some
+from llmdrift.tables.columns import Expected
 from llmdrift.tables.delimited import read_delimited
 from llmdrift.tables.hub import HUB_PREFIX, hub_files
 from llmdrift.tables.json_text import read_json
 from llmdrift.tables.parquet import read_parquet
-from llmdrift.tables.text import check_file
+from llmdrift.tables.paths import parse_path
+from llmdrift.tables.text import check_encoding, check_file, unpacked_name
 from llmdrift.tables.workbook import read_workbook
+from llmdrift.terminal import excerpt
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
@@ -34,13 +37,40 @@ class Table:
     unit: str
     """What `numbers` count: `line`, `row` or `item`."""
 
+    @classmethod
+    def of(cls, name: str, unit: str, records: Records) -> Self:
+        columns: dict[str, Any] = {}
+        rows, numbers = [], []
+        for number, row in records:
+            columns |= row
+            rows.append(row)
+            numbers.append(number)
+        return cls(name, list(columns), rows, numbers, unit)
+
+    def add_column(self, name: str, cells: Iterable[Any]) -> str:
+        for row, cell in zip(self.rows, list(cells), strict=True):
+            row[name] = cell
+        if name not in self.columns:
+            self.columns.append(name)
+        return name
+
+    def cells(self, column: str) -> list[Any]:
+        return [row.get(column) for row in self.rows]
+
     def find(self, name: str) -> str | None:
         """The column of this name, ignoring case and spaces."""
         return next((each for each in self.columns if fold(each) == fold(name)), None)
 
     def column(self, name: str, way_out: str = "") -> str:
+        """A path into nested JSON, such as `answers.text`, becomes a column of that name."""
         if found := self.find(name):
             return found
+        if path := parse_path(name, self.find):
+            cells = [path.get(cell) for cell in self.cells(path.column)]
+            if all(cell is None for cell in cells):
+                held = excerpt(as_text(as_json(self.rows[0].get(path.column))), 120)
+                raise UsageError(f"No row of {self.name} has '{name}'. '{path.column}' is: {held}")
+            return self.add_column(name, cells)
         hint = suggest(name, self.columns)
         if not hint.startswith("Did"):
             hint = f"Its columns are: {some(self.columns, 20)}."
@@ -54,43 +84,54 @@ class Table:
 
 def is_table(location: str) -> bool:
     """Whether this names a table rather than a dataset or a study."""
-    return location.startswith(HUB_PREFIX) or location.lower().endswith(TABLE_SUFFIXES)
+    name = location.lower().removesuffix(".gz")
+    return location.startswith(HUB_PREFIX) or name.endswith(TABLE_SUFFIXES)
 
 
 def read_table(
-    location: str | Path, *, expect: Collection[str] = (), sheet: str | None = None
+    location: str | Path,
+    *,
+    expect: Collection[str] = (),
+    likely: Collection[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
-    """`expect` names likely columns. They tell the header from title rows, and find the sheet."""
-    unit, records = stream_table(location, expect=expect, sheet=sheet)
-    columns: dict[str, Any] = {}
-    rows, numbers = [], []
-    for number, row in records:
-        columns |= row
-        rows.append(row)
-        numbers.append(number)
-    return Table(str(location), list(columns), rows, numbers, unit)
+    """The columns in `expect`, or else in `likely`, tell the header and find the sheet."""
+    unit, records = stream_table(
+        location, expect=expect, likely=likely, sheet=sheet, encoding=encoding
+    )
+    return Table.of(str(location), unit, records)
 
 
 def stream_table(
-    location: str | Path, *, expect: Collection[str] = (), sheet: str | None = None
+    location: str | Path,
+    *,
+    expect: Collection[str] = (),
+    likely: Collection[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> tuple[str, Records]:
     """What the records' numbers count, and the records, read as they are asked for."""
+    if encoding:
+        check_encoding(encoding)
     on_hub = str(location).startswith(HUB_PREFIX)
     paths = hub_files(str(location)) if on_hub else [Path(location).expanduser()]
-    expected = {fold(name) for name in expect}
-    opened = [_open(path, expected, sheet) for path in paths]
+    expected = Expected.of(expect, likely)
+    opened = [_open(path, expected, sheet, encoding) for path in paths]
     return opened[0][0], _bounded(chain.from_iterable(rows for _, rows in opened), location)
 
 
-def _open(path: Path, expected: set[str], sheet: str | None) -> tuple[str, Records]:
-    start = check_file(path)
+def _open(
+    path: Path, expected: Expected, sheet: str | None, encoding: str | None
+) -> tuple[str, Records]:
+    start, suffix = check_file(path), unpacked_name(path).suffix.lower()
     if start.startswith(b"PK\x03\x04"):
         return "row", read_workbook(path, expected, sheet)
-    if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
+    if start.startswith(b"PAR1") or suffix == ".parquet":
         return "row", read_parquet(path)
-    if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(start.replace(b"\0", b"")):
-        return read_json(path, expected)
-    return "line", read_delimited(path, expected)
+    if suffix in _JSON_SUFFIXES or _JSON_START.match(start.replace(b"\0", b"")):
+        return read_json(path, expected, encoding)
+    return "line", read_delimited(path, expected, encoding)
 
 
 def _bounded(records: Records, location: str | Path) -> Records:

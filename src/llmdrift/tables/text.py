@@ -1,15 +1,21 @@
 """Opens a text file in whichever encoding it was saved."""
 
 import codecs
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import IO, cast
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.tables import limits
 from llmdrift.terminal import note
 
+_GZIP = b"\x1f\x8b"
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -19,7 +25,9 @@ _MARKS = {
 }
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or name it .xlsx",
-    b"\x1f\x8b": "compressed. Unpack it first",
+    **dict.fromkeys(
+        (_GZIP, b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"), "compressed. Unpack it first"
+    ),
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as a plain .xlsx",
     b"%PDF-": "a PDF. Save the table as CSV",
     b"{\\rtf": "rich text. Save it as plain text",
@@ -27,6 +35,30 @@ _NOT_TEXT = {
 }
 _CHUNK = 2**20
 _UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2-\xf4][\x80-\xbf]{2}")
+
+
+def unpacked_name(path: PurePath) -> PurePath:
+    """`test.jsonl` for `test.jsonl.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked if it is gzipped."""
+    with path.open("rb") as stream:
+        try:
+            packed = stream.peek(2).startswith(_GZIP)
+            yield cast("IO[bytes]", gzip.GzipFile(fileobj=stream)) if packed else stream
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise UsageError(f"{path} is damaged or cut short ({error}). Get it again.") from error
+
+
+@lru_cache(16)
+def _check_unpacked_size(path: Path, most_bytes: int, _changed: int) -> None:
+    """The size that gzip states cannot be trusted."""
+    with _opened(path) as stream:
+        if isinstance(stream, gzip.GzipFile) and stream.seek(most_bytes + 1) > most_bytes:
+            raise limits.exceeded(path, most_bytes, "unpacked bytes")
 
 
 def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
@@ -40,7 +72,8 @@ def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
             raise UsageError(f"{path} is a folder or a pipe. Name a file.")
         if path.stat().st_size > most_bytes:
             raise limits.exceeded(path, most_bytes, "bytes")
-        with path.open("rb") as stream:
+        _check_unpacked_size(path, most_bytes, path.stat().st_mtime_ns)
+        with _opened(path) as stream:
             start = stream.read(4096)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
@@ -55,10 +88,10 @@ def refuse_binary(path: Path, start: bytes) -> None:
             raise UsageError(f"{path} is {what}.")
 
 
-def lines_of(path: Path) -> Iterator[str]:
-    """The file's lines, each ending in a line feed however it was saved."""
-    encoding = _encoding(path, check_file(path), path.stat().st_mtime_ns)
-    with path.open(encoding=encoding) as stream:
+def lines_of(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The file's lines, each ending in a line feed. `encoding` is for what is not Unicode."""
+    encoding = _encoding(path, check_file(path), encoding, path.stat().st_mtime_ns)
+    with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
         try:
             while line := stream.readline(limits.LINE_CHARACTERS):
                 if len(line) == limits.LINE_CHARACTERS:
@@ -68,10 +101,11 @@ def lines_of(path: Path) -> Iterator[str]:
             raise _undecodable(path, encoding) from error
 
 
-def text_of(path: Path, most_bytes: int) -> str:
-    encoding = _encoding(path, check_file(path, most_bytes), path.stat().st_mtime_ns)
+def text_of(path: Path, most_bytes: int, encoding: str | None = None) -> str:
+    encoding = _encoding(path, check_file(path, most_bytes), encoding, path.stat().st_mtime_ns)
     try:
-        return path.read_text(encoding)
+        with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
+            return stream.read()
     except UnicodeError as error:
         raise _undecodable(path, encoding) from error
 
@@ -80,8 +114,17 @@ def _undecodable(path: Path, encoding: str) -> UsageError:
     return UsageError(f"{path} is cut short, or not all of it is {encoding}. Save it as UTF-8.")
 
 
+def check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise UsageError(
+            f"Unknown encoding '{name}'. Give a name such as cp1251, shift_jis or gb18030."
+        ) from None
+
+
 @lru_cache(16)
-def _encoding(path: Path, start: bytes, _changed: int) -> str:
+def _encoding(path: Path, start: bytes, given: str | None, _changed: int) -> str:
     refuse_binary(path, start)
     for mark, encoding in _MARKS.items():
         if start.startswith(mark):
@@ -92,15 +135,17 @@ def _encoding(path: Path, start: bytes, _changed: int) -> str:
     trouble = _first_not_utf8(path)
     if trouble is None:
         return "utf-8"
+    if given:
+        return given
     _check_western(path, *trouble)
-    note(f"{path} is not UTF-8: reading it as Windows-1252.")
+    note(f"{path} is not UTF-8: reading it as Windows-1252. --encoding names another.")
     return "cp1252"
 
 
 def _first_not_utf8(path: Path) -> tuple[int, bytes] | None:
     """The line of the first byte that is not UTF-8, and the bytes around it."""
     decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
-    with path.open("rb") as stream:
+    with _opened(path) as stream:
         try:
             while chunk := stream.read(_CHUNK):
                 decoder.decode(chunk)
@@ -118,5 +163,5 @@ def _check_western(path: Path, line: int, sample: bytes) -> None:
     if in_runs > high / 4 or _UTF8_LETTER.search(sample) or b"\0\0" in sample:
         raise UsageError(
             f"{path}, line {line}: the encoding is not UTF-8, UTF-16 or Windows-1252, or the "
-            "file mixes two. Save it as UTF-8."
+            "file mixes two. Name it, as in --encoding cp1251, or save the file as UTF-8."
         )

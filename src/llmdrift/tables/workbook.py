@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -14,6 +14,7 @@ from typing import Any
 from llmdrift.errors import LlmdriftError, UsageError, unknown
 from llmdrift.tables import grid, limits
 from llmdrift.tables.cells import BadCell, Records, fold
+from llmdrift.tables.columns import Expected, positional
 from llmdrift.terminal import note
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -22,7 +23,7 @@ _LAST_ROW = 2**20
 Rows = Iterator[tuple[int, list[Any]]]
 
 
-def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Records:
+def read_workbook(path: Path, expected: Expected, sheet: str | None) -> Records:
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
     try:
         with zipfile.ZipFile(path) as archive:
@@ -51,14 +52,18 @@ class _Workbook:
         book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
         return self.stack.enter_context(closing(book))
 
-    def records(self, expected: Collection[str], sheet: str | None) -> Records:
+    def records(self, expected: Expected, sheet: str | None) -> Records:
         title = self._named(sheet) if sheet else self._likeliest(expected)
         rows = self._rows(title)
         top = list(islice(rows, grid.HEADER_WITHIN))
         if not top:
             raise grid.no_rows(self.path)
-        at = grid.find_header([cells for _, cells in top], expected)
-        header = top[at][1]
+        top_cells = [cells for _, cells in top]
+        if grid.lacks_header(top_cells, expected):
+            at, header = -1, positional(max(map(len, top_cells)))
+        else:
+            at = grid.find_header(top_cells, expected)
+            header = top_cells[at]
         below = chain(top[at + 1 :], rows)
         padded = ((number, cells + [""] * (len(header) - len(cells))) for number, cells in below)
         return grid.records_under(header, padded, str(self.path))
@@ -70,12 +75,14 @@ class _Workbook:
             raise unknown(f"sheet of {self.path}", sheet, titles)
         return sheet if sheet in alike else alike[0]
 
-    def _likeliest(self, expected: Collection[str]) -> str:
-        fits: dict[str, int] = {}
+    def _likeliest(self, expected: Expected) -> str:
+        fits: dict[str, float] = {}
         sheets = self.book.worksheets
         for sheet in [each for each in sheets if each.sheet_state == "visible"] or sheets:
             top = islice(self._rows(sheet.title), grid.HEADER_WITHIN)
             fits[sheet.title] = max((grid.header_fit(row, expected) for _, row in top), default=-1)
+        if max(fits.values()) >= 1:
+            fits = {title: int(fit) for title, fit in fits.items()}
         best = max(fits, key=fits.__getitem__)
         if others := [title for title, fit in fits.items() if fit > 0 and title != best]:
             note(f"{self.path}: reading sheet '{best}', not '{others[0]}'. Choose with --sheet.")
@@ -121,6 +128,8 @@ def _shown(value: Any, cell: Any) -> str:
         return _number(value, cell.number_format or "")
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
+    if isinstance(value, time) and not (value.second or value.microsecond):
+        return value.isoformat("minutes")
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
