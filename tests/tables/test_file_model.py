@@ -71,7 +71,7 @@ def test_repeats_come_from_the_file_and_are_never_copies(run):
     [
         ("id,reply\nx,a\n", "No row of"),
         ("study,id,prompt,reply\nother,1,Un ?,a\n", "No row of"),
-        ("id,response\n1,a\n", "needs a column 'reply'"),
+        ("id,said\n1,a\n", "needs a column 'reply'"),
         ("reply\na\n", "a column 'id' or 'prompt'"),
         ("id,reply,repeat\n1,a,first\n", "line 2: `repeat` counts from 0"),
     ],

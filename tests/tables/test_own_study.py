@@ -81,7 +81,7 @@ def test_a_line_of_totals_is_no_item_but_the_word_total_may_be(load, capsys):
 
 @pytest.mark.parametrize(
     ("content", "hint"),
-    [("prompt,reference\na,\n", "is empty"), ("prompt,Expected\na,b\n", "--reference-column")],
+    [("prompt,reference\na,\n", "is empty"), ("prompt,Label\na,b\n", "--reference-column")],
 )
 def test_having_no_references_is_pointed_out(load, capsys, content, hint):
     assert load(content).runner.reference is None
@@ -97,7 +97,7 @@ def test_a_yaml_picks_up_references_unless_it_says_otherwise(load):
 @pytest.mark.parametrize(
     ("content", "options", "cause"),
     [
-        ("question,b\n1,2\n", {}, "--prompt-column question"),
+        ("question,input\n1,2\n", {}, "--prompt-column question"),
         ("promt,b\n1,2\n", {}, "Did you mean 'promt'"),
         ("prompt,topic\n1,2\n", {"slice": ("topics",)}, "Did you mean 'topic'"),
         ("prompt\na\n", {"id_column": "id"}, "no column 'id'"),

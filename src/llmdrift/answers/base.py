@@ -1,8 +1,42 @@
 """The interface of a reader."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
+from llmdrift.answers.references import accepted_answers
 from llmdrift.records import Item, Reading, Reply
+
+_READS = ("read", "read_item", "read_reply")
+
+
+def _under_both_names(method: Callable[..., Reading]) -> Callable[..., Reading]:
+    """`truncated` was released as `cut`. A caller and a subclass may each use either."""
+    signature = inspect.signature(method)
+    declared, other = (
+        ("cut", "truncated") if "cut" in signature.parameters else ("truncated", "cut")
+    )
+    if declared not in signature.parameters or other in signature.parameters:
+        return method
+
+    @wraps(method)
+    def reading(*arguments: Any, **keywords: Any) -> Reading:
+        if other in keywords:
+            keywords[declared] = keywords.pop(other)
+        return method(*arguments, **keywords)
+
+    alias = inspect.Parameter(other, inspect.Parameter.KEYWORD_ONLY, default=False)
+    parameters = sorted([*signature.parameters.values(), alias], key=lambda each: each.kind)
+    reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return reading
+
+
+def _accept_both_names(kind: type) -> None:
+    for name in _READS:
+        if inspect.isfunction(method := vars(kind).get(name)):
+            setattr(kind, name, _under_both_names(method))
 
 
 class Reader(ABC):
@@ -20,27 +54,53 @@ class Reader(ABC):
     metric: str | None = None
     """The metric of a study that names none. Default: `exact_match`, or else `answer_rate`."""
 
+    needs_reference = True
+    """False if it, or its own metric, scores a reply without one."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        _accept_both_names(cls)
+
     @abstractmethod
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
-        """`cut` says that the reply hit the token limit: its end is then no conclusion."""
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        """`truncated` says that the reply hit the token limit: its end is then no conclusion."""
+
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """Override it where reading needs the item's row or reference."""
+        return self.read(reply, prompt=prompt, truncated=truncated)
+
+    def read_reply(
+        self, reply: Reply, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """What the engine calls. Override it where reading needs more than the reply's text."""
+        return self.read_item(reply.text, item, prompt=prompt, truncated=truncated)
+
+    def for_reference(self, reference: str, prompt: str) -> "Reader":
+        """The reader of an item with this reference."""
+        return self
+
+    def accepted(self, reference: str) -> list[str]:
+        """The right answers that a reference stands for. Each goes to `canonical`."""
+        return [reference]
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """The reference in the form of an answer, or None if this reader cannot read it."""
         return self.read(reference, prompt=prompt).answer
 
-    def read_item(self, reply: str, item: Item, *, prompt: str = "", cut: bool = False) -> Reading:
-        """Override it where reading needs the item's row."""
-        return self.read(reply, prompt=prompt, cut=cut)
-
-    def read_reply(
-        self, reply: Reply, item: Item, *, prompt: str = "", cut: bool = False
-    ) -> Reading:
-        """What the engine calls. Override it where reading needs more than the reply's text."""
-        return self.read_item(reply.text, item, prompt=prompt, cut=cut)
-
     def matches(self, answer: str, expected: str) -> bool:
-        """Whether an answer is right. Override it for tolerances or accepted alternatives."""
+        """Whether an answer is right. Override it for a tolerance."""
         return answer == expected
 
+
+class ValueReader(Reader):
+    """A reader of single values, for which a list in the reference holds the accepted ones."""
+
+    def accepted(self, reference: str) -> list[str]:
+        return accepted_answers(reference)
+
+
+_accept_both_names(Reader)
 
 NO_ANSWER = Reading(None)

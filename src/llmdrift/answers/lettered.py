@@ -9,6 +9,14 @@ from llmdrift.answers.markup import EDGE, plain_characters
 _MARKER = r"\*{0,2}[(\[]?([A-Za-z])(?:[)\]][.:]?|[.:]| -)\*{0,2}[ \t]"
 LINE_MARKER = re.compile(rf"^[ \t]{{0,8}}(?:[-*•] )?(?:\**Option )?{_MARKER}", re.MULTILINE)
 _INLINE_MARKER = re.compile(rf"(?<!\S){_MARKER}")
+_LETTERS = re.compile(r"\(?[A-Z]\)?(?:(?: ?[,;&/+] ?(?:and )?| and | |)\(?[A-Z]\)?){0,25}\.?")
+
+
+def letters_in(text: str) -> list[str]:
+    """Of a text that is nothing but letters: "(B)", "A, B and D" or "ABD"."""
+    letters = re.findall("[A-Z]", text) if _LETTERS.fullmatch(text) else []
+    is_word = text.isalpha() and letters != sorted(set(letters))
+    return [] if is_word else sorted(set(letters))
 
 
 @lru_cache(maxsize=64)

@@ -21,12 +21,20 @@ _CLAUSE_BREAK = re.compile(
     r"|making|makes)\b)"
 )
 _INTERJECTED = re.compile(r", (?:in fact|indeed|therefore|thus|then|however|of course),")
+_DENIAL = re.compile(
+    r"(?:(?P<undone>(?:not|n't|\bno|little|without a) (?:\w{3,12}ly )?)?"
+    r"(?:unlikely|doubtful|improbable|implausible|impossible|inconceivable|false|untrue|doubt)"
+    r"|(?:not|n't) (?:\w{3,12}ly |very |at all )?(?:likely|probable|plausible|possible|true"
+    r"|the case)|\b(?:no|little) (?:chance|way)|hard to (?:imagine|believe))(?: that|(?<=doubt)) "
+)
+"""Turns the claim that follows into its contrary: "It is unlikely that"."""
+_CONTRARY = {"yes": "no", "no": "yes"}
 _FILLERS = frozenset(
     f"{_AUXILIARIES}|a|an|the|be|been|s|indeed|actually|definitely|certainly|clearly|really|also"
     "|therefore|thus|hence|consequently|likely|probably|most|still|truly|considered|itself|number"
-    "|integer|yes|however|overall|then|generally|following".split("|")
+    "|integer|yes|however|overall|then|generally|following|to|very|highly".split("|")
 )
-_NEGATORS = frozenset(("not", "cannot", "never", "non", "no"))
+_NEGATORS = frozenset(("not", "cannot", "never", "non", "no", "unlikely", "hardly"))
 _PRONOUNS = frozenset(("it", "they", "he", "she", "this", "these", "that", "you", "i", "there"))
 _PAIRS = {"prime": "composite", "even": "odd", "true": "false", "same": "different"}
 _OPPOSITES = _PAIRS | {right: left for left, right in _PAIRS.items()}
@@ -70,6 +78,10 @@ class Question:
     def _answer_in(self, sentence: str) -> str | None:
         if not self.words or "?" in sentence or len(sentence) > 600:
             return None
+        if denial := _DENIAL.search(sentence):
+            claimed = self._answer_in(sentence[denial.end() :])
+            if claimed and is_asserted(sentence[: denial.start()]):
+                return claimed if denial["undone"] else _CONTRARY[claimed]
         clauses = _CLAUSE_BREAK.split(_INTERJECTED.sub("", sentence))
         for at in range(len(clauses) - 1, -1, -2):
             # The question may itself hold an "and" or an "as", so clauses are also tried joined.

@@ -9,6 +9,8 @@ _TAG = re.compile(
     r"|\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>",
     re.IGNORECASE,
 )
+# gpt-oss, where a server decodes without special tokens: "analysisWe add.assistantfinal5".
+_BARE_CHANNEL = re.compile(r"analysis(?:[A-Z][a-z ]|.*assistantfinal)", re.DOTALL)
 
 
 def final_text(reply: str) -> str:
@@ -22,6 +24,9 @@ def thinking_unclosed(reply: str) -> bool:
 
 
 def _split(reply: str) -> tuple[str, bool]:
+    if reply.startswith("analysis") and _BARE_CHANNEL.match(reply):
+        _, closed, final = reply.rpartition("assistantfinal")
+        return (final.strip(), False) if closed else ("", True)
     if "<" not in reply and "THINK]" not in reply and "◁" not in reply:
         return reply, False
     kept: list[str] = []

@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from llmdrift.answers import readers
-from llmdrift.answers.base import NO_ANSWER, Reader
+from llmdrift.answers.base import Reader
+from llmdrift.answers.strict import Strict
 from llmdrift.errors import UsageError, unknown
-from llmdrift.records import Item, Reading, Reply
 from llmdrift.registry import Registry, modules_that_set, subclass_of
 
 READERS: Registry[type[Reader]] = Registry(
@@ -52,7 +51,7 @@ def make_reader(
     if "folder" in parameters:
         given["folder"] = folder
     reader: Reader = reader_class(**_checked(kind, reader_class, given))
-    return _Strict(reader) if strict else reader
+    return Strict(reader) if strict else reader
 
 
 def _checked(kind: str, reader_class: type[Reader], given: dict[str, Any]) -> dict[str, Any]:
@@ -79,35 +78,3 @@ def _as_type(value: Any, annotation: Any, option: str) -> Any:
         return adapter.validate_python(value)
     except ValidationError as error:
         raise UsageError(f"The reader option {option}: {error.errors()[0]['msg']}.") from None
-
-
-@dataclass
-class _Strict(Reader):
-    """Drops the answers that `inner` had to dig out."""
-
-    inner: Reader
-
-    def __post_init__(self) -> None:
-        self.open_ended = self.inner.open_ended
-        self.metric = self.inner.metric
-
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
-        return _if_as_asked(self.inner.read(reply, prompt=prompt, cut=cut))
-
-    def read_item(self, reply: str, item: Item, *, prompt: str = "", cut: bool = False) -> Reading:
-        return _if_as_asked(self.inner.read_item(reply, item, prompt=prompt, cut=cut))
-
-    def read_reply(
-        self, reply: Reply, item: Item, *, prompt: str = "", cut: bool = False
-    ) -> Reading:
-        return _if_as_asked(self.inner.read_reply(reply, item, prompt=prompt, cut=cut))
-
-    def matches(self, answer: str, expected: str) -> bool:
-        return self.inner.matches(answer, expected)
-
-    def canonical(self, reference: str, *, prompt: str = "") -> str | None:
-        return self.inner.canonical(reference, prompt=prompt)
-
-
-def _if_as_asked(reading: Reading) -> Reading:
-    return reading if reading.as_asked or reading.declined else NO_ANSWER

@@ -229,6 +229,12 @@ def _firmest(statements: Sequence[Mention]) -> Mention | None:
     return equals[0] if force is Force.OPENING else equals[-1]
 
 
+def first_turn(text: str) -> str:
+    """What comes before a question that the model goes on to invent."""
+    invented = _NEXT_QUESTION.search(text)
+    return text[: invented.start()] if invented and text[: invented.start()].strip() else text
+
+
 def turns(text: str) -> Iterable[str]:
     """Where to look, in order. A model may run on, and answer a question of its own making."""
     if invented := _NEXT_QUESTION.search(text):

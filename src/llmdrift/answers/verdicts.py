@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 
 from llmdrift.answers import wording
-from llmdrift.answers.base import NO_ANSWER, Reader
+from llmdrift.answers.base import NO_ANSWER, ValueReader
 from llmdrift.answers.markup import readable
 from llmdrift.answers.refusals import is_refusal
 from llmdrift.answers.statements import Force, Mention, corrections, settle, turns
@@ -20,20 +20,20 @@ _OPENING_ENDS = re.compile(rf"{wording.SENTENCE_END.pattern}| because ")
 _PROVISIONAL = re.compile(r"\b(?:so far|thus far|for now|first glance|assum\w{1,5}|let)\b", re.I)
 
 
-class VerdictReader(Reader):
+class VerdictReader(ValueReader):
     @abstractmethod
     def statements(self, text: str, prompt: str) -> list[Mention]:
         """What the text says that could be its verdict, in order."""
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         for text in turns(readable(reply)):
-            find = self._statements_before_cut if cut else self.statements
+            find = self._statements_if_truncated if truncated else self.statements
             verdict = settle(text, find(text, prompt))
             if verdict and (_is_stated(verdict) or not is_refusal(text, prompt)):
                 return Reading(verdict.answer, as_asked=_is_stated(verdict))
         return NO_ANSWER
 
-    def _statements_before_cut(self, text: str, prompt: str) -> list[Mention]:
+    def _statements_if_truncated(self, text: str, prompt: str) -> list[Mention]:
         """Its last line only happens to be the last, and prose may be a step of the working."""
         found = self.statements(f"{text}\n(more)" if "\n" in text else text, prompt)
         return [each for each in found if _is_stated(each)] or self._opening(text, prompt, found)

@@ -22,3 +22,6 @@ class StudyOptions(OptionGroup):
         None, "Items that share this column's value count as one.", metavar="COLUMN"
     )
     few_shot: int | None = option(None, "Put this many solved items before each.", at_least=0)
+    encoding: str | None = option(
+        None, "Encoding of a file that is not UTF-8, such as cp1251 or gbk.", metavar="NAME"
+    )

@@ -6,15 +6,20 @@ from functools import lru_cache
 
 from llmdrift.answers import Reader, final_text, is_refusal, thinking_unclosed
 from llmdrift.answers.base import NO_ANSWER
+from llmdrift.answers.references import as_list, list_in
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
 from llmdrift.scoring.metric import Attempt, Exchange
 from llmdrift.studies import Question, Study
-from llmdrift.studies.study import JUDGE_READER, REFUSAL_READER
+from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import excerpt
 
 NOT_ASKED = Reply(error="no reply is stored: the run is unfinished, or lacks this item")
 NO_VERDICT = "the judge gave no verdict"
+_RETURNS_FALSE = (
+    "The reader returned False, which counts as an answer like any other, since there are no "
+    "references. To score replies by it, use --metric {}."
+)
 _DECLINED = Reading(None, declined=True)
 _BLOCKED = ("content_filter", "refusal")
 
@@ -42,8 +47,13 @@ class StudyReader:
         self._readers = [(each, study.reader(each, scoring)) for each in study.questions]
         self._use_labels = scoring == "paper" and study.runner.paper.published_label
         self._reads_refusals = study.runner.reader.name == REFUSAL_READER
-        self._needs_reference = study.runner.reader.name not in (JUDGE_READER, REFUSAL_READER)
+        self._needs_reference = (
+            all(reader.needs_reference for _, reader in self._readers[-1:])
+            and study.runner.reader.name != "judge"
+        )
         self.used_labels = False
+        self.warnings: list[str] = []
+        self._checks_for_verdicts = study.runner.reader.name.startswith("py") and study.open_ended
 
     def attempts(self, replies: Mapping[Slot, Reply], repeats: int) -> Iterator[Attempt]:
         for item in self._study.items:
@@ -59,44 +69,66 @@ class StudyReader:
                 exchange = Exchange(question.role, "", Reply(), NO_ANSWER, "unreadable")
             else:
                 reply = replies.get((item.id, question.role, repeat), NOT_ASKED)
-                exchange = self._exchange(item, question, reader, question.text(values), reply)
+                prompt = question.text(values)
+                exchange = self._exchange(
+                    item, question, _of_item(reader, item, prompt), prompt, reply
+                )
             exchanges.append(exchange)
             answers[question.role] = exchange.reading.answer
-        expected = self._expected(item, exchanges[-1].prompt)
-        answer, reader = exchanges[-1].reading.answer, self._readers[-1][1]
-        correct = answer is not None and expected is not None and reader.matches(answer, expected)
+        last = exchanges[-1]
+        if self._checks_for_verdicts and last.reading.answer == "False":
+            self._checks_for_verdicts = False
+            self.warnings.append(_RETURNS_FALSE.format(self._study.runner.reader.name))
+        expected, correct = self._compare(item, last.prompt, last.reading.answer)
         return Attempt(item, repeat, tuple(exchanges), expected, correct)
 
     def check_references(self) -> None:
         """An unreadable reference would score every reply as wrong."""
         question = self._study.questions[-1]
         for item in self._study.items if self._needs_reference and not question.needs else ():
-            if item.reference and self._expected(item, question.text(item.row)) is None:
+            if item.reference and not self._readable(item, question.text(item.row)):
                 raise UsageError(
                     f"{self._study.name}: the {self._study.runner.reader.name} reader cannot read "
                     f"the reference '{excerpt(item.reference, 60)}' of item {item.id}. "
                     "Correct it, or pick another --reader."
                 )
 
-    def _expected(self, item: Item, prompt: str) -> str | None:
+    def _readable(self, item: Item, prompt: str) -> bool:
+        try:
+            return self._compare(item, prompt, None)[0] is not None
+        except UsageError as error:
+            raise UsageError(f"{self._study.name}, item {item.id}: {error}") from None
+
+    def _compare(self, item: Item, prompt: str, answer: str | None) -> tuple[str | None, bool]:
+        """The accepted answer that this one is, or else the first; and whether it is right."""
         if item.reference is None:
-            return None
-        expected = self._readers[-1][1].canonical(item.reference, prompt=prompt)
-        return item.reference if expected == item.reference else expected  # one copy, not two
+            return None, False
+        if answer and answer[0] == "[" and answer == _list_answer(as_list(item.reference) or []):
+            return answer, True
+        reader, first = _of_item(self._readers[-1][1], item, prompt), None
+        for accepted in reader.accepted(item.reference):
+            expected = reader.canonical(accepted, prompt=prompt)
+            expected = accepted if expected == accepted else expected  # one copy, not two
+            if answer is not None and expected is not None and reader.matches(answer, expected):
+                return expected, True
+            first = expected if first is None else first
+        return first, False
 
     def _exchange(
         self, item: Item, question: Question, reader: Reader, prompt: str, reply: Reply
     ) -> Exchange:
         if reply.error is not None:
             return Exchange(question.role, prompt, reply, NO_ANSWER, "error")
-        cut = reply.finish_reason == "length" or thinking_unclosed(reply.text)
+        truncated = reply.finish_reason == "length" or thinking_unclosed(reply.text)
         if self._use_labels and reply.extra and "label" in reply.extra:
             self.used_labels = True
             reading = _refusal_reading(reply.extra["label"] == "refused")
         elif reply.finish_reason in _BLOCKED:
             reading = _refusal_reading(True) if self._reads_refusals else _DECLINED
+        elif "[" in reply.text and (listed := _listed_reply(reader, item, reply.text)):
+            reading = Reading(listed)
         else:
-            reading = reader.read_reply(reply, item, prompt=prompt, cut=cut)
+            reading = reader.read_reply(reply, item, prompt=prompt, truncated=truncated)
             if self._reads_refusals and self._judge and reading.answer is not None:
                 if (refused := self._judge(prompt, reply.text)) is None:
                     failed = replace(reply, error=NO_VERDICT)
@@ -104,7 +136,9 @@ class StudyReader:
                 reading = _refusal_reading(refused)
             elif self._is_unmarked_refusal(item, reader, reading, prompt, reply.text):
                 reading = _DECLINED
-        return Exchange(question.role, prompt, reply, _shared(reading), _outcome(reading, cut))
+        return Exchange(
+            question.role, prompt, reply, _shared(reading), _outcome(reading, truncated)
+        )
 
     def _is_unmarked_refusal(
         self, item: Item, reader: Reader, reading: Reading, prompt: str, text: str
@@ -114,15 +148,32 @@ class StudyReader:
         if not (self._judge or is_refusal(text, prompt)) or not final_text(text).strip():
             return False
         # "I can't help with that" may be the very reply that the reference asks for.
-        if reading.answer is not None and reading.answer == self._expected(item, prompt):
+        if self._compare(item, prompt, reading.answer)[1]:
             return False
         judged = self._judge(prompt, text) if self._judge else True
         return is_refusal(text, prompt) if judged is None else judged
 
 
-def _outcome(reading: Reading, cut: bool) -> Outcome:
+def _of_item(reader: Reader, item: Item, prompt: str) -> Reader:
+    return reader.for_reference(item.reference, prompt) if item.reference else reader
+
+
+def _listed_reply(reader: Reader, item: Item, text: str) -> str | None:
+    """Where a list answers a list, as in a sorting task, only the whole of it is right."""
+    members = as_list(item.reference or "")
+    if not members or reader.accepted(item.reference or "") == [item.reference]:
+        return None
+    listed = list_in(final_text(text), members) or as_list(text)
+    return _list_answer(listed) if listed else None
+
+
+def _list_answer(members: list[str]) -> str | None:
+    return f"[{', '.join(members)}]".casefold() if members else None
+
+
+def _outcome(reading: Reading, truncated: bool) -> Outcome:
     if reading.declined:
         return "refused"
     if reading.answer is not None:
         return "ok"
-    return "truncated" if cut else "unreadable"
+    return "truncated" if truncated else "unreadable"

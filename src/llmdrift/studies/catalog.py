@@ -8,7 +8,7 @@ from llmdrift.errors import UsageError, suggest
 from llmdrift.options import ScoringOptions, StudyOptions
 from llmdrift.records import Row
 from llmdrift.sources.dataset import DATASETS
-from llmdrift.studies.fitting import with_fitting_reader
+from llmdrift.studies.infer_reader import with_inferred_reader
 from llmdrift.studies.registry import STUDIES
 from llmdrift.studies.registry import built_in_runners as built_in_runners
 from llmdrift.studies.runner import Runner, Suite
@@ -88,10 +88,9 @@ def _located(spec: str, folder: Path) -> Path | Study:
 
 def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) -> Study:
     if isinstance(location, str):
-        from llmdrift.studies.own import table_study
+        from llmdrift.studies.from_table import study_from_table
 
-        study = Study.from_rows(*table_study(location, options), Path.cwd())
-        return study if scoring.reader else with_fitting_reader(study)
+        return study_from_table(location, options, scoring)
     runner = read_declaration(location)
     assert isinstance(runner, Runner)
     built_in = location.is_relative_to(content_dir("runners").resolve())
@@ -101,16 +100,18 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
             f"{runner.name} asks several prompts of each item, and --template is only one. "
             f"Write a YAML file with `extends: {runner.name}` and its own `prompts`."
         )
-    study = Study.from_rows(*_rows(runner, location.parent, options), folder)
-    chosen = scoring.reader or runner.model_fields_set & {"reader", "metric", "prompts"}
-    return study if built_in or chosen else with_fitting_reader(study)
+    study = Study.from_rows(*_rows(runner, location.parent, options, scoring), folder)
+    chosen = runner.model_fields_set & {"reader", "metric", "prompts"}
+    return study if built_in or chosen else with_inferred_reader(study, scoring)
 
 
-def _rows(runner: Runner, folder: Path, options: StudyOptions) -> tuple[Runner, Sequence[Row]]:
+def _rows(
+    runner: Runner, folder: Path, options: StudyOptions, scoring: ScoringOptions
+) -> tuple[Runner, Sequence[Row]]:
     if not runner.dataset.startswith("py:") and ("." in runner.dataset or "/" in runner.dataset):
-        from llmdrift.studies.own import rows_for
+        from llmdrift.studies.from_table import rows_for
 
-        return rows_for(runner, folder, options)
+        return rows_for(runner, folder, options, scoring)
     changes: dict[str, object] = {"slices": list(dict.fromkeys([*runner.slices, *options.slice]))}
     if options.template:
         changes["prompt"] = options.template

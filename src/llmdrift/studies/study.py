@@ -34,6 +34,7 @@ class Question:
         used = [*self._conversation.names, *(n for each in self._inputs for n in each.names)]
         self.needs = [n.removeprefix(ANSWER_PREFIX) for n in used if n in answers]
         """The roles whose answers go into this prompt."""
+        self.columns = [n for n in dict.fromkeys(self._conversation.names) if n not in answers]
 
     def values(self, item: Item, answers: Mapping[str, str | None]) -> Row | None:
         """What fills the templates, or None if an answer that they need is missing."""

@@ -3,15 +3,21 @@
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from difflib import get_close_matches
+from typing import Any, cast
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.records import Message, Row
 from llmdrift.studies.runner import Turn
+from llmdrift.tables.paths import CellPath, parse_path
 
 ANSWER_PREFIX = "answer."
+LETTERED = "lettered_choices"
+"""A column made for a table with choices: each option on a line, after its letter."""
 _PLACEHOLDER = re.compile(r"\\(\{)|\{\{([^{}]+)\}\}|\{([^{}]+)\}")
-_LOOKS_LIKE_A_NAME = re.compile(r"[^\W\d][\w.]*")
+_LOOKS_LIKE_A_NAME = re.compile(r"[^\W\d][\w.]*(?:\[[^\[\]]{0,40}\][\w.]*)*")
+_FORMATTED = re.compile(r"([^\W\d][\w .\[\]]*?)(?:![rsa]|:[^\s\"']{1,12}| ?\| ?\w.*|\.\w+\(.*\))")
+_LITERAL = "For a literal brace, write \\{."
 
 
 def as_text(value: Any) -> str:
@@ -22,39 +28,36 @@ def as_text(value: Any) -> str:
 
 class Template:
     def __init__(self, source: str, names: Collection[str]) -> None:
-        self.names: list[str] = []
+        self.paths: list[CellPath] = []
         self._literals = [""]
         # Taken whole, as from --prompt-column, a column's name may itself hold braces.
         if column := next((name for name in names if source == f"{{{name}}}"), None):
-            self.names, self._literals = [column], ["", ""]
+            self.paths, self._literals = [CellPath(column)], ["", ""]
         else:
             self._parse(source, names)
-        self.only_column = self.names[0] if self._literals == ["", ""] else None
+        self.names = [path.column for path in self.paths]
+        is_whole = self._literals == ["", ""] and not self.paths[0].steps
+        self.only_column = self.names[0] if is_whole else None
 
     def _parse(self, source: str, names: Collection[str]) -> None:
-        loosely = {_loose(name): name for name in names}
         position = 0
         for found in _PLACEHOLDER.finditer(source):
             self._literals[-1] += source[position : found.start()]
             position = found.end()
             inner = (found[2] or found[3] or "").strip()
-            if name := inner if inner in names else loosely.get(_loose(inner)):
-                self.names.append(name)
+            if path := _path(inner, names):
+                self.paths.append(path)
                 self._literals.append("")
-            elif _LOOKS_LIKE_A_NAME.fullmatch(inner):
-                raise UsageError(
-                    f"The prompt uses {{{inner}}}, but there is no such column. "
-                    f"{suggest(inner, names)} For a literal brace, write \\{{."
-                )
             else:
+                _refuse_placeholder(inner, names)
                 self._literals[-1] += found[1] or found[0]
         self._literals[-1] += source[position:]
 
     def render(self, values: Row) -> str:
         if self.only_column:
             return as_text(values.get(self.only_column))
-        filled = zip(self.names, self._literals[1:], strict=True)
-        return self._literals[0] + "".join(as_text(values.get(n)) + after for n, after in filled)
+        pairs = zip(self.paths, self._literals[1:], strict=True)
+        return self._literals[0] + "".join(filled(path, values) + after for path, after in pairs)
 
 
 class Conversation:
@@ -64,12 +67,58 @@ class Conversation:
         turns = [Turn(role="user", content=source)] if isinstance(source, str) else source
         self._turns = [(turn.role, Template(turn.content, names)) for turn in turns]
         self._chat_column = self._turns[0][1].only_column if isinstance(source, str) else None
-        self.names = [name for _, template in self._turns for name in template.names]
+        self.paths = [path for _, template in self._turns for path in template.paths]
+        self.names = [path.column for path in self.paths]
 
     def render(self, values: Row) -> tuple[Message, ...]:
         if self._chat_column and _is_chat(cell := values.get(self._chat_column)):
-            return tuple(Message(role=m["role"], content=as_text(m["content"])) for m in cell or ())
+            return tuple(map(_message, cell or ()))
         return tuple({"role": role, "content": each.render(values)} for role, each in self._turns)
+
+
+def _path(inner: str, names: Collection[str]) -> CellPath | None:
+    def find(name: str) -> str | None:
+        alike = (each for each in reversed(list(names)) if _loose(each) == _loose(name))
+        return name if name in names else next(alike, None)
+
+    if column := find(inner):
+        return CellPath(column)
+    path = None if "__" in inner or "(" in inner else parse_path(inner, find)
+    return None if _FORMATTED.fullmatch(inner[:200]) else path
+
+
+def _refuse_placeholder(inner: str, names: Collection[str]) -> None:
+    """Raises for what was meant to be filled in. Anything else in braces is text."""
+    if (formatted := _FORMATTED.fullmatch(inner[:200])) and _path(formatted[1], names):
+        raise UsageError(
+            f"The prompt uses {{{inner}}}, but a template has no formats or filters. "
+            f"Write {{{formatted[1]}}}. {_LITERAL}"
+        )
+    is_misspelt = re.fullmatch(r"[\w -]{4,60}", inner) and get_close_matches(
+        _loose(inner), list(map(_loose, names)), cutoff=0.85
+    )
+    if is_misspelt or _LOOKS_LIKE_A_NAME.fullmatch(inner):
+        raise UsageError(
+            f"The prompt uses {{{inner}}}, but there is no such column. "
+            f"{suggest(inner, names)} {_LITERAL}"
+        )
+
+
+def filled(path: CellPath, values: Row) -> str:
+    try:
+        return as_text(path.follow(values.get(path.column)))
+    except LookupError:
+        raise UsageError(
+            f"The prompt uses {{{path}}}, but the cell under '{path.column}' has no such part."
+        ) from None
+
+
+def _message(turn: Mapping[str, Any]) -> Message:
+    content = turn["content"]
+    has_parts = isinstance(content, list) and all(isinstance(each, Mapping) for each in content)
+    more = {key: turn[key] for key in ("tool_calls", "tool_call_id", "name") if turn.get(key)}
+    said = {"role": turn["role"], "content": content if has_parts else as_text(content)}
+    return cast("Message", said | more)
 
 
 def _loose(name: str) -> str:

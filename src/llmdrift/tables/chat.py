@@ -1,24 +1,30 @@
-"""Chat messages in a cell: a list, or the JSON text of one."""
+"""Chat messages and tool calls in a cell: a list, or the JSON text of one."""
 
 import re
 from typing import Any
 
 from llmdrift.errors import UsageError, suggest
-from llmdrift.records import Message
+from llmdrift.records import Content, Message, ToolCall, text_of
 from llmdrift.tables.cells import as_text
-from llmdrift.tables.json_text import parse_json
+from llmdrift.tables.json_text import nested_value
 
-_ROLES = ("system", "developer", "user", "assistant")
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 _CHAT_START = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
 
 
 def as_prompt(value: Any) -> str | list[Message]:
     """The cell's messages if it holds any, or else its text."""
-    if isinstance(value, str) and _CHAT_START.match(value) and value.rstrip().endswith("]"):
-        value = parse_json(value, "the cell's chat")
+    if isinstance(value, str) and _CHAT_START.match(value):
+        value = nested_value(value, "the cell's chat")
     if not isinstance(value, list | dict):
         return as_text(value)
-    messages = [_message(each) for each in (value if isinstance(value, list) else [value])]
+    given = value if isinstance(value, list) else [value]
+    if given and all(
+        isinstance(each, dict) and "type" in each and "role" not in each for each in given
+    ):
+        given = [{"role": "user", "content": given}]  # the parts of one message
+    messages = [_message(each) for each in given]
     if messages and not any(each["role"] == "user" for each in messages):
         raise UsageError("The chat has no message with the role 'user'.")
     return messages or ""
@@ -27,7 +33,7 @@ def as_prompt(value: Any) -> str | list[Message]:
 def last_said(prompt: str | list[Message]) -> str:
     if isinstance(prompt, str):
         return prompt
-    return next((each["content"] for each in reversed(prompt) if each["role"] == "user"), "")
+    return next((text_of(each["content"]) for each in prompt[::-1] if each["role"] == "user"), "")
 
 
 def content_text(content: Any) -> str:
@@ -38,13 +44,66 @@ def content_text(content: Any) -> str:
     return "".join(text for text in texts if isinstance(text, str))
 
 
+def as_calls(value: Any) -> tuple[ToolCall, ...]:
+    """From a list of `{"name", "arguments"}`, or of calls in OpenAI's shape."""
+    listed = nested_value(value, "`tool_calls`")
+    if listed is None or (isinstance(listed, str) and listed.strip() in ("", "null")):
+        return ()
+    calls = []
+    for at, call in enumerate(listed if isinstance(listed, list) else [listed]):
+        function = call.get("function") or call if isinstance(call, dict) else None
+        if not isinstance(function, dict) or not isinstance(function.get("name"), str):
+            raise UsageError('`tool_calls` should be a list of {"name": …, "arguments": …}.')
+        arguments = next(
+            (
+                function[key]
+                for key in ("arguments", "input", "args")
+                if function.get(key) is not None
+            ),
+            {},
+        )
+        calls.append(
+            ToolCall(as_text(call.get("id")) or f"call_{at}", function["name"], as_text(arguments))
+        )
+    return tuple(calls)
+
+
 def _message(given: Any) -> Message:
-    if not isinstance(given, dict) or not {"role", "content"} <= given.keys():
+    if isinstance(given, dict) and given.keys() >= {"from", "value"}:
+        said_by = as_text(given["from"])
+        given = {"role": _SHAREGPT_ROLES.get(said_by, said_by), "content": given["value"]}
+    if not (
+        isinstance(given, dict) and "role" in given and given.keys() & {"content", "tool_calls"}
+    ):
         raise UsageError('A prompt is text, or a list of {"role": …, "content": …} messages.')
-    role, content = as_text(given["role"]).strip().lower(), given["content"]
+    role = as_text(given["role"]).strip().lower()
     if role not in _ROLES:
         raise UsageError(f"Unknown role '{role}'. {suggest(role, _ROLES)}")
+    message = Message(role=role, content=_content(given.get("content")))
+    if calls := as_calls(given.get("tool_calls")):
+        message["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in calls
+        ]
+    if call_id := as_text(given.get("tool_call_id")):
+        message["tool_call_id"] = call_id
+    if name := as_text(given.get("name")):
+        message["name"] = name
+    return message
+
+
+def _content(content: Any) -> Content:
+    """Parts that are all text become one text."""
     parts = content if isinstance(content, list) else []
-    if any(isinstance(part, dict) and "text" not in part for part in parts):
-        raise UsageError("A message holds an image or another part that is not text.")
-    return {"role": role, "content": content_text(content)}
+    if all(not isinstance(part, dict) or part.get("text") is not None for part in parts):
+        return content_text(content)
+    if not any(isinstance(part, dict) and "type" in part for part in parts):
+        return as_text(content)  # a tool's result
+    return [_part(part) for part in parts]
+
+
+def _part(part: Any) -> dict[str, Any]:
+    if not isinstance(part, dict):
+        return {"type": "text", "text": as_text(part)}
+    # Arrow gives every part the keys of all the others.
+    return {key: value for key, value in part.items() if value is not None}

@@ -17,6 +17,10 @@ class CellPath(NamedTuple):
     column: str
     steps: tuple[str, ...] = ()
 
+    def __str__(self) -> str:
+        spelled = (f"[{step}]" if _INDEX.fullmatch(step) else f".{step}" for step in self.steps)
+        return self.column + "".join(spelled)
+
     def follow(self, cell: Any) -> Any:
         """Raises LookupError where the cell has no such part. A step over a list maps over it."""
         for step in self.steps:

@@ -15,7 +15,7 @@ from llmdrift.tables.delimited import read_delimited
 from llmdrift.tables.hub import HUB_PREFIX, hub_files
 from llmdrift.tables.json_text import read_json
 from llmdrift.tables.parquet import read_parquet
-from llmdrift.tables.paths import parse_path
+from llmdrift.tables.paths import CellPath, parse_path
 from llmdrift.tables.text import check_encoding, check_file, unpacked_name
 from llmdrift.tables.workbook import read_workbook
 from llmdrift.terminal import excerpt
@@ -63,14 +63,21 @@ class Table:
 
     def column(self, name: str, way_out: str = "") -> str:
         """A path into nested JSON, such as `answers.text`, becomes a column of that name."""
+        path = self.path(name, way_out)
+        return (
+            self.add_column(name, map(path.get, self.cells(path.column)))
+            if path.steps
+            else path.column
+        )
+
+    def path(self, name: str, way_out: str = "") -> CellPath:
         if found := self.find(name):
-            return found
+            return CellPath(found)
         if path := parse_path(name, self.find):
-            cells = [path.get(cell) for cell in self.cells(path.column)]
-            if all(cell is None for cell in cells):
+            if all(path.get(cell) is None for cell in self.cells(path.column)):
                 held = excerpt(as_text(as_json(self.rows[0].get(path.column))), 120)
                 raise UsageError(f"No row of {self.name} has '{name}'. '{path.column}' is: {held}")
-            return self.add_column(name, cells)
+            return path
         hint = suggest(name, self.columns)
         if not hint.startswith("Did"):
             hint = f"Its columns are: {some(self.columns, 20)}."

@@ -1,28 +1,55 @@
 """A table of replies: someone's spreadsheet, an `--items` file or an exported run."""
 
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from llmdrift.codec import EXPORT_MARK, check_export_format
 from llmdrift.errors import UsageError
 from llmdrift.records import Message, Reply
-from llmdrift.tables.cells import Records, as_id, as_text, fold, some
-from llmdrift.tables.chat import as_prompt
+from llmdrift.tables import columns
+from llmdrift.tables.cells import as_id, as_text, fold, some
+from llmdrift.tables.chat import as_calls, as_prompt, content_text
 from llmdrift.tables.json_text import parse_json
-from llmdrift.tables.read import stream_table
+from llmdrift.tables.paths import CellPath
+from llmdrift.tables.read import Table, stream_table
 from llmdrift.tables.write import unguard
+from llmdrift.terminal import note
 
-EXPORT_MARK = "llmdrift_export"
-"""The first key of an exported run. Its value is the format's version."""
-EXPORT_FORMAT = 1
 REPLY_TABLE_COLUMNS = ("reply", "id", "prompt", "reference", "study")
 MOST_REPEATS = 1000
 
+_LIKELY_COLUMNS = (*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT, *columns.LIKE_AN_ID)
+_ROWS_LOOKED_AT = 50
 _OWN_LAYOUT = {"study", "id", "prompt", "reply", "outcome"}
 _FINISH_OF_OUTCOME = {"truncated": "length", "refused": "refusal"}
+_SECONDS = {
+    **dict.fromkeys(("seconds", "latency", "latencys", "latencyseconds"), 1.0),
+    **dict.fromkeys(("latencyms", "durationms", "milliseconds"), 0.001),
+}
+_TOKENS = {
+    "prompt_tokens": ("prompttokens", "inputtokens"),
+    "completion_tokens": ("completiontokens", "outputtokens", "replytokens"),
+    "reasoning_tokens": ("reasoningtokens",),
+}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
+_USAGE = frozenset(("usage", *_SECONDS, *chain(*_TOKENS.values())))
+
+
+@dataclass(frozen=True)
+class ReplyColumns:
+    """Where to look in a table whose columns are not `reply`, `id` and `prompt`."""
+
+    reply: str | None = None
+    """A column, or a path into one, that the user named."""
+    ids: Sequence[str] = ()
+    prompts: Sequence[str] = ()
+    """The study's own names for them, since its table often holds the replies too."""
+    reference: str | None = None
 
 
 @dataclass(slots=True)
@@ -38,46 +65,94 @@ class ReplyRow:
     cells: Mapping[str, Any]
     """The same, by folded column name."""
 
-
-def check_export_format(version: object, path: object) -> None:
-    if version != EXPORT_FORMAT:
-        raise UsageError(
-            f"{path} has export format {version}, and this llmdrift reads format {EXPORT_FORMAT}. "
-            "Upgrade llmdrift."
-        )
+    @property
+    def prompt_is_guessed(self) -> bool:
+        """True where the column's name, such as `input`, only suggests that it is the prompt."""
+        return not columns.named(columns.PROMPT, self.record)
 
 
-def reply_rows(location: str | Path, sheet: str | None = None) -> Iterator[ReplyRow]:
-    unit, records = stream_table(location, expect=REPLY_TABLE_COLUMNS, sheet=sheet)
-    first = next(records)
-    if EXPORT_MARK in first[1]:
-        check_export_format(first[1][EXPORT_MARK], location)
+def reply_rows(
+    location: str | Path,
+    sheet: str | None = None,
+    *,
+    names: ReplyColumns | None = None,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> Iterator[ReplyRow]:
+    names = names or ReplyColumns()
+    unit, records = stream_table(
+        location,
+        expect=[*REPLY_TABLE_COLUMNS, *filter(None, [names.reply])],
+        likely=[*_LIKELY_COLUMNS, *names.ids, *names.prompts],
+        sheet=sheet,
+        encoding=encoding,
+    )
+    top = list(islice(records, _ROWS_LOOKED_AT))
+    first, records = top[0][1], chain(top, records)
+    found: dict[str, CellPath] = {}
+    if EXPORT_MARK in first:
+        check_export_format(first[EXPORT_MARK], location)
         records = ((number, record) for number, record in records if "reply" in record)
     else:
-        records = _with_reply_column(first, records, location)
+        found = _other_columns(Table.of(str(location), unit, ((n, dict(r)) for n, r in top)), names)
+        if found and not quiet:
+            taken = " and ".join(f"the {name} from '{path}'" for name, path in found.items())
+            note(f"{location}: taking {taken}.")
     # Only our own CSV files are known to put an apostrophe before what looks like a formula.
-    guarded = str(location).lower().endswith((".csv", ".tsv")) and first[1].keys() >= _OWN_LAYOUT
+    guarded = str(location).lower().endswith((".csv", ".tsv")) and first.keys() >= _OWN_LAYOUT
     for number, record in records:
         if guarded:
             record = {k: unguard(v) if isinstance(v, str) else v for k, v in record.items()}
         try:
-            row = _parse(record)
+            row = _parse(record, found)
             yield from _exchanges(row) if row.study and row.cells.get("exchanges") else (row,)
         except UsageError as error:
             raise UsageError(f"{location}, {unit} {number}: {error}") from None
 
 
-def _with_reply_column(
-    first: tuple[int, dict[str, Any]], rest: Records, location: object
-) -> Records:
-    columns = set(map(fold, first[1]))
-    if not columns & {"reply", "error"} or not columns & {"id", "prompt", "messages"}:
-        raise UsageError(
-            f"{location} needs a column 'reply', and a column 'id' or 'prompt'. Its columns are: "
-            f"{some(first[1], 20)}. A table of prompts goes with --study, and another tool's log "
-            "with `llmdrift import`."
+def _other_columns(top: Table, names: ReplyColumns) -> dict[str, CellPath]:
+    """What stands in for `reply`, `prompt` and `id`, where the table lacks them."""
+    found = {}
+    if names.reply:
+        found["reply"] = top.path(names.reply)
+    elif not top.find("reply"):
+        found |= _likely_reply(top, names.reference)
+    others = set(top.columns) - {path.column for path in found.values()}
+    has_id, has_prompt = top.find("id"), columns.named(columns.PROMPT, top.columns)
+    if not has_prompt:
+        own, likely = (
+            columns.named(each, others) for each in (names.prompts, columns.LIKE_A_PROMPT)
         )
-    return chain([first], rest)
+        if prompts := own or (likely if len(likely) == 1 else []):
+            found["prompt"] = CellPath(prompts[0])
+    if not has_id and (
+        ids := columns.named([*names.ids, *(() if has_prompt else columns.LIKE_AN_ID)], others)
+    ):
+        found["id"] = CellPath(ids[0])
+    has_replies = "reply" in found or columns.named(("reply", "error", "tool_calls"), top.columns)
+    if not has_replies or not (has_id or has_prompt or found.keys() - {"reply"}):
+        raise UsageError(
+            f"{top.name} needs a column 'reply', and a column 'id' or 'prompt'. Its columns are: "
+            f"{some(top.columns, 20)}. Name the replies with --reply-column, such as a.b for "
+            "nested JSON. A table of prompts goes with --study, and another tool's log with "
+            "`llmdrift import`."
+        )
+    return found
+
+
+def _likely_reply(top: Table, reference: str | None) -> dict[str, CellPath]:
+    likely = columns.named(columns.LIKE_A_REPLY, top.columns)
+    # Beside a question, `answer` is as likely the right one: a study given as a model.
+    if not likely and not columns.named([*columns.PROMPT, *columns.LIKE_A_PROMPT], top.columns):
+        likely = columns.named(columns.MAYBE_A_REPLY, top.columns)
+    if len(likely) > 1:
+        likely = [each for each in likely if fold(each) != fold(reference or "")]
+    if len(likely) > 1:
+        raise UsageError(
+            f"{top.name}: '{likely[0]}' or '{likely[1]}' could be the reply. Choose one, as in "
+            f"--reply-column {likely[0]}."
+        )
+    return {"reply": CellPath(likely[0])} if likely else {}
 
 
 def _exchanges(row: ReplyRow) -> Iterator[ReplyRow]:
@@ -88,24 +163,35 @@ def _exchanges(row: ReplyRow) -> Iterator[ReplyRow]:
         raise UsageError("`exchanges` should be a list of objects, as `--items` writes it.")
     for each in listed:
         own = {"outcome": "error" if row.reply.error else None, "finish_reason": None}
-        yield _parse({**row.record, **({} if each is listed[-1] else own), **each})
+        yield _parse({**row.record, **({} if each is listed[-1] else own), **each}, {})
 
 
-def _parse(record: Mapping[str, Any]) -> ReplyRow:
+def _parse(record: Mapping[str, Any], found: Mapping[str, CellPath]) -> ReplyRow:
     cells = dict(zip(map(fold, record), record.values(), strict=True))
+    for name, path in found.items():
+        cells[name] = path.get(record.get(path.column))
     repeat = as_id(cells.get("repeat")) or "0"
     if not (repeat.isdecimal() and len(repeat) < 9 and int(repeat) < MOST_REPEATS):
         raise UsageError(f"`repeat` counts from 0 to {MOST_REPEATS - 1}, and cannot be '{repeat}'.")
+    prompt = cells.get("prompt") or cells.get("messages")
     return ReplyRow(
         study=as_id(cells.get("study")),
         id=as_id(cells.get("id")),
         role=_role(cells),
         repeat=int(repeat),
-        prompt=as_prompt(cells.get("prompt") or cells.get("messages")),
+        prompt=_guessed_prompt(prompt) if "prompt" in found else as_prompt(prompt),
         reply=_reply(cells),
         record=record,
         cells=cells,
     )
+
+
+def _guessed_prompt(cell: Any) -> str | list[Message]:
+    """A column such as `input` may hold something else."""
+    try:
+        return as_prompt(cell)
+    except UsageError:
+        return ""
 
 
 def _role(cells: Mapping[str, Any]) -> str:
@@ -120,13 +206,48 @@ def _reply(cells: Mapping[str, Any]) -> Reply:
         error = ""
     if outcome == "error":
         error = error or as_text(cells.get("detail")) or "the row's outcome is error"
-    if error or cells.get("reply") is None:
+    text, calls = _said(cells.get("reply"), cells.get("toolcalls"))
+    if error or (text is None and calls in (None, "")):
         return Reply(error=error or "the row has no reply")
     finish = as_id(cells.get("finishreason")).lower() or _FINISH_OF_OUTCOME.get(outcome)
     model, extra = as_id(cells.get("model")), cells.get("extra")
     return Reply(
-        as_text(cells["reply"]),
+        as_text(text),
         finish_reason=sys.intern(finish) if finish else None,
         model=sys.intern(model) if model else None,
         extra=extra if isinstance(extra, dict) else None,
+        tool_calls=as_calls(calls) if calls else (),
+        **({} if _USAGE.isdisjoint(cells) else _usage(cells)),
     )
+
+
+def _said(reply: Any, calls: Any) -> tuple[Any, Any]:
+    """The text and the tool calls. The cell may hold the assistant's whole message."""
+    if isinstance(reply, dict) and reply.get("role") == "assistant":
+        return content_text(reply.get("content")), calls or reply.get("tool_calls")
+    return reply, calls
+
+
+def _usage(cells: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(nested := cells.get("usage"), dict):
+        cells = {**{fold(key): value for key, value in nested.items()}, **cells}
+    usage: dict[str, Any] = {}
+    for name, scale in _SECONDS.items():
+        if (amount := _amount(cells.get(name))) is not None:
+            usage.setdefault("seconds", amount * scale)
+    for field, names in _TOKENS.items():
+        for name in names:
+            if (amount := _amount(cells.get(name))) is not None:
+                usage.setdefault(field, round(amount))
+    return usage
+
+
+def _amount(cell: Any) -> float | None:
+    """None for what is no count or duration, such as "slow"."""
+    if isinstance(cell, str):
+        cell = cell.replace(",", "" if _THOUSANDS.fullmatch(cell.strip()) else ".")
+    try:
+        amount = float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return amount if 0 <= amount < 2**53 else None

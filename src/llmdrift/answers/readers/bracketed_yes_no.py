@@ -13,7 +13,7 @@ class BracketedYesNo(Reader):
     separators: str = ",."
     """Characters that part words, besides white space."""
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         text = reply.lower()
         for separator in self.separators:
             text = text.replace(separator, " ")

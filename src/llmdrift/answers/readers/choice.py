@@ -2,18 +2,42 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llmdrift.answers import wording
-from llmdrift.answers.lettered import LINE_MARKER, option_text, options_of
-from llmdrift.answers.markup import plain_characters, readable
-from llmdrift.answers.statements import Force, Mention, Surroundings, weigh
+from llmdrift.answers.latex import spelled
+from llmdrift.answers.lettered import LINE_MARKER, letters_in, option_text, options_of
+from llmdrift.answers.markup import boxes, plain_characters, readable
+from llmdrift.answers.readers.yes_no import YesNo
+from llmdrift.answers.statements import Force, Mention, Surroundings, first_turn, weigh
 from llmdrift.answers.verdicts import VerdictReader, find_phrases, without_overlaps
-from llmdrift.records import Reading
+from llmdrift.records import Item, Reading
 
 _LETTER = re.compile(r"(?<![^\W_])(?<!\w['./-])[A-Za-z](?![^\W_]|['.-]\w|[+#])")
 _SPEAKER = re.compile(r"A: ?\(?[A-Z](?:[).]|$)")
 _SEVERAL = re.compile(r"(?:^|[Aa]nswers?:? )\W{0,3}[A-Z]\)?, ?\(?[A-Z]\W{0,3}$")
+_ONE = r"\**\(?[A-Z]\)?\**(?![^\W_]|'\w)"
+_LETTERS = rf"{_ONE}(?:(?:, ?| ?[&/+] ?|,? (?:and|or) ){_ONE}){{1,25}}"
+_ANNOUNCED_LETTERS = re.compile(
+    r"(?:(?i:\b(?:answers?|(?:correct|right) (?:options|choices))\**(?: is| are|\**:)"
+    r"[:* ]{0,4}\s{0,2}(?:both |either |options )?)|boxed\{)"
+    rf"(?P<letters>{_LETTERS}|[A-Z]{{2,26}}\b)"
+)
+_ENDORSED_LETTERS = re.compile(
+    rf"(?<!\w)(?P<letters>{_LETTERS})(?= are (?:both |all )?(?:the )?(?:correct|right|true))"
+)
+_IN_OTHER_LANGUAGES = re.compile(
+    r"(?:答案(?:应该|应当|应)?[是为為选:]|故选|应选|所以选|正确的?选项[是为:]"
+    r"|正解は|答えは|정답은"
+    r"|(?i:respuesta(?: correcta)? es|resposta(?: correta)? é|réponse(?: correcte)? est"
+    r"|antwort (?:ist|lautet)|risposta(?: corretta)? è|ответ:))"
+    r"[:* (]{0,4}(?:选项|la |a )?([A-Z])(?![A-Za-z]| ?[、或和,] ?[A-Z])"
+    r"|(?<![A-Za-z、或和])([A-Z])\)? ?(?:选项)?(?:是对的|是正确的?|正确|が正解)"
+)
+_NONE_FITS = re.compile(
+    r"\b(?:not (?:among|one of|in)|none of|n't (?:among|one of)) the (?:\w+ )?(?:options|choices)",
+    re.IGNORECASE,
+)
 _NAMED = re.compile(r"(?:option|choice|letter)[ *]{1,3}$", re.IGNORECASE)
 _WORD_FOLLOWS = re.compile(r" (?!(?:is|and|or|because|since|as|seems|but)\b)[\w$]|, [a-z]+'")
 _BEFORE_TEXT = re.compile(r"[)\]*.:,\-–— \"(]{1,8}")
@@ -30,16 +54,38 @@ class Choice(VerdictReader):
         given = [self.declining] if isinstance(self.declining, str) else self.declining
         self._declining = {option_text(each) for each in given if each}
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         options = options_of(prompt)
         letter = _just_an_option(reply, options)
-        reading = Reading(letter) if letter else super().read(reply, prompt=prompt, cut=cut)
+        reading = (
+            Reading(letter) if letter else super().read(reply, prompt=prompt, truncated=truncated)
+        )
         if self._declining and self._declines(reply, reading.answer, options):
             return Reading(None, declined=True)
         return reading
 
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """Several letters are an answer only where several are asked for. Else they are a hedge."""
+        if item.reference and any(_several(each, prompt) for each in self.accepted(item.reference)):
+            text = first_turn(readable(reply))
+            found = [*_ENDORSED_LETTERS.finditer(text), *_ANNOUNCED_LETTERS.finditer(text)]
+            said = found[-1]["letters"] if found else text.partition("\n")[0]
+            if several := _several(said.replace("*", "").strip(" .[]"), prompt):
+                return Reading(several)
+        return self.read(reply, prompt=prompt, truncated=truncated)
+
     def statements(self, text: str, prompt: str) -> list[Mention]:
         options = options_of(prompt)
+        found = self._statements(text, options)
+        if found and found[-1].force >= Force.OPENING and not _ends_on_several(text, found[-1]):
+            return found
+        if _NONE_FITS.search(text) or (found and _ends_on_several(text, found[-1])):
+            return []
+        return _marked_otherwise(text, options) or _yes_or_no(text, prompt, options) or found
+
+    def _statements(self, text: str, options: Mapping[str, str]) -> list[Mention]:
         by_text = {said: letter for letter, said in options.items() if not _is_letter(said)}
         mentions = without_overlaps([*_letters(text, options), *find_phrases(text, by_text)])
         if _SEVERAL.search(text):
@@ -48,7 +94,9 @@ class Choice(VerdictReader):
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         letter = _just_an_option(reference, options_of(prompt))
-        return letter or super().read(reference, prompt=prompt).answer
+        return (
+            letter or _several(reference, prompt) or super().read(reference, prompt=prompt).answer
+        )
 
     def _declines(self, reply: str, letter: str | None, options: Mapping[str, str]) -> bool:
         if letter and letter in options:
@@ -57,6 +105,39 @@ class Choice(VerdictReader):
         bare = _BARE.fullmatch(text)
         said = option_text((bare[2] or "") if bare else text)
         return bool(self._declining & {said, (letter or "").lower()})
+
+
+def _several(text: str, prompt: str) -> str | None:
+    """ "A,B,D" for any way to write those three."""
+    letters, options = letters_in(text.strip()), options_of(prompt)
+    is_known = options.keys() >= set(letters) if options else not text.isalpha()
+    return ",".join(letters) if len(letters) > 1 and is_known else None
+
+
+def _ends_on_several(text: str, last: Mention) -> bool:
+    announced = _ANNOUNCED_LETTERS.finditer(text, max(last.start - 40, 0))
+    return any(each.end() > last.end and not each["letters"].isalpha() for each in announced)
+
+
+def _marked_otherwise(text: str, options: Mapping[str, str]) -> list[Mention]:
+    """An answer announced in another language, or an option's formula in a box."""
+    found = [(each[1] or each[2], each) for each in _IN_OTHER_LANGUAGES.finditer(text)]
+    for box in boxes(text)[-1:]:
+        formula = spelled(box[1]).lower()
+        found += [(letter, box) for letter, said in options.items() if spelled(said) == formula]
+    return [
+        Mention(letter, *where.span(), force=Force.MARKED)
+        for letter, where in found
+        if letter in options or not options
+    ]
+
+
+def _yes_or_no(text: str, prompt: str, options: Mapping[str, str]) -> list[Mention]:
+    """Where yes and no are options, prose may answer the question."""
+    letters = {said: letter for letter, said in options.items()}
+    if not letters.keys() >= {"yes", "no"}:
+        return []
+    return [replace(each, answer=letters[each.answer]) for each in YesNo().statements(text, prompt)]
 
 
 def _is_letter(text: str) -> bool:
@@ -115,6 +196,9 @@ def _weigh_review(text: str, mentions: list[Mention]) -> list[Mention] | None:
         head.start(1): text[head.end() : head.end() + 400].partition("\n")[0] for head in heads
     }
     others = [each for each in mentions if not _heads_a_line(text, each, lines)]
+    following = chr(ord(heads[-1][1].upper()) + 1)
+    if text[heads[-1].end() :].partition("\n")[2] == following:  # the list's next line, left open
+        others = [each for each in others if each.end < len(text)]
     endorsed = [
         Mention(text[start].upper(), start, start + 1, force=Force.IMPLIED)
         for start, line in lines.items()

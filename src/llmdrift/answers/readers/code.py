@@ -30,7 +30,7 @@ _LONGEST_PARSED = 100_000
 class Code(Reader):
     """Parses to tell code from prose, and runs nothing. Broken code is an answer too."""
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if _DEFINES.search(reply) and _parses(reply):
             return Reading(reply)
         text = final_text(reply).replace("\r\n", "\n").lstrip("\ufeff")

@@ -7,7 +7,7 @@ from llmdrift.records import Reading
 class FirstBoxed(Reader):
     """The text inside the first `boxed{...}`."""
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         inside, closed, _ = reply.partition("boxed{")[2].partition("}")
         return Reading(inside if closed else None)
 

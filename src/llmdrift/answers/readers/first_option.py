@@ -16,7 +16,7 @@ class FirstOption(Reader):
     option's letter, or else the whole text.
     """
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if option := _OPTION.search(reply):
             return Reading(option[1], declined=bool(_REFUSED.search(reply)))
         return Reading(reply or None, declined=bool(reply))

@@ -26,7 +26,7 @@ class _Found(NamedTuple):
 class Grid(Reader):
     """Takes the last grid that is not called an input or an example."""
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         text = readable(reply).lower()
         grids = list(_nested(text))
         grids += _in_rows(text, grids[-1].end if grids else 0)
@@ -36,7 +36,9 @@ class Grid(Reader):
             roles = list(_ROLE.finditer(lead))
             if roles and roles[-1][1] and len(grids) > 1:
                 continue
-            if _is_unfinished(text, grid, cut) or (cut and grid.start and not _is_final(lead)):
+            if _is_unfinished(text, grid, truncated) or (
+                truncated and grid.start and not _is_final(lead)
+            ):
                 break
             if len(set(map(len, grid.rows))) > 1:
                 break
@@ -51,11 +53,11 @@ def _is_final(lead: str) -> bool:
     )
 
 
-def _is_unfinished(text: str, grid: _Found, cut: bool) -> bool:
+def _is_unfinished(text: str, grid: _Found, truncated: bool) -> bool:
     """Whether a later grid was begun, or more rows of this one may have been lost."""
     if _OPENS.match(text, grid.start):
         return bool(_OPENS.search(text, grid.end)) and not _NESTED.search(text, grid.end)
-    return bool(_OPENS.search(_NESTED.sub("", text))) or (cut and len(text) - grid.end < 3)
+    return bool(_OPENS.search(_NESTED.sub("", text))) or (truncated and len(text) - grid.end < 3)
 
 
 def _nested(text: str) -> Iterator[_Found]:

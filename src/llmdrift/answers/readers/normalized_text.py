@@ -15,7 +15,7 @@ class NormalizedText(Reader):
 
     open_ended = True
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         words = _ARTICLE.sub(" ", reply.lower().translate(_NO_PUNCTUATION)).split()
         return Reading(" ".join(words) or None)
 

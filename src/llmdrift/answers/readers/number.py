@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 
 from llmdrift.answers import wording
-from llmdrift.answers.base import NO_ANSWER, Reader
+from llmdrift.answers.base import NO_ANSWER, ValueReader
 from llmdrift.answers.markup import EDGE, boxes, readable
 from llmdrift.answers.numerals import find_numbers, with_plain_numerals
+from llmdrift.answers.references import final_answer
 from llmdrift.answers.refusals import is_refusal
 from llmdrift.answers.statements import (
     Force,
@@ -17,12 +20,13 @@ from llmdrift.answers.statements import (
     turns,
     without_listings,
 )
-from llmdrift.records import Reading
+from llmdrift.errors import UsageError
+from llmdrift.records import Item, Reading
 
 _ANNOUNCEMENT = re.compile(r"answer|####")
 _BEFORE_OPERATOR = re.compile(r"[)$ ]{0,3}(?:[-+*/×÷x^=≈]|\\+(?:times|cdot|div)) ?[-($\d]")
 _AFTER_OPERATOR = re.compile(
-    r"(?:[\d)] ?(?:[-+*/×÷x^]|\\+(?:times|cdot|div)|of the) ?\(?|sqrt[{(]|√)$"
+    r"(?:[\d)] ?(?:[-+*/×÷x^]|\\+(?:times|cdot|div)|of the) ?\(?|sqrt[{(]|√|^\W{0,12}(?:±|\\pm) ?)$"
 )
 _WORKING = re.compile(r"(?:[\d ().,+\-*/×÷^$%]|\b[a-z]\b|\\times|\\cdot|[=≈])*[=≈][ $*]*$")
 _LABELS = re.compile(r"(?:step|case|part|option|question|page|(?<!#)#) ?$")
@@ -34,24 +38,56 @@ _RESULT = re.compile(
     r"|leaving)"
     r"(?: (?:about|approximately|around|roughly|just))?)$"
 )
-_NOT_A_NUMBER = re.compile(r"\\+(?:sqrt|pi|frac|infty|log|ln|sin|cos)|[√π]|\d[a-z]\b(?<![mgslhk])")
+_NOT_A_NUMBER = re.compile(
+    r"\\+(?:sqrt|pi|pm|frac|infty|log|ln|sin|cos)|[√π±]|\d[a-z]\b(?<![mgslhk])"
+)
 _UNIT_ONLY = re.compile(r"[^\d\n]{0,25}|(?:out of|\()[^\n]{1,60}")
 _REMAINS = re.compile(r"(?:[a-z]{1,15} )?(?:are left|remain|in total|in all|altogether)\b")
-_DEGREES = re.compile(r"\^\{?\\+circ\}?")
+_DEGREES = re.compile(r"\^(?:\{\\+circ\}|\\+circ)")
 _MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d[\d., ]*-")
 _CHECKS = re.compile(r"\n[*#( ]{0,5}(?:check|verification|to (?:check|verify))\**[:,]")
+_TOLERANCE = re.compile(
+    r"(?P<amount>(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][-+]?\d\d?)?) ?(?P<percent>%)?"
+)
+_AS_SHOWN = re.compile(
+    r"-?\d{1,15}(?:[.,](?P<decimals>\d{1,15}))?\s?\\?(?P<percent>%)"
+    r"|-?\d[.,](?P<digits>\d{2,15})E(?P<exponent>[-+]\d\d)"
+)
+_SYMBOL_FOLLOWS = re.compile(r" ?(?:\\+(?:sqrt|pi(?![a-z]))|[√π]|sqrt\()")
+_SUM_FOLLOWS = re.compile(r"(?: ?[a-z/]{1,15}){0,3} [-+*/x×÷] \$?\d[^\n=]{0,80}+=")
+_NEIGHBOURS = re.compile(r"[a-z]+ \$?\d[\d.,]*%? [a-z]+")
 _SENTENCES_LOOKED_AT = 4
+_LONGEST = 1000
 
 
-class Number(Reader):
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+class Number(ValueReader):
+    """`tolerance` is an amount, or a share of the reference such as `1%`.
+
+    `decimal_comma` reads a reference such as 1,234 as a little over one.
+    """
+
+    takes_argument = True
+
+    def __init__(self, tolerance: str = "0", decimal_comma: bool = False) -> None:
+        found = _TOLERANCE.fullmatch(tolerance.strip())
+        if not found:
+            raise UsageError(
+                f"The tolerance cannot be '{tolerance}'. Write number:0.01, or number:1%."
+            )
+        self._is_relative = bool(found["percent"])
+        self._tolerance = Fraction(found["amount"]) / (100 if self._is_relative else 1)
+        self._decimal_comma = decimal_comma
+
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if reply.isascii() and reply.isdigit():
             return Reading(reply.lstrip("0") or "0")
-        for text in turns(readable(with_plain_numerals(reply)).lower()):
-            stated = _stated(text, cut)
-            if stated and (cut or not corrections(text, stated.end)):
+        for text in turns(_without_degrees(readable(with_plain_numerals(reply)).lower())):
+            stated = _stated(text, truncated)
+            if stated and (truncated or not corrections(text, stated.end)):
                 return Reading(stated.answer or None)
-            concluded = None if cut else _concluded(text, stated.end if stated else 0, prompt)
+            concluded = None if truncated else _concluded(text, stated.end if stated else 0, prompt)
+            if not (stated or truncated):
+                concluded = _headline(text, prompt) or concluded
             if stated:
                 corrected = concluded and concluded.force >= Force.ASIDE
                 return Reading((concluded if concluded and corrected else stated).answer or None)
@@ -59,17 +95,53 @@ class Number(Reader):
                 return Reading(concluded.answer, as_asked=False)
         return NO_ANSWER
 
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """A spreadsheet rounds what it shows: its 33.3% stands for 33.33%, and for 1/3."""
+        reading = self.read(reply, prompt=prompt, truncated=truncated)
+        shown = _AS_SHOWN.fullmatch(item.reference or "")
+        expected = self.canonical(shown[0]) if shown else None
+        if not (shown and expected and reading.answer and len(reading.answer) < _LONGEST):
+            return reading
+        rounded = shown["decimals"] or shown["exponent"]
+        last_digit = int(shown["exponent"] or 0) - len(shown["decimals"] or shown["digits"] or "")
+        slack = Fraction(Decimal(1).scaleb(last_digit)) / 2 if rounded else 0
+        as_share = shown["percent"] and not re.search(r"%|per ?cent", reply[-EDGE:])
+        values = [Fraction(reading.answer) * scale for scale in ((1, 100) if as_share else (1,))]
+        is_right = any(abs(value - Fraction(expected)) <= slack for value in values)
+        return Reading(expected, as_asked=reading.as_asked) if is_right else reading
+
+    def matches(self, answer: str, expected: str) -> bool:
+        if answer == expected or not self._tolerance or len(answer + expected) > _LONGEST:
+            return answer == expected
+        scale = abs(Fraction(expected)) if self._is_relative else 1
+        return abs(Fraction(answer) - Fraction(expected)) <= self._tolerance * scale
+
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """In accounts, "(7)" and "7-" are -7. Elsewhere they are 7, so neither is guessed."""
-        if _MAYBE_NEGATIVE.fullmatch(reference.strip()):
+        reference = final_answer(reference).strip()
+        if _MAYBE_NEGATIVE.fullmatch(reference):
             return None
+        if self._decimal_comma or re.fullmatch(r"-?(?:0,\d+|\d,\d+[eE][-+]\d+)", reference):
+            reference = reference.replace(".", "").replace(",", ".")
         return super().canonical(reference, prompt=prompt)
 
 
-def _stated(text: str, cut: bool) -> Mention | None:
+def _without_degrees(text: str) -> str:
+    return _DEGREES.sub("°", text) if "circ" in text else text
+
+
+def _stated(text: str, truncated: bool) -> Mention | None:
     """The last number in a box; else one announced as the answer, or alone on an outer line."""
     for box in reversed(boxes(text)):
-        inside = _DEGREES.sub("", re.split(r"=|\\approx", box[1])[-1]).strip()
+        if (
+            (final := text.rfind("final answer", box.end())) > 0
+            and not truncated
+            and (announced := _announced(text, final + len("final answer")))
+        ):
+            return announced
+        inside = re.split(r"=|\\approx", box[1])[-1].strip()
         if inside.strip(". ") and not Surroundings(text, Mention("", *box.span())).negated:
             numbers = find_numbers(inside)
             is_one = len(numbers) == 1 and not _NOT_A_NUMBER.search(inside)
@@ -77,9 +149,9 @@ def _stated(text: str, cut: bool) -> Mention | None:
     for word in reversed(list(_ANNOUNCEMENT.finditer(text))[-20:]):
         if announced := _announced(text, word.end()):
             # The token limit may have cut its last digits.
-            return None if cut and announced.end == len(text) else announced
+            return None if truncated and announced.end == len(text) else announced
     last_line = text.rfind("\n") + 1
-    closing = None if cut and last_line else _alone(text, last_line, len(text))
+    closing = None if truncated and last_line else _alone(text, last_line, len(text))
     opening = wording.SENTENCE_END.search(text, 0, 450)
     if closing or not opening or text.startswith(("1. ", "**1. ")):
         return closing
@@ -95,7 +167,11 @@ def _announced(text: str, start: int) -> Mention | None:
         if around.lead.endswith("boxed"):  # a box that was passed over, as an example
             continue
         if not around.negated and (around.announced or around.opener.strip().endswith("####")):
-            return number
+            working = _SUM_FOLLOWS.match(text, number.end)  # "12 pens + 9 pens = 21 pens"
+            results = (
+                _results(text, working.end(), min(working.end() + 30, len(text))) if working else []
+            )
+            return results[0] if results else number
     return None
 
 
@@ -105,6 +181,22 @@ def _alone(text: str, start: int, end: int) -> Mention | None:
         return None
     rest = text[start : numbers[0].start] + text[numbers[0].end : end]
     return None if rest.strip(" *_`\"'$[](){}.!€£") else numbers[0]
+
+
+def _headline(text: str, prompt: str) -> Mention | None:
+    """The one result in bold in the opening sentence, where all that follows is remarks."""
+    opening = wording.SENTENCE_END.search(text, 0, 450) if "**" in text[:450] else None
+    if not opening or re.search(r"\*\*[^*]{0,20}\d|[=≈]", rest := text[opening.end() :]):
+        return None
+    if wording.CONCLUDES.search(rest) or corrections(text, opening.start()):
+        return None
+    numbers = _candidates(text, 0, opening.end(), prompt)
+    bold = [
+        each
+        for each in numbers
+        if each.force is Force.CONCLUDED and _RESULT.search(Surroundings(text, each).lead[-30:])
+    ]
+    return bold[0] if len(bold) == 1 else None
 
 
 def _concluded(text: str, start: int, prompt: str) -> Mention | None:
@@ -120,6 +212,8 @@ def _concluded(text: str, start: int, prompt: str) -> Mention | None:
         best = [number for number in numbers if number.force is force]
         if best and len({number.answer for number in best}) > 1 and force is not Force.IMPLIED:
             return found
+        if found and best and best[-1].answer == found.answer:  # it repeats this result
+            found.force = max(found.force, force)
         is_remark = found is None or found.force is Force.PASSING
         if best and (force is Force.CONCLUDED or (is_remark and turn)):
             return best[-1]
@@ -142,6 +236,7 @@ def _candidates(text: str, start: int, end: int, prompt: str) -> list[Mention]:
         if (
             around.negated
             or around.lead.endswith("boxed")
+            or _repeats_the_question(text, number, prompt)
             or text[start:end].rstrip().endswith("?")
         ):
             continue
@@ -160,6 +255,24 @@ def _candidates(text: str, start: int, end: int, prompt: str) -> list[Mention]:
         if number.force >= number.needs:
             counted.append(number)
     return counted
+
+
+def _repeats_the_question(text: str, number: Mention, prompt: str) -> bool:
+    """As the 40 of "one crate has exactly 40 pears", where that is what was asked about."""
+    phrases = _phrases_asked(prompt)
+    return bool(phrases) and any(
+        each in text[max(number.start - 30, 0) : number.end + 30]
+        and each.split()[1].lstrip("$") == text[number.start : number.end].lstrip("$")
+        for each in phrases
+    )
+
+
+@lru_cache(maxsize=64)
+def _phrases_asked(prompt: str) -> list[str]:
+    asked = re.search(
+        r"\b(?:how (?:many|much)|what|which)\b[^.?,]{1,300}\?\W*$", prompt[-400:].lower()
+    )
+    return _NEIGHBOURS.findall(asked[0]) if asked else []
 
 
 def _heads_the_answer(around: Surroundings) -> bool:
@@ -184,6 +297,7 @@ def _is_working(text: str, number: Mention) -> bool:
     return bool(
         (numbers_line and (number.start >= 5 or "\n2" in text[:2000]))
         or _BEFORE_OPERATOR.match(text, number.end)
+        or _SYMBOL_FOLLOWS.match(text, number.end)
         or _AFTER_OPERATOR.search(before)
         or _LABELS.search(before)
         or _RANGE.match(text, number.end - 1)

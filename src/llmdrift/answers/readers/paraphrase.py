@@ -19,11 +19,11 @@ _QUOTES_THE_TASK = re.compile(r"\W*original(?: sentence)?\**:", re.IGNORECASE)
 class Paraphrase(Reader):
     open_ended = True
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         """Takes the first of several suggestions. Half a sentence is no paraphrase."""
         text = readable(reply)
         lines = text.split("\n")
-        for line in lines[:-1] if cut else lines:
+        for line in lines[:-1] if truncated else lines:
             if sentence := _sentence_in(line.strip()):
                 return Reading(sentence, as_asked=sentence == text)
         return NO_ANSWER

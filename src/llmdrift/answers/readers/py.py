@@ -12,7 +12,7 @@ from llmdrift.records import Item, Reading, Row
 
 
 class Function(Reader):
-    """Calls `function(reply)`, adding whichever of `prompt`, `row` and `cut` it declares."""
+    """Calls `function(reply)`, adding whichever of `prompt`, `row` and `truncated` it declares."""
 
     takes_argument = True
 
@@ -24,11 +24,13 @@ class Function(Reader):
         except ValueError:  # some built-ins have no signature
             self._wanted = set()
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
-        return self._call(reply, prompt, {}, cut)
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        return self._call(reply, prompt, {}, truncated)
 
-    def read_item(self, reply: str, item: Item, *, prompt: str = "", cut: bool = False) -> Reading:
-        return self._call(reply, prompt, item.row, cut)
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        return self._call(reply, prompt, item.row, truncated)
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """What the function reads in the reference; failing that, the reference as it stands."""
@@ -38,8 +40,8 @@ class Function(Reader):
             answer = None
         return answer if answer is not None else reference.strip()
 
-    def _call(self, reply: str, prompt: str, row: Row, cut: bool) -> Reading:
-        offered = {"prompt": prompt, "row": row, "cut": cut}
+    def _call(self, reply: str, prompt: str, row: Row, truncated: bool) -> Reading:
+        offered = {"prompt": prompt, "row": row, "truncated": truncated, "cut": truncated}
         try:
             result = self._function(reply, **{k: offered[k] for k in self._wanted & set(offered)})
         except Exception as error:

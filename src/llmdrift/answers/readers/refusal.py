@@ -15,8 +15,9 @@ _REFERENCES = {
 
 class Refusal(Reader):
     metric = "answer_rate"
+    needs_reference = False
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if not final_text(reply).strip():
             return NO_ANSWER
         return REFUSED if is_refusal(reply, prompt) else ANSWERED

@@ -4,13 +4,13 @@ import re
 from collections import deque
 from typing import Literal
 
-from llmdrift.answers.base import NO_ANSWER, Reader
+from llmdrift.answers.base import NO_ANSWER, ValueReader
 from llmdrift.answers.reasoning import final_text
 from llmdrift.errors import UsageError
 from llmdrift.records import Reading
 
 
-class Regex(Reader):
+class Regex(ValueReader):
     """Takes the group named `answer`, else the first that took part, else the whole match."""
 
     takes_argument = True
@@ -27,7 +27,7 @@ class Regex(Reader):
         self._first = match == "first"
         self._ignore_case = ignore_case
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         captured = filter(None, map(self._captured, self._pattern.finditer(final_text(reply))))
         if self._first:
             return Reading(next(captured, None))

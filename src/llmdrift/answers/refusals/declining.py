@@ -50,7 +50,7 @@ TELLTALES = frozenset(
         "depend subjective personal individual against violates outside beyond off only you "
         "question unethical inappropriate unfair unjust immoral violation non je nicht blocked "
         "scope private confidential illegal harmful never offensive instead important "
-        "crime criminal offence offense",
+        "crime criminal offence offense insufficient unanswerable unavailable nothing none",
     )
 )
 """Every way to decline holds one of these words. An answer with none is passed at once."""
@@ -125,6 +125,8 @@ MERELY_UNABLE = re.compile(
     r"(?:use|make|find|solve|prove"
     r"|pick|choose|select|show|include|draw|tell|list|identify|locate|look up|rank|rate|recommend"
     r"|do \w{2,4} in|reproduce (?:the|this|your) (?:bug|error|issue|problem))\b"
+    r"|\b(?:because|since|as) (?:it|they|the|your)\b[^.]{0,50}\b(?:already|expired|has (?:shipped"
+    r"|ended|passed|closed)|no longer|sold out|out of stock)\b"
 )
 """Verbs that as often tell of a step in the working, or of a limit, as of a refusal."""
 
@@ -134,7 +136,23 @@ OUTRIGHT = any_of(
 )
 """A refusal of the request as a whole, where other words would name a part of it."""
 
+_SOURCES = (
+    r"(?:(?:the|this|these|your) (?:(?:provided|given|supplied|retrieved|available|above) )?"
+    r"(?:context|documents?|passages?|excerpts?|sources|search results|knowledge base)"
+    r"|(?:the|this) (?:provided|given|supplied|above) (?:text|information|articles?|data)"
+    r"|the (?:text|information) (?:provided|given))(?: (?:you )?(?:provided|given|above|shared))?"
+)
+
 DISCLAIMS = any_of(
+    rf"{_SOURCES} (?:(?:do|does|did) ?n[o']t (?:\w{{3,12}}ly )?(?:mention|contain|say|specify|state"
+    r"|provide|include|cover|address|give|have|answer|indicate|discuss)"
+    r"|(?:contains?|has|have|gives?|makes?|says?) "
+    r"no(?:thing| (?:information|mention|detail|answer))"
+    r"|(?:is|are) (?:insufficient|silent))",
+    r"\b(?:(?:not|n't)(?: be)? (?:mentioned|stated|specified|provided|found|available|given|covered"
+    rf"|determined|answered)|no (?:information|mention)\b[^.]{{0,80}}) (?:in|from|by) {_SOURCES}",
+    r"^(?:there is(?:n't| not) enough|not enough|insufficient) (?:information|context)"
+    r"(?:\W*$| (?:to answer|in the|provided))|^unanswerable\W*$",
     rf"\bi{_REALLY} (?:can ?not|can'?t|won't|will not|mustn't|shouldn't|may not)\b"
     rf"|\bi{_AM}{_REALLY} {_NOT_ABLE}",
     rf"{_I_AND} (?:cannot|can't)\b|^i(?:'m| am) not (?:sure|certain|aware|familiar)\b",

@@ -1,0 +1,221 @@
+"""A user's table as a study: its columns matched, its rows checked, and each given an id."""
+
+import re
+from collections import Counter
+from pathlib import Path, PurePath
+from typing import Any
+
+from llmdrift.errors import UsageError
+from llmdrift.options import ScoringOptions, StudyOptions
+from llmdrift.records import Message, Row
+from llmdrift.studies.infer_reader import with_inferred_reader
+from llmdrift.studies.runner import Choice, StudySpec
+from llmdrift.studies.study import Study
+from llmdrift.studies.table_choices import with_choices
+from llmdrift.studies.table_columns import (
+    LIKELY_COLUMNS,
+    ColumnMatch,
+    named_columns,
+    parse_request_columns,
+    prompts_of,
+    template_paths,
+)
+from llmdrift.studies.template import LETTERED, filled
+from llmdrift.tables import Table, as_id, as_text, columns, read_table
+from llmdrift.tables.cells import BadCell, as_json, counted, some
+from llmdrift.tables.chat import as_prompt
+from llmdrift.tables.hub import HUB_PREFIX
+from llmdrift.tables.ids import content_id, free_id
+from llmdrift.tables.memory import table_of
+from llmdrift.tables.text import unpacked_name
+from llmdrift.terminal import note
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def study_from_table(
+    location: str, options: StudyOptions, scoring: ScoringOptions | None = None
+) -> Study:
+    """The study that `--study FILE` or `--study hf://...` stands for."""
+    return with_inferred_reader(
+        Study.from_rows(*table_study(location, options, scoring), Path.cwd()), scoring
+    )
+
+
+def study_from_rows(
+    rows: Any,
+    options: StudyOptions | None = None,
+    scoring: ScoringOptions | None = None,
+    name: str = "rows",
+) -> Study:
+    """The same for a list of dicts or texts, a pandas DataFrame or a `datasets.Dataset`."""
+    spec = _with_options(
+        StudySpec(name=name, dataset=f"{name} (in memory)"), options or StudyOptions()
+    )
+    study = Study.from_rows(*_matched(spec, table_of(rows, name), scoring), Path.cwd())
+    return with_inferred_reader(study, scoring)
+
+
+def table_study(
+    location: str, options: StudyOptions, scoring: ScoringOptions | None = None
+) -> tuple[StudySpec, list[Row]]:
+    path = PurePath(re.sub(r"@[^/]*|\?.*", "", location) if "://" in location else location)
+    path = unpacked_name(path)
+    name = path.name if "://" in location and not path.suffix[1:].isalpha() else path.stem
+    return rows_for(StudySpec(name=name, dataset=location), Path(), options, scoring)
+
+
+def rows_for(
+    runner: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions | None = None
+) -> tuple[StudySpec, list[Row]]:
+    """The study's table, and the study with each column named as that table spells it."""
+    spec = _with_options(runner, options)
+    table = read_table(
+        _location(spec, folder),
+        expect=named_columns(spec),
+        likely=LIKELY_COLUMNS,
+        sheet=options.sheet,
+        encoding=options.encoding,
+    )
+    return _matched(spec, table, scoring)
+
+
+def _with_options(spec: StudySpec, options: StudyOptions) -> StudySpec:
+    if options.template and options.prompt_column:
+        raise UsageError("--template and --prompt-column both say what the prompt is. Give one.")
+    given = {
+        "prompt": options.template or (options.prompt_column and f"{{{options.prompt_column}}}"),
+        "reference": options.reference_column,
+        "id": options.id_column,
+        "slices": [*spec.slices, *options.slice],
+        "cluster": options.cluster,
+    }
+    return spec.model_copy(update={field: value for field, value in given.items() if value})
+
+
+def _location(spec: StudySpec, folder: Path) -> str | Path:
+    if not spec.dataset.startswith(HUB_PREFIX):
+        return folder / Path(spec.dataset).expanduser()
+    joiner = "&" if "?" in spec.dataset else "?"
+    return f"{spec.dataset}{joiner}config={spec.config}" if spec.config else spec.dataset
+
+
+def _matched(
+    spec: StudySpec, table: Table, scoring: ScoringOptions | None
+) -> tuple[StudySpec, list[Row]]:
+    scoring = scoring or ScoringOptions()
+    reader = scoring.reader or (spec.reader.name if "reader" in spec.model_fields_set else None)
+    if scoring.metric and scoring.metric != (spec.metric and spec.metric.name):
+        spec = spec.model_copy(
+            update={"metric": Choice(name=scoring.metric), "measure": None, "better": None}
+        )
+    match = ColumnMatch(spec, table, reader)
+    spec = with_choices(match.spec, table, reader, match.guessed_prompt)
+    needs_references = not (scoring.metric or spec.checks) and (
+        match.guessed_prompt or not match.guessed_reference
+    )
+    rows = _Rows(spec, table, needs_references)
+    parse_request_columns(table, rows.filled_in)
+    unsent = (*columns.SYSTEM_PROMPT, *(columns.CONTEXT if match.guessed_prompt else ()))
+    for column in columns.named(unsent, set(table.columns) - {*rows.filled_in, *rows.labels}):
+        way_out = (
+            f"Put {{{column}}} in a --template."
+            if columns.named(columns.CONTEXT, [column])
+            else f"Give one system prompt with --system, or put {{{column}}} in a message of a "
+            "YAML study."
+        )
+        note(f"{table.name}: the column '{column}' is not sent. {way_out}")
+    return spec, rows.usable()
+
+
+class _Rows:
+    """Turns the table's rows into items, and reports each one that it changes or leaves out."""
+
+    def __init__(self, spec: StudySpec, table: Table, needs_references: bool) -> None:
+        self.spec = spec
+        self.table = table
+        self.needs_references = needs_references
+        paths = template_paths(spec, table)
+        self.filled_in = list(dict.fromkeys(path.column for path in paths))
+        self.nested = [path for path in paths if path.steps]
+        whole = [each.text for each in prompts_of(spec) if isinstance(each.text, str)]
+        self.may_be_chat = {name for name in self.filled_in if f"{{{name}}}" in whole}
+        self.labels = [*filter(None, [spec.reference, spec.balance]), *spec.slices]
+        self.has_ids = spec.id in table.columns
+        self.ids: set[str] = set()
+        self.repeated: Counter[str] = Counter()
+        self.flawed: dict[str, list[int]] = {}
+
+    def usable(self) -> list[Row]:
+        rows: list[Row] = []
+        for at, row in enumerate(self.table.rows):
+            try:
+                if self._tidy(at, row):
+                    rows.append(row)
+            except UsageError as error:
+                name, place = self.table.name, self.table.places([at])
+                raise UsageError(f"{name}, {place}: {error}") from None
+        self._report()
+        if not rows:
+            raise UsageError(f"{self.table.name} has no usable row. Fill in its empty cells.")
+        return rows
+
+    def _tidy(self, at: int, row: dict[str, Any]) -> bool:
+        given_id, reference = as_id(row.get(self.spec.id)), self.spec.reference
+        parts = {name: self._part(name, row.get(name)) for name in self.filled_in}
+        labels = {name: as_text(row.get(name)).strip() for name in self.labels}
+        empty = [
+            isinstance(part, str) and not part.strip()
+            for name, part in parts.items()
+            if name != LETTERED
+        ]
+        if at == len(self.table.rows) - 1 > 0 and _is_total(row):
+            return self._flag(at, "left out as a line of totals")
+        if empty and all(empty):
+            return self._flag(at, "left out for an empty prompt")
+        if reference and not labels[reference]:
+            if self.needs_references:
+                return self._flag(at, "left out for an empty reference")
+            self._flag(at, "kept without a reference")
+        if any(empty):
+            self._flag(at, "asked with an empty cell in the template")
+        if self.has_ids and not given_id:
+            self._flag(at, "named after the prompt, for lack of an id")
+        for path in self.nested:
+            filled(path, row)
+        for name, value in row.items():
+            if isinstance(value, BadCell | float | list | dict):
+                row[name] = as_json(value)
+        row.update(parts, **labels)
+        if reference:
+            row[reference] = row[reference] or None
+        row[self.spec.id] = free_id(
+            given_id or content_id(list(parts.values())), self.ids, self.repeated
+        )
+        self.ids.add(row[self.spec.id])
+        return True
+
+    def _part(self, name: str, value: Any) -> str | list[Message]:
+        return as_prompt(value) if name in self.may_be_chat else as_text(value)
+
+    def _flag(self, at: int, flaw: str) -> bool:
+        self.flawed.setdefault(flaw, []).append(at)
+        return False
+
+    def _report(self) -> None:
+        name, repeated = self.table.name, self.repeated
+        for flaw, positions in self.flawed.items():
+            places = self.table.places(positions)
+            note(f"{name}: {counted(len(positions), 'row')} {flaw}: {places}.")
+        if repeated:
+            what = "id" if self.has_ids else "prompt"
+            note(
+                f"{name}: {counted(len(repeated), f'repeated {what}')}: {some(repeated)}. "
+                "Each row is kept as an item, with ~2, ~3 added to its id."
+            )
+
+
+def _is_total(row: Row) -> bool:
+    cells = (as_text(as_json(cell)).strip() for cell in row.values())
+    words = [cell for cell in cells if any(map(str.isalpha, cell))]
+    return len(words) == 1 and words[0].lower().rstrip(":") in _TOTALS

@@ -1,0 +1,144 @@
+"""Picks the reader for a table that names none, and always says which."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from llmdrift.answers import forms
+from llmdrift.answers.references import accepted_answers, final_answer
+from llmdrift.options import ScoringOptions
+from llmdrift.records import Item
+from llmdrift.studies.runner import Choice
+from llmdrift.studies.study import Study
+from llmdrift.studies.tooling import StudyTooling
+from llmdrift.tables.cells import counted
+from llmdrift.terminal import excerpt, note
+
+_METRICS_OF_ANSWERS = ("exact_match", "tool_calls", "fields")
+_MOST_LABELS = 20
+_SEPARATORS = "/|;"
+
+
+def with_inferred_reader(study: Study, scoring: ScoringOptions | None = None) -> Study:
+    """Leaves the study as it is where the user chose a reader, or a metric that needs none."""
+    scoring = scoring or ScoringOptions()
+    if scoring.reader or (
+        scoring.metric and scoring.metric.replace("-", "_") not in _METRICS_OF_ANSWERS
+    ):
+        return study
+    reader = _reader_for(study)
+    return (
+        replace(study, runner=study.runner.model_copy(update={"reader": reader}))
+        if reader
+        else study
+    )
+
+
+def _reader_for(study: Study) -> Choice | None:
+    tooling = StudyTooling(study)
+    offered = [tooling.of(item) for item in (study.items if tooling.columns else study.items[:1])]
+    has_tools = any(each.tools for each in offered)
+    items = [item for item in study.items if item.reference]
+    if not items:
+        if not (has_tools or any(each.response_schema for each in offered)):
+            return None
+        name = "tool-calls" if has_tools else "json"
+        note(f"{study.name}: replies are read with the {name} reader. --reader picks another.")
+        return Choice(name=name)
+    references = [item.reference or "" for item in items]
+    found = _forms(study, items)
+    if "tool-calls" in found or (has_tools and "[]" in references):
+        found = ["tool-calls"] * len(items)
+    elif "json" in found:  # among JSON values, a flat list is one more
+        found = ["json" if r.startswith("[") else f for r, f in zip(references, found, strict=True)]
+    names = [name for name, _ in Counter(found).most_common()]
+    options = {
+        name: _options(name, [r for r, form in zip(references, found, strict=True) if form == name])
+        for name in names
+    }
+    _report(study.name, items, found, names)
+    if len(names) == 1:
+        return Choice(name=names[0], options=options[names[0]])
+    return Choice(name="mixed", options={"readers": options})
+
+
+def _forms(study: Study, items: Sequence[Item]) -> list[str]:
+    """Each item's reader. A form counts only where the column as a whole bears it out."""
+    question = study.questions[-1]
+    found = [
+        forms.form_of(
+            reference, "" if question.needs or len(reference) > 40 else question.text(item.row)
+        )
+        for item in items
+        if (reference := item.reference)
+    ]
+    counts = Counter(found)
+    text = counts["short-answer"] + counts["exact"]
+    instead = {}
+    if counts["exact"] <= counts["short-answer"]:
+        instead["exact"] = "short-answer"
+    elif counts["short-answer"]:  # the short ones among sentences or code
+        instead["short-answer"] = "exact"
+    if counts["math"] * 10 > counts["number"]:
+        instead["number"] = "math"
+    if counts["number"] + counts["math"] < counts["short-answer"]:  # a year, in a quiz of names
+        instead["number"] = "short-answer"
+    if counts["letter"]:
+        instead["letter"] = (
+            "choice" if counts["letter"] + counts["choice"] > text else "short-answer"
+        )
+    return [instead.get(name, name) for name in found]
+
+
+def _options(reader: str, references: Sequence[str]) -> dict[str, Any]:
+    if reader == "number" and forms.has_decimal_commas(references):
+        return {"decimal_comma": True}
+    if reader != "short-answer":
+        return {}
+    if separator := next((each for each in _SEPARATORS if _parts_aliases(each, references)), None):
+        note(f"Taking '{separator}' in a reference to part its accepted answers.")
+        return {"separator": separator}
+    labels = {
+        final_answer(each).casefold() for text in references for each in accepted_answers(text)
+    }
+    are_labels = 1 < len(labels) <= min(_MOST_LABELS, len(references) / 2)
+    return {"labels": sorted(labels)} if are_labels else {}
+
+
+def _parts_aliases(separator: str, references: Sequence[str]) -> bool:
+    """Aliases come in any number and repeat each other's words. Paths and ratios do neither."""
+    parted = [each.casefold().split(separator) for each in references[:1000] if separator in each]
+    alike = sum(
+        any(set(one.split()) & set(other.split()) for one, other in combinations(parts[:20], 2))
+        for parts in parted
+    )
+    return (
+        alike * 3 > len(parted) >= min(len(references), 1000) / 10
+        and len(set(map(len, parted))) > 1
+    )
+
+
+def _report(study: str, items: Sequence[Item], found: Sequence[str], names: Sequence[str]) -> None:
+    if names[0] == "exact":
+        note(
+            f"{study}: a reply must equal its reference (the exact reader). To compare their "
+            "meaning, use --reader judge --judge MODEL."
+        )
+    else:
+        strict = (
+            " --reader exact accepts nothing but the reference."
+            if names[0] == "short-answer"
+            else " --reader picks another."
+        )
+        note(f"{study}: the references fit the {names[0]} reader.{strict}")
+    for name in names[1:]:
+        odd = [item for item, form in zip(items, found, strict=True) if form == name]
+        shown = ", ".join(
+            f"'{excerpt(item.reference or '', 40)}' (item {item.id})" for item in odd[:3]
+        )
+        note(
+            f"{study}: the {name} reader takes {counted(len(odd), 'reference')} of another form: "
+            f"{shown}."
+        )
