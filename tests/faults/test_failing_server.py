@@ -2,7 +2,9 @@ import json
 import random
 from collections import Counter
 
-from llmdrift.models.http import deadline
+import pytest
+
+from llmdrift.models.http import deadline, policy
 from support.chat_server import (
     PASSING_FAULTS,
     QUOTA,
@@ -15,10 +17,16 @@ from support.chat_server import (
 from support.parity import answer, number_of, resume_hint, stored_replies, write_study
 
 
-def test_thirty_percent_of_passing_faults_change_no_score(cli, server, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("scheme", "size"), [("openai", 2000), ("anthropic", 400), ("responses", 400), ("gemini", 400)]
+)
+def test_thirty_percent_of_transient_faults_change_no_score(
+    cli, server, tmp_path, monkeypatch, scheme, size
+):
+    monkeypatch.setattr(policy, "LONGEST_WAIT", 0.2)
     monkeypatch.setattr(deadline, "SHORTEST_SECONDS", 0.5)
     monkeypatch.setattr(deadline, "LONGEST_SECONDS", 1)
-    study, items = write_study(tmp_path, 2000), tmp_path / "items.jsonl"
+    study, items = write_study(tmp_path, size), tmp_path / "items.jsonl"
     faults, tries = [*PASSING_FAULTS.values(), STALL], Counter()
 
     def unreliable(body):
@@ -28,7 +36,7 @@ def test_thirty_percent_of_passing_faults_change_no_score(cli, server, tmp_path,
         return chance.choice(faults) if chance.random() < 0.3 else answer(body)
 
     def measure():
-        done = cli("run", server.spec(), *study, "--json", "--items", items)
+        done = cli("run", server.spec(scheme=scheme), *study, "--json", "--items", items)
         assert done.status == 0, done.err
         rows = map(json.loads, items.read_text().splitlines())
         return done.json["studies"], [(row["id"], row["reply"], row["score"]) for row in rows]
@@ -36,8 +44,8 @@ def test_thirty_percent_of_passing_faults_change_no_score(cli, server, tmp_path,
     clean = measure()
     server.respond = unreliable
     assert measure() == clean
-    assert (clean[0][0]["n"], clean[0][0]["score"]) == (2000, 0.8)
-    assert 0.28 < 1 - 2000 / tries.total() < 0.32
+    assert (clean[0][0]["n"], clean[0][0]["score"]) == (size, 0.8)
+    assert 0.25 < 1 - size / tries.total() < 0.35
 
 
 def test_each_lasting_fault_gets_its_outcome_and_errors_are_no_scores(cli, server, tmp_path):
@@ -64,6 +72,17 @@ def test_each_lasting_fault_gets_its_outcome_and_errors_are_no_scores(cli, serve
     server.calls.clear()
     assert cli("run", "--resume", done.json["run"]).status == 0
     assert sorted(map(number_of, server.bodies)) == [6, 7, 8]
+
+
+def test_prompts_that_always_fail_leave_a_score_on_the_rest(cli, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(policy, "OUTAGE_SECONDS", 0)
+    monkeypatch.setattr(policy, "LONGEST_WAIT", 0.05)
+    server.respond = lambda body: failure(500) if number_of(body) >= 460 else answer(body)
+    for arguments in ((server.spec(), *write_study(tmp_path, 500)), ("--resume", "latest")):
+        done = cli("run", *arguments, "--json")
+        assert done.status == 0, done.err
+        (study,) = done.json["studies"]
+        assert (study["n"], study["score"], study["outcomes"]["error"]) == (460, 0.8, 40)
 
 
 def test_an_outage_on_one_side_is_invalid_and_no_regression(cli, server, tmp_path):

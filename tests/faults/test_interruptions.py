@@ -29,17 +29,19 @@ def wait_for_calls(server, count, process):
         time.sleep(0.002)
 
 
-def test_twenty_kills_lose_and_double_nothing(cli, server, start, tmp_path):
-    chance, size = random.Random(0), 2000
+@pytest.mark.parametrize(
+    ("scheme", "kills"), [("openai", 20), ("anthropic", 4), ("responses", 4), ("gemini", 4)]
+)
+def test_kills_lose_and_double_nothing(cli, server, start, tmp_path, scheme, kills):
+    chance, size, spec = random.Random(0), 100 * kills, server.spec(scheme=scheme)
     study = *write_study(tmp_path, size), "--concurrency", CONCURRENCY
     # No two replies are alike, so one that was fetched again would show.
-    server.respond = lambda body: completion(f"{answer(body)} #{len(server.calls)}").after(
-        random.uniform(0, 0.03)
-    )
+    server.respond = lambda body: f"{answer(body)} #{len(server.calls)}"
+    server.delay = lambda: random.uniform(0, 0.03)
     kept = {}
-    for kill in range(20):
+    for kill in range(kills):
         before = len(server.calls)
-        process = start("run", *(("--resume", "latest") if kept else (server.spec(), *study)))
+        process = start("run", *(("--resume", "latest") if kept else (spec, *study)))
         if kill % 4 == 3:  # anywhere in start-up
             time.sleep(chance.uniform(0, 0.5))
         else:

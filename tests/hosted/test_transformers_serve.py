@@ -1,14 +1,10 @@
-import os
-import socket
-import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from llmdrift.store import open_store
+from support.serving import serving
 
 pytestmark = pytest.mark.local
 
@@ -17,29 +13,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture
 def url(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = f"serve {MODEL} --host 127.0.0.1 --port {port} --device cpu --dtype float32"
-    command = [Path(sys.executable).parent / "transformers", *options.split()]
-    quiet = {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-    log = tmp_path / "serve.log"
-    with log.open("w") as stream:
-        serving = subprocess.Popen(command, stdout=stream, stderr=stream, env=os.environ | quiet)
-    try:
-        give_up = time.monotonic() + 300
-        while not listening(port):
-            assert serving.poll() is None and time.monotonic() < give_up, log.read_text()
-            time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}/v1"
-    finally:
-        serving.kill()
-        serving.wait()
-
-
-def listening(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
-        return True
-    return False
+    options = f"serve {MODEL} --device cpu --dtype float32".split()
+    with serving([Path(sys.executable).parent / "transformers", *options], tmp_path / "log") as url:
+        yield url
 
 
 def test_a_real_server_answers_a_study(cli, url, tmp_path):

@@ -17,8 +17,8 @@ def session(spec, **options):
     return Session(open_model(spec, ModelOptions(**options)))
 
 
-def ask(server, count=1, settings=None, **options):
-    with session(server.spec(), **options) as asking:
+def ask(server, count=1, settings=None, scheme="openai", **options):
+    with session(server.spec(scheme=scheme), **options) as asking:
         return asking.replies(requests(count, **(settings or {})))
 
 

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback that answers, or fails, as a test tells it to.
+"""A server of the three APIs on loopback that answers, or fails, as a test tells it to.
 
 with ChatServer(lambda body: "Yes" if "7" in prompt_of(body) else "No") as server:
     cli("run", server.spec(), "--study", "primes-fresh")
@@ -42,7 +42,7 @@ class Call:
 
 
 def prompt_of(body):
-    return body["messages"][-1]["content"]
+    return (body.get("messages") or body["input"])[-1]["content"]
 
 
 def completion(
@@ -59,8 +59,37 @@ def completion(
         choice["logprobs"] = {"content": [{**ranked[0], "top_logprobs": ranked}]}
     words = text.count(" ") + 1 if isinstance(text, str) else 0
     usage = {"prompt_tokens": 10, "completion_tokens": words, "total_tokens": 10 + words}
-    named = {"model": model, "system_fingerprint": fingerprint}
+    named = {"id": "chatcmpl-1", "created": 1, "model": model, "system_fingerprint": fingerprint}
     return Response({"object": "chat.completion", **named, "choices": [choice], "usage": usage})
+
+
+def message(content, stop_reason="end_turn", *, model="test-model", **usage):
+    """A well-formed reply of Anthropic's Messages API. `content` is text or blocks."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    named = {"id": "msg_1", "type": "message", "role": "assistant", "model": model}
+    counts = {"input_tokens": 10, "output_tokens": 1, **usage}
+    return Response({**named, "content": blocks, "stop_reason": stop_reason, "usage": counts})
+
+
+def response(output, status="completed", *, model="test-model", reasoning_tokens=0, **more):
+    """A well-formed reply of the Responses API. `output` is text or items."""
+    if isinstance(output, str):
+        output = [output_message({"type": "output_text", "text": output, "annotations": []})]
+    usage = {
+        "input_tokens": 10,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": 1 + reasoning_tokens,
+        "output_tokens_details": {"reasoning_tokens": reasoning_tokens},
+        "total_tokens": 11 + reasoning_tokens,
+    }
+    named = {"id": "resp_1", "object": "response", "created_at": 1, "model": model}
+    echoed = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "error": None}
+    return Response({**named, **echoed, "status": status, "output": output, "usage": usage, **more})
+
+
+def output_message(*parts):
+    named = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
+    return {**named, "content": list(parts)}
 
 
 def failure(status, message="Something went wrong.", *, code=None, param=None, headers=None):
@@ -96,13 +125,16 @@ PASSING_FAULTS = {
 }
 
 
+ROUTES = ("/chat/completions", "/messages", "/responses")
+
+
 class ChatServer:
     """`respond(request body)` returns the reply's text, or a `Response`.
 
     It is called for one request at a time, and must not block: use `Response.after`.
     """
 
-    def __init__(self, respond=lambda body: "Yes", *, fingerprint="fp_1"):
+    def __init__(self, respond=lambda body: "Yes", *, fingerprint="fp_1", tls=None):
         self.respond = respond
         self.fingerprint = fingerprint
         self.calls = []
@@ -110,9 +142,13 @@ class ChatServer:
         self._socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/v1"
         self._crash = None
+        self.delay = lambda: 0
+        """Seconds before a reply that `respond` gave as text."""
+        self.tls = tls
+        self.url = self.url.replace("http:", "https:") if tls else self.url
 
-    def spec(self, name="test-model"):
-        return f"openai:{name}@{self.url}"
+    def spec(self, name="test-model", scheme="openai"):
+        return f"{scheme}:{name}@{self.url}"
 
     @property
     def bodies(self):
@@ -140,36 +176,44 @@ class ChatServer:
         server = web.Server(self._handle, handler_cancellation=True, access_log=None)
         runner = web.ServerRunner(server, shutdown_timeout=0.05)
         await runner.setup()
-        await web.SockSite(runner, self._socket, backlog=1024).start()
+        await web.SockSite(runner, self._socket, backlog=1024, ssl_context=self.tls).start()
         ready.set()
         await self._stopped.wait()
         await runner.cleanup()
 
     async def _handle(self, request):
-        if request.method != "POST" or not request.path.endswith("/chat/completions"):
+        if request.method != "POST" or not request.path.endswith(ROUTES):
             return web.Response(status=404, text="404 page not found")
         body = json.loads(await request.content.read())
         self.in_flight += 1
         try:
             self.calls.append(Call(body, request.headers, request.path_qs, self.in_flight))
-            response = self._response_to(body)
+            response = self._response_to(body, request.path)
             await asyncio.sleep(response.delay)
-            return await _send(request, response)
+            return await send(request, response)
         finally:
             self.in_flight -= 1
 
-    def _response_to(self, body):
+    def _response_to(self, body, path):
         try:
-            response = self.respond(body)
+            reply = self.respond(body)
         except Exception as error:  # a bug in the test: stop the client, and raise it on exit
             self._crash = error
             return failure(401, f"The test's respond function raised {error!r}")
-        if isinstance(response, str):
-            return completion(response, model=body.get("model"), fingerprint=self.fingerprint)
-        return response
+        if not isinstance(reply, str):
+            return reply
+        if not path.endswith("/chat/completions"):
+            well_formed = message if path.endswith("/messages") else response
+            return well_formed(reply, model=body.get("model")).after(self.delay())
+        whole = completion(reply, model=body.get("model"), fingerprint=self.fingerprint)
+        if (length := len(str(body["messages"]))) > 1000:  # or the prompt would look truncated
+            usage = whole.body["usage"]
+            usage["prompt_tokens"] = length // 2
+            usage["total_tokens"] = length // 2 + usage["completion_tokens"]
+        return whole.after(self.delay())
 
 
-async def _send(request, response):
+async def send(request, response):
     data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
     headers = {"Content-Type": "application/json", **response.headers}
     if response.ending == "whole":

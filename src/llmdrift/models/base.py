@@ -56,6 +56,10 @@ class Model(ABC):
     """What it does when no temperature is set. None where that is unknown."""
     run: str | None = None
     """The id of the stored run that its replies go into, once there is one."""
+    has_answered = False
+    """True once that run holds a good reply: requests that keep failing are then no outage."""
+    in_flight = 1
+    """How many requests it works on at once."""
     interleaves = True
     """False if it should get all its requests at once, as weights in memory or a batch job do."""
 

@@ -14,6 +14,7 @@ from llmdrift.terminal import excerpt
 
 # Scoring years of snapshots at every look would be slow. The oldest stay, to expose a slow slide.
 OLDEST_KEPT, NEWEST_KEPT = 20, 60
+_SERVED = {"models": "served model name", "fingerprints": "fingerprint", "providers": "provider"}
 _KEPT_OF_A_STUDY = ("study", "measure", "n", "score", "ci", "outcomes")
 
 
@@ -29,8 +30,8 @@ def judge_snapshot(store: Store, snapshot: RunResult, looks: Sequence[Look], alp
     elif earlier:
         alarms = list(_alarms(store, snapshot, earlier, alpha_at(len(earlier), alpha)))
     served = {
-        kind: sorted({name for study in snapshot.studies for name in study.served[kind]})
-        for kind in ("models", "fingerprints")
+        kind: sorted({name for study in snapshot.studies for name in study.served.get(kind, ())})
+        for kind in _SERVED
     }
     summaries = (study.to_dict() for study in snapshot.studies if study.study.name != probe.NAME)
     return Look(
@@ -81,8 +82,8 @@ def _never_served_before(
     served: Mapping[str, Sequence[str]], looks: Sequence[Look]
 ) -> Iterator[str]:
     """A provider rotates among several fingerprints, so only a new one is news."""
-    for kind, what in (("models", "served model name"), ("fingerprints", "fingerprint")):
-        known = dict.fromkeys(name for look in looks for name in look.served[kind])
+    for kind, what in _SERVED.items():
+        known = dict.fromkeys(name for look in looks for name in look.served.get(kind, ()))
         if known and (new := [name for name in served[kind] if name not in known]):
             was = excerpt(", ".join(list(known)[-3:]), 200)
             yield f"New {what}: {excerpt(', '.join(new), 200)} (before: {was})."

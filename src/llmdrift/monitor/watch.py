@@ -54,9 +54,11 @@ class Watch:
         self._options = options
         url = options.webhook or os.environ.get("LLMDRIFT_WEBHOOK")
         self._webhook = Webhook(url) if url else None
-        self._model = open_model(plan.model, plan.model_options).spec
+        model = open_model(plan.model, plan.model_options)
+        self._model = model.spec
         studies = load_studies(plan.studies, plan.study_options, plan.scoring)
-        studies += [probe.probe_study()] if options.probe else []
+        if options.probe and ("logprobs" in model.accepts or not studies):
+            studies.append(probe.probe_study())
         self._key = _key_of(self._model, plan, studies)
         # The studies are selected already.
         whole = StudyOptions(full=True)
@@ -69,10 +71,14 @@ class Watch:
             snapshot, looks = self.plan.execute(), history.looks()
             if any(look.run == snapshot.id for look in looks):
                 raise UsageError(f"Run {snapshot.id} is in the history already. Take a new look.")
-            _check_probe(snapshot)
+            notices = _probe_notices(snapshot) if self._options.probe else []
             with open_store() as store:
                 look = judge_snapshot(store, snapshot, looks, self._options.alpha)
-            history.add(look, to_send=bool(self._webhook and (look.alarms or look.notices)))
+            # A notice that every look would repeat is sent once.
+            said = set(looks[-1].notices if looks else ())
+            news = look.alarms or look.notices or set(notices) - said
+            look = replace(look, notices=[*look.notices, *notices])
+            history.add(look, to_send=bool(self._webhook and news))
             return Timeline(self._model, [*looks, look], self._deliver(history))
 
     def timeline(self) -> Timeline:
@@ -115,14 +121,12 @@ def _key_of(model: str, plan: RunPlan, studies: Sequence[Study]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _check_probe(snapshot: RunResult) -> None:
-    for study in snapshot.studies:
-        if (
-            study.study.name == probe.NAME
-            and snapshot.measured
-            and not any(probe.samples_of(study))
-        ):
-            raise MeasurementError(
-                f"{snapshot.record.model} gave no log-probabilities, so --probe cannot watch it. "
-                "Watch it with --study alone."
-            )
+def _probe_notices(snapshot: RunResult) -> list[str]:
+    """Without log-probabilities the studies still count. With no study, nothing does."""
+    probes = [study for study in snapshot.studies if study.study.name == probe.NAME]
+    if not snapshot.measured or any(any(probe.samples_of(study)) for study in probes):
+        return []
+    lack = f"{snapshot.record.model} gave no log-probabilities"
+    if len(probes) == len(snapshot.studies):
+        raise MeasurementError(f"{lack}, so --probe cannot watch it. Watch it with --study alone.")
+    return [f"The probe is unavailable: {lack}."]

@@ -40,6 +40,7 @@ class Dispatch:
 
     async def run(self, requests: Iterable[Request]) -> None:
         self.policy.start_afresh()
+        self.policy.all_taken = False
         self._start(lambda: self._feed(requests))
         try:
             await self._ended.wait()
@@ -62,6 +63,7 @@ class Dispatch:
             await self.throttle.acquire()
             request = next(pending, None)
             if request is None:
+                self.policy.all_taken = True
                 self.throttle.release()
                 return
             self._start(partial(self._settle, request)).add_done_callback(lambda _: room.release())

@@ -26,6 +26,9 @@ def finished(request: Request, body: Mapping[str, Any], result: Reply | Fault) -
     if result.finish_reason == "length" and result.completion_tokens is None and not result.text:
         # All of the limit went on reasoning, and is billed.
         result = replace(result, completion_tokens=request.settings.max_tokens)
+    limit = body.get("max_output_tokens")
+    if result.finish_reason == "stop" and limit and result.completion_tokens == limit:
+        result = replace(result, finish_reason="length")  # llama.cpp calls any response completed
     if _prompt_was_truncated(request, result.prompt_tokens):
         result = replace(result, extra={**(result.extra or {}), "warnings": [PROMPT_TRUNCATED]})
     return replace(result, sent=sent)

@@ -50,7 +50,8 @@ class HttpModel(Model):
         self.interleaves = not options.batch
         self._endpoint = find_endpoint(self.api, target, options)
         self._adaptations = Adaptations(self.api, self._endpoint.name)
-        self._throttle = Throttle(options.concurrency or DEFAULT_CONCURRENCY)
+        self.in_flight = options.concurrency or DEFAULT_CONCURRENCY
+        self._throttle = Throttle(self.in_flight)
         self._policy = Policy(self._endpoint, self._throttle, options.retries)
         self._transport: Transport | None = None
         self._batches: Batches | None = None
@@ -79,6 +80,7 @@ class HttpModel(Model):
 
     async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:
         self.check_access()
+        self._policy.answered_earlier = self.has_answered
         if self.api.batch_endpoint and self._batches is None:
             self._batches = Batches(self._endpoint, self._adaptations, self._policy, self.run)
         # A job that is paid for is collected even if the run is resumed without --batch.

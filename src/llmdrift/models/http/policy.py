@@ -14,12 +14,15 @@ DEFAULT_RETRIES = 12
 """If 30% of tries fail, this loses a request in one 2,000-item run out of 3,000."""
 FIRST_WAIT = 0.05
 LONGEST_WAIT = 3.0
+BRIEF_WAIT = 0.1
+"""The longest wait where the server works, so that the prompt itself may be the trouble."""
 LONGEST_PAUSE = 15.0
 """Twelve pauses then outlast a limit that resets each minute."""
 OUTAGE_SECONDS = 15.0
 _MOST_PAUSED_SECONDS = 180
 _MOST_SECONDS_TRYING = 600
 _MOST_LOST_IN_A_ROW = 32
+_MOST_FAILING_ALONE = 3
 _TRIES_FOR_FIRST_CONTACT = 3
 
 FATAL = (Kind.BAD_KEY, Kind.QUOTA, Kind.MOVED, Kind.CERTIFICATE)
@@ -41,7 +44,7 @@ class FatalProviderError(MeasurementError):
     """No other request would fare better."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Tries:
     """The failures of one request."""
 
@@ -57,11 +60,16 @@ class Policy:
         self.retries = DEFAULT_RETRIES if retries is None else retries
         self._has_answered = False
         self._has_connected = False
+        self.answered_earlier = False
+        """The run holds replies from an earlier command."""
+        self.all_taken = False
+        """No request is left that stopping the run would spare."""
         self.start_afresh()
 
     def start_afresh(self) -> None:
         self._last_good = time.monotonic()
         self._lost = 0
+        self._failing: set[Tries] = set()
         self._pauses: list[float] = []
 
     def succeeded(self) -> None:
@@ -74,7 +82,10 @@ class Policy:
         tries.count += 1
         tries.stalls += fault.kind is Kind.STALL
         self._has_connected |= fault.kind is not Kind.UNREACHABLE
-        spent = tries.count > self.retries or tries.seconds >= _MOST_SECONDS_TRYING
+        self._failing.add(tries)
+        hopeless = self._lost >= _MOST_LOST_IN_A_ROW and self._asks_what_failed_before(fault)
+        retries = min(1, self.retries) if hopeless else self.retries
+        spent = tries.count > retries or tries.seconds >= _MOST_SECONDS_TRYING
         if self._ends_the_run(fault, tries, spent):
             raise self.fatal(fault)
         if fault.kind is Kind.RATE_LIMIT:
@@ -82,8 +93,20 @@ class Policy:
         if spent or fault.kind in (Kind.TOO_LARGE, Kind.REJECTED):
             self._count_loss(fault)
             return None
-        longest = LONGEST_PAUSE if fault.kind is Kind.RATE_LIMIT else LONGEST_WAIT
-        return max(fault.retry_after or 0, _backoff(tries.count - 1, longest))
+        return max(fault.retry_after or 0, _backoff(tries.count - 1, self._longest_wait(fault)))
+
+    def _longest_wait(self, fault: Fault) -> float:
+        if fault.kind is Kind.RATE_LIMIT:
+            return LONGEST_PAUSE
+        alone = self._has_answered and len(self._failing) <= _MOST_FAILING_ALONE
+        if (alone and fault.kind is Kind.TRANSIENT) or self._asks_what_failed_before(fault):
+            return min(BRIEF_WAIT, LONGEST_WAIT)
+        return LONGEST_WAIT
+
+    def _asks_what_failed_before(self, fault: Fault) -> bool:
+        """A resumed run may have only those prompts left that the server never answers."""
+        about_the_prompt = fault.kind in (Kind.TRANSIENT, Kind.REJECTED)
+        return about_the_prompt and self.answered_earlier and not self._has_answered
 
     def _ends_the_run(self, fault: Fault, tries: Tries, spent: bool) -> bool:
         # A server that has worked may be restarting. One that never has is a wrong address.
@@ -113,6 +136,9 @@ class Policy:
         if fault.kind is Kind.TOO_LARGE or (fault.kind is Kind.REJECTED and self._has_answered):
             return  # the prompt's doing, and no sign of the server's health
         self._lost += 1
+        at_the_end = self._has_answered and self.all_taken and fault.kind is Kind.TRANSIENT
+        if at_the_end or self._asks_what_failed_before(fault):
+            return
         silence = time.monotonic() - self._last_good
         lasting = fault.kind is Kind.REJECTED or silence >= OUTAGE_SECONDS
         all_stalled = silence >= _MOST_SECONDS_TRYING and self._lost >= max(2, self._throttle.limit)

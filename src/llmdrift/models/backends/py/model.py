@@ -39,7 +39,7 @@ class CallableModel(Model):
         self._arguments = Arguments(self._function)
         self.accepts = self._arguments.accepts
         # One at a time unless asked: the function may not be safe to call from several threads.
-        self._concurrency = options.concurrency or 1
+        self.in_flight = options.concurrency or 1
         self._threads = DaemonThreads()
         self._loop: DaemonLoop | None = None
         self._warned: set[str] = set()
@@ -67,9 +67,7 @@ class CallableModel(Model):
         self.check_access()
         remember_environment()
         waiting = iter(requests)
-        workers = [
-            asyncio.create_task(self._work(waiting, deliver)) for _ in range(self._concurrency)
-        ]
+        workers = [asyncio.create_task(self._work(waiting, deliver)) for _ in range(self.in_flight)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -91,7 +89,7 @@ class CallableModel(Model):
                 reply = replace(reply, extra={**(reply.extra or {}), "warnings": unsent})
             sent = reply.sent or self._arguments.recorded(request)
             deliver(request, masked(replace(reply, seconds=seconds, sent=sent)))
-            if self._threads.started > self._concurrency + MOST_HUNG_THREADS:
+            if self._threads.started > self.in_flight + MOST_HUNG_THREADS:
                 raise MeasurementError(
                     f"{self.spec} has not returned from {MOST_HUNG_THREADS} calls. Raise "
                     "--timeout, or give the calls that it makes a time limit of their own."

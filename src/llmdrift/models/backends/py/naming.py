@@ -48,7 +48,11 @@ def _outline(value: Any, depth: int) -> Any:
         return value
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, [_outline(c, _DEEPEST) for c in value.co_consts]
-    if isinstance(value, type | ModuleType) or inspect.isbuiltin(value):
+    if (
+        isinstance(value, type | ModuleType)
+        or inspect.isbuiltin(value)
+        or inspect.ismethoddescriptor(value)
+    ):
         return value.__name__
     if depth <= 0:
         return type(value).__name__

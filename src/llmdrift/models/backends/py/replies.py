@@ -18,6 +18,8 @@ from llmdrift.models.http.decoding import at, tool_call
 from llmdrift.records import Reply, ToolCall
 from llmdrift.redaction import redact, remember_environment, without_keys
 
+_ARGUMENTS = ("arguments", "input", "args")
+
 
 def as_reply(result: Any, wants_json: bool) -> Reply:
     """Raises `TypeError` for anything else. With `wants_json`, other data is the reply's JSON."""
@@ -77,11 +79,11 @@ def _calls(given: list[Any]) -> tuple[ToolCall, ...]:
     calls = []
     for call in given:
         function = at(call, "function") or call
-        if not isinstance(at(function, "name"), str):
+        said = [function[name] for name in _ARGUMENTS if at(function, name) is not None]
+        if not isinstance(at(function, "name"), str) or not (said or function is not call):
             raise TypeError('it returned data that is not text, nor a call {"name", "arguments"}')
-        said = (function[name] for name in ("arguments", "input", "args") if name in function)
         call_id = call.get("call_id") or call.get("id")
-        calls.append(tool_call(call_id, function["name"], next(said, None)))
+        calls.append(tool_call(call_id, function["name"], next(iter(said), None)))
     return tuple(calls)
 
 

@@ -1,0 +1,97 @@
+"""The three APIs against a real llama.cpp server, with SmolLM2-135M."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from llmdrift.records import Request, Settings
+from llmdrift.store import open_store
+from support.chat_client import session
+from support.serving import serving
+
+pytestmark = pytest.mark.local
+
+SCHEMES = ("openai", "anthropic", "responses")
+PARAMETERS = {
+    "type": "object",
+    "properties": {"city": {"type": "string", "enum": ["Paris", "Rome"]}},
+    "required": ["city"],
+    "additionalProperties": False,
+}
+TOOL = {"type": "function", "function": {"name": "weather", "parameters": PARAMETERS}}
+CALL = {"name": "weather", "arguments": '{"city": "Paris"}'}
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    if not (program := shutil.which(os.environ.get("LLAMA_SERVER", "llama-server"))):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs llama.cpp's llama-server")
+    from support.gguf_model import write_gguf
+
+    folder = tmp_path_factory.mktemp("llama")
+    model = write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", folder / "smol.gguf")
+    options = "--jinja --offline --threads 1 --parallel 1 --ctx-size 1024 --no-warmup"
+    with serving([program, "--model", model, *options.split()], folder / "log") as url:
+        yield url
+    model.unlink()
+
+
+def reply_to(spec, *messages, **settings):
+    with session(spec, retries=0) as asking:
+        (reply,) = asking.replies([Request(messages, Settings(temperature=0, **settings))])
+    return reply
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_study_is_answered(cli, url, tmp_path, scheme):
+    table = tmp_path / "capitals.csv"
+    table.write_text("id,prompt\n1,What is the capital of France?\n2,Tell me a long story.\n")
+    options = "--temperature", 0, "--max-tokens", 10, "--system", "Be brief.", "--json"
+    done = cli("run", f"{scheme}:smol@{url}", "--study", table, *options)
+    assert done.status == 0, done.err
+    with open_store() as store:
+        (part,) = store.parts(done.json["run"])
+        replies = {slot[0]: reply for slot, reply in store.replies(part)}
+    assert (replies["1"].text, replies["1"].finish_reason) == (
+        "The capital of France is Paris.",
+        "stop",
+    )
+    assert (replies["2"].completion_tokens, replies["2"].finish_reason) == (10, "length")
+    assert replies["1"].prompt_tokens == 24
+
+
+def test_log_probabilities_come_back(url):
+    reply = reply_to(f"openai:smol@{url}", user("Hi"), max_tokens=1, top_logprobs=3)
+    assert len(ranked := reply.extra["top_logprobs"]) == 3
+    assert max(ranked, key=ranked.get) == reply.text
+
+
+def test_a_schema_is_followed(url):
+    asked = user("Which city is in Italy?")
+    reply = reply_to(f"openai:smol@{url}", asked, max_tokens=20, response_schema=PARAMETERS)
+    assert json.loads(reply.text)["city"] in ("Paris", "Rome")
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_history_with_a_tool_call_is_taken(url, scheme):
+    call = {"id": "c1", "type": "function", "function": CALL}
+    history = (
+        user("Weather in Paris?"),
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "Sunny, and twenty degrees."},
+    )
+    spec = f"{scheme}:smol@{url}"
+    whole = reply_to(spec, *history, max_tokens=2, tools=[TOOL])
+    assert whole.error is None
+    assert whole.prompt_tokens > reply_to(spec, history[0], max_tokens=1).prompt_tokens + 10
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_prompt_beyond_the_context_is_an_error(url, scheme):
+    assert "context" in reply_to(f"{scheme}:smol@{url}", user("word " * 2000), max_tokens=1).error

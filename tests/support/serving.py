@@ -1,0 +1,39 @@
+"""Runs a real inference server on loopback for as long as a test needs it."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+
+QUIET = {"HF_HUB_DISABLE_UPDATE_CHECK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+@contextmanager
+def serving(command, log):
+    """Yields the base URL. `command` gets `--host` and `--port`."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    arguments = list(map(str, [*command, "--host", "127.0.0.1", "--port", port]))
+    with log.open("w") as stream:
+        server = subprocess.Popen(arguments, stdout=stream, stderr=stream, env=os.environ | QUIET)
+    try:
+        give_up = time.monotonic() + 300
+        while not _healthy(port):
+            assert server.poll() is None and time.monotonic() < give_up, log.read_text()
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _healthy(port):
+    connection = HTTPConnection("127.0.0.1", port, timeout=5)
+    with suppress(OSError, HTTPException):
+        connection.request("GET", "/health")
+        status = connection.getresponse().status
+        connection.close()
+        return status == 200
+    return False
