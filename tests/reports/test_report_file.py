@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reports.samples import MARKUP, compared, quiz, right_on, study_of
 
+from llmdrift.figures.axis import Axis
 from llmdrift.records import Reply
 from llmdrift.reports.html import Limits, render_html, render_report
-from llmdrift.reports.html.axis import Axis
 
 
 def data_of(html):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from llmdrift.comparison import Comparison, Difference, StudyComparison, Verdict
-from llmdrift.reports.html.axis import Axis
+from llmdrift.figures.axis import Axis
 from llmdrift.reports.html.items import Limits, changed_items
 from llmdrift.reports.html.page import render_page
 from llmdrift.reports.withholding import without_quotes

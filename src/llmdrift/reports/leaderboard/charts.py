@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from llmdrift.reports.html.axis import Axis
+from llmdrift.figures.axis import Axis
 from llmdrift.reports.leaderboard.parts import Source
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-_STEPS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
-"""Values are rates or differences of rates."""
+_ROUND = (1, 2, 2.5, 5, 10)
 
 
 @dataclass(frozen=True)
@@ -14,11 +13,11 @@ class Axis:
     ticks: tuple[float, ...]
 
     @classmethod
-    def covering(cls, values: Iterable[float], most_steps: int = 5) -> Self:
+    def covering(cls, values: Iterable[float], most_steps: int = 5, finest: float = 0.005) -> Self:
+        """The default of `finest`, the least step, suits rates."""
         known = list(values)
         low, high = min(known), max(known)
-        wanted = (high - low) / most_steps
-        step = next((step for step in _STEPS if step >= wanted), math.ceil(wanted))
+        step = _round_step(max((high - low) / most_steps, finest))
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
         if first == last:
             first, last = (first - 1, last) if first > 0 else (first, last + 1)
@@ -34,3 +33,8 @@ class Axis:
 
     def span(self, low: float, high: float) -> str:
         return f"{abs(self.share(high) - self.share(low)):.2%}"
+
+
+def _round_step(least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(each * power for each in _ROUND if each * power >= least * (1 - 1e-9))
