@@ -23,6 +23,7 @@ _INPUTS = """
 Args:
     aurocs (or predictions): a detector's AUROC on each version of a model, as fractions.
     base: the position of the base version. Default: 0.
+    regularizer, scale: the paper's lambda and gamma. Default: 1 and 100.
 Returns:
     emg, mean_change and volatility.
 """
@@ -44,5 +45,7 @@ class Emg(CheckedMetric):
             raise ValueError("must be a fraction from 0 to 1, such as 0.85")
         return float(value)
 
-    def _compute(self, aurocs: Sequence[float], base: int = 0) -> dict[str, float]:
-        return emg(aurocs, base)
+    def _compute(
+        self, aurocs: Sequence[float], base: int = 0, **constants: float
+    ) -> dict[str, float]:
+        return emg(aurocs, base, **constants)
