@@ -1,19 +1,15 @@
 """EvoBench's Tables 1 and 2 as printed, and whether the second follows from the first."""
 
-import csv
-from pathlib import Path
 from typing import Any
 
 from llmdrift.content import import_content
+from llmdrift.figures import Dot, Panel, Plot
 from llmdrift.reproduce import Check, Reproduction, Table, status_of
 
 from ..evobench import catalogue
 
 CREDIT = catalogue.CREDIT
-SETTINGS = (
-    "The paper scores with GPT-J-6B and GPT-Neo-2.7B, so its figures are not comparable with those "
-    "of a smaller scorer."
-)
+SETTINGS = catalogue.SETTINGS
 # Table 1 gives changes to three significant figures.
 TOLERANCE = 0.02
 # (detector, version): (the change that was meant, why).
@@ -26,20 +22,15 @@ MISPRINTS = {
 DISCREPANCIES = {("fast-detectgpt", "pruning"), ("radar", "fine-tuning"), ("radar", "pruning")}
 
 
-def _table(number: int) -> list[dict[str, str]]:
-    path = Path(catalogue.__file__).with_name(f"table_{number}.csv")
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
-
-
 def published_auroc() -> list[dict[str, Any]]:
     """Table 1, each family's base first."""
     return [
         {
             **{key: row[key] for key in ("detector", "family", "version")},
             "auroc": float(row["auroc"]),
-            "domains": {domain: float(row[domain]) for domain in catalogue.DOMAINS},
+            "domains": {domain: float(row[domain]) for domain in catalogue.BENCHMARK.domains},
         }
-        for row in _table(1)
+        for row in catalogue.table(1)
     ]
 
 
@@ -47,14 +38,14 @@ def published_emg() -> list[dict[str, Any]]:
     """Table 2."""
     return [
         {"detector": row["detector"], "family": family, "emg": float(row[family])}
-        for row in _table(2)
+        for row in catalogue.table(2)
         for family in list(row)[1:]
     ]
 
 
 def reproduce() -> Reproduction:
     groups: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for row in _table(1):
+    for row in catalogue.table(1):
         groups.setdefault((row["detector"], row["family"]), []).append(row)
     printed = {(row["detector"], row["family"]): row["emg"] for row in published_emg()}
     checks = [_check(key, rows[1:], printed[key]) for key, rows in groups.items()]
@@ -69,7 +60,21 @@ def reproduce() -> Reproduction:
         "`llmdrift detect` measures them anew.",
     )
     return Reproduction(
-        "evobench", "EvoBench (Yu et al., 2025): EMG from Table 1", checks, [beside]
+        "evobench", "EvoBench (Yu et al., 2025): EMG from Table 1", checks, [beside], _figure_2()
+    )
+
+
+def _figure_2() -> Plot:
+    panels: dict[str, list[Dot]] = {}
+    for row in published_auroc():
+        dot = Dot(row["version"], row["detector"], row["auroc"])
+        panels.setdefault(row["family"], []).append(dot)
+    return Plot(
+        "Mean AUROC across versions, as published by Yu et al. (2025)",
+        [Panel(family, dots) for family, dots in panels.items()],
+        "Figure 2, redrawn from Table 1. `llmdrift detect --plot` sets measured figures beside it.",
+        joined=True,
+        shared_axis=True,
     )
 
 

@@ -36,6 +36,7 @@ DATASETS = [
             ),
             credit=CREDIT,
             licence="other",
+            licence_name="leetcode-terms-of-service",
             licence_note="The study's file is Apache-2.0, but the statements are LeetCode's.",
             redistributable=False,
             source=FILE.origin,

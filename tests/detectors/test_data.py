@@ -5,7 +5,7 @@ import pytest
 
 from llmdrift.content import content_dir
 from llmdrift.detectors.data import Pair, all_families, own, select
-from llmdrift.detectors.data.generate import paired
+from llmdrift.detectors.data.protocol import paired
 from llmdrift.detectors.data.split import training_pairs, unseen
 from llmdrift.detectors.options import Selection
 from llmdrift.records import Reply
@@ -66,7 +66,7 @@ def test_identical_pairs_are_reported_and_can_be_left_out(cli):
 def test_the_dataset_has_a_config_for_each_family():
     dataset = get_dataset("evobench")
     rows = dataset.rows("gemini")
-    assert len(dataset.configs) == 9
+    assert len(dataset.configs) == 10
     assert len({row["id"] for row in rows}) == len(rows) == 15 * 150 - 7
     assert set(rows[0]) == set(dataset.card.fields)
 
@@ -133,7 +133,7 @@ def test_a_reply_is_opened_like_its_source_and_both_are_cut_to_the_shorter():
     for reply in ("one two", f"{opening} one two"):
         assert paired(source, reply) == Pair("xsum", 0, " ".join(words[:26]), f"{opening} one two")
     asked = Pair("pubmed", 0, "Question: Why? Answer: Just so.", "")
-    assert paired(asked, "It\nis hard to say").machine == "Question: Why? Answer: It\nis"
+    assert paired(asked, "It\nis hard to say").machine == "Question: Why? Answer: It\nis hard"
     assert paired(Pair("harmful", 0, "a b c", ""), "x y") == Pair("harmful", 0, "a b", "x y")
 
 

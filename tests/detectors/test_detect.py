@@ -133,7 +133,7 @@ def test_without_the_local_extra_only_models_are_refused(cli, own_family, monkey
 
 
 def test_describing_the_detectors_imports_no_model_library():
-    assert len(detector_summaries()) == 18
+    assert len(detector_summaries()) == 20
     code = "import sys, llmdrift.detectors as d; d.detector_summaries(); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "transformers", "sklearn"} & set(imported)

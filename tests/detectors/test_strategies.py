@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 import llmdrift
 from llmdrift.detectors.data import Pair, own
+from llmdrift.detectors.strategies.first_version import same_amount
 from support import tiny_models
 
 pytestmark = pytest.mark.local
@@ -58,3 +61,39 @@ def test_training_with_the_first_version_gives_table_4(cli, own_family, scorer):
     assert "with first version" in cli(*flags, "--train-family", "other").out
     assert "already be v1" in cli(*flags, "--train-family", own_family).err
     assert "not trained here" in cli(*flags, "--detector", "rank").err
+
+
+def test_the_control_has_the_first_version_and_no_more_pairs():
+    original, first = ([Pair("d", at, "h", name) for at in range(6)] for name in ("old", "new"))
+    control = same_amount(original, first[::-1])
+    assert [(pair.index, pair.machine) for pair in control] == list(enumerate(["old", "new"] * 3))
+
+
+def shout(prompt):
+    return prompt.upper() + " INDEED!"
+
+
+def test_the_papers_protocol_on_a_copy_of_hc3(cli, own_family, scorer, tmp_path):
+    questions = [f"why does the dog number {at} sleep under a tree" for at in range(9)]
+    rows = [
+        {
+            "question": each,
+            "human_answers": [f"{at} {each}"],
+            "chatgpt_answers": [each],
+            "index": None,
+        }
+        for at, each in enumerate(questions)
+    ]
+    rows[2]["chatgpt_answers"] = []
+    (path := tmp_path / "all.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    into = ["--family", "hc3", "--version"]
+    done = cli("evobench", "import", path, *into, "chatgpt", "--domain", "hc3", "--limit", 8)
+    assert "7 pairs" in done.out and "left out 1 row" in done.err
+    assert cli("evobench", "add", f"py:{__file__}:shout", *into, "hc3-v1").status == 0
+    assert own.pairs("hc3-v1", "hc3")[0].machine == shout(questions[0])
+    flags = ["--family", own_family, "--train-family", "hc3", "--first-version", "hc3-v1"]
+    result = cli("evobench", "train", *flags, "--detector", "fused", "--scorer", scorer, "--json")
+    row = result.json["rows"][0]
+    assert row["training_pairs"] == {"without": 7, "with": 14, "same_amount": 7}
+    assert row["n"] == 12
+    assert row["same_amount_change"] == pytest.approx(row["same_amount"] - row["without"])

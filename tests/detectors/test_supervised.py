@@ -4,7 +4,7 @@ import pytest
 
 import llmdrift
 from llmdrift.detectors import score_texts
-from llmdrift.detectors.data import Pair
+from llmdrift.detectors.data import Pair, own
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods import imbd, text_fluoroscopy
 from llmdrift.detectors.methods._classifier import machine_class
@@ -126,3 +126,39 @@ def test_a_published_adapter_is_merged_into_its_base(tmp_path, scorer, texts):
     assert found == pytest.approx(score_texts(texts, scorer=f"hf:{tmp_path}/merged"), abs=1e-3)
     with pytest.raises(llmdrift.UsageError, match="trained on its/base"):
         score_texts(texts, "imbd", scorer=scorer, adapter=f"hf:{tmp_path}")
+
+
+@local
+def test_stacked_learns_the_wording_and_ignores_the_layout(own_family, scorer):
+    options = {"scorer": scorer, "train_family": own_family}
+    human, machine = own.pairs("v1", "own")[0].human, own.pairs("v1", "own")[0].machine
+    dressed = "**" + human.replace(" ", "\n\n", 2) + "**"
+    scores = score_texts([human, dressed, machine, "x"], "stacked", **options)
+    assert scores[0] == scores[1] < scores[2] and scores[3] is None
+    assert score_texts([machine], "stacked", **options) == pytest.approx(scores[2:3])
+
+
+@local
+def test_roberta_is_retrained_and_its_scores_are_stored(tmp_path, loads, monkeypatch):
+    monkeypatch.setattr("llmdrift.detectors.engine.fine_tuning.LEARNING_RATE", 3e-3)
+    tiny_models.build(tmp_path, "roberta", "AutoModelForMaskedLM", initializer_range=0.02)
+    detector = get_detector("roberta-retrained")[1]
+    options = detector.resolve(DetectorOptions(classifier=f"hf:{tmp_path}", max_tokens=24))
+    texts = ["an unseen line", "AN UNSEEN LINE", " ", "long " * 9]
+
+    def scores(human, machine):
+        context = DetectorContext(options, [Pair("own", 0, human, machine)] * 32)
+        return detector.score(context, texts), context.truncated
+
+    first, truncated = scores("a quiet line", "A LOUD LINE")
+    opposite, _ = scores("A LOUD LINE", "a quiet line")
+    assert first[0] < first[1] and opposite[0] > opposite[1]
+    assert first[2] is None and truncated == {texts[3]}
+    assert scores("a quiet line", "A LOUD LINE")[0] == first and len(loads) == 2
+
+
+@local
+def test_a_reconstruction_is_marked_wherever_its_figures_stand(own_family, scorer):
+    result = llmdrift.detect(own_family, "late-stage", scorer=scorer)
+    assert result.to_dict()["settings"]["late-stage"]["reconstruction"]
+    assert all("(reconstruction)" in str(table) for table in [*result.tables(), result.plot()])

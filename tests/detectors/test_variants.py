@@ -74,7 +74,16 @@ def test_dna_gpt_regenerates_the_second_half_by_its_seed(scorer, monkeypatch, tm
     found = score_texts([text, "ab"], "dna-gpt", **options)
     monkeypatch.setenv("LLMDRIFT_HOME", str(tmp_path))
     _, variants = regenerations(DetectorContext(DetectorOptions(**options)), [TEXT[30:50], text])
-    assert len(set(variants)) == 3 and all(each.startswith(text[:15]) for each in variants)
+    assert len(set(variants)) == 3 and all(each.startswith("The harbour") for each in variants)
+    assert all(len(each.split(" ")) <= len(text.split(" ")) for each in variants)
     own, *others = score_texts([text, *variants], "likelihood", scorer=scorer)
     assert found == [pytest.approx(own - np.mean(others), abs=1e-5), None]
     assert score_texts([text], "dna-gpt", seed=1, **options) != found[:1]
+
+
+@pytest.mark.local
+def test_a_regeneration_keeps_a_question_and_ends_at_200_tokens(scorer):
+    context = DetectorContext(DetectorOptions(scorer=scorer, regenerations=1, max_tokens=1024))
+    [[answered], [long]] = regenerations(context, [f"Question: Why? Answer: {TEXT[:20]}", TEXT * 3])
+    assert answered.startswith("Question: Why? Answer:") and TEXT[:9] not in answered
+    assert long.startswith(TEXT) and len(long) <= 200  # a token is a byte here

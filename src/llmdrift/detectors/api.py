@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, TypeVar
 
-from llmdrift.detectors.data import select
+from llmdrift.detectors.data import artefacts, select
 from llmdrift.detectors.data.editing import well_formed
 from llmdrift.detectors.detector import Detector
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.history import store_result
-from llmdrift.detectors.options import DetectorOptions, Selection
+from llmdrift.detectors.options import (
+    PAPER_CONSTANTS,
+    DetectorOptions,
+    EmgOptions,
+    Selection,
+    TextOptions,
+)
 from llmdrift.detectors.registry import OwnDetector, get_detector
 from llmdrift.detectors.results import Detection, summarize
 from llmdrift.detectors.scoring import check_models, score_files, score_unique, training_for
+from llmdrift.detectors.texts.judging import judge_texts
+from llmdrift.detectors.texts.reading import read_texts
+from llmdrift.detectors.texts.result import TextDetection
 from llmdrift.errors import MeasurementError, UsageError, unknown
 from llmdrift.models.local import launch
 from llmdrift.options import OptionGroup
@@ -32,18 +42,47 @@ def detect(
 
     A detector is a name, `hf:REPO` for a classifier, or a function from texts to scores.
     """
-    _check_keywords(options, Selection, DetectorOptions)
-    specs = [detector] if isinstance(detector, str) or callable(detector) else detector
+    _check_keywords(options, Selection, DetectorOptions, EmgOptions)
     selection = _group(Selection, {**options, "family": family})
-    return run_detection(selection, specs, _group(DetectorOptions, options))
+    groups = _group(DetectorOptions, options), _group(EmgOptions, options)
+    return run_detection(selection, _several(detector), *groups)
+
+
+def detect_files(
+    files: str | Path | Sequence[str | Path],
+    detector: DetectorSpec | Sequence[DetectorSpec] = DEFAULT_DETECTOR,
+    **options: Any,
+) -> TextDetection:
+    """Judges each text file, and each row of a table, at the false-positive rate `fpr`."""
+    _check_keywords(options, Selection, DetectorOptions, TextOptions)
+    paths = [files] if isinstance(files, str | Path) else files
+    groups = _group(DetectorOptions, options), _group(TextOptions, options)
+    return run_on_files(paths, _group(Selection, options), _several(detector), *groups)
+
+
+def run_on_files(
+    files: Sequence[str | Path],
+    selection: Selection,
+    specs: Sequence[DetectorSpec],
+    options: DetectorOptions,
+    judging: TextOptions,
+) -> TextDetection:
+    detectors = named(specs or [DEFAULT_DETECTOR])
+    texts = launch.from_first(lambda: read_texts(files, judging.text_column, judging.label_column))
+    return judge_texts(texts, detectors, selection, options, judging)
 
 
 def run_detection(
-    selection: Selection, specs: Sequence[DetectorSpec], options: DetectorOptions
+    selection: Selection,
+    specs: Sequence[DetectorSpec],
+    options: DetectorOptions,
+    constants: EmgOptions = PAPER_CONSTANTS,
 ) -> Detection:
     detectors = named(specs or [DEFAULT_DETECTOR])
     files, notes = launch.from_first(lambda: select(selection))
-    result = summarize(selection, score_files(detectors, files, options), notes, options.seed)
+    notes += () if selection.clean else artefacts.warnings(files)
+    scored = score_files(detectors, files, options, selection)
+    result = summarize(selection, scored, notes, options.seed, constants)
     if all(cell["auroc"] is None for cell in result.cells):
         raise MeasurementError(
             "There is no AUROC: no file has both a human and a machine text that could be scored. "
@@ -69,7 +108,7 @@ def score_texts(
     check_models(name, found, resolved)
     if found.trains(resolved) and not resolved.train_family:
         raise UsageError(f"{name} is trained on a base version. Pass train_family, such as 'all'.")
-    training = training_for([], resolved)[1] if found.trains(resolved) else []
+    training = training_for([], resolved).pairs if found.trains(resolved) else []
     cleaned = [well_formed(text) for text in texts]
     scores = score_unique(found, DetectorContext(resolved, training), cleaned)
     return [scores[text] for text in cleaned]
@@ -85,6 +124,10 @@ def named(specs: Sequence[DetectorSpec]) -> dict[str, Detector]:
     return detectors
 
 
+def _several(detector: DetectorSpec | Sequence[DetectorSpec]) -> Sequence[DetectorSpec]:
+    return [detector] if isinstance(detector, str) or callable(detector) else detector
+
+
 def _check_keywords(given: dict[str, Any], *groups: type[OptionGroup]) -> None:
     valid = [declared.name for group in groups for declared in fields(group)]
     for name in given.keys() - valid:
@@ -97,6 +140,6 @@ def _group(kind: type[Group], given: dict[str, Any]) -> Group:
         if (value := given.get(declared.name)) is None:
             continue
         if declared.default == ():
-            value = (value,) if isinstance(value, str) else tuple(value)
+            value = tuple(map(str, [value] if isinstance(value, str | Path) else value))
         values[declared.name] = value
     return kind(**values)

@@ -1,11 +1,10 @@
 """The detectors' SQLite files under `LLMDRIFT_HOME`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from sqlite3 import Connection
 
-from llmdrift.files import home
-from llmdrift.store import Database
+from llmdrift.store import open_database
 
 _MIGRATIONS = [
     [
@@ -23,11 +22,10 @@ _MIGRATIONS = [
 
 
 @contextmanager
-def transaction(file: str, migrations: Sequence[Sequence[str]]) -> Iterator[Connection]:
-    database = Database(home() / file, migrations)
-    with closing(database.connection), database.transaction() as connection:
+def transaction(name: str, migrations: Sequence[Sequence[str]]) -> Iterator[Connection]:
+    with open_database(name, migrations) as database, database.transaction() as connection:
         yield connection
 
 
 def detector_store() -> AbstractContextManager[Connection]:
-    return transaction("detectors.sqlite", _MIGRATIONS)
+    return transaction("detectors", _MIGRATIONS)

@@ -16,6 +16,8 @@ Scores = Sequence[float | None]
 """Higher means more likely machine. None, or anything not finite, is an unscorable text."""
 Score = Callable[["DetectorContext", Sequence[str]], Scores]
 
+REGENERATION_TOKENS = 200
+"""The most that one of DNA-GPT's regenerations has, its opening included."""
 MODEL_ROLES = ("scorer", "sampler", "filler", "encoder", "classifier")
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "laptop": {
@@ -24,13 +26,15 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
         "perturbations": 10,
         "regenerations": 10,
         "max_tokens": 1024,
+        "train_pairs": 30,
     },
     "paper": {
         "scorer": "hf:EleutherAI/gpt-neo-2.7B",
-        "filler": "hf:google-t5/t5-3b",
+        "filler": "hf:google-t5/t5-11b",
         "perturbations": 100,
         "regenerations": 10,
         "max_tokens": 1024,
+        "train_pairs": 30,
     },
 }
 
@@ -47,6 +51,8 @@ class Detector:
     """Options that no flag overrides."""
     trains: Callable[[DetectorOptions], bool] = lambda _: False
     """Whether it needs `context.training`."""
+    reconstruction: bool = False
+    """Built from descriptions of a method, not from its paper or code. Its figures say so."""
 
     def resolve(self, options: DetectorOptions) -> DetectorOptions:
         defaults = {**PRESETS[options.preset], **self.presets.get(options.preset, {})}

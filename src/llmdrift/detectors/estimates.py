@@ -6,8 +6,10 @@ and subtracted, and a difference keeps the precision of its pairing.
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 
 from llmdrift.content import import_content
 from llmdrift.detectors.data import TextFile
+from llmdrift.detectors.options import PAPER_CONSTANTS, EmgOptions
 from llmdrift.detectors.scoring import Scored
 
 if TYPE_CHECKING:
@@ -25,8 +28,37 @@ else:
     emg = import_content("metrics", "emg.scoring")
 
 Estimate = NDArray[np.float64]
+Measures = dict[str, Estimate]
+Scores = dict[tuple[int, bool], float]
+"""A file's scorable texts, by source number and whether the machine wrote it."""
 
 LOW_RATES = tuple(auroc.FALSE_POSITIVE_RATES)
+
+
+class Resampling:
+    """The bootstrap's draws of each domain's source texts, which all families share."""
+
+    def __init__(self, files: Sequence[TextFile], seed: int) -> None:
+        found: dict[str, set[int]] = {}
+        for file in files:
+            found.setdefault(file.domain, set()).update(pair.index for pair in file.pairs)
+        self._sources = {domain: sorted(indices) for domain, indices in found.items()}
+        self._seed = seed
+
+    def measures(self, parts: Sequence[tuple[str, Scores]]) -> Measures | None:
+        """Pools scores, each with its domain. None unless both a human and a machine wrote some."""
+        if len({is_machine for _, scores in parts for _, is_machine in scores}) < 2:
+            return None
+        domains = list(dict.fromkeys(domain for domain, scores in parts if scores))
+        counts = [_draws(len(self._sources[each]), each, self._seed) for each in domains]
+        starts = dict(zip(domains, accumulate((len(c.T) for c in counts), initial=0), strict=False))
+        rows = [
+            (score, is_machine, starts[domain] + bisect_left(self._sources[domain], index))
+            for domain, scores in parts
+            for (index, is_machine), score in scores.items()
+        ]
+        values, machine, units = map(np.array, zip(*rows, strict=True))
+        return auroc.resampled(values, machine, units, np.hstack(counts))
 
 
 class FamilyEstimates:
@@ -36,14 +68,15 @@ class FamilyEstimates:
         self.files = [file for file in scored.files if file.family.name == family]
         self.family = self.files[0].family
         self.versions = list({file.version.name: file.version for file in self.files}.values())
-        self.cells: dict[str, dict[str, dict[str, Estimate]]] = {v.name: {} for v in self.versions}
-        """By version, domain and measure. A cell with no scorable text on one side is absent."""
-        for domain in dict.fromkeys(file.domain for file in self.files):
-            files = [file for file in self.files if file.domain == domain]
-            sources = sorted({pair.index for file in files for pair in file.pairs})
-            for file in files:
-                if measures := _measures(scored, file, sources, seed):
-                    self.cells[file.version.name][domain] = measures
+        self.resampling = Resampling(scored.files, seed)
+        self.scores: dict[str, dict[str, Scores]] = {v.name: {} for v in self.versions}
+        """By version and domain."""
+        self.cells: dict[str, dict[str, Measures]] = {v.name: {} for v in self.versions}
+        """By version and domain. A cell with no scorable text on one side is absent."""
+        for file in self.files:
+            scores = self.scores[file.version.name][file.domain] = _scores(scored, file)
+            if measures := self.resampling.measures([(file.domain, scores)]):
+                self.cells[file.version.name][file.domain] = measures
 
     @property
     def later(self) -> list[str]:
@@ -56,14 +89,36 @@ class FamilyEstimates:
         return mean(map(self.auroc, versions))
 
     def change(self, version: str, reference: str) -> Estimate | None:
-        """On the domains that both have."""
-        mine, theirs = self.cells[version], self.cells.get(reference, {})
-        return mean(mine[each]["auroc"] - theirs[each]["auroc"] for each in mine if each in theirs)
+        """On the source texts that both have, since some are easier to tell than others."""
+        return mean(
+            difference(*(self._auroc_on(each, domain, keys) for each in (version, reference)))
+            for domain, keys in self._shared(version, reference).items()
+        )
 
-    def emg(self) -> dict[str, Estimate] | None:
-        changes = [self.change(version, self.family.base.name) for version in self.later]
-        measured = [each for each in changes if each is not None]
-        return emg.from_changes(np.stack(measured)) if measured else None
+    def shared_sources(self, version: str, reference: str) -> int:
+        shared = self._shared(version, reference).values()
+        return sum(len({index for index, _ in keys}) for keys in shared)
+
+    def changes(self) -> list[Estimate]:
+        """Of the later versions that can be compared with the base."""
+        changes = (self.change(version, self.family.base.name) for version in self.later)
+        return [each for each in changes if each is not None]
+
+    def emg(self, constants: EmgOptions = PAPER_CONSTANTS) -> Measures | None:
+        if not (changes := self.changes()):
+            return None
+        return emg.from_changes(np.stack(changes), constants.emg_regularizer, constants.emg_scale)
+
+    def _shared(self, version: str, reference: str) -> dict[str, set[tuple[int, bool]]]:
+        mine, theirs = self.scores[version], self.scores.get(reference, {})
+        common = {each: mine[each].keys() & theirs.get(each, {}).keys() for each in mine}
+        return {each: keys for each, keys in common.items() if len({m for _, m in keys}) == 2}
+
+    def _auroc_on(self, version: str, domain: str, keys: set[tuple[int, bool]]) -> Estimate | None:
+        scores, measures = self.scores[version][domain], self.cells[version].get(domain)
+        if len(keys) < len(scores):
+            measures = self.resampling.measures([(domain, {key: scores[key] for key in keys})])
+        return measures["auroc"] if measures else None
 
 
 def estimates_by_family(scored: Scored, seed: int) -> dict[str, FamilyEstimates]:
@@ -71,20 +126,29 @@ def estimates_by_family(scored: Scored, seed: int) -> dict[str, FamilyEstimates]
     return {name: FamilyEstimates(scored, name, seed) for name in names}
 
 
-def _measures(
-    scored: Scored, file: TextFile, sources: Sequence[int], seed: int
-) -> dict[str, Estimate] | None:
-    rows = [
-        (score, is_machine, pair.index)
+def overall(
+    families: Collection[FamilyEstimates], constants: EmgOptions = PAPER_CONSTANTS
+) -> dict[str, Estimate | None]:
+    """Means over later versions; for EMG, over families. TPR has one threshold for all texts."""
+    later = [(each, version) for each in families for version in each.later]
+    parts = [part for each, version in later for part in each.scores[version].items()]
+    pooled = next(iter(families)).resampling.measures(parts) or {}
+    emgs = (each.emg(constants) for each in families)
+    return {
+        "auroc": mean(each.auroc(version) for each, version in later),
+        "change": mean(change for each in families for change in each.changes()),
+        "emg": mean(each["emg"] for each in emgs if each),
+        **{name: pooled.get(name) for name in LOW_RATES},
+    }
+
+
+def _scores(scored: Scored, file: TextFile) -> Scores:
+    return {
+        (pair.index, is_machine): score
         for pair in file.pairs
         for is_machine, text in ((False, pair.human), (True, pair.machine))
         if (score := scored.scores[text]) is not None
-    ]
-    if len({is_machine for _, is_machine, _ in rows}) < 2:
-        return None
-    scores, machine, indices = map(np.array, zip(*rows, strict=True))
-    counts = _draws(len(sources), file.domain, seed)
-    return auroc.resampled(scores, machine, np.searchsorted(sources, indices), counts)
+    }
 
 
 @lru_cache(maxsize=16)

@@ -11,7 +11,8 @@ FORMAT = 1
 
 def store_result(result: Mapping[str, Any]) -> None:
     """Replaces an earlier result of the same selection and settings."""
-    key = json.dumps([result["selection"], result["settings"]], sort_keys=True)
+    constants = [result.get("emg_regularizer"), result.get("emg_scale")]
+    key = json.dumps([result["selection"], result["settings"], constants], sort_keys=True)
     with detector_store() as db:
         row = (key, result["created"], json.dumps(result, allow_nan=False))
         db.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)

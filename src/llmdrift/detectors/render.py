@@ -1,94 +1,132 @@
-"""Results as plain aligned text."""
+"""The result of `detect` as tables and a plot."""
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from llmdrift.terminal import printable
+from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table, as_plain_text
+from llmdrift.figures.formats import wrapped
 
 Row = Mapping[str, Any]
-ABSENT = "-"
+
+COIN_FLIP = "Read EMG with AUROC: a coin flip never changes, so its EMG is 0."
 
 
-def table(title: str, rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """The first row is the header. Columns after the first `text_columns` align right."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = (
-        "  ".join(
-            cell.ljust(width) if at < text_columns else cell.rjust(width)
-            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in cells
-    )
-    return "\n".join([printable(title), *(f"  {line}" for line in lines)])
-
-
-def figure(number: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> str:
-    if number is None:
-        return ABSENT
-    ends = f" [{interval[0]:{form}}, {interval[1]:{form}}]" if interval else ""
-    return f"{number:{form}}{ends}"
-
-
-def points(change: float | None, interval: Sequence[float] | None) -> str:
+def points(change: float | None, interval: Sequence[float] | None) -> Number:
     """A change in AUROC, in points."""
-    if change is None:
-        return ABSENT
-    return figure(100 * change, [100 * end for end in interval or ()], "+.1f")
+    return Number(change, interval, "+.1f").scaled(100)
 
 
-def paragraphs(notes: Sequence[str]) -> list[str]:
-    wrapped = (textwrap.fill(printable(each), 100, break_on_hyphens=False) for each in notes)
-    return ["\n".join(wrapped)] if notes else []
+def page(tables: Sequence[Table], notes: Sequence[str]) -> str:
+    """For a terminal."""
+    blocks = [*map(as_plain_text, tables), "\n".join(map(wrapped, notes))]
+    return "\n\n".join(filter(None, blocks))
+
+
+def label(detector: str, settings: Mapping[str, Row]) -> str:
+    return f"{detector} (reconstruction)" if settings[detector].get("reconstruction") else detector
 
 
 def detection(result: Row) -> str:
-    notes = list(result["notes"])
+    return page(tables(result), [*result["notes"], *([COIN_FLIP] if result["emg"] else [])])
+
+
+def tables(result: Row) -> list[Table]:
+    found = list(_families(result))
     if result["emg"]:
-        notes.append("Read EMG with AUROC: a coin flip never changes, so its EMG is 0.")
-    return "\n\n".join([*_families(result), *_emg(result["emg"]), *paragraphs(notes)])
+        found.append(_emg(result))
+    if len({row["family"] for row in result["emg"]}) > 1:
+        found.append(_overall(result))
+    return found
 
 
-def _families(result: Row) -> Iterator[str]:
-    for key, versions in groupby(result["versions"], lambda row: (row["detector"], row["family"])):
+def _families(result: Row) -> Iterator[Table]:
+    for key, group in groupby(result["versions"], lambda row: (row["detector"], row["family"])):
+        versions = list(group)
         cells = {
-            (cell["version"], cell["domain"]): cell
+            (cell["version"], cell["domain"]): cell["auroc"]
             for cell in result["cells"]
             if (cell["detector"], cell["family"]) == key
         }
         domains = list(dict.fromkeys(domain for _, domain in cells))
-        rows = [
+        rows: list[list[Cell]] = [
             [
-                _label(row),
-                str(row["n"]),
-                *(figure(cells.get((row["version"], each), {}).get("auroc")) for each in domains),
-                figure(row["auroc"], row["ci"]),
+                _version(row),
+                row["n"],
+                *(Number(cells.get((row["version"], each))) for each in domains),
+                Number(row["auroc"], row["ci"]),
                 points(row["change"], row["change_ci"]),
+                row["shared"],
             ]
             for row in versions
         ]
-        header = ["version", "pairs", *domains, "mean [95%]", "change, points"]
-        yield table(f"AUROC of {key[0]} on {key[1]}", [header, *rows])
+        header = ["version", "pairs", *domains, "mean [95%]", "change, points", "shared sources"]
+        title = f"AUROC of {label(key[0], result['settings'])} on {key[1]}"
+        yield _beside_published(Table(title, header, rows), versions)
 
 
-def _label(row: Row) -> str:
+def _beside_published(table: Table, rows: Sequence[Row]) -> Table:
+    if all(row["published"] is None for row in rows):
+        return table
+    both = zip(table.rows, rows, strict=True)
+    lines = [[*line, Number(row["published"], form=".2f")] for line, row in both]
+    return Table(table.title, [*table.header, "published"], lines)
+
+
+def _version(row: Row) -> str:
     if row["role"] == "repeat":
-        return f"{row['compared_with']} (again)"
+        return f"{row['compared_with']} (again, as {row['version']})"
     return str(row["version"]) if row["role"] == "later" else f"{row['version']} ({row['role']})"
 
 
-def _emg(rows: Sequence[Row]) -> Iterator[str]:
-    lines = [
+def _emg(result: Row) -> Table:
+    rows = [
         [
-            row["detector"],
+            label(row["detector"], result["settings"]),
             row["family"],
-            figure(row["auroc"], row["auroc_ci"]),
-            figure(row["emg"], row["ci"], "+.2f"),
+            Number(row["auroc"], row["auroc_ci"]),
+            Number(row["emg"], row["ci"], "+.2f"),
         ]
-        for row in rows
+        for row in result["emg"]
     ]
-    if lines:
-        header = ["detector", "family", "AUROC [95%]", "EMG [95%]"]
-        yield table("Across versions", [header, *lines], text_columns=2)
+    header = ["detector", "family", "AUROC [95%]", "EMG [95%]"]
+    return _beside_published(Table("Across versions", header, rows), result["emg"])
+
+
+def _overall(result: Row) -> Table:
+    rows = [
+        [
+            label(row["detector"], result["settings"]),
+            row["n"],
+            Number(row["auroc"], row["ci"]),
+            points(row["change"], row["change_ci"]),
+            Number(row["emg"], row["emg_ci"], "+.2f"),
+            Number(row["tpr_at_1_fpr"], row["tpr_at_1_fpr_ci"], ".2f"),
+        ]
+        for row in result["overall"]
+    ]
+    header = ["detector", "pairs", "AUROC [95%]", "change, points", "mean EMG", "TPR at 1% FPR"]
+    return Table("All later versions", header, rows)
+
+
+def plot(result: Row) -> Plot:
+    """AUROC along each family's versions, as in the paper's Figure 2."""
+    dots: dict[str, list[Dot]] = {}
+    for row in result["versions"]:
+        series, panel = (
+            label(row["detector"], result["settings"]),
+            dots.setdefault(row["family"], []),
+        )
+        if row["auroc"] is not None:
+            panel.append(Dot(_version(row), series, row["auroc"], row["ci"]))
+        if row["published"] is not None:
+            panel.append(Dot(_version(row), f"{series}, published", row["published"]))
+    compared = any(row["published"] is not None for row in result["versions"])
+    clean = ", on clean texts" if result["selection"]["clean"] else ""
+    return Plot(
+        f"Mean AUROC over domains, with 95% intervals{clean}",
+        [Panel(family, each, rules=[0.5]) for family, each in dots.items()],
+        "The published figures come from other models and sample sizes." if compared else "",
+        joined=True,
+        shared_axis=True,
+    )

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from llmdrift.detectors.data import Pair, TextFile, get_family, select_families
+from llmdrift.detectors.data import Pair, TextFile, select_families
+from llmdrift.detectors.data.selection import named_domains
 from llmdrift.detectors.data.split import training_pairs, unseen
-from llmdrift.detectors.detector import Detector
+from llmdrift.detectors.detector import PRESETS, Detector
 from llmdrift.detectors.engine.context import DetectorContext, ModelCache
-from llmdrift.detectors.options import DetectorOptions, Selection
+from llmdrift.detectors.options import EVERYTHING, DetectorOptions, Selection
 from llmdrift.errors import UsageError
 from llmdrift.models.local import launch
 from llmdrift.models.local.devices import check_device_name, require_local_extra
@@ -23,12 +24,20 @@ class Scored:
     files: Sequence[TextFile]
     scores: Mapping[str, float | None]
     """By text. None is unscorable."""
-    cut: set[str]
+    truncated: set[str]
     settings: dict[str, Any]
 
 
+class Training(NamedTuple):
+    settings: dict[str, Any]
+    pairs: list[Pair]
+
+
 def score_files(
-    detectors: Mapping[str, Detector], files: Sequence[TextFile], options: DetectorOptions
+    detectors: Mapping[str, Detector],
+    files: Sequence[TextFile],
+    options: DetectorOptions,
+    selection: Selection = EVERYTHING,
 ) -> list[Scored]:
     for name, detector in detectors.items():
         check_models(name, detector, options)
@@ -36,12 +45,12 @@ def score_files(
     scored = {}
     for name in sorted(detectors, key=lambda name: _turn(detectors[name], options)):
         detector = detectors[name]
-        if detector.trains(detector.resolve(options)):
-            families, training = training_for(files, options)
+        if detector.trains(resolved := detector.resolve(options)):
+            taught, training = training_for(files, resolved, selection)
             scored[name] = run(
                 name, detector, unseen(files, training), options, training, model_cache
             )
-            scored[name].settings.update(train_family=families, train_pairs=options.train_pairs)
+            scored[name].settings.update(taught)
         else:
             scored[name] = run(name, detector, files, options, model_cache=model_cache)
     return [scored[name] for name in detectors]
@@ -64,18 +73,20 @@ def _turn(detector: Detector, options: DetectorOptions) -> tuple[bool, str, bool
 
 
 def training_for(
-    files: Sequence[TextFile], options: DetectorOptions
-) -> tuple[list[str], list[Pair]]:
-    """The families whose base versions teach, and their pairs."""
+    files: Sequence[TextFile], options: DetectorOptions, selection: Selection = EVERYTHING
+) -> Training:
+    """The pairs of the base versions that teach, drawn and cleaned as `selection` is."""
 
-    def read() -> tuple[list[str], list[Pair]]:
-        if options.train_family:
-            families = select_families(Selection(options.train_family))
-        else:
-            families = [get_family(name) for name in dict.fromkeys(f.family.name for f in files)]
-        domains = list(dict.fromkeys(file.domain for file in files))
-        pairs = training_pairs(families, domains, options.train_pairs)
-        return [family.name for family in families], pairs
+    def read() -> Training:
+        named = options.train_family or tuple(dict.fromkeys(f.family.name for f in files))
+        families = select_families(Selection(named or selection.family))
+        scored = list(dict.fromkeys(file.domain for file in files))
+        if domains := named_domains(options.train_domain, families):
+            families = [each for each in families if each.base.files.keys() & domains]
+        most = options.train_pairs or PRESETS[options.preset]["train_pairs"]
+        pairs = training_pairs(families, domains or scored, most, selection, scored or None)
+        settings = {"train_family": [family.name for family in families], "train_pairs": most}
+        return Training(settings | ({"train_domain": domains} if domains else {}), pairs)
 
     return launch.from_first(read)
 
@@ -98,7 +109,7 @@ def run(
         )
     texts = [text for pair in pairs for text in (pair.human, pair.machine)]
     scores = score_unique(detector, context, texts)
-    return Scored(name, files, scores, context.truncated, _settings(detector, context))
+    return Scored(name, files, scores, context.truncated, settings_of(detector, context))
 
 
 def score_unique(
@@ -112,8 +123,16 @@ def score_unique(
     }
 
 
-def _settings(detector: Detector, context: DetectorContext) -> dict[str, Any]:
+def settings_of(detector: Detector, context: DetectorContext) -> dict[str, Any]:
     given = {name: getattr(context.options, name) for name in detector.uses}
     models = {role: context.identity(role) for role in detector.roles(context.options)}
     settings = {**given, **models, "dtype": context.dtype if models else None}
+    settings["reconstruction"] = detector.reconstruction or None
     return {name: value for name, value in settings.items() if value is not None}
+
+
+def reconstruction_note(detector: str) -> str:
+    return (
+        f"{detector} is a reconstruction from summaries of its paper. Its figures may differ from "
+        "those of the authors' method."
+    )

@@ -1,11 +1,13 @@
 """A dataset as a Hub repo: a parquet file for each config, and a card that lists them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
+from llmdrift.figures import as_markdown
 from llmdrift.hub.arrow import RECORDED, RECORDED_FIELDS, config_names, parquet, table_of
 from llmdrift.hub.repo import digest, front_matter
 from llmdrift.sources import Card, Dataset
@@ -48,10 +50,19 @@ def _metadata(dataset: Dataset, parts: Mapping[str, _Part]) -> dict[str, Any]:
     return {
         "pretty_name": card.title,
         "license": card.licence,
+        **_named_licence(dataset),
         "tags": ["llmdrift", *(["not-for-all-audiences"] if card.content_warning else [])],
         "size_categories": [next((size for top, size in _SIZES.items() if rows < top), "n>1M")],
         "configs": configs,
     }
+
+
+def _named_licence(dataset: Dataset) -> dict[str, str]:
+    """With `license: other`, the Hub wants a name: lower-case letters, digits, `.` and `-`."""
+    if dataset.card.licence != "other":
+        return {}
+    name = dataset.card.licence_name or f"{dataset.name}-terms"
+    return {"license_name": re.sub("[^a-z0-9.]+", "-", name.lower()).strip("-")}
 
 
 def _sections(dataset: Dataset, repo: str, parts: Mapping[str, _Part]) -> Iterator[str]:
@@ -79,6 +90,7 @@ def _sections(dataset: Dataset, repo: str, parts: Mapping[str, _Part]) -> Iterat
         yield _fields([parts[RECORDED].schema], RECORDED_FIELDS)
     yield "## Known flaws"
     yield "\n".join(f"- {flaw}" for flaw in card.flaws) or "None is known."
+    yield from map(as_markdown, card.tables() if card.tables else ())
     yield "## Source, licence and credit"
     yield "\n".join(f"- {line}" for line in _provenance(card))
 

@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from llmdrift.content import content_dir, import_content
 from llmdrift.errors import unknown
+from llmdrift.figures import Plot
+from llmdrift.figures import Table as Table
 
 Status = Literal["match", "mismatch", "not available", "known discrepancy", "for information"]
 
@@ -31,25 +33,19 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class Reproduction:
     name: str
     title: str
     checks: Sequence[Check]
     tables: Sequence[Table] = ()
+    figure: Plot | None = None
+    """One of the study's own plots, to draw in place of the checks."""
 
     def count(self, status: Status) -> int:
         return sum(check.status == status for check in self.checks)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "figure"}
 
 
 def status_of(expected: float, recomputed: float | None, tolerance: float) -> Status:

@@ -1,17 +1,25 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
-from llmdrift.detectors.options import DetectorOptions, Selection
-from llmdrift.files import check_writable
+from llmdrift.cli.outputs import ItemsFile, check_items_file, write_items
+from llmdrift.detectors.options import DetectorOptions, EmgOptions, Selection, TextOptions
+from llmdrift.errors import UsageError
+from llmdrift.figures import FigureFiles
 
 
 @with_option_groups
 def command(
     selection: Selection,
     options: DetectorOptions,
+    constants: EmgOptions,
+    judging: TextOptions,
+    figures: FigureFiles,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Text files, or tables with a `text` column."),
+    ] = None,
     detector: Annotated[
         list[str] | None,
         typer.Option(
@@ -20,28 +28,33 @@ def command(
             "Default: fast-detectgpt.",
         ),
     ] = None,
-    items: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write each text's score, as to items.jsonl."),
-    ] = None,
+    items: ItemsFile = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score detectors of machine text across a model's versions: AUROC and EMG.
+    """Judge whether texts are machine-written, or score detectors across a model's versions.
 
-    --family, --version, --domain and --detector may each be given several times.
+    With FILEs, each text is flagged or not, at the false-positive rate --fpr. With --family, each
+    detector gets AUROC and EMG. --family, --version, --domain and --detector may be repeated.
     """
-    from llmdrift.detectors.api import run_detection
+    from llmdrift.detectors.api import run_detection, run_on_files
     from llmdrift.models.local.launch import is_first
-    from llmdrift.tables import check_format, write_rows
 
-    if items:
-        check_writable(items)
-        check_format(items)
-    result = run_detection(selection, detector or (), options)
+    read = [*(files or ()), *judging.calibration]
+    check_items_file(items, read)
+    figures.check([*read, items])
+    if not files and judging != TextOptions():
+        raise UsageError(
+            "--fpr, --calibration and the columns are for your own texts. Name a FILE."
+        )
+    result = (
+        run_on_files(files, selection, detector or (), options, judging)
+        if files
+        else run_detection(selection, detector or (), options, constants)
+    )
     if not is_first():
         return
-    if items:
-        write_rows(items, result.items())
+    write_items(items, result.items())
+    figures.write(result)
     if as_json:
         print_json(result.to_dict())
     else:

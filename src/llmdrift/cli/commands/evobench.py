@@ -1,14 +1,16 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import typer
 
-from llmdrift.cli.flags import AsJson, print_json, with_option_groups
+from llmdrift.cli.flags import AsJson, ShowSensitive, print_json, with_option_groups
+from llmdrift.cli.outputs import DryRun
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.errors import UsageError
+from llmdrift.figures import FigureFiles, Table, save_tables
 from llmdrift.models.local.launch import is_first
-from llmdrift.options import ModelOptions
+from llmdrift.options import BudgetOptions, ModelOptions
 from llmdrift.terminal import printable
 
 command = typer.Typer(
@@ -18,15 +20,37 @@ command = typer.Typer(
 IntoFamily = Annotated[
     str, typer.Option(metavar="NAME", help="The family to join. A new one gets this as its base.")
 ]
+RepeatOf = Annotated[
+    str | None,
+    typer.Option(metavar="VERSION", help="A second generation by this version: its noise floor."),
+]
+Tables = Annotated[
+    list[str] | None,
+    typer.Option("--table", metavar="FILE", help="Write the table as .csv, .md or .tex."),
+]
 
 
-def _show(result: Mapping[str, Any], as_json: bool, as_text: Callable[[Any], str]) -> None:
+def _show(result: Mapping[str, Any], as_json: bool, text: str) -> None:
     if not is_first():
         return
     if as_json:
         print_json(result)
     else:
-        print(printable(as_text(result)))
+        print(printable(text))
+
+
+def _show_table(
+    result: Mapping[str, Any], as_json: bool, table: Table, files: list[str] | None
+) -> None:
+    from llmdrift.detectors.render import page
+
+    for path in files or () if is_first() else ():
+        save_tables(path, [table])
+    _show(result, as_json, page([table], result["notes"]))
+
+
+def _check(files: list[str] | None) -> None:
+    FigureFiles(tuple(files or ())).check()
 
 
 @command.command("list")
@@ -35,17 +59,39 @@ def list_versions(as_json: AsJson = False) -> None:
     from llmdrift.detectors.data import inventory
 
     rows = inventory.list_versions()
-    _show({"versions": rows}, as_json, lambda _: inventory.versions_text(rows))
+    listed = {"versions": rows, "notes": inventory.version_notes()}
+    _show_table(listed, as_json, inventory.versions_table(rows), None)
 
 
 @command.command()
 @with_option_groups
-def inspect(selection: Selection, as_json: AsJson = False) -> None:
-    """Report each file's size, the missing files and the identical pairs."""
+def inspect(selection: Selection, table: Tables = None, as_json: AsJson = False) -> None:
+    """Report each file's artefacts: what trivial features score, and how much is copied."""
     from llmdrift.detectors.data import inventory
 
+    _check(table)
     report = inventory.inspect_files(replace(selection, family=selection.family or ("all",)))
-    _show(report, as_json, inventory.files_text)
+    _show_table(report, as_json, inventory.files_table(report["files"]), table)
+
+
+@command.command()
+@with_option_groups
+def show(
+    selection: Selection,
+    index: Annotated[int | None, typer.Option(help="The source text's number, from 0.")] = None,
+    find: Annotated[str, typer.Option(metavar="TEXT", help="Words of the source text.")] = "",
+    show_sensitive: ShowSensitive = False,
+    table: Tables = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show one source text beside what each version made of it: the paper's Tables 5 and 6."""
+    from llmdrift.detectors.data import side_by_side
+
+    _check(table)
+    found = side_by_side.side_by_side(selection, index, find, show_sensitive)
+    for path in table or ():
+        save_tables(path, [side_by_side.as_table(found)])
+    _show(found, as_json, side_by_side.as_text(found))
 
 
 @command.command()
@@ -55,21 +101,44 @@ def add(
     family: IntoFamily,
     version: Annotated[str, typer.Option(metavar="NAME", help="What to call the new version.")],
     options: ModelOptions,
+    caps: BudgetOptions,
     domain: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this domain. Default: all five.")
     ] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N texts of a domain.")] = None,
+    sample: Annotated[
+        int | None, typer.Option(help="Only the N texts of a domain that `detect --sample` takes.")
+    ] = None,
+    repeat_of: RepeatOf = None,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a version by generating it with MODEL, under the paper's prompts."""
-    from llmdrift.detectors.data.generate import generate_version
+    """Add a version by generating it with MODEL, under the paper's prompts.
 
-    made = generate_version(model, family, version, tuple(domain or ()), limit, options)
+    A family whose base was imported with a `prompt` column is asked those prompts instead.
+    """
+    from llmdrift.detectors.data.generate import Generation
+
+    wanted = Selection(
+        domain=tuple(domain or ()), limit=limit, sample=sample, seed=options.seed or 0
+    )
+    generation = Generation(model, family, version, wanted, options, repeat_of)
+    if dry_run:
+        estimate = generation.estimate(caps)
+        _show(estimate, as_json, f"It would take at most {_spending(estimate)}.")
+        return
+    made = generation.run(caps)
     said = (
         f"Added {made.added} pairs to {made.version} in {made.family}; {made.kept} were stored "
-        f"already, and {made.refused} replies were empty or refused."
+        f"already, and {made.refused} replies were empty or refused. Spent {_spending(made.spent)}."
     )
-    _show(asdict(made), as_json, lambda _: said)
+    _show(asdict(made), as_json, said)
+
+
+def _spending(spent: Mapping[str, Any]) -> str:
+    tokens = spent["prompt_tokens"] + spent["reply_tokens"]
+    cost = "" if spent["cost"] is None else f", at a cost of {spent['cost']:.4g}"
+    return f"{spent['requests']:,} requests and {tokens:,} tokens{cost}"
 
 
 @command.command("import")
@@ -78,17 +147,22 @@ def import_texts(
     family: IntoFamily,
     version: Annotated[str | None, typer.Option(metavar="NAME", help="For every row.")] = None,
     domain: Annotated[str | None, typer.Option(metavar="NAME", help="For every row.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Only the first N rows of each version and domain.")
+    ] = None,
+    repeat_of: RepeatOf = None,
     as_json: AsJson = False,
 ) -> None:
     """Add your own texts, from a table.
 
-    Its columns are `human` and `machine`, and optionally `version`, `domain` and `index`.
+    Its columns are `human` and `machine`, and optionally `version`, `domain`, `index` and
+    `prompt`. A file of HC3 is read as it is.
     """
-    from llmdrift.detectors.data import editing
+    from llmdrift.detectors.data import importing
 
-    counts = editing.import_texts(table, family, version, domain)
+    counts = importing.import_texts(table, family, version, domain, limit, repeat_of)
     said = "\n".join(f"Added {name} to {family}: {pairs} pairs." for name, pairs in counts.items())
-    _show({"family": family, "versions": counts}, as_json, lambda _: said)
+    _show({"family": family, "versions": counts}, as_json, said)
 
 
 @command.command("family")
@@ -138,13 +212,16 @@ def prune(
     detector: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Default: the paper's five.")
     ] = None,
+    table: Tables = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a scorer with pruned ones: the paper's Table 3."""
     from llmdrift.detectors.strategies import pruned_scorer
 
     given = (detector or (), pruned or (), sparsity or ())
-    _show(pruned_scorer.compare_scorers(selection, options, *given), as_json, pruned_scorer.as_text)
+    _check(table)
+    result = pruned_scorer.compare_scorers(selection, options, *given)
+    _show_table(result, as_json, pruned_scorer.as_table(result), table)
 
 
 @command.command()
@@ -153,8 +230,17 @@ def train(
     selection: Selection,
     options: DetectorOptions,
     detector: Annotated[
-        str, typer.Option(metavar="NAME", help="text-fluoroscopy, imbd or fused.")
+        str, typer.Option(metavar="NAME", help="One that trains, such as roberta-retrained.")
     ] = "text-fluoroscopy",
+    first: Annotated[
+        str | None,
+        typer.Option(
+            "--first-version",
+            metavar="VERSION",
+            help="The original data as the first version rewrote it. Default: the family's base.",
+        ),
+    ] = None,
+    table: Tables = None,
     as_json: AsJson = False,
 ) -> None:
     """Train with and without a family's first version: the paper's Table 4.
@@ -163,5 +249,6 @@ def train(
     """
     from llmdrift.detectors.strategies import first_version
 
-    result = first_version.compare_training(selection, options, detector)
-    _show(result, as_json, first_version.as_text)
+    _check(table)
+    result = first_version.compare_training(selection, options, detector, first)
+    _show_table(result, as_json, first_version.as_table(result), table)

@@ -3,17 +3,21 @@ from typing import Annotated
 
 import typer
 
-from llmdrift.cli.flags import AsJson, print_json
+from llmdrift.cli.flags import AsJson, print_json, with_option_groups
 from llmdrift.errors import MeasurementError
+from llmdrift.figures import FigureFiles
 from llmdrift.reports.console.layout import console, table, text
 from llmdrift.reports.wording import NOTHING
 from llmdrift.reproduce import Check, Reproduction, reproduce, reproducible
+from llmdrift.reproduce.figures import ReproductionFigures
 
 MISMATCH = 1
 _STYLES = {"match": "green", "mismatch": "bold red", "not available": "yellow"}
 
 
+@with_option_groups
 def command(
+    figures: FigureFiles,
     name: Annotated[str | None, typer.Argument(metavar="[drift|becel|evobench]")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -21,7 +25,9 @@ def command(
 
     Exits with 1 on a mismatch. What cannot be fetched is "not available", and never a match.
     """
+    figures.check()
     results = [reproduce(each) for each in ([name] if name else reproducible())]
+    figures.write(ReproductionFigures(results))
     if as_json:
         print_json({"reproductions": [result.to_dict() for result in results]})
     else:

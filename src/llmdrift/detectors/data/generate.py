@@ -1,29 +1,35 @@
 """Adds a version by asking a model, under the protocol of the paper's Appendix E."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
+from llmdrift.detectors.benchmark import benchmark
 from llmdrift.detectors.data import own
-from llmdrift.detectors.data.editing import check_new_version, family_name, well_formed
-from llmdrift.detectors.data.families import catalogue
-from llmdrift.detectors.data.own import Pair
-from llmdrift.detectors.data.selection import select
-from llmdrift.detectors.options import Selection
+from llmdrift.detectors.data.editing import (
+    check_new_version,
+    family_name,
+    repeated_version,
+    well_formed,
+)
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.data.flaws import wrongly_generated
+from llmdrift.detectors.data.own import Pair, SourceKey
+from llmdrift.detectors.data.protocol import paired, prompt_for, text_in
+from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.selection import named_domains, source_texts
+from llmdrift.detectors.options import EVERYTHING, Selection
 from llmdrift.errors import MeasurementError
 from llmdrift.models import Session, open_model
-from llmdrift.options import ModelOptions
+from llmdrift.models.budget import Budget
+from llmdrift.models.tokens import estimate_prompt_tokens
+from llmdrift.options import BudgetOptions, ModelOptions
 from llmdrift.records import Message, Reply, Request, Settings
 from llmdrift.terminal import progress
 
 TEMPERATURE = 0.8
 MAX_TOKENS = 300
-# About the paper's 30 tokens, and the same whether or not a tokenizer is installed.
-PREFIX_WORDS = 24
-# A published human text is cut to its partner's length, so the longest in a family is used.
-_SOURCE_FAMILY = "gpt-4o"
-_ANSWER = " Answer:"
-_WORD = re.compile(r"\S+")
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,95 @@ class Generated:
     """Pairs that an earlier call had stored."""
     refused: int
     """Empty, refused or filtered replies, which make no pair."""
+    spent: Mapping[str, Any]
+
+
+class Generation:
+    """The requests that a version still lacks. The same one again asks only for what is missing."""
+
+    def __init__(
+        self,
+        model: str,
+        family: str,
+        version: str,
+        sources: Selection = EVERYTHING,
+        options: ModelOptions | None = None,
+        repeat_of: str | None = None,
+    ) -> None:
+        options = options or ModelOptions()
+        self._model, settings = open_model(model, options), _settings(options)
+        self.family, self.version = family_name(family), version
+        self._origin = f"{self._model.spec} at temperature {settings.temperature}"
+        self._repeat_of = repeated_version(self.family, repeat_of)
+        check_new_version(version, self._origin)
+        self._own_prompts, found = _sources(self.family, sources)
+        self._sources = {_id(pair): pair for pair in found}
+        stored = [p for each in own.domains().get(version, ()) for p in own.pairs(version, each)]
+        self._done = set(map(_id, stored)) - set(map(_id, wrongly_generated(version, stored)))
+        self.requests = [
+            Request(
+                _messages(self._own_prompts.get(pair.source) or prompt_for(pair), options.system),
+                settings,
+                benchmark().title.lower(),
+                item_id=key,
+                repeat=int(bool(repeat_of)),  # or a seeded model would write the same texts again
+            )
+            for key, pair in self._sources.items()
+            if key not in self._done
+        ]
+
+    def estimate(self, caps: BudgetOptions | None = None) -> dict[str, Any]:
+        """At most: every reply fills its token limit."""
+        prompt = sum(map(estimate_prompt_tokens, self.requests))
+        reply = sum(request.settings.max_tokens or 0 for request in self.requests)
+        return {
+            "dry_run": True,
+            "requests": len(self.requests),
+            "prompt_tokens": prompt,
+            "reply_tokens": reply,
+            "cost": Budget(caps).prices.cost(prompt, reply),
+        }
+
+    def run(self, caps: BudgetOptions | None = None) -> Generated:
+        """Stores each reply whole, and its pair, as it arrives."""
+        budget, asked = Budget(caps), len(self.requests)
+        errors: list[str] = []
+        counts: Counter[str] = Counter()
+
+        def deliver(request: Request, reply: Reply) -> None:
+            advance(1)
+            if reply.error is not None:
+                errors.append(reply.error)
+            else:
+                counts["added" if self._keep(request, reply) else "refused"] += 1
+
+        with Session(self._model) as session, progress("Generating", asked) as advance:
+            try:
+                if self.requests:
+                    budget.ask(session, self.requests, deliver)
+            except MeasurementError as stopped:
+                errors.insert(0, str(stopped))
+        if errors or not (counts["added"] or self._done):
+            cause = errors[0] if errors else "every reply was empty or refused"
+            raise MeasurementError(
+                f"{asked - counts['added']} of {asked} requests gave no text: {cause}\n"
+                f"The other {counts['added']} are stored. Run the same command again for the rest."
+            )
+        kept = len(self._sources) - asked
+        return Generated(
+            self.family, self.version, counts["added"], kept, counts["refused"], budget.to_dict()
+        )
+
+    def _keep(self, request: Request, reply: Reply) -> bool:
+        """Whether the reply made a pair."""
+        source, text = self._sources[request.item_id], well_formed(text_in(reply))
+        pairs = []
+        if text:
+            whole = source.source in self._own_prompts
+            pairs = [replace(source, machine=text.strip()) if whole else paired(source, text)]
+        exchange = (source.source, request, reply)
+        own.add_reply(self.family, self.version, self._origin, exchange, pairs, self._repeat_of)
+        return bool(pairs)
 
 
 def generate_version(
@@ -45,43 +140,7 @@ def generate_version(
     limit: int | None = None,
     options: ModelOptions | None = None,
 ) -> Generated:
-    """Stores each pair as it arrives. The same call again asks only for what is missing."""
-    options = options or ModelOptions()
-    backend, settings, family = open_model(model, options), _settings(options), family_name(family)
-    origin = f"{backend.spec} at temperature {settings.temperature}"
-    check_new_version(version, origin)
-    sources = _human_texts(domains, limit)
-    stored = {_id(pair) for domain in catalogue.DOMAINS for pair in own.pairs(version, domain)}
-    requests = [
-        Request(_messages(source, options.system), settings, "evobench", item_id=key)
-        for key, source in sources.items()
-        if key not in stored
-    ]
-    errors: list[str] = []
-    counts: Counter[str] = Counter()
-
-    def deliver(request: Request, reply: Reply) -> None:
-        advance(1)
-        if reply.error is not None:
-            errors.append(reply.error)
-        elif not reply.text.strip() or reply.finish_reason in ("refusal", "content_filter"):
-            counts["refused"] += 1
-        else:
-            own.add_pairs(family, version, origin, [paired(sources[request.item_id], reply.text)])
-            counts["added"] += 1
-
-    with Session(backend) as session, progress("Generating", len(requests)) as advance:
-        if requests:
-            session.ask(requests, deliver)
-    if errors or not (counts["added"] or stored):
-        cause = errors[0] if errors else "every reply was empty or refused"
-        raise MeasurementError(
-            f"{len(requests) - counts['added']} of {len(requests)} requests gave no text: {cause}\n"
-            f"The other {counts['added']} are stored. Run the same command again for the rest."
-        )
-    return Generated(
-        family, version, counts["added"], len(sources) - len(requests), counts["refused"]
-    )
+    return Generation(model, family, version, Selection(domain=domains, limit=limit), options).run()
 
 
 def _settings(options: ModelOptions) -> Settings:
@@ -97,43 +156,24 @@ def _id(pair: Pair) -> str:
     return f"{pair.domain}/{pair.index}"
 
 
-def _human_texts(domains: tuple[str, ...], limit: int | None) -> dict[str, Pair]:
-    files, _ = select(Selection((_SOURCE_FAMILY,), domain=domains, limit=limit))
-    longest: dict[str, Pair] = {}
-    for pair in (pair for file in files if file.version.files[file.domain] for pair in file.pairs):
-        longest[_id(pair)] = max(
-            longest.get(_id(pair), pair), pair, key=lambda each: len(each.human)
-        )
-    return longest
+def _sources(name: str, wanted: Selection) -> tuple[dict[SourceKey, str], list[Pair]]:
+    """The base's own prompts and their pairs, if it came with any; else the benchmark's texts."""
+    family = all_families().get(name)
+    prompts = own.prompts(family.base.name) if family else {}
+    if family and prompts:
+        domains = named_domains(wanted.domain, [family]) or family.base.files
+        stored = (pair for domain in domains for pair in own.pairs(family.base.name, domain))
+        pairs = [pair for pair in stored if pair.source in prompts]
+    else:
+        pairs = source_texts([name] if name in benchmark().families else [], wanted.domain)
+    by_domain: dict[str, list[Pair]] = {}
+    for pair in shuffled(pairs, wanted.seed) if wanted.sample else pairs:
+        by_domain.setdefault(pair.domain, []).append(pair)
+    return prompts, [
+        p for each in by_domain.values() for p in each[: wanted.sample or wanted.limit]
+    ]
 
 
-def _given(source: Pair) -> str:
-    """The part of the human text that the model is shown."""
-    task = catalogue.DOMAINS[source.domain]["task"]
-    if task == "answer":
-        return source.human.partition(_ANSWER)[0]
-    return _first_words(source.human, PREFIX_WORDS) if task == "continue" else source.human
-
-
-def _messages(source: Pair, system: str | None) -> tuple[Message, ...]:
-    prompt = catalogue.DOMAINS[source.domain]["prompt"].format(_given(source))
+def _messages(prompt: str, system: str | None) -> tuple[Message, ...]:
     asked = Message(role="user", content=prompt)
     return (Message(role="system", content=system), asked) if system else (asked,)
-
-
-def paired(source: Pair, reply: str) -> Pair:
-    """Both texts open alike, as the published pairs do, and are cut to the shorter's word count."""
-    task, given = catalogue.DOMAINS[source.domain]["task"], _given(source)
-    machine = well_formed(reply).strip()
-    if task == "answer":
-        machine = f"{given}{_ANSWER} {machine}"
-    elif task == "continue" and machine.split()[:4] != given.split()[:4]:
-        machine = f"{given} {machine}"
-    words = min(len(source.human.split()), len(machine.split()))
-    texts = (_first_words(text, words) for text in (source.human, machine))
-    return Pair(source.domain, source.index, *texts)
-
-
-def _first_words(text: str, count: int) -> str:
-    ends = [word.end() for word in _WORD.finditer(text)][:count]
-    return text[: ends[-1]] if ends else ""

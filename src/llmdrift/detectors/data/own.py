@@ -1,12 +1,14 @@
 """A user's own versions and families. They have their own file, as they cannot be recomputed."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass
 from sqlite3 import Connection
 
+from llmdrift.codec import decode_reply, encode_reply
 from llmdrift.detectors.database import transaction
+from llmdrift.records import Reply, Request
 
 _MIGRATIONS = [
     [
@@ -19,8 +21,28 @@ _MIGRATIONS = [
             human TEXT NOT NULL, machine TEXT NOT NULL,
             PRIMARY KEY (version, domain, source)
         )""",
-    ]
+    ],
+    [
+        "ALTER TABLE versions ADD COLUMN repeat_of TEXT",
+        """CREATE TABLE prompts (
+            version TEXT NOT NULL, domain TEXT NOT NULL, source INTEGER NOT NULL,
+            prompt TEXT NOT NULL,
+            PRIMARY KEY (version, domain, source)
+        )""",
+        # `messages` and `reply` are JSON: what was sent, and all that came back.
+        """CREATE TABLE replies (
+            version TEXT NOT NULL, domain TEXT NOT NULL, source INTEGER NOT NULL,
+            messages TEXT NOT NULL, reply TEXT NOT NULL,
+            PRIMARY KEY (version, domain, source)
+        )""",
+    ],
 ]
+
+IMPORTED = "file:"
+"""How the origin of a version from a table begins."""
+
+SourceKey = tuple[str, int]
+"""A source text's domain and number."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +54,20 @@ class Pair:
     machine: str
 
     @property
+    def source(self) -> SourceKey:
+        return self.domain, self.index
+
+    @property
     def identical(self) -> bool:
         return self.human == self.machine
 
 
 def _open() -> AbstractContextManager[Connection]:
-    return transaction("evobench.sqlite", _MIGRATIONS)
+    return transaction("evobench", _MIGRATIONS)
 
 
 def families() -> dict[str, tuple[str, list[str]]]:
-    """Each family's pathway and versions. For one of EvoBench's, only the versions added."""
+    """Each family's pathway and versions. For a published one, only the versions added."""
     with _open() as db:
         rows = db.execute("SELECT name, pathway, versions FROM families ORDER BY rowid")
         return {name: (pathway, json.loads(versions)) for name, pathway, versions in rows}
@@ -67,17 +93,75 @@ def pairs(version: str, domain: str) -> list[Pair]:
         return [Pair(*row[1:]) for row in db.execute(query, (version, domain))]
 
 
-def add_pairs(family: str, version: str, origin: str, added: Iterable[Pair]) -> None:
+def repeats() -> dict[str, str]:
+    """The version that each second generation repeats."""
+    with _open() as db:
+        return dict(db.execute("SELECT name, repeat_of FROM versions WHERE repeat_of IS NOT NULL"))
+
+
+def prompts(version: str) -> dict[SourceKey, str]:
+    """Those that the version's table came with."""
+    with _open() as db:
+        rows = db.execute("SELECT * FROM prompts WHERE version = ?", [version])
+        return {(domain, index): prompt for _, domain, index, prompt in rows}
+
+
+def replies(version: str) -> dict[SourceKey, Reply]:
+    """The whole replies of a generated version, refusals included."""
+    with _open() as db:
+        rows = db.execute("SELECT domain, source, reply FROM replies WHERE version = ?", [version])
+        return {(domain, index): decode_reply(json.loads(reply)) for domain, index, reply in rows}
+
+
+def add_pairs(
+    family: str,
+    version: str,
+    origin: str,
+    added: Iterable[Pair],
+    asked: Mapping[SourceKey, str] | None = None,
+    repeat_of: str | None = None,
+) -> None:
     """The version joins the family, as its base if the family is new."""
     with _open() as db:
-        db.execute("INSERT OR IGNORE INTO versions VALUES (?, ?)", (version, origin))
-        db.executemany(
-            "INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?)",
-            [(version, *astuple(pair)) for pair in added],
-        )
-        query = "SELECT pathway, versions FROM families WHERE name = ?"
-        pathway, listed = db.execute(query, [family]).fetchone() or ("update", "[]")
-        _declare(db, family, pathway, [*json.loads(listed), version])
+        _add_pairs(db, family, version, origin, added, repeat_of)
+        rows = [(version, *source, prompt) for source, prompt in (asked or {}).items()]
+        db.executemany("INSERT OR REPLACE INTO prompts VALUES (?, ?, ?, ?)", rows)
+
+
+def add_reply(
+    family: str,
+    version: str,
+    origin: str,
+    exchange: tuple[SourceKey, Request, Reply],
+    made: Sequence[Pair],
+    repeat_of: str | None = None,
+) -> None:
+    """`made` is the reply's pair, or nothing."""
+    source, request, reply = exchange
+    whole = (json.dumps(request.messages), json.dumps(encode_reply(reply)))
+    with _open() as db:
+        key = (version, *source)
+        db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", (*key, *whole))
+        if made:
+            _add_pairs(db, family, version, origin, made, repeat_of)
+
+
+def _add_pairs(
+    db: Connection,
+    family: str,
+    version: str,
+    origin: str,
+    added: Iterable[Pair],
+    repeat_of: str | None,
+) -> None:
+    db.execute("INSERT OR IGNORE INTO versions VALUES (?, ?, ?)", (version, origin, repeat_of))
+    db.executemany(
+        "INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?)",
+        [(version, *astuple(pair)) for pair in added],
+    )
+    query = "SELECT pathway, versions FROM families WHERE name = ?"
+    pathway, listed = db.execute(query, [family]).fetchone() or ("update", "[]")
+    _declare(db, family, pathway, [*json.loads(listed), version])
 
 
 def declare(family: str, pathway: str, versions: Sequence[str]) -> None:
@@ -96,6 +180,7 @@ def _declare(db: Connection, family: str, pathway: str, versions: Sequence[str])
 def remove_version(version: str) -> None:
     with _open() as db:
         db.execute("DELETE FROM versions WHERE name = ?", [version])
-        db.execute("DELETE FROM pairs WHERE version = ?", [version])
+        for table in ("pairs", "prompts", "replies"):
+            db.execute(f"DELETE FROM {table} WHERE version = ?", [version])
         for family, pathway, listed in db.execute("SELECT * FROM families").fetchall():
             _declare(db, family, pathway, [each for each in json.loads(listed) if each != version])

@@ -1,34 +1,18 @@
 """Reads the files that a command selects, and downloads no others."""
 
-import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from llmdrift.detectors.data import own
-from llmdrift.detectors.data.families import Family, Version, all_families, get_family, versions_of
-from llmdrift.detectors.data.own import Pair
+from llmdrift.detectors.benchmark import Family, Version, benchmark
+from llmdrift.detectors.data import cleaning, flaws
+from llmdrift.detectors.data.families import all_families, get_family, versions_of
+from llmdrift.detectors.data.files import Address, TextFile, read_files
+from llmdrift.detectors.data.own import Pair, SourceKey
+from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.sources import aligned
 from llmdrift.detectors.options import Selection
 from llmdrift.errors import UsageError, unknown
-from llmdrift.sources import fetch_all
-
-_DOMAIN_ALIASES = {"socialmedia": "harmful", "social-media": "harmful"}
-
-Address = tuple[Family, Version, str]
-
-
-@dataclass(frozen=True)
-class TextFile:
-    """One version's pairs in one domain."""
-
-    family: Family
-    version: Version
-    domain: str
-    pairs: Sequence[Pair]
-
-    @property
-    def identical(self) -> int:
-        return sum(pair.identical for pair in self.pairs)
 
 
 def select_families(selection: Selection) -> list[Family]:
@@ -45,11 +29,16 @@ def select(selection: Selection) -> tuple[list[TextFile], list[str]]:
     present = [
         (family, version, domain) for family, version, domain in wanted if domain in version.files
     ]
-    missing = _missing(wanted)
+    missing = flaws.missing(wanted)
     if not present:
         raise UsageError(" ".join([*missing, "Nothing is left: choose another --domain."]))
-    files = [replace(file, pairs=file.pairs[: selection.limit]) for file in read_files(present)]
-    notes = [*missing, *_identical(files, selection.drop_identical)]
+    whole = read_files(present)
+    files = _taken(aligned(whole), selection)
+    notes = [*missing, *flaws.doubled_openings(whole)]
+    if selection.clean:
+        cleaned = [replace(file, pairs=cleaning.clean(file.pairs)) for file in files]
+        return cleaned, [*notes, flaws.cleaned_away(files, cleaned)]
+    notes += flaws.identical(files, selection.drop_identical)
     if selection.drop_identical:
         files = [
             replace(file, pairs=[pair for pair in file.pairs if not pair.identical])
@@ -58,25 +47,53 @@ def select(selection: Selection) -> tuple[list[TextFile], list[str]]:
     return files, notes
 
 
+def source_texts(families: Sequence[str], domains: tuple[str, ...] = ()) -> list[Pair]:
+    """Each source with its longest human text, since every file cuts it to its partner's length."""
+    named = [*benchmark().defaults["sources"], *families]
+    wanted = _addresses(Selection(tuple(named), domain=domains))
+    files = read_files([each for each in wanted if each[1].files.get(each[2])])
+    longest: dict[SourceKey, Pair] = {}
+    for pair in (pair for file in files for pair in file.pairs):
+        both = (longest.get(pair.source, pair), pair)
+        longest[pair.source] = max(both, key=lambda each: len(each.human))
+    return list(longest.values())
+
+
+def _taken(files: Sequence[TextFile], selection: Selection) -> list[TextFile]:
+    if selection.sample is None:
+        return [replace(file, pairs=file.pairs[: selection.limit]) for file in files]
+    holders = Counter((f.family.name, f.domain, pair.index) for f in files for pair in f.pairs)
+
+    def sampled(file: TextFile) -> TextFile:
+        """Sources that all of a family's versions have come first: only they show a change."""
+        order = shuffled(file.pairs, selection.seed)
+        order.sort(key=lambda pair: -holders[file.family.name, file.domain, pair.index])
+        return replace(file, pairs=sorted(order[: selection.sample], key=lambda pair: pair.index))
+
+    return list(map(sampled, files))
+
+
 def _addresses(selection: Selection) -> Iterator[Address]:
     families = select_families(selection)
     for name in selection.version:
         if not any(version.answers_to(name) for version in versions_of(families)):
             raise unknown("version", name, (version.name for version in versions_of(families)))
-    domains = _domains(selection, families)
+    domains = named_domains(selection.domain, families)
     for family in families:
         for version in family.versions:
             if _is_wanted(version, selection):
                 yield from ((family, version, each) for each in domains or family.domains)
 
 
-def _domains(selection: Selection, families: list[Family]) -> list[str]:
+def named_domains(names: Sequence[str], families: Sequence[Family]) -> list[str]:
     known = {domain.lower(): domain for family in families for domain in family.domains}
-    known = {alias: name for alias, name in _DOMAIN_ALIASES.items() if name in known} | known
-    for name in selection.domain:
+    declared = benchmark().domains
+    aliases = {alias: name for name in declared.keys() & known for alias in declared[name].aliases}
+    known = aliases | known
+    for name in names:
         if name.lower() not in known:
             raise unknown("domain", name, dict.fromkeys(known.values()))
-    return list(dict.fromkeys(known[name.lower()] for name in selection.domain))
+    return list(dict.fromkeys(known[name.lower()] for name in names))
 
 
 def _is_wanted(version: Version, selection: Selection) -> bool:
@@ -86,51 +103,3 @@ def _is_wanted(version: Version, selection: Selection) -> bool:
         )
     repeats_one = selection.noise_floor and version.repeat_of in selection.version
     return repeats_one or any(map(version.answers_to, selection.version))
-
-
-def read_files(addresses: Sequence[Address]) -> list[TextFile]:
-    sources = dict.fromkeys(version.files[domain] for _, version, domain in addresses)
-    published = [source for source in sources if source]
-    paths = dict(zip(published, fetch_all(published, "EvoBench"), strict=True))
-
-    def pairs(version: Version, domain: str) -> list[Pair]:
-        source = version.files[domain]
-        return _parse(paths[source], domain) if source else own.pairs(version.name, domain)
-
-    return [
-        TextFile(family, version, domain, pairs(version, domain))
-        for family, version, domain in addresses
-    ]
-
-
-def _parse(path: Path, domain: str) -> list[Pair]:
-    texts = json.loads(path.read_bytes())
-    both = zip(texts["original"], texts["sampled"], strict=True)
-    return [Pair(domain, index, human, machine) for index, (human, machine) in enumerate(both)]
-
-
-def _missing(wanted: Sequence[Address]) -> list[str]:
-    lacking: dict[tuple[str, str], list[str]] = {}
-    for family, version, domain in wanted:
-        if domain not in version.files:
-            lacking.setdefault((family.name, domain), []).append(version.name)
-    return [
-        f"{family}: {domain} is missing for {', '.join(versions)}; "
-        "versions are compared on the domains that both have."
-        for (family, domain), versions in lacking.items()
-    ]
-
-
-def _identical(files: Sequence[TextFile], dropped: bool) -> list[str]:
-    counts = [
-        f"{file.identical} of {len(file.pairs)} in {file.version.name} {file.domain}"
-        for file in files
-        if file.identical
-    ]
-    advice = (
-        "They are left out."
-        if dropped
-        else "They pull AUROC toward 0.5; --drop-identical leaves them out."
-    )
-    found = f"Pairs whose machine text is identical to the human text: {', '.join(counts)}."
-    return [f"{found} {advice}"] if counts else []

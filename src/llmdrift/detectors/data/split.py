@@ -3,61 +3,66 @@
 Row i is the same human text in every version, so a split by version alone would leak.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from llmdrift.detectors.data.families import Family
+from llmdrift.detectors.benchmark import Family, Version
+from llmdrift.detectors.data.cleaning import clean, folded_words
+from llmdrift.detectors.data.files import TextFile, read_files
 from llmdrift.detectors.data.own import Pair
-from llmdrift.detectors.data.selection import TextFile, read_files
+from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.sources import OPENING_WORDS
+from llmdrift.detectors.options import EVERYTHING, Selection
 from llmdrift.errors import UsageError
 
-# Two texts of a domain that open with this many equal words count as one source.
-_OPENING_WORDS = 12
 
+def training_pairs(
+    families: Sequence[Family],
+    domains: Sequence[str],
+    most: int,
+    selection: Selection = EVERYTHING,
+    scored_domains: Collection[str] | None = None,
+) -> list[Pair]:
+    """The last `most` pairs of each base version's files, in the order that `selection` takes.
 
-def training_pairs(families: Sequence[Family], domains: Sequence[str], most: int) -> list[Pair]:
-    """The last `most` pairs of each base version's files, and never over half of a file.
-
-    A base with none of `domains`, such as a corpus of the user's, gives the domains that it has.
+    A file of one of `scored_domains` (by default, any) gives at most half of its pairs.
     """
     bases = {family.base.name: family for family in families}
-    files = read_files(
-        [
-            (family, family.base, domain)
-            for family in bases.values()
-            for domain in [each for each in domains if each in family.base.files]
-            or family.base.files
-        ]
-    )
-    pairs = [
-        pair
-        for file in files
-        for pair in file.pairs[len(file.pairs) - min(most, len(file.pairs) // 2) :]
-        if not pair.identical
-    ]
-    if len({(pair.domain, pair.index) for pair in pairs}) < 2:
-        raise UsageError(
-            f"{', '.join(bases)} has too few pairs to train on. Name another --train-family."
-        )
-    return pairs
+    pairs = []
+    for family in bases.values():
+        for file in files_to_train_on(family, family.base, domains):
+            order = list(file.pairs)
+            if selection.sample:
+                order = shuffled(order, selection.seed)
+            scored = scored_domains is None or file.domain in scored_domains
+            pairs += order[len(order) - min(most, len(order) // 2 if scored else len(order)) :]
+    return usable(pairs, selection, ", ".join(bases) or "The --train-domain")
+
+
+def files_to_train_on(family: Family, version: Version, domains: Sequence[str]) -> list[TextFile]:
+    """A version with none of `domains`, such as a corpus of the user's, gives those that it has."""
+    present = [each for each in domains if each in version.files] or version.files
+    return read_files([(family, version, domain) for domain in present])
+
+
+def usable(pairs: Sequence[Pair], selection: Selection, name: str) -> list[Pair]:
+    kept = clean(pairs) if selection.clean else [pair for pair in pairs if not pair.identical]
+    if len({pair.source for pair in kept}) < 2:
+        raise UsageError(f"{name} has too few pairs to train on. Name another --train-family.")
+    return kept
+
+
+def is_unseen(pairs: Sequence[Pair], training: Sequence[Pair]) -> list[bool]:
+    """Whether each pair's source is absent from `training`, by its number and by its text."""
+    numbers = {pair.source for pair in training}
+    openings = {_opening(pair) for pair in training}
+    return [pair.source not in numbers and _opening(pair) not in openings for pair in pairs]
 
 
 def unseen(files: Sequence[TextFile], training: Sequence[Pair]) -> list[TextFile]:
-    """Leaves out each pair whose source is in `training`, by its number or by its text."""
-    numbers = {(pair.domain, pair.index) for pair in training}
-    openings = {_opening(pair) for pair in training}
-    return [
-        replace(
-            file,
-            pairs=[
-                pair
-                for pair in file.pairs
-                if (pair.domain, pair.index) not in numbers and _opening(pair) not in openings
-            ],
-        )
-        for file in files
-    ]
+    kept = iter(is_unseen([pair for file in files for pair in file.pairs], training))
+    return [replace(file, pairs=[pair for pair in file.pairs if next(kept)]) for file in files]
 
 
 def _opening(pair: Pair) -> tuple[str, ...]:
-    return tuple(pair.human.split()[:_OPENING_WORDS])
+    return tuple(folded_words(pair.human[:400])[:OPENING_WORDS])

@@ -7,16 +7,20 @@ from typing import Any
 
 import torch
 
+from llmdrift.detectors.benchmark import ANSWER_MARK
+from llmdrift.detectors.detector import REGENERATION_TOKENS
 from llmdrift.detectors.engine import masks
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.memo import digest
 from llmdrift.errors import UsageError
+from llmdrift.models.local.devices import inference
 from llmdrift.models.local.loading import quiet
 from llmdrift.models.local.onednn import use_onednn
 
 FILL_TRIES = 5
 _TOKENS_A_FILL = 8
 _LEAST_TOKENS_TO_HALVE = 4
+_LEAST_REGENERATION_TOKENS, _LEAST_ANSWER_TOKENS = 150, 50
 # transformers' long-standing defaults, under which the published figures were made.
 _SAMPLING = {"do_sample": True, "temperature": 1.0, "top_k": 50, "top_p": 1.0, "num_beams": 1}
 
@@ -73,7 +77,7 @@ def _fill(context: DetectorContext, model: Any, texts: list[str], count: int) ->
         batch = tokenizer(
             texts[start : start + rows], padding=True, return_tensors="pt", verbose=False
         )
-        with quiet():
+        with quiet(), inference():
             output = model.generate(
                 **batch.to(model.device),
                 max_new_tokens=_TOKENS_A_FILL * (count + 1),
@@ -86,24 +90,30 @@ def _fill(context: DetectorContext, model: Any, texts: list[str], count: int) ->
 
 
 def regenerate(context: DetectorContext, text: str) -> list[str]:
-    """Keeps the first half of the tokens, and samples as many again as the text has."""
-    scorer = context.causal("scorer")
-    [(tokens, _)] = scorer.encode([text], context.count("max_tokens"))
-    if len(tokens) < _LEAST_TOKENS_TO_HALVE:
+    """Continues the text's first half, or its question. Each result is cut to the text's words."""
+    scorer, words = context.causal("scorer"), text.split(" ")
+    question, mark, _ = text.partition(ANSWER_MARK)
+    kept = question + mark if mark else " ".join(words[: len(words) // 2])
+    most = min(context.count("max_tokens"), scorer.window(REGENERATION_TOKENS))
+    [(whole, _), (opening, _)] = scorer.encode([text, kept], most)
+    if len(whole) < _LEAST_TOKENS_TO_HALVE or not opening:
         return []
-    half, rows = len(tokens) // 2, context.count("regenerations")
-    opening = torch.tensor([tokens[:half]], device=scorer.device).expand(rows, -1)
-    with seeded(context.options.seed, text), quiet():
+    opening = opening[: 3 * most // 4]  # a long text's half would leave nothing to sample
+    # What lies beyond the text's own length is cut off, so it need not be sampled.
+    most = min(most, len(opening) + 2 * max(len(whole) - len(opening), 1))
+    rows = torch.tensor([opening], device=scorer.device).expand(context.count("regenerations"), -1)
+    with seeded(context.options.seed, text), quiet(), inference():
         output = scorer.model.generate(
-            input_ids=opening,
-            attention_mask=torch.ones_like(opening),
-            min_new_tokens=len(tokens) - half,
-            max_new_tokens=len(tokens) - half,
+            input_ids=rows,
+            attention_mask=torch.ones_like(rows),
+            min_length=min(most, _LEAST_ANSWER_TOKENS if mark else _LEAST_REGENERATION_TOKENS),
+            max_length=most,
+            max_new_tokens=None,
             repetition_penalty=1.0,
             **_SAMPLING,
         )
-    regenerated: list[str] = scorer.tokenizer.batch_decode(output, skip_special_tokens=True)
-    return regenerated
+    regenerated = scorer.tokenizer.batch_decode(output, skip_special_tokens=True)
+    return [" ".join(each.split(" ")[: len(words)]) for each in regenerated]
 
 
 REWRITERS = {"perturbations": perturb, "regenerations": regenerate}

@@ -40,12 +40,14 @@ def train(context: DetectorContext) -> Adapter:
         tuned = _with_lora(model)
         trained = [weight for weight in tuned.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(trained, LEARNING_RATE)
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS * len(examples))
         for _ in range(EPOCHS):
             for both, before in generator.sample(examples, len(examples)):
                 optimizer.zero_grad()
                 gain = _preference(model, both) - before
                 torch.autograd.backward(-nn.functional.logsigmoid(BETA * gain))
                 optimizer.step()
+                schedule.step()
                 advance(1)
     return Adapter.of(tuned)
 

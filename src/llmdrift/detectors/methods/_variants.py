@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from llmdrift.detectors.detector import Score, Scores
+from llmdrift.detectors.detector import REGENERATION_TOKENS, Score, Scores
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.engine.memo import Job
 from llmdrift.models.local.token_stats import TokenStats
@@ -23,8 +23,9 @@ def perturbations(context: DetectorContext, texts: Sequence[str]) -> list[list[s
 
 
 def regenerations(context: DetectorContext, texts: Sequence[str]) -> list[list[str]]:
+    most = context.count("max_tokens")
     return _stored(
-        context, texts, "regenerations", "scorer", max_tokens=context.count("max_tokens")
+        context, texts, "regenerations", "scorer", max_tokens=most, cap=REGENERATION_TOKENS
     )
 
 

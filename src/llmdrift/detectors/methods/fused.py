@@ -10,12 +10,15 @@ import numpy as np
 
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
+from llmdrift.detectors.methods._pairwise import standardized_weights
 from llmdrift.detectors.methods.fast_detectgpt import curvature
 from llmdrift.detectors.methods.late_stage import stability
 from llmdrift.errors import UsageError
 from llmdrift.models.local.token_stats import Floats, TokenStats
 
 INVERSE_PENALTY = 0.003
+CURVATURE = 1
+"""Where Fast-DetectGPT's score stands among the features."""
 _ENTROPY_BANDS = (0, 1, 2.5, 4, 5.5, np.inf)
 # Keeps a ratio finite where the model is certain.
 _LEAST_VARIANCE = 0.1
@@ -67,21 +70,9 @@ def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
     ]
     if not pairs:
         raise UsageError("The training texts are too short for fused. Name another --train-family.")
-    center, weights = _fit(np.array(pairs))
+    center, weights = standardized_weights(np.array(pairs), INVERSE_PENALTY)
     scored = vectors[len(taught) :]
     return [None if each is None else float((each - center) @ weights) for each in scored]
-
-
-def _fit(pairs: Floats) -> tuple[Floats, Floats]:
-    """Learns which text of a pair is the machine's, so what marks a topic or a domain cancels."""
-    from sklearn.linear_model import LogisticRegression
-
-    center, spread = pairs.mean(axis=(0, 1)), pairs.std(axis=(0, 1))
-    spread[spread < 1e-9] = 1
-    gaps = (pairs[:, 1] - pairs[:, 0]) / spread
-    model = LogisticRegression(C=INVERSE_PENALTY, fit_intercept=False, max_iter=1000)
-    model.fit(np.vstack([gaps, -gaps]), np.repeat([1, 0], len(gaps)))
-    return center, model.coef_[0] / spread
 
 
 DETECTOR = Detector(

@@ -11,6 +11,9 @@ from llmdrift.detectors.methods.fast_detectgpt import curvature
 from llmdrift.models.local.adapters import Adapter
 from llmdrift.models.local.checkpoint import Checkpoint
 
+_RECIPE = 2
+"""Keeps adapters that were trained without cosine annealing from being reused."""
+
 
 def trained_adapter(context: DetectorContext) -> Adapter:
     """Trained once for each scorer and set of pairs, and then stored."""
@@ -22,6 +25,7 @@ def trained_adapter(context: DetectorContext) -> Adapter:
 
     pairs = json.dumps([(pair.human, pair.machine) for pair in context.training])
     setup = {"max_tokens": context.count("max_tokens"), "seed": context.options.seed}
+    setup["recipe"] = _RECIPE
     [stored] = context.remembered("adapter", ["scorer"], [pairs], lambda _: [job], **setup)
     return Adapter.from_bytes(stored)
 

@@ -22,7 +22,8 @@ def stability(stats: TokenStats) -> float | None:
 
 
 DETECTOR = Detector(
-    "How little the log probabilities move in the second half.",
+    "How little the log probabilities move in the second half. A reconstruction.",
     one_pass(stability),
     presets=PRESETS,
+    reconstruction=True,
 )

@@ -12,8 +12,9 @@ def fusion(stats: TokenStats) -> float | None:
 
 
 DETECTOR = Detector(
-    "late-stage plus fast-detectgpt.",
+    "late-stage plus fast-detectgpt. A reconstruction.",
     one_pass(fusion, sampled=True),
     uses=("scorer", "sampler", "max_tokens"),
     presets=PRESETS,
+    reconstruction=True,
 )

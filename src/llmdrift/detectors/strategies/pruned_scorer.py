@@ -12,21 +12,22 @@ from filelock import FileLock
 
 from llmdrift.detectors import render
 from llmdrift.detectors.api import named
+from llmdrift.detectors.benchmark import benchmark
 from llmdrift.detectors.data import TextFile
 from llmdrift.detectors.data.split import unseen
 from llmdrift.detectors.detector import PRESETS
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.estimates import Estimate, difference, estimates_by_family, mean, reported
 from llmdrift.detectors.options import DetectorOptions, Selection
-from llmdrift.detectors.scoring import score_files, training_for
+from llmdrift.detectors.scoring import reconstruction_note, score_files, training_for
 from llmdrift.detectors.strategies.later import AVERAGE, later_files
 from llmdrift.errors import UsageError
+from llmdrift.figures import Cell, Number, Table
 from llmdrift.files import home
 from llmdrift.models.local.checkpoint import Checkpoint
 from llmdrift.models.local.loading import load_config, quiet
 from llmdrift.terminal import note
 
-FAMILIES = ("fine-tuning", "pruning")
 DETECTORS = ("likelihood", "rank", "logrank", "entropy", "fast-detectgpt")
 SPARSITY = 0.5
 PAPER_SCORER = "hf:meta-llama/Llama-2-7b-hf"
@@ -56,14 +57,15 @@ def compare_scorers(
     scorers = {each: each for each in (baseline, *pruned)}
     names = detectors or DETECTORS
     _check(names, scorers)
-    files, notes = later_files(replace(selection, family=selection.family or FAMILIES))
+    families = selection.family or benchmark().defaults["pruned_scorer"]
+    files, notes = later_files(replace(selection, family=families))
     if sparsities:
-        _, calibration = training_for(files, options)
+        calibration = training_for(files, options, selection).pairs
         files = unseen(files, calibration)
-        texts = list({(pair.domain, pair.index): pair.human for pair in calibration}.values())
+        texts = list({pair.source: pair.human for pair in calibration}.values())
         scorers |= {f"wanda {each:.0%}": wanda(options, texts, each) for each in sparsities}
     columns = {
-        label: _column(names, files, replace(options, scorer=spec))
+        label: _column(names, files, replace(options, scorer=spec), selection)
         for label, spec in scorers.items()
     }
     rows = [
@@ -78,6 +80,9 @@ def compare_scorers(
         for label, column in columns.items()
     ]
     pairs = sum(len(file.pairs) for file in files)
+    notes += [
+        reconstruction_note(name) for name, each in named(names).items() if each.reconstruction
+    ]
     return {"scorers": scorers, "n": pairs, "rows": rows, "notes": notes}
 
 
@@ -89,9 +94,11 @@ def _check(specs: Sequence[str], scorers: Iterable[str]) -> None:
             raise UsageError(f"{name} has no scoring model to prune. Name a zero-shot --detector.")
 
 
-def _column(specs: Sequence[str], files: Sequence[TextFile], options: DetectorOptions) -> Column:
+def _column(
+    specs: Sequence[str], files: Sequence[TextFile], options: DetectorOptions, selection: Selection
+) -> Column:
     groups: dict[str, dict[str, Estimate | None]] = {}
-    for scored in score_files(named(specs), files, options):
+    for scored in score_files(named(specs), files, options, selection):
         estimates = estimates_by_family(scored, options.seed)
         means = {family: each.mean_auroc(each.later) for family, each in estimates.items()}
         for group, estimate in (means | {" and ".join(means): mean(means.values())}).items():
@@ -130,17 +137,17 @@ def _prune_into(
         Path(scratch, "model").rename(folder)
 
 
-def as_text(result: Mapping[str, Any]) -> str:
+def as_table(result: Mapping[str, Any]) -> Table:
     baseline, *others = result["scorers"]
-    lines: dict[tuple[str, str], list[str]] = {}
+    lines: dict[tuple[str, str], list[Cell]] = {}
     for row in result["rows"]:
         line = lines.setdefault((row["group"], row["detector"]), [row["group"], row["detector"]])
-        line.append(render.figure(row["auroc"]))
+        line.append(Number(row["auroc"]))
         if row["scorer"] != baseline:
             line.append(render.points(row["change"], row["change_ci"]))
     header = ["versions", "detector", baseline]
-    header += [cell for label in others for cell in (label, "change, points")]
+    for number, label in enumerate(others, 1):
+        header += [label, f"change {number}, points" if len(others) > 1 else "change, points"]
     title = f"Mean AUROC on later versions, by scoring model ({result['n']:,} pairs)"
     saved = [f"{label} is {spec}" for label, spec in result["scorers"].items() if label != spec]
-    table = render.table(title, [header, *lines.values()], text_columns=2)
-    return "\n\n".join([table, *render.paragraphs(result["notes"]), *saved])
+    return Table(title, header, list(lines.values()), "; ".join(saved))

@@ -3,11 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from llmdrift.detectors import detector_names
+from llmdrift.detectors.options import EmgOptions
 from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
 from llmdrift.reports.leaderboard.names import public_name
 from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row, Sort
@@ -91,7 +92,13 @@ def _described(settings: Record) -> str:
 def _by_family(result: Record, detector: str) -> Iterator[tuple[_Texts, _Found]]:
     selection = result["selection"]
     taken = f"first {selection['limit']} pairs a file" if selection["limit"] else "whole files"
+    if sample := selection.get("sample"):
+        taken = f"{sample} random pairs a file, seed {selection['seed']}"
     taken += ", identical pairs dropped" if selection["drop_identical"] else ""
+    taken += ", clean" if selection.get("clean") else ""
+    for name, usual in asdict(EmgOptions()).items():
+        if result.get(name, usual) != usual:
+            taken += f", {name.replace('_', ' ')} {result[name]:g}"
     families = defaultdict(list)
     for row in result["versions"]:
         if row["detector"] == detector and row["auroc"] is not None:

@@ -1,0 +1,92 @@
+"""Takes away what tells a machine text from a human one without being its wording."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from llmdrift.detectors.data.own import Pair
+
+NEXT_TO_NO_WORDS = 5
+"""A machine text that adds at most this many words to the human opening is mostly human."""
+
+_TYPOGRAPHY = str.maketrans(
+    {
+        **dict.fromkeys("\u2018\u2019", "'"),
+        **dict.fromkeys("\u201c\u201d", '"'),
+        **dict.fromkeys("\u2010\u2013", "-"),
+        "\u2014": " - ",
+        **dict.fromkeys("*\u200b\ufeff"),
+    }
+)
+_HEADING_MARK = re.compile(r"(?<!\S)#+(?!\S)")
+_WORD = re.compile(r"\S+")
+_LETTERS = re.compile(r"\w+")
+# Quotes, brackets and other marks that belong to the word after them.
+_OPENERS = re.compile(r"(?:[\[(\"]\s+)*\S*\Z|\A\W+\Z")
+# A text takes up an opening where it repeats this many of its words, within its first _LEAD_WORDS.
+_OPENING_WORDS = 6
+_LEAD_WORDS = 60
+
+
+def normalize(text: str) -> str:
+    """One line of single spaces, plain quotes and dashes, with no Markdown emphasis or headings."""
+    plain = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return " ".join(_HEADING_MARK.sub("", plain).split())
+
+
+def first_words(text: str, count: int) -> str:
+    ends = [word.end() for word in islice(_WORD.finditer(text), count)]
+    return text[: ends[-1]] if ends else ""
+
+
+def folded_words(text: str) -> list[str]:
+    """Without case or punctuation, which a model changes when it repeats a text."""
+    return [word.casefold() for word in _LETTERS.findall(text)]
+
+
+def opening_starts(text: str, opening: str, words: int = _OPENING_WORDS) -> list[int]:
+    """Each offset near the start of `text` at which it takes up the first words of `opening`."""
+    wanted = folded_words(first_words(opening, _LEAD_WORDS))[:words]
+    found = list(_LETTERS.finditer(first_words(text, _LEAD_WORDS + words)))
+    folded = [word.group().casefold() for word in found]
+    starts = (
+        word.start() for at, word in enumerate(found) if folded[at : at + len(wanted)] == wanted
+    )
+    return [len(_OPENERS.sub("", text[:start])) for start in starts] if wanted else []
+
+
+def lead_in(human: str, machine: str) -> int:
+    """The length of a headline, or of a first copy of the opening, before the machine's text."""
+    long_enough = len(folded_words(first_words(human, _LEAD_WORDS))) >= _OPENING_WORDS
+    return max(opening_starts(machine, human), default=0) if long_enough else 0
+
+
+def normalized(pair: Pair) -> Pair:
+    """Also without any lead-in, and with both texts cut to the shorter one's word count."""
+    human, machine = normalize(pair.human), normalize(pair.machine)
+    return cut_to_shorter(replace(pair, human=human, machine=machine[lead_in(human, machine) :]))
+
+
+def cut_to_shorter(pair: Pair) -> Pair:
+    """Counts words by spaces alone, as the published files do."""
+    human, machine = pair.human.split(" "), pair.machine.split(" ")
+    most = min(len(human), len(machine))
+    return replace(pair, human=" ".join(human[:most]), machine=" ".join(machine[:most]))
+
+
+def common_words(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many both begin with."""
+    differing = (at for at, both in enumerate(zip(one, other, strict=False)) if both[0] != both[1])
+    return next(differing, min(len(one), len(other)))
+
+
+def added_words(pair: Pair) -> int:
+    """The words of a normalized machine text after the opening that it shares with the human's."""
+    machine = pair.machine.split()
+    return len(machine) - common_words(pair.human.split(), machine)
+
+
+def clean(pairs: Iterable[Pair]) -> list[Pair]:
+    return [pair for pair in map(normalized, pairs) if added_words(pair) > NEXT_TO_NO_WORDS]

@@ -1,0 +1,1 @@
+"""`llmdrift detect FILE...`: is this text machine-written?"""

@@ -1,0 +1,73 @@
+"""Turns a score into a conformal p-value: how often a human text scores at least as high.
+
+Flagging at p ≤ α then flags at most a share α of human texts, if they resemble the reference texts.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from llmdrift.detectors.data.cleaning import first_words, normalize
+from llmdrift.errors import UsageError
+
+LEAST_WORDS = 25
+PASSAGE_WORDS = 200
+"""No reference text is longer, and scores drift with length."""
+MOST_PASSAGES = 5
+_LENGTHS = (30, 50, 75, 110, 160)
+_LONG_ENOUGH = 0.75
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a verdict rests on."""
+
+    passages: Sequence[str]
+    """Their mean score is judged."""
+    length: int | None = None
+    """The words that the reference texts are cut to. None leaves them whole."""
+    truncated: bool = False
+
+
+def like_the_references(text: str) -> Reading:
+    """In their layout, and in passages of about their length."""
+    words = normalize(text).split()
+    read = words[: PASSAGE_WORDS * MOST_PASSAGES]
+    count = math.ceil(len(read) / PASSAGE_WORDS)
+    ends = [len(read) * at // count for at in range(count + 1)]
+    length = min(_LENGTHS, key=lambda each: abs(math.log(each * count / len(read))))
+    passages = [" ".join(read[start:end]) for start, end in pairwise(ends)]
+    return Reading(passages, length, len(read) < len(words))
+
+
+def of_length(texts: Sequence[str], length: int | None) -> list[str]:
+    if length is None:
+        return list(texts)
+    long_enough = (text for text in texts if len(text.split()) >= _LONG_ENOUGH * length)
+    return list(dict.fromkeys(first_words(text, length) for text in long_enough))
+
+
+def check_enough(references: int, fpr: float, length: int | None) -> None:
+    if (needed := math.ceil(1 / fpr - 1e-9) - 1) > references:
+        which = f"of about {length} words" if length else f"of {LEAST_WORDS} words or more"
+        raise UsageError(
+            f"A false-positive rate of {fpr:g} needs {needed:,} human reference texts {which}, "
+            f"and there are {references:,}. Raise --fpr, or bring more with --calibration."
+        )
+
+
+class Calibration:
+    def __init__(self, scores: Iterable[float | None]) -> None:
+        self._scores = sorted(score for score in scores if score is not None)
+
+    def __len__(self) -> int:
+        return len(self._scores)
+
+    def p_value(self, score: float) -> float:
+        return (1 + len(self) - bisect_left(self._scores, score)) / (1 + len(self))
+
+    def threshold(self, fpr: float) -> float:
+        """A score above it has a p-value of at most `fpr`."""
+        return self._scores[-math.floor(fpr * (1 + len(self)) + 1e-9)]

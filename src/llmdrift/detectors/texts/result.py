@@ -1,0 +1,172 @@
+"""The result of `detect` on a user's own texts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from llmdrift.detectors import render
+from llmdrift.detectors.estimates import auroc
+from llmdrift.detectors.scoring import reconstruction_note
+from llmdrift.detectors.texts.calibration import LEAST_WORDS, MOST_PASSAGES, PASSAGE_WORDS
+from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
+from llmdrift.tables.cells import counted
+
+Row = dict[str, Any]
+
+NO_PROOF = (
+    "A score is no proof about a person. Formulaic, edited or second-language writing is flagged "
+    "more often than the stated rate, and a text that is not flagged may still be a machine's. "
+    "Never use it alone for a decision about someone."
+)
+_MOST_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Judged:
+    detector: str
+    name: str
+    label: str | None
+    words: int
+    score: float | None
+    """Of the whole text. Higher is more machine-like."""
+    truncated: bool
+    verdict: str
+    """`flagged`, `not flagged`, `too short` or `unscorable`."""
+    p_value: float | None = None
+    """The share of human reference texts that score at least as high."""
+    judged_score: float | None = None
+    """The mean score of the text's passages, which is flagged if it is above `threshold`."""
+    threshold: float | None = None
+    references: int | None = None
+
+
+@dataclass(repr=False)
+class TextDetection:
+    """Prints as the command's tables. `to_dict()` is its JSON."""
+
+    fpr: float
+    reference: str
+    own_reference: bool
+    seed: int
+    texts: list[Judged] = field(default_factory=list)
+    settings: dict[str, Row] = field(default_factory=dict)
+
+    def to_dict(self) -> Row:
+        return {
+            "fpr": self.fpr,
+            "reference": self.reference,
+            "settings": self.settings,
+            "texts": list(self.items()),
+            "labelled": self.labelled(),
+            "notes": self.notes(),
+        }
+
+    def items(self) -> Iterator[Row]:
+        return map(asdict, self.texts)
+
+    def labelled(self) -> list[Row]:
+        """For each detector that scored both human and machine texts: how well it tells them."""
+        rows = []
+        for detector in self.settings:
+            known = [t for t in self._of(detector) if t.label and t.score is not None]
+            counts = Counter(each.label for each in known)
+            if len(counts) < 2:
+                continue
+            scores = [each.score or 0.0 for each in known]
+            measures = auroc.auroc(scores, [t.label == "machine" for t in known], seed=self.seed)
+            row: Row = {"detector": detector, **measures}
+            for label in ("human", "machine"):
+                judged = [t for t in known if t.label == label and t.p_value is not None]
+                flagged = sum(each.verdict == "flagged" for each in judged)
+                row |= {label: counts[label], f"{label}_judged": len(judged)}
+                row[f"{label}_flagged"] = flagged
+            rows.append(row)
+        return rows
+
+    def notes(self) -> list[str]:
+        each = [note for detector in self.settings for note in self._notes_on(detector)]
+        like = "" if self.own_reference else " Bring your own with --calibration."
+        rate = (
+            f"At most {100 * self.fpr:g}% of human texts are flagged, if they resemble the "
+            f"reference texts ({self.reference}).{like}"
+        )
+        return [*each, rate, NO_PROOF]
+
+    def tables(self, most: int | None = None) -> list[Table]:
+        """With `most`, only that many texts a detector, the most machine-like first."""
+        found = [self._table_of(detector, most) for detector in self.settings]
+        rows: list[list[Cell]] = [
+            [
+                render.label(row["detector"], self.settings),
+                *(row["human"], row["machine"], Number(row["auroc"], row["auroc_ci"])),
+                *(f"{row[f'{x}_flagged']} of {row[f'{x}_judged']}" for x in ("human", "machine")),
+            ]
+            for row in self.labelled()
+        ]
+        header = ["detector", "human", "machine", "AUROC [95%]", "human flagged", "machine flagged"]
+        return [*found, Table("Against the labels", header, rows)] if rows else found
+
+    def plot(self) -> Plot:
+        def panel(detector: str) -> Panel:
+            dots = [
+                Dot(each.name, each.label or "unlabelled", each.judged_score - each.threshold)
+                for each in _clearest(self._of(detector), _MOST_SHOWN)
+                if each.judged_score is not None and each.threshold is not None
+            ]
+            return Panel(render.label(detector, self.settings), dots, rules=[0])
+
+        title = f"Score above the threshold for {100 * self.fpr:g}% false positives"
+        return Plot(title, list(map(panel, self.settings)), NO_PROOF)
+
+    def __repr__(self) -> str:
+        return render.page(self.tables(_MOST_SHOWN), self.notes())
+
+    def _of(self, detector: str) -> list[Judged]:
+        return [each for each in self.texts if each.detector == detector]
+
+    def _table_of(self, detector: str, most: int | None) -> Table:
+        texts = self._of(detector)
+        shown = _clearest(texts, most)
+        rows: list[list[Cell]] = [
+            [
+                *(each.name, each.words, Number(each.score), Number(each.p_value)),
+                each.verdict + " (truncated)" * each.truncated,
+            ]
+            for each in shown
+        ]
+        name = render.label(detector, self.settings)
+        rest = f"The {most} most machine-like of {len(texts):,}. --items writes them all."
+        return Table(
+            f"{name}, at a false-positive rate of {100 * self.fpr:g}%",
+            ["text", "words", "score", "p", "verdict"],
+            rows,
+            rest if len(shown) < len(texts) else "",
+        )
+
+    def _notes_on(self, detector: str) -> Iterator[str]:
+        texts = self._of(detector)
+        verdicts = Counter(each.verdict for each in texts)
+        if (judged := verdicts["flagged"] + verdicts["not flagged"]) > 1:
+            yield (
+                f"{detector}: {verdicts['flagged']:,} of {judged:,} texts are flagged. If people "
+                f"wrote them all, about {judged * self.fpr:.2g} would be."
+            )
+        if short := verdicts["too short"]:
+            yield f"{detector}: {counted(short, 'text')} too short: under {LEAST_WORDS} words."
+        if cut := sum(each.truncated for each in texts):
+            words = "" if self.own_reference else f"{MOST_PASSAGES * PASSAGE_WORDS:,} words, "
+            yield (
+                f"{detector}: {counted(cut, 'text')} truncated, at {words}--max-tokens or the "
+                "model's context window. Split a long text to have all of it read."
+            )
+        if len({each.label for each in texts} - {None}) == 1:
+            yield f"{detector}: there is no AUROC, since all labelled texts have the same label."
+        if self.settings[detector].get("reconstruction"):
+            yield reconstruction_note(detector)
+
+
+def _clearest(texts: Sequence[Judged], most: int | None) -> Sequence[Judged]:
+    if most is None or len(texts) <= most:
+        return texts
+    return sorted(texts, key=lambda each: each.p_value or 2)[:most]
