@@ -57,6 +57,7 @@ def _log(path: Path, model: str, row: Mapping[str, Any]) -> Log:
         settings=settings_from(settings, ("max_tokens",)),
         declared=_DECLARED.get(as_id(row.get("dataset")), {}),
         directions={name.lower(): better for name, better in _SCORES.items()},
+        rates={name.lower() for name in _SCORES},
     )
 
 

@@ -4,18 +4,23 @@ With `--reader`, the replies are scored afresh instead.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Outcome
-from llmdrift.scoring import Attempt, Better, Metric, Score, Summary, get_metric
+from llmdrift.registry import not_trusted
+from llmdrift.scoring import Attempt, Better, Measure, Metric, Score, Summary, get_metric
 
+_RATE = (0.0, 1.0)
 _UNSCORED = Score(
-    None, outcome="error", detail="the reply has no logged score: add --reader to score it afresh"
+    None,
+    outcome="error",
+    detail="the reply has no logged score on this scale: --reader scores it afresh",
 )
 
 
@@ -23,11 +28,17 @@ class _Declared(BaseModel):
     score: str = ""
     also: list[str] = []
     better: Better = "higher"
+    directions: dict[str, Better] = {}
+    """Of the scores in `also`."""
+    bounds: dict[str, tuple[FiniteFloat, FiniteFloat] | None] = {}
+    """Of the scores that are not known to be rates. None for a plain number."""
+    from_0_to_1: bool = True
+    """Whether 1 can mean right and 0 wrong."""
     references: bool = False
     answers: bool = False
     """Whether the log's answers replace the reader's."""
     withheld: str | None = None
-    """A function that scored the run, and was taken out on import."""
+    """A function that scored the run, and was taken out on import into a store of format 1."""
     needs_study: bool = False
     """True if `--reader` cannot put that function back."""
 
@@ -39,6 +50,8 @@ class LoggedScore(Metric):
             self._declared = declared = _Declared.model_validate(settings)
         except ValidationError as error:
             raise UsageError(f"The options of logged_score are damaged: {error}") from None
+        if any(bounds and bounds[0] >= bounds[1] for bounds in declared.bounds.values()):
+            raise UsageError("The options of logged_score are damaged: a scale has no width.")
         self.needs_logs = not options.reader
         self._afresh: Metric | None = None
         self.measure = declared.score
@@ -48,11 +61,18 @@ class LoggedScore(Metric):
             self._afresh = get_metric(name)({}, options)
             self.measure, self.better = self._afresh.measure, self._afresh.better
         elif withheld := declared.withheld:
-            by_reader = "" if declared.needs_study else f", or --reader {withheld}"
-            raise UsageError(
-                f"This run was scored with {withheld}, and an imported file is not trusted to "
-                f"name code. If the function is yours, add --study with its YAML{by_reader}."
-            )
+            raise not_trusted(withheld, None if declared.needs_study else "--reader")
+
+    def describe(self) -> Measure:
+        return self._afresh.describe() if self._afresh else self._measure(self.measure, self.better)
+
+    def describe_also(self, name: str) -> Measure:
+        better = self._declared.directions.get(name, self.better)
+        return replace(self._measure(name, better), gates=False)
+
+    def _measure(self, name: str, better: Better) -> Measure:
+        bounds = self._declared.bounds.get(name, _RATE)
+        return Measure(name, better) if bounds == _RATE else Measure(name, better, "", bounds)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         return self._afresh.score(attempts) if self._afresh else map(self._logged, attempts)
@@ -72,7 +92,12 @@ class LoggedScore(Metric):
         extra = _extra(attempt)
         scores, main = extra.get("scores"), str(extra.get("main_score"))
         held = scores if isinstance(scores, dict) else {}
-        return next((name for name in (self.measure, main) if _is_rate(held.get(name))), None)
+        if self.measure in held:
+            return self.measure if self._fits(self.measure, held) else None
+        return main if self._declared.from_0_to_1 and _within(_RATE, held.get(main)) else None
+
+    def _fits(self, name: str, scores: Mapping[str, Any]) -> bool:
+        return _within(self._declared.bounds.get(name, _RATE), scores.get(name))
 
     def _logged(self, attempt: Attempt) -> Score:
         if (name := self._score_name(attempt)) is None:
@@ -81,13 +106,13 @@ class LoggedScore(Metric):
         scores = extra["scores"]
         value = scores[name]
         others = (each for each in self._declared.also if each != name)
-        also = tuple((each, scores[each]) for each in others if _is_rate(scores.get(each)))
+        also = tuple((each, scores[each]) for each in others if self._fits(each, scores))
         answer = extra.get("answer") if self._declared.answers else None
         outcome = self._outcome(attempt, value)
         return _shared(value, answer if isinstance(answer, str) else None, outcome, also)
 
     def _outcome(self, attempt: Attempt, value: float) -> Outcome | None:
-        if self.better != "higher":
+        if self.better != "higher" or not self._declared.from_0_to_1:
             return None
         if value == 1:
             return "ok"
@@ -108,8 +133,9 @@ def _extra(attempt: Attempt) -> Mapping[str, Any]:
     return attempt.exchanges[-1].reply.extra or {}
 
 
-def _is_rate(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= 1
+def _within(bounds: tuple[float, float] | None, value: object) -> bool:
+    low, high = bounds or (-1e100, 1e100)
+    return isinstance(value, int | float) and low <= value <= high
 
 
 METRIC = LoggedScore

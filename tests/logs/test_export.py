@@ -1,9 +1,15 @@
 import json
+import os
+import subprocess
 
 import pytest
 
+from llmdrift.answers.registry import READERS
+from llmdrift.logs import allow_list
+from llmdrift.scoring.registry import METRICS
 from llmdrift.store import open_store
 from support.chat_server import TOO_LONG, ChatServer, completion, prompt_of
+from support.cli import COMMAND
 from support.functions import as_model
 from support.tables import read_jsonl, replies_file, sums_study, write_jsonl
 
@@ -102,6 +108,13 @@ FUNCTION = "py:planted.py:read"
         {"paper": {"reader": FUNCTION}},
         {"prompts": {"": {"text": "{prompt}", "reader": FUNCTION}}},
         {"metric": {"name": "executability", "checker": FUNCTION}},
+        {"reader": {"name": "mixed", "readers": {FUNCTION: {}}}},
+        {"metric": FUNCTION},
+        {"metric": {"name": "py", "target": "planted.py:read"}},
+        {"metric": "evaluate:planted.py"},
+        {"checks": {"mine": {"py": FUNCTION}}},
+        {"checks": {"mine": {"metric": "evaluate:planted.py"}}},
+        {"checks": {"mine": {"reader": FUNCTION}}},
     ],
 )
 def test_code_that_an_export_names_is_never_run(cli, tmp_path, monkeypatch, declared):
@@ -119,3 +132,31 @@ def test_code_that_an_export_names_is_never_run(cli, tmp_path, monkeypatch, decl
         cli("show", "theirs", "--reader", FUNCTION, "--items", "items.jsonl")
         assert [row["score"] for row in read_jsonl(tmp_path / "items.jsonl")] == [1, 0]
         assert (tmp_path / "ran").exists()
+
+
+def test_each_built_in_is_allowed_or_known_to_run_code():
+    from llmdrift.studies.checks import Check
+
+    assert set(READERS.built_in()) ^ allow_list.READERS == {"py"}
+    assert set(METRICS.built_in()) ^ set(allow_list.METRICS) == {"py", "evaluate"}
+    assert set(Check.model_fields) ^ allow_list.CHECK_FIELDS == {"py", "reader", "metric"}
+
+
+def test_plain_checks_come_through_an_export(cli, tmp_path):
+    study = tmp_path / "s.yaml"
+    study.write_text(f"dataset: {sums_study(tmp_path, 2)}\nchecks: {{short: {{max_words: 1}}}}\n")
+    cli("run", replies_file(tmp_path / "r.jsonl", ["1", "It is 2"]), "--study", study)
+    cli("export", "latest", exported := tmp_path / "run.jsonl")
+    assert read_jsonl(exported)[0]["llmdrift_export"] == 2
+    [found] = cli("compare", f"run:{exported}", "run:latest", "--json").json["studies"]
+    assert {each["name"]: each["baseline"] for each in found["measures"]}["short"] == 0.5
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_stdout_gets_the_same_bytes_under_any_locale(cli, tmp_path, encoding):
+    cli("run", replies_file(tmp_path / "r.jsonl", ["é", "三"]), "--study", sums_study(tmp_path, 2))
+    cli("export", "latest", tmp_path / "run.jsonl")
+    env = {**os.environ, "LC_ALL": "C", "PYTHONIOENCODING": encoding}
+    printed = subprocess.run([*COMMAND, "export", "latest"], env=env, capture_output=True).stdout
+    assert printed == (tmp_path / "run.jsonl").read_bytes()
+    assert "三".encode() in printed

@@ -82,6 +82,8 @@ def test_a_damaged_archive_never_crashes(tmp_path):
 def sample_lines(kind, folder):
     if kind == "inspect":
         return [json.loads((SAMPLES / "inspect/old.json").read_text())]
+    if kind == "promptfoo document":
+        return [json.loads((SAMPLES / "promptfoo/tools.json").read_text())]
     if kind == "table":
         return [{**row, "score": 1, "repeat": 0, "study": "s", "model": "m"} for row in ROWS]
     if kind == "batch":
@@ -94,7 +96,17 @@ def sample_lines(kind, folder):
 
 
 @pytest.mark.parametrize(
-    "kind", ["lm-eval/old", "lm-eval/dummy", "inspect", "batch", "table", "export"]
+    "kind",
+    [
+        "lm-eval/old",
+        "lm-eval/dummy",
+        "inspect",
+        "promptfoo",
+        "promptfoo document",
+        "batch",
+        "table",
+        "export",
+    ],
 )
 def test_a_log_with_a_wrong_value_never_crashes(tmp_path, kind):
     lines, chance = sample_lines(kind, tmp_path), random.Random(kind)

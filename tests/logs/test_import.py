@@ -3,14 +3,18 @@
 import json
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
+from llmdrift.records import ToolCall
+from llmdrift.store import open_store
 from support.functions import as_model
 from support.tables import read_jsonl, sums_study, write_jsonl
 
 SAMPLES = Path(__file__).parent / "samples"
 LM_EVAL, INSPECT = SAMPLES / "lm-eval", SAMPLES / "inspect"
+PROMPTFOO = SAMPLES / "promptfoo"
 
 
 @pytest.fixture
@@ -215,3 +219,155 @@ def test_a_file_that_cannot_be_imported_names_the_cause_and_stores_nothing(
     done = cli("import", good, tmp_path / "bad.jsonl", *options)
     assert (done.status, cause in done.err) == (2, True), done.err
     assert cli("show", "latest").status == 2
+
+
+def stored(run):
+    with open_store() as store:
+        [part] = store.parts(store.find_run(run).id)
+        replies = [reply for _, reply in store.replies(part)]
+        return store.study(part), part.settings, replies
+
+
+@pytest.mark.parametrize("version", ["0.4.2", "0.4.6"])
+def test_old_lm_eval_logs_keep_each_filters_score(compared, cli, tmp_path, version):
+    folder = SAMPLES / f"lm-eval-{version}"
+    study = compared(folder, LM_EVAL / "new")
+    assert (counts(study), study["measure"]) == (EXPECTED, "exact_match,first-number")
+    assert cli("runs", "--json").json["runs"][1]["model"] == "old"
+    assert cli("show", "a", "--json").json["studies"][0]["also"] == {"exact_match,verbatim": 0}
+    alone = shutil.copy(next(folder.glob("*.jsonl")), tmp_path)
+    assert counts(compared(LM_EVAL / "old", alone)) == [12, 11 / 12, 11 / 12, 0, 0]
+
+
+def test_an_empty_log_does_not_stop_its_folder(cli, tmp_path):
+    for name in ("empty.eval", "old.eval"):
+        shutil.copy(INSPECT / name, tmp_path)
+    (tmp_path / "unwritten.eval").touch()
+    done = cli("import", tmp_path, "--json")
+    assert [run["label"] for run in done.json["runs"]] == ["old"]
+    assert done.err.count("holds no replies") == 2
+    assert cli("import", tmp_path / "empty.eval").status == 2
+
+
+@pytest.mark.parametrize("name", ["two-models.json", "two-models.jsonl"])
+def test_each_of_promptfoos_providers_is_a_run(cli, name):
+    assert cli("import", PROMPTFOO / name).status == 0
+    [study] = cli("compare", "run:old", "run:new", "--slice", "size", "--json").json["studies"]
+    assert (counts(study), study["measure"], study["verdict"]) == (EXPECTED, "pass", "regressed")
+    assert {each["name"] for each in study["slices"]} == {"small", "large"}
+    _, settings, replies = stored("old")
+    assert all(reply.seconds and reply.completion_tokens == 4 for reply in replies)
+    assert settings is None if name.endswith("l") else settings["temperature"] == 0
+    assert "127.0.0.1" not in cli("export", "old").out
+
+
+def test_promptfoos_prompts_pair_on_the_test_with_its_repeats_and_errors(cli, items):
+    rows = items(PROMPTFOO / "two-prompts.json")
+    assert [(row["repeat"], row["score"], row["outcome"]) for row in rows] == [
+        (repeat, score, outcome)
+        for score, outcome in [(1, "ok"), (None, "error"), (0, "truncated")]
+        for repeat in (0, 1)
+    ]
+    done = cli("compare", "run:flaky-prompt1", "run:flaky-prompt2", "--json")
+    assert counts(done.json["studies"][0]) == [2, 0.5, 0.5, 0, 0]
+
+
+def promptfoo_with(tmp_path, edit):
+    document = json.loads((PROMPTFOO / "two-models.json").read_text())
+    for result in document["results"]["results"]:
+        edit(result)
+    return write_jsonl(tmp_path / "results.json", [document])
+
+
+def test_a_promptfoo_test_without_assertions_is_no_pass(cli, tmp_path):
+    def unasserted(result):
+        result.update(success=True, score=1, namedScores={}, gradingResult={"pass": True})
+        result["response"]["cached"] = result["testCase"].pop("assert") is not None
+
+    assert "--no-cache" in cli("import", promptfoo_with(tmp_path, unasserted)).err
+    study, _, replies = stored("new")
+    assert (study.runner.metric, replies[0].seconds) == (None, None)
+
+
+def test_a_broken_promptfoo_grader_is_an_error_and_no_score(items, tmp_path):
+    def ungraded(result):
+        result["gradingResult"]["componentResults"][0]["metadata"] = {
+            "graderError": result["testIdx"] == 0
+        }
+
+    rows = items(promptfoo_with(tmp_path, ungraded))
+    assert [row["outcome"] for row in rows[:2]] == ["error", "ok"]
+
+
+@pytest.mark.parametrize("log", ["promptfoo/tools.json", "inspect/tools.eval"])
+def test_tool_calls_and_the_tools_on_offer_are_kept(cli, tmp_path, log):
+    cli("import", SAMPLES / log, "--label", "calls")
+    cli("export", "calls", tmp_path / "run.jsonl")
+    cli("import", tmp_path / "run.jsonl", "--label", "again")
+    for study, _, replies in map(stored, ("calls", "again")):
+        assert {reply.tool_calls for reply in replies} == {
+            (ToolCall(f"call_{n}", "add", f'{{"a": {n}}}'),) for n in (1, 2)
+        }
+        assert study.items[0].row["tools"][0]["function"]["name"] == "add"
+
+
+def test_batches_that_call_another_tool_have_changed(cli, tmp_path):
+    def call(name):
+        return {"id": "c", "type": "function", "function": {"name": name, "arguments": "{}"}}
+
+    tools = [{"type": "function", "function": {"name": name}} for name in ("look_up", "refund")]
+    history = [
+        {"role": "assistant", "content": None, "tool_calls": [call("look_up")]},
+        {"role": "tool", "content": "Not found", "tool_call_id": "c"},
+    ]
+    asked = [
+        {"messages": [{"role": "user", "content": f"Order {n}?"}, *history], "tools": tools}
+        for n in range(30)
+    ]
+    lines = [{"custom_id": f"q{n}", "body": body} for n, body in enumerate(asked)]
+    requests = write_jsonl(tmp_path / "in.jsonl", lines)
+    for name in ("look_up", "refund"):
+        body = chat(None, "tool_calls", tool_calls=[call(name)])
+        output = write_jsonl(tmp_path / "out.jsonl", [batch_line(f"q{n}", body) for n in range(30)])
+        cli("import", output, "--requests", requests, "--label", name)
+    [study] = cli("compare", "run:look_up", "run:refund", "--json").json["studies"]
+    assert (study["mismatch"], study["verdict"] in ("changed", "regressed")) == (1, True)
+    held, settings, _ = stored("refund")
+    assert held.items[0].row["prompt"][1:] == [{**history[0], "content": ""}, history[1]]
+    assert (held.items[0].row["tools"], settings["extra"]) == (tools, {})
+
+
+def scored_table(path, scores, column="score"):
+    rows = [{"prompt": f"{n}?", "reply": "Fine.", column: s} for n, s in enumerate(scores)]
+    return write_jsonl(path, rows)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "flags", "verdict"),
+    [
+        ([4, 5, 3, 5], [2, 4, 1, 3], [], "regressed"),
+        ([4, 5, 3, 5], [4, 5, 3, 5], ["--scale", "1:5"], "equivalent"),
+        ([0.002, 0.003], [0.006, 0.008], ["--better", "lower"], "regressed"),
+        ([-120, -80], [-60, -50], [], "improved"),
+        ([0, 1], [3, 7], ["--better", "lower"], "regressed"),
+    ],
+)
+def test_imported_scores_may_be_on_any_scale(cli, tmp_path, old, new, flags, verdict):
+    for label, scores in (("a", old), ("b", new)):
+        table = scored_table(tmp_path / "t.jsonl", scores * 60, "rating")
+        cli("import", table, "--label", label, "--score", "rating", *flags)
+    [study] = cli("compare", "run:a", "run:b", "--json").json["studies"]
+    assert (study["baseline"], study["candidate"]) == pytest.approx((fmean(old), fmean(new)))
+    assert (study["measure"], study["verdict"]) == ("rating", verdict)
+
+
+@pytest.mark.parametrize(("scale", "cause"), [("1:4", "runs from 1 to 5"), ("5:1", "lowest")])
+def test_a_scale_must_hold_the_scores(cli, tmp_path, scale, cause):
+    done = cli("import", scored_table(tmp_path / "t.jsonl", [1, 5]), "--scale", scale)
+    assert (done.status, cause in done.err) == (2, True)
+
+
+def test_a_score_on_another_scale_does_not_stand_in(compared, tmp_path):
+    ratings = [{"id": f"q{n}", "reply": "Fine.", "score": 1 + n % 5} for n in range(1, 13)]
+    study = compared(write_jsonl(tmp_path / "t.jsonl", ratings), INSPECT / "old.eval")
+    assert study["verdict"] == "invalid"

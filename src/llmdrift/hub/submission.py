@@ -9,9 +9,10 @@ from pydantic import ValidationError
 from llmdrift.errors import LlmdriftError, UsageError
 from llmdrift.hub.sharing import has_sensitive_replies
 from llmdrift.logs import read_run
+from llmdrift.logs.allow_list import withheld_by
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Reply, Slot
-from llmdrift.scoring import get_metric
+from llmdrift.scoring.registry import make_metric
 from llmdrift.sources import Dataset, all_datasets
 from llmdrift.store import NewStudy, RunRecord
 from llmdrift.studies import Runner, Study, built_in_runner
@@ -59,15 +60,17 @@ def _check_settings(study: Study, settings: Mapping[str, Any] | None) -> None:
 
 
 def _check_scorable(study: Study) -> None:
+    runner = study.runner
+    was_withheld = runner.metric and "withheld" in runner.metric.options
+    if was_withheld or withheld_by(runner):
+        raise UsageError(
+            f"{study.name} is scored by a Python function or an extension, which nobody else can "
+            "run. Use built-in readers, metrics and checks."
+        )
     for question in study.questions:
         study.reader(question)
-    if metric := study.runner.metric:
-        if "withheld" in metric.options:
-            raise UsageError(
-                f"{study.name} is scored by a Python function, which nobody else can run. "
-                "Use a built-in reader."
-            )
-        get_metric(metric.name)(metric.options, ScoringOptions())
+    if runner.metric:
+        make_metric(runner.metric.name, runner.metric.options, ScoringOptions())
 
 
 def _check_name(runner: Runner) -> None:

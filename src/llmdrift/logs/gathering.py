@@ -1,23 +1,23 @@
 """Turns a log's entries into a study with its replies. Only the items stay in memory."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from llmdrift.codec import decode_reply, encode_reply
-from llmdrift.errors import UsageError, unknown
-from llmdrift.logs.log import Entry, Log
+from llmdrift.errors import UsageError
+from llmdrift.logs.log import Entry, ImportOptions, Log
+from llmdrift.logs.scales import LoggedScores
 from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy
 from llmdrift.studies import Runner, Study
-from llmdrift.studies.fitting import with_fitting_reader
+from llmdrift.studies.infer_reader import with_inferred_reader
+from llmdrift.studies.runner import Choice
+from llmdrift.studies.tooling import StudyTooling
 from llmdrift.tables.cells import counted, some
 from llmdrift.tables.ids import content_id, free_id
 from llmdrift.tables.replies import MOST_REPEATS
 from llmdrift.tables.spool import Spool
-
-LOGGED_SCORE = "logged_score"
 
 
 class Gathering:
@@ -27,8 +27,8 @@ class Gathering:
         self._rows: dict[str, dict[str, Any]] = {}
         self._taken: dict[int, tuple[set[str], Counter[str]]] = {}
         self._replies = Spool[tuple[Any, ...]]()
-        self._is_rate: dict[str, bool] = {}
-        """For each score, in the log's order: whether all its values lie between 0 and 1."""
+        self._scores = LoggedScores(log)
+        self._calls_tools = False
         self._unreferenced = 0
 
     @property
@@ -47,18 +47,17 @@ class Gathering:
             own = {"id": item, "prompt": entry.prompt, "reference": entry.reference or None}
             self._rows[item] = {**entry.columns, **own} if entry.columns else own
             self._unreferenced += not entry.reference
-        scores = {name: value for name, value in entry.scores.items() if _is_number(value)}
-        for name, value in scores.items():
-            self._is_rate[name] = self._is_rate.get(name, True) and 0 <= value <= 1
+        scores = self._scores.add(entry.scores)
+        self._calls_tools |= bool(entry.reply.tool_calls)
         self._replies.append((item, entry.repeat, encode_reply(entry.reply), scores, entry.answer))
 
-    def part(self, wanted_score: str | None) -> NewStudy:
+    def part(self, options: ImportOptions) -> NewStudy:
         self._report_repeated()
         referenced = self._unreferenced < len(self._rows)
         study = self._study(referenced)
-        score = self._main_score(wanted_score)
+        score = self._scores.main(options.score)
         if score is not None:
-            study = self._scored_by(score, study)
+            study = self._scored_by(score, study, options)
         elif referenced and self._unreferenced:
             self._note(
                 f"{study.name}: {counted(self._unreferenced, 'item')} with no reference to score."
@@ -72,35 +71,22 @@ class Gathering:
             {"reference": "reference" if referenced else None} | declared
         )
         study = Study.from_rows(runner, self._rows.values())
-        return study if "reader" in declared or log.own_answers else with_fitting_reader(study)
+        if "reader" in declared or log.own_answers:
+            return study
+        if not referenced and (reader := self._reader_without_references(study)):
+            return Study(runner.model_copy(update={"reader": Choice(name=reader)}), study.items)
+        return with_inferred_reader(study)
 
-    def _main_score(self, wanted: str | None) -> str | None:
-        rates = self._rates()
-        if others := [name for name in self._is_rate if name not in rates]:
-            self._note(f"{self.log.study}: left out scores that go beyond 0 to 1: {some(others)}.")
-        if wanted is None:
-            return next(iter(rates), None)
-        # lm-eval's scores are called METRIC,FILTER: either half will do.
-        for name in sorted(rates, key=lambda each: each != wanted):
-            if wanted in (name, *name.split(",")):
-                return name
-        raise unknown(f"score of {self.log.path.name}", wanted, rates)
+    def _reader_without_references(self, study: Study) -> str | None:
+        if self._calls_tools or StudyTooling(study).columns.get("tools"):
+            return "tool-calls"
+        return "json" if "response_schema" in study.columns else None
 
-    def _rates(self) -> list[str]:
-        return [name for name, is_rate in self._is_rate.items() if is_rate]
-
-    def _scored_by(self, score: str, study: Study) -> Study:
-        others = [name for name in self._rates() if name != score]
-        choice = f" --score picks another: {some(others)}." if others else ""
-        self._note(f"{study.name}: keeping the log's own score '{score}'.{choice}")
-        metric = {
-            "name": LOGGED_SCORE,
-            "score": score,
-            "also": others,
-            "better": self.log.directions.get(score, "higher"),
-            "references": study.runner.reference is not None,
-            "answers": _takes_answers(study),
-        }
+    def _scored_by(self, score: str, study: Study, options: ImportOptions) -> Study:
+        metric = self._scores.declared(score, options)
+        self._note(f"{study.name}: {self._scores.described(score, metric)}")
+        metric["references"] = study.runner.reference is not None
+        metric["answers"] = _takes_answers(study)
         runner = Runner.model_validate({**study.runner.model_dump(), "metric": metric})
         return Study(runner, study.items)
 
@@ -121,8 +107,4 @@ class Gathering:
 
 def _takes_answers(study: Study) -> bool:
     """A reader that fits the references spells equal answers alike, and a log may not."""
-    return study.runner.reader.name == "exact"
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return study.runner.reader.name in ("exact", "short-answer", "mixed")

@@ -19,11 +19,13 @@ from llmdrift.terminal import note, progress
 def import_logs(
     paths: Sequence[Path | str], options: ImportOptions | None = None
 ) -> list[RunRecord]:
-    """Each path is a file in any known format, or a folder that lm-eval or Inspect wrote."""
+    """Each path is a file in any known format, or a folder that an evaluation tool wrote."""
     options = options or ImportOptions()
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path).expanduser())))
-    formats = {file: format_of(file, options) for file in files}
-    exports = [file for file in files if formats[file] is None]
+    # A run that failed at its start leaves an empty log, which must not stop the others.
+    held = [file for file in files if not file.is_file() or file.stat().st_size] or files
+    formats = {file: format_of(file, options) for file in held}
+    exports = [file for file in held if formats[file] is None]
     if exports and options.label and len(files) > 1:
         raise UsageError("--label names one run. Import exported runs one at a time.")
     gathered = [
@@ -32,6 +34,7 @@ def import_logs(
         if known
         for each in _gather(file, known.entries(file, options))
     ]
+    _report_empty({*files} - {*exports, *(each.log.path for each in gathered)}, len(files))
     runs = _by_run(_of_model(gathered, options.model))
     # Everything is read and checked before anything is stored.
     ready = [(record, _parts(run, options)) for record, run in _with_records(runs, options)]
@@ -47,7 +50,7 @@ def _files(path: Path) -> list[Path]:
     if found := list(logs_in(path)):
         return found
     raise UsageError(
-        f"{path} holds no log of Inspect or lm-eval (which needs --log_samples). Name a file."
+        f"{path} holds no log of Inspect, promptfoo or lm-eval (with --log_samples). Name a file."
     )
 
 
@@ -68,21 +71,26 @@ def _gather(path: Path, entries: Iterator[Entry]) -> list[Gathering]:
         raise UsageError(
             f"{path} is damaged, or is laid out in a way that llmdrift does not know: {lack}."
         ) from error
-    if not gathered:
-        raise UsageError(f"{path} holds no replies. Let the tool log its samples.")
     return list(gathered.values())
+
+
+def _report_empty(empty: set[Path], files: int) -> None:
+    if empty and len(empty) == files:
+        raise UsageError(f"{min(empty)} holds no replies. Let the tool log its samples.")
+    for path in sorted(empty):
+        note(f"Left out {path}: it holds no replies.")
 
 
 def _of_model(gathered: list[Gathering], name: str | None) -> list[Gathering]:
     """Among several models, `--model` picks one. Otherwise it is the model's name."""
     models = list(dict.fromkeys(filter(None, (each.log.model for each in gathered))))
-    if name and len(models) > 1:
+    if name and (len(models) > 1 or any(name == each.log.label for each in gathered)):
         chosen = [each for each in gathered if name in (each.log.model, _short(each.log))]
         if not chosen:
             raise unknown("model", name, models)
         return chosen
     for each in gathered if name else ():
-        each.log.model = name
+        each.log.model, each.log.label = name, ""
     return gathered
 
 
@@ -90,7 +98,7 @@ def _by_run(gathered: list[Gathering]) -> list[list[Gathering]]:
     """A model's tasks make one run. A task that comes again is another measurement."""
     runs: dict[object, list[list[Gathering]]] = {}
     for each in gathered:
-        alike = runs.setdefault((each.log.model or each.log.path, each.repeats), [])
+        alike = runs.setdefault((each.log.model or each.log.path, each.log.label, each.repeats), [])
         free = (run for run in alike if all(other.log.study != each.log.study for other in run))
         if (run := next(free, None)) is None:
             alike.append(run := [])
@@ -115,8 +123,8 @@ def _with_records(
 
 
 def _parts(run: list[Gathering], options: ImportOptions) -> list[NewStudy]:
-    return [each.part(options.score) for each in run]
+    return [each.part(options) for each in run]
 
 
 def _short(log: Log) -> str:
-    return (log.model or "").rstrip("/").rpartition("/")[2] or log.path.stem
+    return log.label or (log.model or "").rstrip("/").rpartition("/")[2] or log.path.stem

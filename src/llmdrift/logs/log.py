@@ -1,13 +1,19 @@
 """What every format is read into."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from llmdrift.options import OptionGroup, option
+from llmdrift.options.credentials import concealed
 from llmdrift.records import Message, Reply
+from llmdrift.redaction import redact
+from llmdrift.tables import as_text
+from llmdrift.tables.text import check_file
+from llmdrift.terminal import excerpt
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,10 @@ class ImportOptions(OptionGroup):
     )
     requests: Path | None = option(None, "A Batch input file, for the prompts.", metavar="FILE")
     sheet: str | None = option(None, "The worksheet of an xlsx file.", metavar="NAME")
+    scale: str | None = option(None, "The bounds of that score, as in 1:5.", metavar="LOW:HIGH")
+    better: Literal["higher", "lower", "neither"] | None = option(
+        None, "Which way of that score is an improvement.", choices=("higher", "lower", "neither")
+    )
 
 
 @dataclass(eq=False)
@@ -37,6 +47,10 @@ class Log:
     """For each score where higher is not better: `lower` or `neither`."""
     own_answers: bool = False
     """The model picked among options, so the logged answers are exact."""
+    rates: set[str] = field(default_factory=set)
+    """The scores that the tool means as shares between 0 and 1."""
+    label: str = ""
+    """What to call the run, where the model's name would not do."""
 
 
 @dataclass(slots=True)
@@ -47,20 +61,28 @@ class Entry:
     id: str
     prompt: str | list[Message]
     reply: Reply
-    reference: str = ""
+    reference: str | list[str] = ""
     repeat: int = 0
     scores: Mapping[str, Any] = field(default_factory=dict)
     answer: str | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)
-    """What else is known of the item, for `--slice`."""
+    """What else is known of the item, for `--slice`, and the tools that it offered."""
 
 
 def settings_from(given: Mapping[str, Any], limit_names: tuple[str, ...]) -> dict[str, Any]:
     """Another tool's generation settings, in the form that a run stores."""
-    extra = {name: value for name, value in given.items() if value is not None}
+    extra = {name: value for name, value in concealed(given).items() if value is not None}
     limits = [extra.pop(name) for name in limit_names if name in extra]
     known = {name: extra.pop(name, None) for name in ("temperature", "seed", "top_logprobs")}
     return {"system": None, **known, "max_tokens": next(iter(limits), None), "extra": extra}
+
+
+def starts_like(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    return bool(pattern.match(check_file(path)))
+
+
+def failure(message: Any) -> Reply:
+    return Reply(error=excerpt(redact(as_text(message)), 300) or "it failed")
 
 
 def slice_columns(known: Any) -> dict[str, Any]:
@@ -80,7 +102,3 @@ def moment(when: Any) -> str | None:
         return datetime.fromtimestamp(when, UTC).isoformat(timespec="seconds")
     except (TypeError, ValueError, OverflowError, OSError):
         return None
-
-
-def count(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value < 2**32 else None

@@ -11,15 +11,13 @@ from pydantic import ValidationError
 
 from llmdrift.codec import EXPORT_MARK, JSON_TYPES, check_export_format, decode_reply
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.logs.gathering import LOGGED_SCORE
+from llmdrift.logs.allow_list import without_untrusted
 from llmdrift.logs.log import moment
 from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy, RunRecord, open_store
 from llmdrift.studies import Runner, Study
-from llmdrift.studies.runner import Choice, Paper
 from llmdrift.tables import stream_table
 from llmdrift.tables.replies import MOST_REPEATS
-from llmdrift.terminal import note
 
 Shape = Mapping[str, tuple[type, ...]]
 
@@ -120,7 +118,7 @@ class _Lines:
 
     def _runner(self) -> Runner:
         try:
-            return _without_code(Runner.model_validate(self._checked(_STUDY)["runner"]))
+            return without_untrusted(Runner.model_validate(self._checked(_STUDY)["runner"]))
         except ValidationError as error:
             first = error.errors()[0]
             raise self._damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -167,33 +165,3 @@ class _Lines:
     def _damaged(self, problem: str) -> UsageError:
         place = f"{self._path}, {self._unit} {self._number}"
         return UsageError(f"{place}: {problem}. Nothing was stored. Export the run again.")
-
-
-def _without_code(runner: Runner) -> Runner:
-    """A function that the study names is taken out. Scoring stops until the user names it."""
-    readers = [runner.reader, runner.paper.reader, *(p.reader for p in runner.prompts.values())]
-    functions = [
-        each.name if ":" in each.name else f"py:{each.options.get('function')}"
-        for each in readers
-        if each and each.name.partition(":")[0] == "py"
-    ]
-    checker = runner.metric and runner.metric.options.get("checker")
-    if not functions and not checker:
-        return runner
-    name = str(checker or functions[0])
-    note(f"{runner.name} is scored with {name}. An imported run never calls that by itself.")
-    withheld = {
-        "withheld": name,
-        "needs_study": bool(runner.metric or runner.prompts),
-        "references": runner.reference is not None,
-    }
-    prompts = {role: p.model_copy(update={"reader": None}) for role, p in runner.prompts.items()}
-    metric = Choice(name=LOGGED_SCORE, options=withheld)
-    return runner.model_copy(
-        update={
-            "reader": Choice(name="exact"),
-            "paper": Paper(),
-            "prompts": prompts,
-            "metric": metric,
-        }
-    )

@@ -1,6 +1,7 @@
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,11 +45,18 @@ def command(
     with open_store() as store:
         record = store.find_run(run)
         if path is None:
-            for line in export_records(store, record):
-                sys.stdout.write(json_line(line).decode() + "\n")
+            _print(export_records(store, record))
         elif as_table:
             write_rows(path, score_stored(store, record, scoring).item_rows())
         else:
             write_rows(path, export_records(store, record))
     if path:
         note(f"Wrote {path}")
+
+
+def _print(records: Iterable[Mapping[str, Any]]) -> None:
+    """The same bytes as in a file, whatever the locale and the platform's line ends."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    for record in records:
+        sys.stdout.write(json_line(record).decode() + "\n")

@@ -1,32 +1,51 @@
-"""A module for each kind of log: `KEYS`, `recognises(first record)`, `entries(path, options)`."""
+"""A module for each kind of log: `KEYS`, `recognises(first record)`, `entries(path, options)`.
+
+A tool whose logs are no tables has `is_log(path)` too. The layouts of published studies are
+content, in `datasets_scripts/_logs/`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
 from llmdrift.codec import EXPORT_MARK
-from llmdrift.logs.formats import drift_study, inspect, lm_eval, openai_batch, table
+from llmdrift.content import content_dir, import_content
+from llmdrift.errors import UsageError
+from llmdrift.logs.formats import inspect, lm_eval, openai_batch, promptfoo, table
 from llmdrift.logs.log import ImportOptions
+from llmdrift.registry import public_modules
 from llmdrift.tables import stream_table
 from llmdrift.tables.replies import REPLY_TABLE_COLUMNS
 
-_FORMATS = (inspect, lm_eval, openai_batch, drift_study)
+_TOOLS = (inspect, lm_eval, promptfoo)
 
 
 def format_of(path: Path, options: ImportOptions) -> ModuleType | None:
     """None for a run that llmdrift exported."""
-    if inspect.is_log(path):
-        return inspect
-    expected = [*REPLY_TABLE_COLUMNS, *(key for each in _FORMATS for key in each.KEYS)]
+    if tool := next((each for each in _TOOLS if each.is_log(path)), None):
+        return tool
+    formats = [*_TOOLS, openai_batch, *_published_layouts()]
+    expected = [*REPLY_TABLE_COLUMNS, *(key for each in formats for key in each.KEYS)]
     _, first = next(stream_table(path, expect=expected, sheet=options.sheet)[1])
     if EXPORT_MARK in first:
         return None
-    return next((each for each in _FORMATS if each.recognises(first)), table)
+    return next((each for each in formats if each.recognises(first)), table)
 
 
 def logs_in(folder: Path) -> Iterator[Path]:
-    """What lm-eval and Inspect wrote, among files that are something else."""
+    """What the tools wrote, among files that are something else."""
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        named = path.match("samples_*.jsonl") or path.suffix == ".eval"
-        if named or (path.suffix == ".json" and inspect.is_json_log(path)):
+        if path.match("samples_*.jsonl") or path.suffix == ".eval" or _looks_like_a_log(path):
             yield path
+
+
+def _looks_like_a_log(path: Path) -> bool:
+    try:
+        return path.suffix in (".json", ".jsonl") and any(each.is_log(path) for each in _TOOLS)
+    except UsageError:
+        return False
+
+
+def _published_layouts() -> Iterator[ModuleType]:
+    for name in public_modules([content_dir("datasets_scripts") / "_logs"]):
+        yield import_content("datasets_scripts", f"_logs.{name}")

@@ -7,14 +7,24 @@ from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.logs.archive import json_members, member_names
-from llmdrift.logs.log import Entry, ImportOptions, Log, count, moment, settings_from, slice_columns
-from llmdrift.records import Message, Reply
-from llmdrift.redaction import redact
+from llmdrift.logs.log import (
+    Entry,
+    ImportOptions,
+    Log,
+    failure,
+    moment,
+    settings_from,
+    slice_columns,
+    starts_like,
+)
+from llmdrift.logs.tool_use import in_history
+from llmdrift.models.http.decoding import count, tool_call
+from llmdrift.records import Content, Message, Reply, ToolCall
 from llmdrift.tables import as_id, as_text, limits
 from llmdrift.tables.chat import content_text
 from llmdrift.tables.json_text import parse_json
 from llmdrift.tables.text import check_file, text_of
-from llmdrift.terminal import excerpt, note
+from llmdrift.terminal import note
 
 KEYS = ("eval",)
 
@@ -23,18 +33,20 @@ _HEADERS = ("header.json", "_journal/start.json")
 _JSON_LOG = re.compile(rb'\W*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _FINISH = {"max_tokens": "length", "model_length": "length"}
-_OPERATIONAL = ("max_connections", "max_retries", "timeout", "attempt_timeout", "extra_headers")
+_NOT_SETTINGS = (
+    "max_connections",
+    "max_retries",
+    "timeout",
+    "attempt_timeout",
+    "extra_headers",
+    "response_schema",
+)
 _ATTACHED = "attachment://"
-
-
-def is_json_log(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return bool(_JSON_LOG.match(stream.read(200)))
 
 
 def is_log(path: Path) -> bool:
     if not check_file(path).startswith(b"PK"):
-        return is_json_log(path)
+        return starts_like(path, _JSON_LOG)
     return path.suffix.lower() == ".eval" or bool(set(_HEADERS) & set(member_names(path)))
 
 
@@ -71,7 +83,7 @@ def _open(path: Path) -> tuple[Any, Iterable[Any]]:
 def _log(path: Path, header: Mapping[str, Any]) -> Log:
     spec = header["eval"]
     config = {**spec.get("model_generate_config", {}), **header.get("plan", {}).get("config", {})}
-    shaping = {name: value for name, value in config.items() if name not in _OPERATIONAL}
+    shaping = {name: value for name, value in config.items() if name not in _NOT_SETTINGS}
     return Log(
         path,
         as_id(spec["task"]).rpartition("/")[2],
@@ -84,16 +96,17 @@ def _log(path: Path, header: Mapping[str, Any]) -> Log:
 def _entry(log: Log, sample: Mapping[str, Any]) -> Entry:
     target, marks = sample.get("target"), sample.get("scores") or {}
     answer = next((mark.get("answer") for mark in marks.values()), None)
+    accepted = [as_id(each) for each in (target if isinstance(target, list) else [target])]
     return Entry(
         log,
         as_id(sample["id"]),
         _prompt(log, sample),
         _reply(sample),
-        reference=as_id(next(iter(target), "") if isinstance(target, list) else target),
+        reference=accepted if len(accepted) > 1 else next(iter(accepted), ""),
         repeat=int(sample.get("epoch", 1)) - 1,
-        scores=dict(_scores(marks)),
+        scores=dict(_scores(log, marks)),
         answer=as_text(answer) or None,
-        columns=slice_columns(sample.get("metadata")),
+        columns=slice_columns(sample.get("metadata")) | _tooling(sample),
     )
 
 
@@ -108,27 +121,83 @@ def _prompt(log: Log, sample: Mapping[str, Any]) -> str | list[Message]:
         if role == "system" and message.get("source") != "input" and log.settings is not None:
             log.settings["system"] = log.settings["system"] or text
         else:
-            said.append({"role": role, "content": text})
-    if len(said) > 1:
-        return said
-    return said[0]["content"] if said else as_text(given)
+            said.append(_turn(message, sample))
+    if len(said) == 1 and isinstance(only := said[0]["content"], str):
+        return only
+    return said or as_text(given)
+
+
+def _turn(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Message:
+    turn = Message(role=as_text(message["role"]), content=_content(message, sample))
+    if calls := in_history(_calls(message, sample)):
+        turn["tool_calls"] = calls
+    if message["role"] == "tool":
+        turn["tool_call_id"] = as_text(message.get("tool_call_id"))
+    return turn
+
+
+def _content(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Content:
+    parts = message["content"] if isinstance(message["content"], list) else ()
+    if not any(part["type"] == "image" for part in parts):
+        return _text(message, sample)
+    return [
+        {"type": "text", "text": _resolved(part["text"], sample)}
+        if part["type"] == "text"
+        else {"type": "image_url", "image_url": {"url": _resolved(part["image"], sample)}}
+        for part in parts
+        if part["type"] in ("text", "image")
+    ]
 
 
 def _text(message: Mapping[str, Any], sample: Mapping[str, Any]) -> str:
-    text = content_text(message["content"])
-    if text.startswith(_ATTACHED):
-        return as_text(sample.get("attachments", {}).get(text.removeprefix(_ATTACHED), text))
-    return text
+    return content_text(_resolved(message["content"], sample))
+
+
+def _resolved(value: Any, sample: Mapping[str, Any]) -> Any:
+    """Inspect keeps long texts and images once, as the sample's attachments."""
+    if isinstance(value, dict):
+        return {name: _resolved(each, sample) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_resolved(each, sample) for each in value]
+    if isinstance(value, str) and value.startswith(_ATTACHED):
+        return sample.get("attachments", {}).get(value.removeprefix(_ATTACHED), value)
+    return value
+
+
+def _calls(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Iterator[ToolCall]:
+    for call in _resolved(message.get("tool_calls") or [], sample):
+        # Of arguments that are broken JSON, Inspect keeps only its complaint, which quotes them.
+        yield tool_call(
+            call.get("id"), call["function"], call.get("parse_error") or call["arguments"]
+        )
+
+
+def _tooling(sample: Mapping[str, Any]) -> dict[str, Any]:
+    """What the first request offered the model."""
+    events = (each for each in sample.get("events") or () if each.get("event") == "model")
+    asked, columns = next(events, {}), {}
+    if tools := _resolved(asked.get("tools"), sample):
+        kept = ("name", "description", "parameters")
+        functions = ({name: tool[name] for name in kept if name in tool} for tool in tools)
+        columns["tools"] = [{"type": "function", "function": each} for each in functions]
+        choice = asked.get("tool_choice") or "auto"
+        columns["tool_choice"] = "required" if choice == "any" else choice
+    if schema := (asked.get("config") or {}).get("response_schema"):
+        columns["response_schema"] = schema["json_schema"]
+    return columns
 
 
 def _reply(sample: Mapping[str, Any]) -> Reply:
     output = sample.get("output") or {}
-    if failure := sample.get("error"):
-        return Reply(error=excerpt(redact(as_text(failure.get("message"))), 300) or "it failed")
+    if error := sample.get("error"):
+        return failure(error.get("message"))
     if not output.get("choices") and not sample.get("scores"):
         return Reply(error="the log has no reply")
     choice = (output.get("choices") or [{"message": {"content": ""}}])[0]
     usage, finish = output.get("usage") or {}, as_text(choice.get("stop_reason"))
+    # Inspect runs the tools and asks again, so the calls come before the last output.
+    turns = [each for each in sample.get("messages") or () if each.get("source") == "generate"]
+    calls = [call for each in turns or [choice["message"]] for call in _calls(each, sample)]
     return Reply(
         _text(choice["message"], sample),
         finish_reason=_FINISH.get(finish, finish) or None,
@@ -136,15 +205,19 @@ def _reply(sample: Mapping[str, Any]) -> Reply:
         prompt_tokens=count(usage.get("input_tokens")),
         completion_tokens=count(usage.get("output_tokens")),
         seconds=float(output["time"]) if output.get("time") else None,
+        tool_calls=tuple(calls),
+        reasoning_tokens=count(usage.get("reasoning_tokens")),
     )
 
 
-def _scores(marks: Mapping[str, Any]) -> Iterator[tuple[str, float | None]]:
+def _scores(log: Log, marks: Mapping[str, Any]) -> Iterator[tuple[str, float | None]]:
     for scorer, mark in marks.items():
-        if isinstance(value := mark["value"], dict):
-            yield from ((f"{scorer},{name}", _grade(each)) for name, each in value.items())
-        else:
-            yield scorer, _grade(value)
+        given = mark["value"]
+        several = given.items() if isinstance(given, dict) else ()
+        for name, value in [(f"{scorer},{key}", v) for key, v in several] or [(scorer, given)]:
+            if scorer == "f1" or as_id(value).lower() in _GRADES:
+                log.rates.add(name)
+            yield name, _grade(value)
 
 
 def _grade(value: Any) -> float | None:

@@ -1,14 +1,23 @@
-"""The `samples_TASK_TIME.jsonl` files that lm-evaluation-harness writes with `--log_samples`."""
+"""What lm-evaluation-harness writes with `--log_samples`: samples, and results beside them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.logs.log import Entry, ImportOptions, Log, moment, settings_from, slice_columns
+from llmdrift.logs.log import (
+    Entry,
+    ImportOptions,
+    Log,
+    moment,
+    settings_from,
+    slice_columns,
+    starts_like,
+)
 from llmdrift.records import Reply
 from llmdrift.tables import as_id, as_text, limits
 from llmdrift.tables.chat import as_prompt
@@ -18,8 +27,42 @@ from llmdrift.tables.text import text_of
 KEYS = ("doc_id", "resps", "n-shot")
 
 _FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.:-]+)")
-_NOT_SCORES = ("doc_id", "target")
+# Up to 0.4.2, the samples are one JSON array, in MODEL-ARGUMENTS_TASK.jsonl.
+_ARRAY = re.compile(rb'\W*\[\s*\{\s*"doc_id":\s*\d+,\s*"doc":')
+_MODEL_ARGUMENT = re.compile(r"(?:^|,)(?:pretrained|model|engine)=([^,]+)")
+_RATE = re.compile(r".*(?:acc|exact.?match).*|em|f1|mc\d|pass(?:@|_at_)\d+|contains|is_correct")
+_NOT_SCORES = ("doc_id", "target", "bypass")
+# A sample's value is the log-likelihood that the task's perplexity is later computed from.
+_RENAMED = {"perplexity": "log-likelihood"}
 _NO_MATCH = "[invalid]"
+
+
+@dataclass(frozen=True)
+class _Task:
+    name: str
+    model: str | None
+    results: Mapping[str, Any]
+    """Empty if the results file is not beside the samples."""
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        return self.results.get("configs", {}).get(self.name) or {}
+
+    def filter_name(self, position: int) -> str:
+        """Up to 0.4.6, samples do not name their filter. They come in the task's order."""
+        names = [each["name"] for each in self.config.get("filter_list") or ()] or ["none"]
+        return names[position] if position < len(names) else f"filter-{position + 1}"
+
+    def lower_is_better(self, metric: str) -> bool:
+        declared = (
+            each for each in self.config.get("metric_list") or () if each["metric"] == metric
+        )
+        higher = self.results.get("higher_is_better", {}).get(self.name, {})
+        return higher.get(metric, next(declared, {}).get("higher_is_better")) is False
+
+
+def is_log(path: Path) -> bool:
+    return starts_like(path, _ARRAY)
 
 
 def recognises(first: Mapping[str, Any]) -> bool:
@@ -30,30 +73,38 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
     # A document stands once for each of the task's filters, so the scores take a pass of their own.
     scores: dict[Any, dict[str, Any]] = defaultdict(dict)
     names: dict[Any, str] = {}
-    for _, sample in json_values(path):
+    task, seen = _task(path), Counter[Any]()
+    for sample in _samples(path):
         if "results" in sample:
             raise UsageError(
                 f"{path} holds only totals. Import its folder, or the samples_*.jsonl file that "
                 "lm-eval writes beside it with --log_samples."
             )
-        scores[sample["doc_id"]] |= _scores(sample)
+        scores[sample["doc_id"]] |= _scores(sample, task.filter_name(seen[sample["doc_id"]]))
+        seen[sample["doc_id"]] += 1
         doc = sample.get("doc")
         names[sample["doc_id"]] = as_id(doc.get("id")) if isinstance(doc, dict) else ""
     named = all(names.values()) and len(set(names.values())) == len(names)
     log = None
-    for _, sample in json_values(path):
+    for sample in _samples(path):
         if (own := scores.pop(sample["doc_id"], None)) is not None:
-            log = log or _log(path, sample, own)
+            log = log or _log(path, task, sample, own)
             item = names[sample["doc_id"]] if named else as_id(sample["doc_id"])
             entry = _chosen(log, item, sample) if log.own_answers else _written(log, item, sample)
             entry.scores, entry.columns = own, slice_columns(sample.get("doc"))
             yield entry
 
 
-def _scores(sample: Mapping[str, Any]) -> dict[str, Any]:
-    names = sample.get("metrics") or [name for name in sample if name not in _NOT_SCORES]
-    suffix = "" if sample.get("filter", "none") == "none" else f",{sample['filter']}"
-    scores = {name + suffix: _as_score(sample.get(name)) for name in names}
+def _samples(path: Path) -> Iterator[Any]:
+    for _, value in json_values(path):
+        yield from value if isinstance(value, list) else [value]
+
+
+def _scores(sample: Mapping[str, Any], filter_name: str) -> dict[str, Any]:
+    names = [name for name in sample.get("metrics") or sample if name not in _NOT_SCORES]
+    filter_name = sample.get("filter", filter_name)
+    suffix = "" if filter_name == "none" else f",{filter_name}"
+    scores = {_RENAMED.get(name, name) + suffix: _as_score(sample.get(name)) for name in names}
     return {name: value for name, value in scores.items() if value is not None}
 
 
@@ -70,28 +121,40 @@ def _requests(sample: Mapping[str, Any]) -> list[list[Any]]:
     return [list(each.values()) for each in given.values()] if isinstance(given, dict) else given
 
 
-def _log(path: Path, sample: Mapping[str, Any], scores: Mapping[str, Any]) -> Log:
-    name = _FILE_NAME.fullmatch(path.stem)
-    task, results = name["task"] if name else path.stem, _results(path, name)
+def _log(path: Path, task: _Task, sample: Mapping[str, Any], scores: Mapping[str, Any]) -> Log:
     request = _requests(sample)[0]
     if len(request) < 2:
         raise UsageError(f"{path} is of a perplexity task, which has no replies to compare.")
     generated = isinstance(request[1], dict)
-    higher = results.get("higher_is_better", {}).get(task, {})
+    metrics = {name: name.split(",")[0] for name in scores}
     return Log(
         path,
-        task,
-        model=as_id(results.get("model_name")) or (path.resolve().parent.name if name else None),
-        created=moment(results.get("date")),
+        task.name,
+        model=task.model,
+        created=moment(task.results.get("date")),
         settings=settings_from(request[1] if generated else {}, ("max_gen_toks", "max_new_tokens")),
-        directions={each: "lower" for each in scores if higher.get(each.split(",")[0]) is False},
+        directions={name: "lower" for name in scores if task.lower_is_better(metrics[name])},
         own_answers=not generated,
+        rates={name for name in scores if _RATE.fullmatch(metrics[name].lower())},
     )
 
 
-def _results(samples: Path, name: re.Match[str] | None) -> Any:
-    path = samples.with_name(f"results_{name['time']}.json") if name else None
-    return parse_json(text_of(path, limits.WHOLE_BYTES), path) if path and path.is_file() else {}
+def _task(path: Path) -> _Task:
+    if name := _FILE_NAME.fullmatch(path.stem):
+        results = _results(path.with_name(f"results_{name['time']}.json"))
+        model = as_id(results.get("model_name")) or path.resolve().parent.name
+        return _Task(name["task"], model, results)
+    results = _results(path.with_name("results.json")) if is_log(path) else {}
+    arguments = as_text(results.get("config", {}).get("model_args"))
+    prefix = re.sub("[/=]", "__", arguments) + "_"
+    if results and path.stem.startswith(prefix):
+        named = _MODEL_ARGUMENT.search(arguments)
+        return _Task(path.stem.removeprefix(prefix), named and named[1], results)
+    return _Task(path.stem, None, {})
+
+
+def _results(path: Path) -> Any:
+    return parse_json(text_of(path, limits.WHOLE_BYTES), path) if path.is_file() else {}
 
 
 def _written(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:

@@ -7,7 +7,9 @@ from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.logs.log import Entry, ImportOptions, Log, moment, settings_from
-from llmdrift.records import Message, Reply
+from llmdrift.logs.tool_use import TOOLING_FIELDS, in_history, tooling_of
+from llmdrift.models.http.decoding import tool_call
+from llmdrift.records import Content, Message, Reply
 from llmdrift.redaction import redact
 from llmdrift.tables import as_id, as_text
 from llmdrift.tables.cells import counted, some
@@ -19,7 +21,7 @@ KEYS = ("custom_id",)
 
 _PROMPT_FIELDS = ("messages", "input", "prompt")
 _TOKEN_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-_INCOMPLETE = {"max_output_tokens": "length", "content_filter": "content_filter"}
+_TURN_FIELDS = ("tool_calls", "tool_call_id", "name")
 
 
 def recognises(first: Mapping[str, Any]) -> bool:
@@ -41,23 +43,27 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         unanswered.pop(item, None)
         if prompts and item not in prompts:
             unasked.append(item)
-        yield Entry(log, item, prompts.get(item, ""), reply)
+        prompt, tooling = prompts.get(item, ("", {}))
+        yield Entry(log, item, prompt, reply, columns=tooling)
     for item in unanswered:
-        yield Entry(log, item, prompts[item], Reply(error=f"no line in {path.name}"))
+        prompt, tooling = prompts[item]
+        yield Entry(log, item, prompt, Reply(error=f"no line in {path.name}"), columns=tooling)
     for ids, only_in in ((list(unanswered), options.requests), (unasked, path)):
         if ids:
             note(f"{counted(len(ids), 'id')} only in {only_in}: {some(ids)}.")
 
 
-def _prompts(path: Path, log: Log) -> dict[str, str | list[Message]]:
+def _prompts(path: Path, log: Log) -> dict[str, tuple[str | list[Message], dict[str, Any]]]:
+    """By id: the prompt, and the tools and schema that went with it."""
     prompts = {}
     for number, line in json_values(path):
         if not isinstance(line, dict) or not {"custom_id", "body"} <= line.keys():
             raise UsageError(f"{path}, line {number}: a Batch request has `custom_id` and `body`.")
         body = dict(line["body"])
         asked = [body.pop(name) for name in _PROMPT_FIELDS if name in body]
-        prompts[as_id(line["custom_id"])] = _as_prompt(next(iter(asked), ""))
-        body.pop("model", None)
+        prompts[as_id(line["custom_id"])] = _as_prompt(next(iter(asked), "")), tooling_of(body)
+        for name in ("model", *(TOOLING_FIELDS if tooling_of(body) else ())):
+            body.pop(name, None)
         log.settings = log.settings or settings_from(body, _TOKEN_LIMITS)
     return prompts
 
@@ -65,34 +71,44 @@ def _prompts(path: Path, log: Log) -> dict[str, str | list[Message]]:
 def _as_prompt(asked: Any) -> str | list[Message]:
     if not isinstance(asked, list):
         return as_text(asked)
-    said = [each for each in asked if "role" in each]
-    return [Message(role=as_text(m["role"]), content=content_text(m.get("content"))) for m in said]
+    messages: list[Message] = []
+    for each in asked:
+        if each.get("type") == "function_call":  # the Responses API's form of a history
+            if not messages or messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant", "content": ""})
+            call = tool_call(each.get("call_id"), each["name"], each["arguments"])
+            messages[-1]["tool_calls"] = [*messages[-1].get("tool_calls", ()), *in_history([call])]
+        elif each.get("type") == "function_call_output":
+            output = _content(each["output"])
+            messages.append({"role": "tool", "content": output, "tool_call_id": each["call_id"]})
+        elif "role" in each:
+            more: Any = {name: each[name] for name in _TURN_FIELDS if each.get(name)}
+            turn = {"role": as_text(each["role"]), "content": _content(each.get("content"))}
+            messages.append(turn | more)
+    return messages
+
+
+def _content(content: Any) -> Content:
+    """Text, unless there is an image or another part to keep."""
+    if not isinstance(content, list) or all("text" in part for part in content):
+        return content_text(content)
+    return [_part(part) for part in content]
+
+
+def _part(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    if part.get("type") == "input_image" and part.get("image_url"):
+        return {"type": "image_url", "image_url": {"url": part["image_url"]}}
+    return {"type": "text", "text": part["text"]} if "text" in part else part
 
 
 def _reply(status: int, body: Mapping[str, Any]) -> Reply:
+    """A batch may have gone to /v1/chat/completions, /v1/completions or /v1/responses."""
     from llmdrift.models.backends.openai import CHAT
+    from llmdrift.models.backends.responses import RESPONSES
 
-    reply = CHAT.read(status, {}, json.dumps(_as_chat_completion(body)).encode())
-    return reply if isinstance(reply, Reply) else Reply(error=redact(reply.message))
-
-
-def _as_chat_completion(body: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A batch may also have gone to /v1/completions or /v1/responses."""
     if body.get("object") == "text_completion":
         choices = [{**each, "message": {"content": each["text"]}} for each in body["choices"]]
-        return {**body, "choices": choices}
-    if body.get("object") != "response":
-        return body
-    messages = [each for each in body.get("output") or () if each.get("type") == "message"]
-    parts = [part for message in messages for part in message["content"]]
-    refusal = "".join(part.get("refusal") or "" for part in parts)
-    finish = _INCOMPLETE.get((body.get("incomplete_details") or {}).get("reason", ""), "stop")
-    usage = body.get("usage") or {}
-    return {
-        **body,
-        "choices": [{"message": {"content": parts, "refusal": refusal}, "finish_reason": finish}],
-        "usage": {
-            "prompt_tokens": usage.get("input_tokens"),
-            "completion_tokens": usage.get("output_tokens"),
-        },
-    }
+        body = {**body, "choices": choices}
+    api = RESPONSES if body.get("object") == "response" else CHAT
+    reply = api.read(status, {}, json.dumps(body).encode())
+    return reply if isinstance(reply, Reply) else Reply(error=redact(reply.message))

@@ -1,0 +1,1 @@
+"""The layouts in which studies published their replies, for `llmdrift import`."""

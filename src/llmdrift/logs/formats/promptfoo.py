@@ -1,0 +1,194 @@
+"""What `promptfoo eval -o FILE` writes: one JSON document, or a line for each result."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from llmdrift.errors import UsageError
+from llmdrift.logs.log import (
+    Entry,
+    ImportOptions,
+    Log,
+    failure,
+    moment,
+    settings_from,
+    slice_columns,
+    starts_like,
+)
+from llmdrift.logs.tool_use import tooling_of
+from llmdrift.models.http.decoding import count, tool_call
+from llmdrift.records import Message, Reply, ToolCall
+from llmdrift.tables import as_id, as_text
+from llmdrift.tables.cells import counted
+from llmdrift.tables.chat import as_prompt
+from llmdrift.tables.ids import content_id
+from llmdrift.tables.json_text import json_values
+from llmdrift.terminal import note
+
+KEYS = ("promptIdx", "testCase", "evalId")
+
+_DOCUMENT = re.compile(rb'\W*(?:"evalId":|"results":\s*\{\s*"version":)')
+_NEWEST_VERSION = 3
+_ERROR = 2  # `failureReason`; 1 is a failed assertion
+_PROVIDER_KIND = re.compile(r"^[\w-]+:(?:(?:chat|completion|messages|responses):)?(?!//)")
+# A provider's `config` also holds keys, headers and addresses.
+_SETTINGS = ("temperature", "seed", "top_p", "top_k", "stop", "reasoning_effort")
+_TOKEN_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_STATE_THE_ANSWER = ("equals", "contains", "icontains")
+
+
+def is_log(path: Path) -> bool:
+    return starts_like(path, _DOCUMENT)
+
+
+def recognises(first: Mapping[str, Any]) -> bool:
+    return {"promptIdx", "testCase"} <= first.keys() or {"evalId", "results"} <= first.keys()
+
+
+def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
+    """Each column of promptfoo's table, a provider with a prompt, is a log."""
+    document, results = _read(path)
+    columns: dict[object, list[Mapping[str, Any]]] = {}
+    for result in sorted(results, key=lambda r: (r.get("promptIdx", 0), r.get("testIdx", 0))):
+        column = result.get("promptIdx"), _provider(result), result["prompt"].get("label")
+        columns.setdefault(column, []).append(result)
+    prompts, seen = Counter(_provider(column[0]) for column in columns.values()), Counter[str]()
+    for column in columns.values():
+        seen[provider := _provider(column[0])] += 1
+        config = _config(document, column[0]["provider"])
+        log = _log(path, document, column[0]["provider"], config)
+        log.label += f"-prompt{seen[provider]}" if prompts[provider] > 1 else ""
+        yield from (_entry(log, result, tooling_of(config)) for result in column)
+    if cached := sum(bool((result.get("response") or {}).get("cached")) for result in results):
+        note(
+            f"{path}: promptfoo took {counted(cached, 'result')} from its cache, so the model may "
+            "have changed since. Run it with --no-cache."
+        )
+
+
+def _read(path: Path) -> tuple[Mapping[str, Any], list[Mapping[str, Any]]]:
+    values = [value for _, value in json_values(path)]
+    if "results" not in values[0]:
+        return {}, values
+    summary = values[0]["results"]
+    if summary["version"] > _NEWEST_VERSION:
+        raise UsageError(f"{path} has promptfoo's format {summary['version']}. Upgrade llmdrift.")
+    return values[0], summary["results"]
+
+
+def _provider(result: Mapping[str, Any]) -> str:
+    return as_id(result["provider"].get("label") or result["provider"]["id"])
+
+
+def _config(document: Mapping[str, Any], provider: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """None where the file does not tell which settings the provider had."""
+    declared = (document.get("config") or {}).get("providers")
+    listed = [{"id": each} if isinstance(each, str) else each for each in _as_list(declared)]
+    field = "label" if provider.get("label") else "id"
+    configs = [each.get("config") or {} for each in listed if each.get(field) == provider[field]]
+    return configs[0] if len(configs) == 1 else None
+
+
+def _as_list(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _log(
+    path: Path,
+    document: Mapping[str, Any],
+    provider: Mapping[str, Any],
+    config: Mapping[str, Any] | None,
+) -> Log:
+    model = as_id(provider["id"]).partition("?")[0]  # an HTTP provider's id is its address
+    described = re.findall(r"\w+", as_text((document.get("config") or {}).get("description")))
+    shaping = {name: (config or {}).get(name) for name in (*_SETTINGS, *_TOKEN_LIMITS)}
+    return Log(
+        path,
+        "-".join(described[:8]).lower() or path.stem,
+        model=model,
+        label=as_id(provider.get("label")) or _PROVIDER_KIND.sub("", model).rpartition("/")[2],
+        created=moment(document.get("results", {}).get("timestamp")),
+        settings=None if config is None else settings_from(shaping, _TOKEN_LIMITS),
+        rates={"pass", "score"},
+    )
+
+
+def _entry(log: Log, result: Mapping[str, Any], tooling: Mapping[str, Any]) -> Entry:
+    test, variables = result.get("testCase") or {}, result.get("vars") or {}
+    scores = _scores(result)
+    log.rates.update(scores)
+    return Entry(
+        log,
+        # The same in every column, and wherever the test stands in the file.
+        content_id([as_text(sorted(variables.items())), as_text(test.get("description"))]),
+        _prompt(result["prompt"]["raw"]),
+        _reply(result),
+        reference=_reference(test.get("assert") or ()),
+        repeat=int(result.get("repeatIndex") or 0),
+        scores=scores,
+        columns={**slice_columns(variables), **slice_columns(test.get("metadata")), **tooling},
+    )
+
+
+def _prompt(raw: Any) -> str | list[Message]:
+    try:
+        return as_prompt(raw)
+    except UsageError:  # a provider's own shape of request
+        return as_text(raw)
+
+
+def _reference(assertions: Sequence[Mapping[str, Any]]) -> str:
+    """A test whose one assertion states the answer can also score another model's reply."""
+    if len(assertions) != 1 or assertions[0].get("type") not in _STATE_THE_ANSWER:
+        return ""
+    value = as_id(assertions[0].get("value"))
+    return "" if "{{" in value or value.startswith("file://") else value
+
+
+def _scores(result: Mapping[str, Any]) -> dict[str, Any]:
+    """promptfoo passes a test without assertions, and fails one whose grader broke down."""
+    graded = (result.get("gradingResult") or {}).get("componentResults") or ()
+    broken = any((each.get("metadata") or {}).get("graderError") for each in graded)
+    if not graded or broken or result.get("failureReason") == _ERROR:
+        return {}
+    own = {"pass": result["success"], "score": result["score"]}
+    return own | {
+        name: v for name, v in (result.get("namedScores") or {}).items() if name not in own
+    }
+
+
+def _reply(result: Mapping[str, Any]) -> Reply:
+    response = result.get("response") or {}
+    if response.get("error") or response.get("output") is None:
+        return failure(response.get("error") or result.get("error") or "the log has no reply")
+    text, calls = _text_and_calls(response["output"])
+    fresh = not response.get("cached")
+    usage = (response.get("tokenUsage") or {}) if fresh else {}
+    latency = result.get("latencyMs") if fresh else None
+    finish = "refusal" if response.get("isRefusal") else as_text(response.get("finishReason"))
+    return Reply(
+        text,
+        finish_reason=finish or None,
+        prompt_tokens=count(usage.get("prompt")),
+        completion_tokens=count(usage.get("completion")),
+        reasoning_tokens=count((usage.get("completionDetails") or {}).get("reasoning")) or None,
+        seconds=latency / 1000 if count(latency) else None,
+        tool_calls=calls,
+    )
+
+
+def _text_and_calls(output: Any) -> tuple[str, tuple[ToolCall, ...]]:
+    """The output is text, a JSON value, a list of tool calls, or a message that has both."""
+    is_message = isinstance(output, dict) and output.get("tool_calls")
+    text, listed = (output.get("content"), output["tool_calls"]) if is_message else ("", output)
+    is_calls = isinstance(listed, list) and all(
+        isinstance(each, dict) and isinstance(each.get("function"), dict) for each in listed
+    )
+    if not listed or not is_calls:
+        return as_text(output), ()
+    return as_text(text), tuple(
+        tool_call(each.get("id"), each["function"]["name"], each["function"].get("arguments"))
+        for each in listed
+    )
