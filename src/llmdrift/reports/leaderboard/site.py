@@ -37,18 +37,18 @@ def build_site(
     views = [
         View(
             "drift",
-            [*drift_boards(drift, links), published.drift_board()],
+            [*drift_boards(drift, links), *published.boards("drift")],
             timelines(drift, links),
         ),
         View(
             "consistency",
-            [*consistency_boards(consistency, links), *published.consistency_boards()],
+            [*consistency_boards(consistency, links), *published.boards("consistency")],
             timelines(consistency, links),
         ),
         View(
             "detectors",
-            [*detector_boards, published.detector_board()],
-            [*detector_charts, *published.detector_charts()],
+            [*detector_boards, *published.boards("detectors")],
+            [*detector_charts, *published.charts("detectors")],
         ),
     ]
     index = render_page(

@@ -1,0 +1,1 @@
+"""The papers' own figures on the leaderboard. See `reports/leaderboard/published.py`."""
