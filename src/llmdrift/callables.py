@@ -12,6 +12,14 @@ from typing import Any
 from llmdrift.errors import UsageError
 from llmdrift.terminal import prints_to_stderr
 
+_OFFERED: dict[str, Any] = {}
+
+
+def offer(name: str, function: Callable[..., Any]) -> str:
+    """The `py:` name under which this process finds a function that it was given as an object."""
+    _OFFERED[name] = function
+    return f"py:{name}"
+
 
 def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]:
     function: Callable[..., Any] = load_object(target, folder)
@@ -22,7 +30,9 @@ def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]
 
 def load_object(target: str, folder: Path | None = None) -> Any:
     """Looks in `folder` (by default the current one) as well as among installed packages."""
-    module_name, _, attribute = target.removeprefix("py:").rpartition(":")
+    if (name := target.removeprefix("py:")) in _OFFERED:
+        return _OFFERED[name]
+    module_name, _, attribute = name.rpartition(":")
     if not module_name or not attribute:
         raise UsageError(f"'{target}' names no function. Write it as py:module:function.")
     try:

@@ -152,6 +152,12 @@ def modules_that_set(package: ModuleType, attribute: str) -> Callable[[], Loader
     return cache(lambda: {name.replace("_", "-"): partial(load, name) for name in modules()})
 
 
+def forget_entry_points() -> None:
+    """For a process that has installed a package since it last looked."""
+    _all_entry_points.cache_clear()
+    _entry_points.cache_clear()
+
+
 @cache
 def _all_entry_points() -> Any:
     from importlib.metadata import entry_points

@@ -40,7 +40,7 @@ def load_studies(
     loaded += {id(each): each for each in found if isinstance(each, Study)}.values()
     studies: dict[str, Study] = {}
     for whole in [*loaded, *(spec for spec in specs if isinstance(spec, Study))]:
-        study = select(whole, options).read_as(scoring)
+        study = select(whole.read_as(scoring), options)
         if not study.items:
             raise UsageError(f"{study.name} has no items. Add at least one row with a prompt.")
         if studies.setdefault(study.name, study) is not study:

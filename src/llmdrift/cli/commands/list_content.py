@@ -1,37 +1,82 @@
+import tomllib
+from collections.abc import Iterable
+from dataclasses import asdict
+from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
-from llmdrift.answers import reader_names
+from llmdrift.answers.registry import READERS
 from llmdrift.cli.flags import AsJson, print_json
+from llmdrift.content import content_dir
+from llmdrift.errors import UsageError
 from llmdrift.models.backends.recorded import recorded_models
+from llmdrift.models.registry import MODELS
+from llmdrift.registry import Extension, Registry
 from llmdrift.reports.console.layout import console, table, text
-from llmdrift.scoring import metric_names
-from llmdrift.studies import Suite, built_in_runners
-from llmdrift.studies.study import JUDGE_READER
+from llmdrift.scoring.registry import METRICS
+from llmdrift.sources.dataset import DATASETS
+from llmdrift.studies import Study, Suite
+from llmdrift.studies.registry import STUDIES
 from llmdrift.studies.yaml_file import read_declaration
+
+_OTHER = "Other studies"
 
 
 def command(as_json: AsJson = False) -> None:
-    """List the studies, recorded models, readers, metrics and detectors."""
-    from llmdrift.detectors import detector_names
+    """List the studies by topic, the models, readers, metrics and detectors, and extensions."""
+    from llmdrift.detectors.registry import DETECTORS
 
-    studies = [_describe(name) for name in sorted(built_in_runners())]
+    registries: list[Registry[Any]] = [MODELS, READERS, METRICS, DETECTORS, DATASETS, STUDIES]
+    extensions = [each for registry in registries for each in registry.extensions()]
+    topics = _topics(each for each in extensions if each.kind == STUDIES.kind)
+    studies = [_describe(name, topic) for topic, names in topics.items() for name in names]
     names = {
+        "back_ends": [*MODELS.names(), "run"],
         "models": [f"recorded:{model}" for model in recorded_models()],
-        "readers": sorted({*reader_names(), JUDGE_READER}),
-        "metrics": metric_names(),
-        "detectors": detector_names(),
+        **{registry.kind: registry.names() for registry in (READERS, METRICS, DETECTORS)},
     }
     if as_json:
-        print_json({"studies": studies, **names})
+        studies.sort(key=lambda study: study["name"])
+        print_json({"studies": studies, **names, "extensions": list(map(asdict, extensions))})
         return
-    out = console()
-    rows = ((each["name"], each["description"]) for each in studies)
-    out.print(table(("Study", "What it asks"), rows))
+    out, width = console(), max(len(study["name"]) for study in studies)
+    for topic in topics:
+        rows = [(s["name"].ljust(width), _summary(s)) for s in studies if s["topic"] == topic]
+        out.print(table((topic, "What it asks"), rows), "")
     for kind, listed in names.items():
-        out.print(text(f"\n{kind.capitalize()}: ", "bold") + text(", ".join(listed)))
+        title = "Recorded models" if kind == "models" else kind.replace("_", " ").capitalize()
+        out.print(text(f"{title}: ", "bold") + text(", ".join(listed)), "", sep="\n")
+    if extensions:
+        added = [(each.name, each.kind, each.package, each.target) for each in extensions]
+        out.print(table(("Extension", "Adds to", "Package", "Entry point"), added))
 
 
-def _describe(name: str) -> dict[str, Any]:
-    declared = read_declaration(built_in_runners()[name])
+def _topics(extensions: Iterable[Extension]) -> dict[str, list[str]]:
+    """Each study under the first topic that has a pattern for it; a package's under its name."""
+    patterns = tomllib.loads((content_dir("runners") / "topics.toml").read_text("utf-8"))
+    topics: dict[str, list[str]] = {topic: [] for topic in (*patterns, _OTHER)}
+    for name in sorted(STUDIES.built_in()):
+        fitting = (t for t in patterns if any(fnmatchcase(name, each) for each in patterns[t]))
+        topics[next(fitting, _OTHER)].append(name)
+    for each in extensions:
+        topics.setdefault(f"From {each.package}", []).append(each.name)
+    return {topic: names for topic, names in topics.items() if names}
+
+
+def _describe(name: str, topic: str) -> dict[str, Any]:
+    """A package's broken study is listed with its error, and hides no other."""
+    described: dict[str, Any] = {"name": name, "description": "", "topic": topic}
+    try:
+        found = STUDIES.get(name)
+        if isinstance(found, Path) and found.suffix.lower() not in (".yaml", ".yml"):
+            return described
+        declared = found.runner if isinstance(found, Study) else read_declaration(found)
+    except UsageError as error:
+        return described | {"description": str(error)}
     members = {"studies": declared.studies} if isinstance(declared, Suite) else {}
-    return {"name": name, "description": declared.description, **members}
+    return described | {"description": declared.description, **members}
+
+
+def _summary(study: dict[str, Any]) -> str:
+    suite = f" A suite of {len(study['studies'])}." if "studies" in study else ""
+    return f"{study['description']}{suite}".strip()
