@@ -148,9 +148,9 @@ def test_a_reference_may_accept_several_sets_of_calls():
         ]
 
 
-def read(text="", calls=(), cut=False):
+def read(text="", calls=(), truncated=False):
     reply = Reply(text, tool_calls=tuple(ToolCall("id", *call) for call in calls))
-    return make_reader("tool-calls").read_reply(reply, ITEM, cut=cut)
+    return make_reader("tool-calls").read_reply(reply, ITEM, truncated=truncated)
 
 
 def test_the_reader_gives_one_answer_for_the_same_calls():
@@ -165,7 +165,7 @@ def test_the_reader_gives_one_answer_for_the_same_calls():
         (read("It is sunny."), Reading("[]")),
         (read('{"name": "Ada"}'), Reading("[]")),
         (read(""), Reading(None)),
-        (read("Let me look that", cut=True), Reading(None)),
+        (read("Let me look that", truncated=True), Reading(None)),
         (read("", [("f", '{"x": ')]), Reading(None)),
         (read("", [("f", "[1]")]), Reading(None)),
         (read('<tool_call>{"name": "f", "argu'), Reading(None)),

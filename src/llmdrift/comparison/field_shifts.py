@@ -22,6 +22,7 @@ Sides = tuple[Sequence[Values], Sequence[Values]]
 _FEWEST_MOVES = 6  # fewer cannot reach significance, so they need no correction (Tarone, 1990)
 _TRAITS_TESTED = 3
 _LETTERS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
+_NUMERAL = re.compile(r"-?\d+(?:\.\d+)?")
 _TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
@@ -64,7 +65,9 @@ def _in_size(items: Sequence[Sides]) -> Iterator[Shift]:
 
 
 def _size(repeats: Sequence[Values]) -> float | None:
-    numbers = [v for values in repeats for v in values if is_number(v) and abs(v) < 1e150]
+    leaves = (value for values in repeats for value in values)
+    found = (float(v) if isinstance(v, str) and _NUMERAL.fullmatch(v) else v for v in leaves)
+    numbers = [value for value in found if is_number(value) and abs(value) < 1e150]
     return sum(numbers) / len(numbers) if numbers else None
 
 

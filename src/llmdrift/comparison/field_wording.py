@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import starmap
+from random import Random
 from statistics import fmean
 from typing import NamedTuple
 
 from llmdrift.answers.readers.tool_calls import NO_CALLS
-from llmdrift.answers.structured.free_text import word_overlap
+from llmdrift.answers.structured.free_text import numbers_kept, word_overlap
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.comparison.pairs import Pair
 from llmdrift.scoring import Scored
@@ -17,20 +19,23 @@ WORDS = "(reply in words)"
 """The field for the text of a reply that calls no tool."""
 
 _LEAST_FALL = 0.2
+_MOST_ITEMS = 2_000
+_LIKENESS = {"its word overlap": word_overlap, "the share of its numbers kept": numbers_kept}
 Texts = dict[str, list[str]]
 
 
 class Wording(NamedTuple):
-    """How many words a side shares with the reference, or else with the baseline's repeats."""
+    """How like a side's text is to the reference, or else to the baseline's repeats."""
 
     name: str
+    what: str
     baseline: float
     candidate: float
     p_value: float
     lost: float
-    """The share of all items on which only the baseline has the very same words."""
+    """The share of all items on which only the baseline is fully alike."""
     has_noise_floor: bool
-    """False if the baseline's wording hardly varies, or was seen only once."""
+    """False if the baseline is fully alike on most items, or was seen only once."""
 
     def drifted(self, margin: float, alpha: float) -> bool:
         if not self.has_noise_floor:
@@ -55,7 +60,8 @@ def wordings(
             return {WORDS: [scored.attempt.exchanges[-1].reply.text]}
         return in_answer(scored.attempt.answer)
 
-    overlaps: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    overlaps: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    pairs = Random(seed).sample(pairs, min(len(pairs), _MOST_ITEMS))
     for pair in pairs:
         before, after = [*map(in_reply, pair.before)], [*map(in_reply, pair.after)]
         expected = in_answer(pair.before[0].attempt.expected)
@@ -66,14 +72,12 @@ def wordings(
             targets = [expected[path]] if metric.has_references else first
             own = [(a, b) for a in first for b in targets if a is not b] or [(first[0], first[0])]
             across = [(a, b) for a in second for b in targets]
-            overlaps[path].append((_mean_overlap(own), _mean_overlap(across)))
-    for path, found in overlaps.items():
+            for what, likeness in _LIKENESS.items():
+                means = fmean(starmap(likeness, own)), fmean(starmap(likeness, across))
+                overlaps[path, what].append(means)
+    for (path, what), found in overlaps.items():
         p_value = paired.permutation_p([b - a for a, b in found], seed)
         lost = sum((a == 1) - (b == 1) for a, b in found) / len(pairs)
         varies = sum(a < 1 for a, _ in found) > len(found) / 2
         means = fmean(a for a, _ in found), fmean(b for _, b in found)
-        yield Wording(path, *means, p_value, lost, varies)
-
-
-def _mean_overlap(texts: Sequence[tuple[list[str], list[str]]]) -> float:
-    return fmean(word_overlap(first, second) for first, second in texts)
+        yield Wording(path, what, *means, p_value, lost, varies)

@@ -31,7 +31,7 @@ MOST_FIELDS = 100
 _MOST_FLAGS = 3
 _HIDES_MOVES = 0.2
 """From this share of items wrong on both sides, the study's score can miss a field's move."""
-_NO_CALL, _REFUSAL = "no call", "a refusal"
+_NO_CALL, _REFUSAL, _UNUSABLE = "no call", "a refusal", "no usable reply"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class FieldComparison:
             return f"The scores cannot show a change in {some(self.hopeless)}."
         if drifted := next((each for each in self.wordings if each.drifted(margin, alpha)), None):
             return (
-                f"The free text in {excerpt(drifted.name, 60)} changed: its word overlap fell from "
+                f"The free text in {excerpt(drifted.name, 60)} changed: {drifted.what} fell from "
                 f"{drifted.baseline:.0%} to {drifted.candidate:.0%}. Read some replies; to accept "
                 "any wording, name the field in the reader's `free_text` or `ignore`."
             )
@@ -128,18 +128,19 @@ def _graded(
     """A field counts on the items where both sides have an answer, and made its tool's call."""
     scores: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for pair in pairs:
-        sides = [
-            [diff for each in side if (diff := metric.diff(each.attempt, rules)) is not None]
+        answered = {s.attempt.answer: s.attempt for s in (*pair.before, *pair.after)}
+        diffs = {answer: metric.diff(attempt, rules) for answer, attempt in answered.items()}
+        marks = {answer: _Marks.of(diff) for answer, diff in diffs.items() if diff is not None}
+        first, second = (
+            [marks[s.attempt.answer] for s in side if s.attempt.answer in marks]
             for side in (pair.before, pair.after)
-        ]
-        matches = (match for side in sides for diff in side for match in diff)
-        tools = {m.path: m.tool * (m.path != TOOL) for m in matches if m.status != "ignored"}
-        first, second = ([_Marks.of(diff) for diff in side] for side in sides)
-        for path, tool in tools.items():
-            right = [[path not in m.wrong for m in s if tool in m.tools] for s in (first, second)]
-            if all(right):
-                for kept, marks in zip(scores[path], right, strict=True):
-                    kept.append(sum(marks) / len(marks))
+        )
+        for path, tool in {p: t for each in marks.values() for p, t in each.fields.items()}.items():
+            old = [path not in each.wrong for each in first if tool in each.tools]
+            new = [path not in each.wrong for each in second if tool in each.tools]
+            if old and new:
+                scores[path][0].append(sum(old) / len(old))
+                scores[path][1].append(sum(new) / len(new))
     for path, (before, after) in scores.items():
         moves = [b - a for a, b in zip(before, after, strict=True) if a != b]
         p_value = paired.permutation_p(moves, seed) if moves else 1.0
@@ -147,12 +148,15 @@ def _graded(
 
 
 class _Marks(NamedTuple):
+    fields: dict[str, str]
+    """Each path, with the tool whose argument it is."""
     wrong: set[str]
     tools: set[str]
 
     @classmethod
     def of(cls, diff: Diff) -> "_Marks":
-        return cls({m.path for m in diff if m.fails}, {"", *(m.tool for m in diff)})
+        fields = {m.path: "" if m.path == TOOL else m.tool for m in diff if m.status != "ignored"}
+        return cls(fields, {m.path for m in diff if m.fails}, {"", *(m.tool for m in diff)})
 
 
 def _agreement(
@@ -181,7 +185,8 @@ def _agreement(
 
 def _values(scored: Scored, metric: FieldMetric, rules: FieldRules) -> dict[str, Values] | None:
     if scored.answer is None:
-        return {TOOL: (_REFUSAL,)} if rules.in_calls and scored.outcome == "refused" else None
+        why = _REFUSAL if scored.outcome == "refused" else _UNUSABLE
+        return {TOOL: (why,)} if rules.in_calls else None
     values = defaultdict(list)
     for path, leaf in metric.reader.leaves(scored.answer):
         values[path].append(leaf)

@@ -142,8 +142,10 @@ class FieldMetric(Metric):
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:
         rules = self.rules_for(attempts)
-        texts = {text for each in attempts for text in (each.answer, each.expected) if text}
-        paths = sorted({path for text in texts for path, _ in self.reader.leaves(text)})
+        read = attempts if rules.patterns else ()
+        texts = {text for each in read for text in (each.answer, each.expected) if text}
+        seen = (path for text in texts for path, _ in self.reader.leaves(text))
+        paths = sorted(rules.found_free_text.union(seen))
         details = {
             "free_text": [path for path in paths if rules.is_free_text(path)],
             "ignored": [path for path in paths if rules.ignores(path)],
@@ -166,9 +168,10 @@ class FieldMetric(Metric):
     def _score(self, attempt: Attempt, rules: FieldRules) -> Score:
         tooling = self.tooling.of(attempt.item)
         answer, violation = attempt.answer, self.violation(attempt, tooling)
-        if answer is not None:
+        shown = None
+        if answer is not None and (tooling.tools or not rules.are_exact):
             shown = self.reader.comparable(answer, rules, tool_schemas(tooling.tools))
-            answer = None if shown == answer else shown
+        answer = None if shown == answer else shown
         valid = float(self.is_valid(attempt, violation))
         failure, detail = violation or (None, None)
         if not self.has_references:
@@ -176,7 +179,7 @@ class FieldMetric(Metric):
         if attempt.expected is None:
             return _NO_REFERENCE
         also = {self.validity: valid} if tooling.tools or tooling.response_schema else None
-        diff = self.diff(attempt, rules)
+        diff = [] if attempt.answer == attempt.expected else self.diff(attempt, rules)
         if self.is_right(attempt, diff):
             return Score(1.0, answer, detail=detail, also=also)
         if diff is not None and (failure := self.mistake(diff)):

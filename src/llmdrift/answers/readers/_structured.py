@@ -38,7 +38,10 @@ class StructuredReader(Reader):
             return None
 
     def matches(self, answer: str, expected: str) -> bool:
-        return answer == expected or not failures(self.diff(answer, expected, self.rules, {}))
+        plain = '"$' not in expected and (self.in_calls or not expected.startswith("["))
+        if answer == expected or (plain and self.rules.are_exact):
+            return answer == expected
+        return not failures(self.diff(answer, expected, self.rules, {}))
 
     @abstractmethod
     def expected(self, reference: str) -> str:

@@ -31,7 +31,7 @@ class Json(StructuredReader):
 
     metric = "fields"
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if (whole := _canonical(reply)) is not None:  # its strings may hold reasoning tags
             return Reading(whole)
         text = final_text(reply)

@@ -39,20 +39,20 @@ class ToolCalls(StructuredReader):
     in_calls = True
 
     def read_reply(
-        self, reply: Reply, item: Item, *, prompt: str = "", cut: bool = False
+        self, reply: Reply, item: Item, *, prompt: str = "", truncated: bool = False
     ) -> Reading:
         if reply.tool_calls:
             try:
                 return Reading(calls_text(parsed_calls(reply.tool_calls)))
             except BrokenArguments:
                 return NO_ANSWER
-        reading = self.read(reply.text, prompt=prompt, cut=cut)
+        reading = self.read(reply.text, prompt=prompt, truncated=truncated)
         # Where no call is right, "I can't do that" is the very reply that is wanted.
         if reading.answer == NO_CALLS and not self._wants_no_call(item):
             return Reading(None, declined=True) if is_refusal(reply.text, prompt) else reading
         return reading
 
-    def read(self, reply: str, *, prompt: str = "", cut: bool = False) -> Reading:
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         text = final_text(reply).strip()
         try:
             calls = _written_calls(text)
@@ -60,7 +60,9 @@ class ToolCalls(StructuredReader):
             return NO_ANSWER
         if calls:
             return Reading(calls_text(calls), as_asked=False)
-        return Reading(NO_CALLS) if text and not cut else NO_ANSWER  # a call may have followed
+        return (
+            Reading(NO_CALLS) if text and not truncated else NO_ANSWER
+        )  # a call may have followed
 
     def expected(self, reference: str) -> str:
         return reference_text(accepted_calls(parse(reference)))

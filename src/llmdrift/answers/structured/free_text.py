@@ -14,6 +14,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[.,;:!?]?")
 _CODE = re.compile(r"[=<>{}\\|`]|\w\(|\s--?[a-z]|\bselect\b.*\bfrom\b", re.IGNORECASE)
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _TOKEN = re.compile(rf"{_UNSPACED.pattern}|[^\W_]+")
+_NUMBER = re.compile(r"\d++(?:,\d{3})*+(?:\.\d++)?")
 _SENTENCE_WORDS = 5
 _SENTENCE_CHARACTERS = 15
 _SAMPLE = 400
@@ -44,9 +45,22 @@ def word_overlap(first: Json, second: Json) -> float:
     return 2 * len(one & other) / (len(one) + len(other)) if one or other else 1.0
 
 
+def numbers_kept(text: Json, target: Json) -> float:
+    """The share of the target's numbers that the text has too. Rewording leaves them alone."""
+    wanted = _numbers(target)
+    return len(wanted & _numbers(text)) / len(wanted) if wanted else 1.0
+
+
+def _numbers(value: Json) -> set[float]:
+    return {float(found.replace(",", "")) for found in _NUMBER.findall(_joined(value))}
+
+
+def _joined(value: Json) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value or "")
+
+
 def _words(value: Json) -> set[str]:
-    text = " ".join(map(str, value)) if isinstance(value, list) else str(value or "")
-    return set(_TOKEN.findall(text.casefold()))
+    return set(_TOKEN.findall(_joined(value).casefold()))
 
 
 def _is_named(path: str) -> bool:

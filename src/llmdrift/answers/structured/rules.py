@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 Strings = Literal["exact", "ignore_case", "loose"]
@@ -85,13 +86,18 @@ class FieldRules:
         limited = (pattern for pattern, _ in self.tolerance)
         return [*self.ignore, *limited, *(self.free_text or ()), *self.unordered]
 
+    @cached_property
+    def are_exact(self) -> bool:
+        """Then two plain values match only if their canonical texts are equal."""
+        return not (self.patterns or self.found_free_text) and self.strings == "exact"
+
     def covers(self, pattern: str, path: str) -> bool:
         """True for the field that the pattern names, and for all inside it."""
         names = (path, path.partition(".")[2]) if self.in_calls else (path,)
         return any(fnmatchcase(n, pattern) or fnmatchcase(n, f"{pattern}.*") for n in names)
 
     def ignores(self, path: str) -> bool:
-        return any(self.covers(pattern, path) for pattern in self.ignore)
+        return bool(self.ignore) and any(self.covers(pattern, path) for pattern in self.ignore)
 
     def is_free_text(self, path: str) -> bool:
         if self.free_text is None:

@@ -12,7 +12,7 @@ MAX_DEPTH = 100
 def parse(text: str) -> Json:
     """Strict JSON, or a ValueError. 2.0 is read as 2."""
     try:
-        value = json.loads(text.strip("\ufeff \r\n"), parse_float=_number, parse_constant=_refuse)
+        value = _DECODER.decode(text.strip("\ufeff \r\n"))
     except RecursionError:
         raise ValueError("nested too deeply") from None
     if text.count("[") + text.count("{") > MAX_DEPTH and _depth(value) > MAX_DEPTH:
@@ -21,9 +21,7 @@ def parse(text: str) -> Json:
 
 
 def canonical(value: Json) -> str:
-    compact = json.dumps(
-        value, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
-    )
+    compact = _ENCODER.encode(value)
     return compact.encode(errors="backslashreplace").decode()  # a lone surrogate, as JSON's escape
 
 
@@ -48,3 +46,9 @@ def _depth(value: Json) -> int:
         level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
         depth += 1
     return depth
+
+
+_DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_refuse)
+_ENCODER = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False
+)
