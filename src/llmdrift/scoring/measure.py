@@ -26,6 +26,8 @@ class Measure:
     """True if `margin` is a share of the baseline's mean."""
     gates: bool = True
     """False if it is reported, and decides no verdict."""
+    distance: bool = False
+    """True for a distance between the sides. It always differs from 0, so the margin decides."""
 
     @property
     def worst(self) -> float | None:

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Item, Outcome, Reading, Reply, Request
+from llmdrift.records import Item, Outcome, Reading, Reply
 from llmdrift.scoring.failure import Failure
 from llmdrift.scoring.measure import Better as Better
 from llmdrift.scoring.measure import Measure
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
+    from llmdrift.scoring.judge_tasks import Case
     from llmdrift.scoring.model_judge import ModelJudge
+    from llmdrift.studies.checks import Scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +115,10 @@ class Metric(ABC):
     """True if it only repeats the scores that an imported log came with."""
     conditional = False
     """True if it scores only some good replies, by design. Else an unscored one counts as lost."""
+    judge_use: str | None = None
+    """If it needs `--judge`, what for. It completes "the judge will ..."."""
+    check: "Scale | None" = None
+    """What the study says of the measure, where the metric serves as one of its checks."""
     context: MetricContext
     """Set before `prepare`."""
 
@@ -129,10 +135,10 @@ class Metric(ABC):
         """The same for a key of `Score.also`."""
         return replace(self.describe(), name=name, gates=False)
 
-    def requests(self, attempt: Attempt) -> Iterable[Request]:
-        """For `--dry-run`: the most that scoring would still ask a judge about this attempt.
+    def cases(self, attempt: Attempt) -> Sequence["Case"]:
+        """What scoring this attempt asks the judge. `--dry-run` counts these.
 
-        A reply that has yet to be asked for is filler, as long as its token limit allows.
+        There, a reply that has yet to be asked for is filler, as long as its token limit allows.
         """
         return ()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from llmdrift.errors import UsageError
 from llmdrift.models import Model
-from llmdrift.records import Request
+from llmdrift.scoring.judge_tasks import Case
 from llmdrift.scoring.metric import Attempt, Metric, Score, Summary
 
 AttemptPair = tuple[Attempt, Attempt]
@@ -55,8 +55,8 @@ class PairMetric(Metric):
         """Called once for each candidate, with all its pairs that have scores."""
         return PairSummary()
 
-    def pair_requests(self, pair: AttemptPair) -> Iterable[Request]:
-        """As `Metric.requests`."""
+    def pair_cases(self, pair: AttemptPair) -> Sequence[Case]:
+        """As `Metric.cases`."""
         return ()
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:

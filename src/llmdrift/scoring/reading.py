@@ -47,10 +47,7 @@ class StudyReader:
         self._readers = [(each, study.reader(each, scoring)) for each in study.questions]
         self._use_labels = scoring == "paper" and study.runner.paper.published_label
         self._reads_refusals = study.runner.reader.name == REFUSAL_READER
-        self._needs_reference = (
-            all(reader.needs_reference for _, reader in self._readers[-1:])
-            and study.runner.reader.name != "judge"
-        )
+        self._needs_reference = all(reader.needs_reference for _, reader in self._readers[-1:])
         self.used_labels = False
         self.warnings: list[str] = []
         self._checks_for_verdicts = study.runner.reader.name.startswith("py") and study.open_ended

@@ -1,6 +1,7 @@
 """From a study's raw replies to its scores."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING
@@ -8,22 +9,32 @@ from typing import TYPE_CHECKING
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Outcome, Reply, Slot
+from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.column import Column
 from llmdrift.scoring.metric import Attempt, Metric, MetricContext, Score
-from llmdrift.scoring.pair_metric import PairMetric
-from llmdrift.scoring.reading import StudyReader
-from llmdrift.scoring.registry import make_metric
+from llmdrift.scoring.pair_metric import AttemptPair, PairMetric
+from llmdrift.scoring.reading import NO_VERDICT, StudyReader
+from llmdrift.scoring.registry import get_metric, make_metric
 from llmdrift.scoring.scores import Scored, StudyScores
 from llmdrift.scoring.usage import USAGE_METRICS
 from llmdrift.studies import Study
-from llmdrift.studies.study import JUDGE_READER
+from llmdrift.studies.study import REFUSAL_READER
+from llmdrift.terminal import note
 
 if TYPE_CHECKING:
     from llmdrift.scoring.model_judge import ModelJudge
+    from llmdrift.scoring.refusal_verdicts import RefusalVerdicts
 
 _WORST_FIRST: tuple[Outcome, ...] = ("error", "refused", "truncated", "unreadable", "ok")
 _USES_LABELS = "Recorded replies are scored by the study's own labels, not by a judge."
+_OTHER_USES = (
+    "It does nothing else here: --metric preference has it pick the better reply, --metric rubric "
+    "grade each from 1 to 5, and --reader judge mark each right or wrong."
+)
+
+
+class NoJudgeError(UsageError):
+    """The study can only be scored with `--judge`."""
 
 
 class Scorer:
@@ -38,16 +49,18 @@ class Scorer:
         self.pair_metric: PairMetric | None = None
         """It replaces the scores of `metric` once both sides are there."""
         if isinstance(self.metric, PairMetric):
-            self.pair_metric, self.metric = (
-                self.metric,
-                make_metric("answer_rate", {}, self.options),
-            )
-        self.checks: dict[str, Metric] = {}
+            self.pair_metric = self.metric
+            self.metric = make_metric("answer_rate", {}, self.options)
+        self.checks = _checks_for(study, self.options)
         self._usage = [kind({}, self.options) for kind in USAGE_METRICS.values()]
-        self._graded = study.runner.reader.name == JUDGE_READER
-        self._judge = self._open_judge()
-        self.context = MetricContext(study, budget or Budget(), self._judge)
-        for metric in (*self.metrics, *self._usage):
+        self._judged = [each.judge_use for each in self.metrics if each.judge_use]
+        budget = budget or Budget()
+        self._judge = self._open_judge(budget)
+        # A judge that was named for a metric is not also paid to look for refusals.
+        asks_refusals = not self._judged or study.runner.reader.name == REFUSAL_READER
+        self._refusal_judge = self._judge if asks_refusals else None
+        self.context = MetricContext(study, budget, self._judge)
+        for metric in (self.metric, *self.metrics, *self._usage):
             metric.context, metric.folder = self.context, study.folder
 
     @property
@@ -61,6 +74,35 @@ class Scorer:
             reader.check_references()
         for metric in self.metrics:
             metric.prepare(self.study.items)
+        if self._judge:
+            self._judge.check()
+            note(self._judge_notice(self._judge))
+
+    def judging(self) -> AbstractContextManager[None]:
+        """Keeps the judge loaded across several calls of `score`."""
+        return self._judge.kept_open() if self._judge else nullcontext()
+
+    def requests(
+        self, replies: Mapping[Slot, Reply], repeats: int = 1, study: Study | None = None
+    ) -> list[Request]:
+        """The most that `score` would still ask the judge about these replies."""
+        if not self._judge:
+            return []
+        from llmdrift.scoring.refusal_verdicts import refusal_cases
+
+        study, scoring = study or self.study, self.options.scoring
+        attempts = StudyReader(study, scoring).attempts(replies, repeats)
+        replied = (each for each in attempts if _outcome(each) != "error")
+        cases = [case for each in replied for metric in self.metrics for case in metric.cases(each)]
+        if self._refusal_judge:
+            cases += [case for _, case in refusal_cases(study, scoring, replies, repeats)]
+        return self._judge.requests(cases)
+
+    def pair_requests(self, pairs: Iterable[AttemptPair]) -> list[Request]:
+        """The same for the pair metric."""
+        if not (self._judge and (metric := self.pair_metric)):
+            return []
+        return self._judge.requests(case for pair in pairs for case in metric.pair_cases(pair))
 
     def score(
         self,
@@ -72,65 +114,124 @@ class Scorer:
         """`study` may be a subset of the items."""
         study = study or self.study
         self.context.prices = prices or self.context.budget.prices
-        refusals = None
-        if self._judge and not self._graded:
-            from llmdrift.scoring.judged import refusal_verdicts
+        with self.judging():
+            refusals = self._refusals(study, replies, repeats)
+            reader = StudyReader(study, self.options.scoring, refusals)
+            attempts = list(reader.attempts(replies, repeats))
+            replied = [_outcome(each) != "error" for each in attempts]
+            scores = _scores(self.metric, attempts, replied)
+            scored = [
+                _measured(each, score) if score else _failed(each)
+                for each, score in zip(attempts, scores, strict=True)
+            ]
+            columns = [*_also(self.metric, [each.score for each in scored])]
+            for name, check in self.checks.items():
+                columns += _checked(name, check, list(_scores(check, attempts, replied)))
+        notes = [_USES_LABELS] * reader.used_labels + reader.warnings
+        if refusals:
+            scored = [_with_judgment(each, refusals) for each in scored]
+            if (errors := refusals.errors) and study.runner.reader.name != REFUSAL_READER:
+                notes.append(f"The offline rules judged {len(errors):,} replies, as {errors[0]}.")
+        by_name = _by_name(columns, self._used(attempts))
+        return StudyScores(study, self.metric, self.options.scoring, scored, notes, by_name)
 
-            refusals = refusal_verdicts(self._judge, study, self.options.scoring, replies, repeats)
-        reader = StudyReader(study, self.options.scoring, refusals)
-        attempts = list(reader.attempts(replies, repeats))
-        scores = iter(self._scores([each for each in attempts if _outcome(each) != "error"]))
-        scored = [
-            _failed(each) if _outcome(each) == "error" else _measured(each, next(scores))
-            for each in attempts
-        ]
-        notes = [_USES_LABELS] if reader.used_labels else []
-        columns = {column.measure.name: column for column in self._columns(scored)}
-        return StudyScores(study, self.metric, self.options.scoring, scored, notes, columns)
-
-    def _columns(self, scored: Sequence[Scored]) -> Iterator[Column]:
-        for name in dict.fromkeys(name for each in scored for name in each.score.also or ()):
-            values = ((each.score.also or {}).get(name) for each in scored)
-            yield Column.of_values(self.metric.describe_also(name), "also", values)
-        for name, check in self.checks.items():
-            replied = [_outcome(each.attempt) != "error" for each in scored]
-            scores = iter(check.score([each.attempt for each in compress(scored, replied)]))
-            measure = replace(check.describe(), name=name)
-            yield Column.of_scores(measure, "check", (next(scores) if r else None for r in replied))
+    def _used(self, attempts: Sequence[Attempt]) -> Iterator[Column]:
         for usage in self._usage:
-            if any(usage.of(each.attempt) is not None for each in scored):
+            if any(usage.of(each) is not None for each in attempts):
                 measure = replace(usage.describe(), gates=False)
-                yield Column.of_values(measure, "usage", (usage.of(e.attempt) for e in scored))
+                yield Column.of_values(measure, "usage", map(usage.of, attempts))
 
-    def _scores(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        if not attempts:
-            return ()
-        if self._graded and self._judge:
-            from llmdrift.scoring.judged import grade
+    def _refusals(
+        self, study: Study, replies: Mapping[Slot, Reply], repeats: int
+    ) -> "RefusalVerdicts | None":
+        if not self._refusal_judge:
+            return None
+        from llmdrift.scoring.refusal_verdicts import RefusalVerdicts, refusal_cases
 
-            return grade(attempts, self._judge, self.study.runner.reader.options.get("rubric"))
-        return self.metric.score(attempts)
+        cases = refusal_cases(study, self.options.scoring, replies, repeats)
+        return RefusalVerdicts(self._refusal_judge, dict(cases))
 
-    def _open_judge(self) -> "ModelJudge | None":
+    def _open_judge(self, budget: Budget) -> "ModelJudge | None":
         if self.options.judge:
             from llmdrift.scoring.model_judge import ModelJudge
 
-            return ModelJudge(self.options.judge, self.options.judge_api_key_env)
-        if self._graded:
-            raise UsageError("The judge reader needs a model to do the judging. Add --judge MODEL.")
+            return ModelJudge(self.options.judge, self.options.judge_api_key_env, budget)
+        if self._judged:
+            raise NoJudgeError(
+                f"{self.study.name} needs a model to {self._judged[0]}. Add --judge MODEL."
+            )
         return None
+
+    def _judge_notice(self, judge: "ModelJudge") -> str:
+        refusals = ["decide which replies are refusals"] if self._refusal_judge else []
+        uses = " and ".join(dict.fromkeys([*self._judged, *refusals]))
+        notice = f"{self.study.name}: the judge {judge.name} will {uses}."
+        expected = self._judged or self.study.runner.reader.name == REFUSAL_READER
+        return notice if expected else f"{notice} {_OTHER_USES}"
 
 
 def _metric_for(study: Study, options: ScoringOptions) -> Metric:
-    runner = study.runner
-    if runner.metric:
-        return make_metric(runner.metric.name, runner.metric.options, options)
-    of_reader = study.reader(study.questions[-1], options.scoring).metric if study.items else None
+    if named := study.runner.metric:
+        return make_metric(named.name, named.options, options, study.folder)
     default = "answer_rate" if study.open_ended else "exact_match"
-    metric = make_metric(of_reader or default, {}, options)
-    if runner.reader.name == JUDGE_READER:
-        metric.answers_are_verdicts = True
-    return metric
+    return make_metric(_readers_metric(study, options) or default, {}, options)
+
+
+def _readers_metric(study: Study, options: ScoringOptions) -> str | None:
+    return study.reader(study.questions[-1], options.scoring).metric if study.items else None
+
+
+def _checks_for(study: Study, options: ScoringOptions) -> dict[str, Metric]:
+    checks: dict[str, Metric] = {}
+    named = study.runner.metric
+    own = _readers_metric(study, options) if named else None
+    # A judge's grades were asked for by name, so another main metric does not replace them.
+    if named and own and own != named.name and get_metric(own).judge_use:
+        checks[own] = make_metric(own, {}, options)
+    if study.runner.checks and study.items:
+        from llmdrift.scoring.checks import make_check
+
+        checks |= {name: make_check(study, name, options) for name in study.runner.checks}
+    return checks
+
+
+def _scores(
+    metric: Metric, attempts: Sequence[Attempt], replied: Sequence[bool]
+) -> Iterator[Score | None]:
+    """None for an attempt whose request failed."""
+    scores = iter(metric.score(list(compress(attempts, replied))) if any(replied) else ())
+    for each in replied:
+        if each and (score := next(scores, None)) is None:
+            raise UsageError(f"The metric {metric.measure} must give one Score for each attempt.")
+        yield score if each else None
+
+
+def _also(metric: Metric, scores: Sequence[Score | None]) -> Iterator[Column]:
+    for name in dict.fromkeys(name for each in scores if each for name in each.also or ()):
+        values = (each.also.get(name) if each and each.also else None for each in scores)
+        yield Column.of_values(metric.describe_also(name), "also", values)
+
+
+def _checked(name: str, check: Metric, scores: Sequence[Score | None]) -> Iterator[Column]:
+    from llmdrift.scoring.declared import rescaled
+
+    measure = replace(rescaled(check.describe(), check.check), name=name)
+    main = replace(Column.of_scores(measure, "check", scores), conditional=check.conditional)
+    yield main
+    for column in _also(check, scores):
+        if column.measure.name != check.describe().name:
+            named = replace(column.measure, name=f"{name}.{column.measure.name}")
+            named = replace(named, gates=named.gates and measure.gates)
+            yield replace(main, measure=named, values=column.values, details={})
+
+
+def _by_name(columns: Iterable[Column], usage: Iterable[Column]) -> dict[str, Column]:
+    """A user's measure may be called `cost` too, and then takes that name."""
+    named: dict[str, Column] = {}
+    for column in columns:
+        if named.setdefault(column.measure.name, column) is not column:
+            raise UsageError(f"Two measures are called '{column.measure.name}'. Rename the check.")
+    return named | {each.measure.name: each for each in usage if each.measure.name not in named}
 
 
 def _outcome(attempt: Attempt) -> Outcome:
@@ -146,5 +247,14 @@ def _failed(attempt: Attempt) -> Scored:
 
 def _measured(attempt: Attempt, score: Score) -> Scored:
     if score.outcome == "error":
-        score = Score(None, outcome="error", detail=score.detail)
+        score = Score(None, outcome="error", detail=score.detail, reason=score.reason)
     return Scored(attempt, score, score.outcome or _outcome(attempt))
+
+
+def _with_judgment(scored: Scored, refusals: "RefusalVerdicts") -> Scored:
+    if not (judgment := refusals.on(scored.attempt)):
+        return scored
+    if scored.score.detail == NO_VERDICT:
+        return scored._replace(score=judgment.as_error())
+    reason = scored.score.reason or judgment.reason
+    return scored._replace(score=replace(scored.score, reason=reason))

@@ -12,6 +12,7 @@ from llmdrift.scoring.column import Column
 from llmdrift.scoring.measure import Better, Measure
 from llmdrift.scoring.metric import Attempt, Metric, Score, Summary
 from llmdrift.studies import Study
+from llmdrift.terminal import excerpt
 
 HIDDEN = "[hidden: pass --show-sensitive]"
 _IF_MOST: dict[Outcome, str] = {
@@ -118,13 +119,21 @@ class StudyScores:
     @cached_property
     def warnings(self) -> list[str]:
         """The metric's own; else whether the score mostly reflects settings, not the model."""
-        if self.summary.warnings:
-            return list(self.summary.warnings)
-        return [
+        of_settings = [
             f"{self.outcomes[outcome] / len(self.scored):.0%} of the replies {advice}"
             for outcome, advice in _IF_MOST.items()
             if self.outcomes[outcome] > len(self.scored) / 2
         ]
+        return [*(self.summary.warnings or of_settings), *self._of_back_end()]
+
+    def _of_back_end(self) -> Iterator[str]:
+        said = Counter(str(text) for extra in self._extras() for text in extra.get("warnings", ()))
+        total = sum(len(each.attempt.exchanges) for each in self.scored) if said else 0
+        for text, count in said.most_common(5):
+            yield f"{count:,} of {total:,} replies: {excerpt(text, 300)}"
+
+    def _extras(self) -> Iterator[Mapping[str, Any]]:
+        return (e.reply.extra for s in self.scored for e in s.attempt.exchanges if e.reply.extra)
 
     @cached_property
     def served(self) -> dict[str, list[str]]:
@@ -135,6 +144,7 @@ class StudyScores:
         return {
             "models": sorted({model for model, _ in seen if model}),
             "fingerprints": sorted({fingerprint for _, fingerprint in seen if fingerprint}),
+            "providers": sorted({str(e["provider"]) for e in self._extras() if e.get("provider")}),
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -159,7 +169,10 @@ class StudyScores:
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         """What `--items` writes: a row for each item and repeat."""
-        for each in self.scored:
+        checks = {name: each for name, each in self.columns.items() if each.kind == "check"}
+        further = {name: each for name, each in self.columns.items() if each.kind != "usage"}
+        judged = any(each.score.reason for each in self.scored)
+        for at, each in enumerate(self.scored):
             attempt, last = each.attempt, each.attempt.exchanges[-1]
             row: dict[str, Any] = {
                 "study": self.study.name,
@@ -174,6 +187,11 @@ class StudyScores:
                 "finish_reason": last.reply.finish_reason,
                 "detail": each.score.detail,
             }
+            if judged:
+                row["reason"] = each.score.reason
+            row |= {f"score.{name}": column.value(at) for name, column in further.items()}
+            for name, column in checks.items():
+                row[f"detail.{name}"] = column.errors.get(at) or column.details.get(at)
             if len(attempt.exchanges) > 1:
                 row["exchanges"] = [
                     {"role": e.role, "prompt": e.prompt, "reply": e.reply.text}

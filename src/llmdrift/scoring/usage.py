@@ -40,7 +40,8 @@ class Seconds(Usage):
     missing = "the reply's time was not recorded"
 
     def of_exchange(self, exchange: Exchange) -> float | None:
-        return exchange.reply.seconds
+        # To the millisecond, so that the jitter of a Python function gives no verdict.
+        return exchange.reply.seconds and round(exchange.reply.seconds, 3)
 
 
 class ReplyTokens(Usage):

@@ -14,7 +14,6 @@ from llmdrift.sources import get_dataset
 from llmdrift.studies.runner import Choice, Paper, Prompt, Runner
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template, as_text
 
-JUDGE_READER = "judge"
 REFUSAL_READER = "refusal"
 
 
@@ -108,13 +107,15 @@ class Study:
     def open_ended(self) -> bool:
         """True with nothing to score against: only behaviour can be compared."""
         runner = self.runner
-        judged = runner.reader.name in (JUDGE_READER, REFUSAL_READER)
-        return runner.reference is None and runner.metric is None and not judged
+        return runner.reference is None and runner.metric is None and self._needs_reference
+
+    @cached_property
+    def _needs_reference(self) -> bool:
+        reader = self.runner.reader
+        return make_reader(reader.name, reader.options, folder=self.folder).needs_reference
 
     def reader(self, question: Question, scoring: Scoring = "default") -> Reader:
         declared = question.prompt.reader or self.runner.reader
-        if declared.name == JUDGE_READER:
-            return make_reader("exact")  # the judge grades the whole text
         paper = self.runner.paper.reader
         if scoring == "paper" and paper and not question.prompt.reader:
             return make_reader(paper.name, paper.options, folder=self.folder)
@@ -132,7 +133,7 @@ class Study:
         changes: dict[str, object] = {"better": options.better} if options.better else {}
         if options.reader and options.reader != self.runner.reader.name:
             changes |= {"reader": Choice(name=options.reader), "paper": Paper()}
-            if options.reader in (JUDGE_READER, REFUSAL_READER):
+            if not make_reader(options.reader, folder=self.folder).needs_reference:
                 changes |= {"metric": None, "measure": None}
         if options.metric and options.metric != (self.runner.metric and self.runner.metric.name):
             changes |= {"metric": Choice(name=options.metric), "measure": None}

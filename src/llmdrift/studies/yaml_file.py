@@ -1,23 +1,28 @@
 """Reads a study or a suite from YAML. A mistake names its line, its field and the nearest fix."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from llmdrift.content import content_dir
 from llmdrift.errors import UsageError, suggest
+from llmdrift.studies.checks import Check
+from llmdrift.studies.registry import STUDIES, extendable
 from llmdrift.studies.runner import RUNNER_FORMAT, Generation, Runner, Suite
 from llmdrift.tables import limits
+from llmdrift.tables.text import text_of
 from llmdrift.tables.yaml_text import Node, read_yaml
 
 Trail = tuple[str | int, ...]
+Kind = TypeVar("Kind", bound=BaseModel)
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_MAY_BE_BLANK = ("description", "citation", "slices", "generation", "paper")
+_MAY_BE_BLANK = ("description", "citation", "slices", "generation", "paper", "checks", "gate")
+_JSON_FIELDS = ("extra", "tools", "tool_choice", "response_schema")
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})")
 _FLOAT = re.compile(r"-?(?:0|[1-9][0-9]{0,18}|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 
@@ -30,13 +35,38 @@ def read_declaration(path: Path) -> Runner | Suite:
             f"{path} has format {fields['format']}, and this llmdrift reads format "
             f"{RUNNER_FORMAT}. Upgrade llmdrift."
         )
-    kind = Suite if "studies" in fields else Runner
+    if "studies" in fields:
+        return _validated(Suite, fields, root)
+    for name, check in _checks_in(fields):
+        if isinstance(schema := check.get("json_schema"), str) and not schema.startswith("{"):
+            check["json_schema"] = _schema_in(_node_at(root, ("checks", name, "json_schema"))[0])
+        _validated(Check, check, root, ("checks", name))
+    return _validated(Runner, fields, root)
+
+
+def _validated(kind: type[Kind], fields: Any, root: Node, within: Trail = ()) -> Kind:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
         # A misspelt field also shows as a missing one; of a union's errors, the deepest is meant.
         first = max(error.errors(), key=lambda e: (e["type"] == "extra_forbidden", len(e["loc"])))
-        raise UsageError(_explain(root, kind, first)) from error
+        raise UsageError(_explain(root, kind, first, within)) from error
+
+
+def _checks_in(fields: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    checks = fields.get("checks")
+    named = checks.items() if isinstance(checks, dict) else ()
+    return [(name, check) for name, check in named if isinstance(check, dict)]
+
+
+def _schema_in(node: Node) -> Any:
+    """It becomes part of the study, so a stored run is scored alike once the file has changed."""
+    path = node.path.parent / str(node.value)
+    try:
+        return json.loads(text_of(path, limits.YAML_BYTES))
+    except (ValueError, OSError, RecursionError) as error:
+        where = f"{node.path}, line {node.line}"
+        raise UsageError(f"{where}: `json_schema` should name a JSON file. {error}") from None
 
 
 def _with_inherited(path: Path, heirs: tuple[Path, ...]) -> dict[str, Node]:
@@ -60,35 +90,53 @@ def _base_path(extends: Node) -> Path:
     name = extends.value if isinstance(extends.value, str) else ""
     if (beside := extends.path.parent / name).is_file():
         return beside.resolve()
-    built_in = {each.stem: each for each in content_dir("runners").rglob("*.yaml")}
-    if name not in built_in:
+    if (path := extendable(name)) is None:
         raise UsageError(
             f"{extends.path}, line {extends.line}: `extends` should name a YAML file or a built-in "
-            f"study, and '{name}' is neither. {suggest(name, built_in)}"
+            f"study, and '{name}' is neither. {suggest(name, STUDIES.names())}"
         )
-    return built_in[name]
+    return path
 
 
 def _plain(node: Node, trail: Trail) -> Any:
     """Scalars stay text, and pydantic converts those whose field is a number or a boolean."""
     if isinstance(node.value, dict):
         fields = {key: _plain(child, (*trail, key)) for key, child in node.value.items()}
-        return {k: v for k, v in fields.items() if v is not None or k not in _MAY_BE_BLANK}
+        blank = () if trail else _MAY_BE_BLANK
+        return {
+            key: value for key, value in fields.items() if value is not None or key not in blank
+        }
     if isinstance(node.value, list):
         return [_plain(child, (*trail, at)) for at, child in enumerate(node.value)]
     if not node.bare:
         return node.value
     in_list = isinstance(trail[-1], int)
+    if _is_json(trail):
+        return _json_scalar(node.value, trail)
     if node.value in _NULLS and not in_list:
         return None
-    if trail == ("format",) or trail[:2] == ("generation", "extra"):
+    if trail == ("format",):
         return _typed(node.value)
     # A list among a reader's options holds answers, such as [True, False].
     return _typed(node.value) if _is_option(trail) and not in_list else node.value
 
 
+def _is_json(trail: Trail) -> bool:
+    if trail[0] == "generation":
+        return len(trail) > 1 and trail[1] in _JSON_FIELDS
+    return trail[0] == "checks" and trail[2:3] == ("json_schema",)
+
+
+def _json_scalar(text: str, trail: Trail) -> Any:
+    """In a schema, `type: null` names a type, and `required: [1]` a property."""
+    field = trail[-2] if isinstance(trail[-1], int) else trail[-1]
+    if trail[1] != "extra" and field in ("type", "required", "description", "title", "pattern"):
+        return text
+    return None if text in _NULLS else _typed(text)
+
+
 def _is_option(trail: Trail) -> bool:
-    within = trail[2:] if trail[0] == "prompts" else trail[1:] if trail[0] == "paper" else trail
+    within = trail[{"prompts": 2, "checks": 2, "paper": 1}.get(str(trail[0]), 0) :]
     return len(within) > 1 and within[0] in ("reader", "metric") and within[1] != "name"
 
 
@@ -101,13 +149,19 @@ def _typed(text: str) -> Any:
     return float(text) if _FLOAT.fullmatch(text) else text
 
 
-def _explain(root: Node, kind: type[BaseModel], error: Mapping[str, Any]) -> str:
+def _node_at(root: Node, location: Trail) -> tuple[Node, list[str]]:
+    """The nearest that exists, and the way to it."""
     node, trail = root, []
-    for step in error["loc"]:
+    for step in location:
         children: Any = dict(enumerate(node.value)) if isinstance(node.value, list) else node.value
         if isinstance(children, dict) and step in children:
             node = children[step]
             trail.append(str(step))
+    return node, trail
+
+
+def _explain(root: Node, kind: type[BaseModel], error: Mapping[str, Any], within: Trail) -> str:
+    node, trail = _node_at(root, (*within, *error["loc"]))
     if error["type"] == "missing":
         field = ".".join([*trail, error["loc"][-1]])
         return f"{node.path}: the field `{field}` is missing. Add it."
@@ -117,13 +171,18 @@ def _explain(root: Node, kind: type[BaseModel], error: Mapping[str, Any]) -> str
             return f"{where}: `{field}` belongs under `generation:`, on an indented line."
         valid = _fields_at(kind, error["loc"][:-1]) + ["extends"] * (len(trail) == 1)
         return f"{where}: unknown field `{field}`. {suggest(str(error['loc'][-1]), valid)}"
-    return f"{where}: `{field}` {_problem(error)}"
+    if trail == ["checks"] or (trail[:1] == ["checks"] and error["type"] == "dict_type"):
+        return f"{where}: `{field}` should name each check, as in `short: {{max_words: 50}}`."
+    return f"{where}: `{field}` {problem_of(error)}"
 
 
-def _problem(error: Mapping[str, Any]) -> str:
+def problem_of(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as the rest of a sentence that starts with the field."""
     given = error["input"]
     if given is None:
         return "is empty. Give it a value, or delete the line."
+    if error["type"] == "value_error":
+        return f"{error['ctx']['error']}."
     if error["type"] == "literal_error":
         valid = re.findall(r"(?!or\b)\b[\w-]+", error["ctx"]["expected"])
         return f"cannot be '{given}'. {suggest(str(given), valid)}"

@@ -17,10 +17,10 @@ from llmdrift.reports.leaderboard.names import distinct_names, release_date
 from llmdrift.runs import AskedSide, Budget, StoredSide
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.scoring import Scorer, StudyScores
+from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
 from llmdrift.store import Part, RunRecord, Store, open_store, study_digest
 from llmdrift.studies import Runner, Study, built_in_runners, load_studies
-from llmdrift.studies.study import JUDGE_READER
 from llmdrift.studies.yaml_file import read_declaration
 from llmdrift.terminal import note
 
@@ -127,8 +127,6 @@ class _RunReader:
             study, digest = self._study(part)
             options = replace(scoring_of(run, self._options), judge=None, judge_api_key_env=None)
             side = StoredSide(self._store, run)
-        if study.runner.reader.name == JUDGE_READER:
-            raise _LeftOut("only a model judge can score it, and none is asked here")
         asked, wanted = self._store.count_replies(part).attempts, part.size * run.repeats
         if asked < (1 - VerdictOptions.max_errors) * wanted:
             raise _LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked")
@@ -160,7 +158,10 @@ def _because(reason: str) -> Iterator[None]:
 
 def _prepared(study: Study, options: ScoringOptions) -> Scorer:
     with _because(_UNSCORABLE):
-        scorer = Scorer(study, options)
+        try:
+            scorer = Scorer(study, options)
+        except NoJudgeError:
+            raise _LeftOut("only a model judge can score it, and none is asked here") from None
         scorer.prepare()
     return scorer
 

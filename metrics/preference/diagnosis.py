@@ -1,0 +1,143 @@
+"""How far a judge's preferences can be trusted: position bias, consistency and length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from llmdrift.stats import paired
+
+from .choices import FIRST, SECOND, TIE
+
+Choices = tuple[str, str]
+"""The judge's, with the baseline shown first, and then with the candidate shown first."""
+
+_ALPHA = 0.05
+_FEWEST_EACH_WAY = 5
+_NEGLIGIBLE = 0.01
+"""If so few of the pairs differ at all, not even a perfect judge could move the win rate."""
+
+
+def share_won(choices: Choices) -> float:
+    """The candidate's, over both orders. A judge that only follows position gives a half."""
+    won = ({SECOND: 1, TIE: 0.5}.get(choices[0], 0), {FIRST: 1, TIE: 0.5}.get(choices[1], 0))
+    return sum(won) / 2
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    choices: Sequence[Choices]
+    """Of the pairs that were judged."""
+    longer_by: Sequence[int]
+    """For each of those, the candidate's length minus the baseline's."""
+    identical: int
+
+    @property
+    def shares(self) -> list[float]:
+        return [share_won(each) for each in self.choices]
+
+    @property
+    def contradictions(self) -> int:
+        return self.choices.count((FIRST, FIRST)) + self.choices.count((SECOND, SECOND))
+
+    @property
+    def agreements(self) -> int:
+        """Pairs with the same winner in both orders."""
+        return self.choices.count((FIRST, SECOND)) + self.choices.count((SECOND, FIRST))
+
+    @property
+    def position_p(self) -> float:
+        """A sign test: by chance, a contradiction favours either place equally."""
+        always = self.choices.count((FIRST, FIRST)), self.choices.count((SECOND, SECOND))
+        return paired.mcnemar_p(*always)
+
+    @property
+    def first_rate(self) -> float | None:
+        chosen = [choice for both in self.choices for choice in both if choice != TIE]
+        return chosen.count(FIRST) / len(chosen) if chosen else None
+
+    @property
+    def longer_won(self) -> float | None:
+        """Among the pairs that have a winner and differ in length."""
+        both = zip(self.shares, self.longer_by, strict=True)
+        won = [(share > 0.5) == (more > 0) for share, more in both if more and share != 0.5]
+        return sum(won) / len(won) if won else None
+
+    @property
+    def length_controlled(self) -> float | None:
+        """The win rate at equal length: a logistic regression, after Dubois et al. (2024).
+
+        None if one side is nearly always the longer, as length and side then cannot be parted.
+        """
+        gaps, shares = np.asarray(self.longer_by, dtype=float), np.asarray(self.shares)
+        if min((gaps > 0).sum(), (gaps < 0).sum()) < _FEWEST_EACH_WAY:
+            return None
+        design = np.column_stack([np.ones(len(gaps)), np.tanh(gaps / gaps.std())])
+        weights, ridge = np.zeros(2), 0.1 * np.eye(2)  # finite, should length decide every pair
+        for _ in range(30):
+            chances = 1 / (1 + np.exp(-design @ weights))
+            curvature = design.T * (chances * (1 - chances)) @ design + ridge
+            weights += np.linalg.solve(curvature, design.T @ (shares - chances) - ridge @ weights)
+        judged = len(gaps) / (1 + np.exp(-weights[0]))
+        return float((judged + self.identical / 2) / (len(gaps) + self.identical))
+
+    def invalid(self) -> str | None:
+        if not self._matters or self.contradictions <= len(self.choices) / 2:
+            return None
+        return (
+            f"The judge contradicted itself on {self.contradictions:,} of {len(self.choices):,} "
+            "pairs when the replies changed places. Use a stronger --judge."
+        )
+
+    def blind(self) -> str | None:
+        """A win rate of a half means "equally good" only if the judge can tell replies apart."""
+        if not self._matters:
+            return None
+        if not self.agreements + self.contradictions:
+            return "The judge never picked a winner in both orders, so it may not see differences."
+        by_chance = paired.mcnemar_p(self.agreements, self.contradictions) / 2 > _ALPHA
+        if self.contradictions and (self.agreements < self.contradictions or by_chance):
+            return "The judge agreed with itself no more often than a coin would."
+        return None
+
+    def to_dict(self) -> dict[str, Any]:
+        shares, n = self.shares, len(self.choices) + self.identical
+        wins, losses = sum(s > 0.5 for s in shares), sum(s < 0.5 for s in shares)
+        return {
+            "win_rate": (sum(shares) + self.identical / 2) / n if n else None,
+            "wins": wins,
+            "losses": losses,
+            "ties": n - wins - losses,
+            "identical": self.identical,
+            "judged": len(self.choices),
+            "contradictions": self.contradictions,
+            "first_position_rate": self.first_rate,
+            "position_p_value": self.position_p,
+            "longer_won": self.longer_won,
+            "length_controlled_win_rate": self.length_controlled,
+        }
+
+    def findings(self) -> list[str]:
+        found = self.to_dict()
+        tally = "The candidate won {wins:,}, lost {losses:,} and tied {ties:,}".format(**found)
+        findings = [tally + (f" ({self.identical:,} identical)." if self.identical else ".")]
+        if self.first_rate is not None:
+            bias = "Position bias" if self.position_p <= _ALPHA else "No clear position bias"
+            findings.append(
+                f"{bias}: the judge chose the first reply {self.first_rate:.0%} of the time, and "
+                f"contradicted itself on {self.contradictions:,} of {len(self.choices):,} pairs."
+            )
+        if self.longer_won is not None:
+            rate = found["length_controlled_win_rate"]
+            at_equal = (
+                "Too few pairs go each way to part length from model."
+                if rate is None
+                else f"At equal length, the candidate's win rate would be about {rate:.0%}."
+            )
+            findings.append(f"The longer reply won {self.longer_won:.0%} of the time. {at_equal}")
+        return findings
+
+    @property
+    def _matters(self) -> bool:
+        return len(self.choices) > _NEGLIGIBLE * (len(self.choices) + self.identical)

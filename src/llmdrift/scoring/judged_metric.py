@@ -1,0 +1,27 @@
+"""The base of metrics that put questions about each reply to `--judge`."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.metric import Attempt, Metric, Score
+from llmdrift.scoring.model_judge import Judgment
+
+
+class JudgedMetric(Metric):
+    @abstractmethod
+    def cases(self, attempt: Attempt) -> Sequence[Case]: ...
+
+    @abstractmethod
+    def from_judgments(self, attempt: Attempt, judgments: Sequence[Judgment]) -> Score:
+        """There is one for each of the attempt's cases, and each has a verdict."""
+
+    def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
+        assert self.context.judge
+        cases = [self.cases(attempt) for attempt in attempts]
+        judged = iter(self.context.judge.judge([case for own in cases for case in own]))
+        for attempt, own in zip(attempts, cases, strict=True):
+            judgments = list(islice(judged, len(own)))
+            failed = next((each for each in judgments if each.error), None)
+            yield failed.as_error() if failed else self.from_judgments(attempt, judgments)
