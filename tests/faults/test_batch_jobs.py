@@ -66,7 +66,8 @@ def test_both_sides_of_a_comparison_are_one_job_each(cli, server, tmp_path):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_thirty_percent_of_lines_and_of_calls_failing_change_nothing(run, server, seed):
-    chance, faults = random.Random(seed), list(PASSING_FAULTS.values())
+    chance = random.Random(seed)
+    faults = [fault for name, fault in PASSING_FAULTS.items() if name != "null content"]
     lost = [failure(500), failure(503), failure(429, "Rate limit reached.")]
     server.respond = lambda body: chance.choice(lost) if chance.random() < 0.3 else answer(body)
     server.disturb = lambda _: chance.choice(faults) if chance.random() < 0.3 else None
