@@ -23,6 +23,22 @@ PARAMETERS = {
 TOOL = {"type": "function", "function": {"name": "weather", "parameters": PARAMETERS}}
 CALL = {"name": "weather", "arguments": '{"city": "Paris"}'}
 
+# The model's own template, with tools added. llama.cpp derives its parser of calls from it.
+TEMPLATE = """\
+{%- if tools %}<|im_start|>system
+Tools: {% for tool in tools %}{{ tool.function | tojson }}{% endfor %}<|im_end|>
+{% endif %}
+{%- for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content if message.content is string
+   else (message.content or []) | map(attribute="text") | join }}
+{%- for call in message.tool_calls or [] -%}
+<tool_call>{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+{{- "</tool_call>" }}
+{%- endfor %}<|im_end|>
+{% endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
+
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
@@ -31,7 +47,7 @@ def url(tmp_path_factory):
     from support.gguf_model import write_gguf
 
     folder = tmp_path_factory.mktemp("llama")
-    model = write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", folder / "smol.gguf")
+    model = write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", folder / "smol.gguf", TEMPLATE)
     options = "--jinja --offline --threads 1 --parallel 1 --ctx-size 1024 --no-warmup"
     with serving([program, "--model", model, *options.split()], folder / "log") as url:
         yield url
@@ -78,18 +94,21 @@ def test_a_schema_is_followed(url):
     assert json.loads(reply.text)["city"] in ("Paris", "Rome")
 
 
-@pytest.mark.parametrize("scheme", SCHEMES)
-def test_a_history_with_a_tool_call_is_taken(url, scheme):
+def test_each_api_makes_the_same_prompt_of_a_history_and_gets_a_tool_call(url):
     call = {"id": "c1", "type": "function", "function": CALL}
     history = (
         user("Weather in Paris?"),
         {"role": "assistant", "content": "", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "c1", "content": "Sunny, and twenty degrees."},
+        {"role": "tool", "tool_call_id": "c1", "content": "Sunny."},
+        user("Weather in Rome?"),
     )
-    spec = f"{scheme}:smol@{url}"
-    whole = reply_to(spec, *history, max_tokens=2, tools=[TOOL])
-    assert whole.error is None
-    assert whole.prompt_tokens > reply_to(spec, history[0], max_tokens=1).prompt_tokens + 10
+    settings = {"max_tokens": 40, "tools": [TOOL], "tool_choice": "required"}
+    replies = [reply_to(f"{scheme}:smol@{url}", *history, **settings) for scheme in SCHEMES]
+    assert len({reply.prompt_tokens for reply in replies}) == 1
+    for reply in replies:
+        (made,) = reply.tool_calls
+        assert (made.name, json.loads(made.arguments)) == ("weather", {"city": "Rome"})
+        assert (reply.text, reply.finish_reason) == ("", "tool_calls")
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

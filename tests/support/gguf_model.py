@@ -8,15 +8,15 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
 
-def write_gguf(repository, path):
-    config, tokenizer, chat = (
+def write_gguf(repository, path, chat_template):
+    config, tokenizer = (
         json.loads(Path(hf_hub_download(repository, f"{name}.json")).read_text())
-        for name in ("config", "tokenizer", "tokenizer_config")
+        for name in ("config", "tokenizer")
     )
     writer = gguf.GGUFWriter(path, "llama")
     _add_shape(writer, config)
     _add_tokenizer(writer, tokenizer, config)
-    writer.add_chat_template(chat["chat_template"])
+    writer.add_chat_template(chat_template)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in load_file(hf_hub_download(repository, "model.safetensors")).items():
