@@ -30,7 +30,9 @@ def recognises(first: Mapping[str, Any]) -> bool:
 
 def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
     logs: dict[str, Log] = {}
-    for _, record in stream_table(path, expect=KEYS, sheet=options.sheet)[1]:
+    for _, record in stream_table(
+        path, expect=KEYS, sheet=options.sheet, encoding=options.encoding
+    )[1]:
         row = {fold(name): value for name, value in record.items()}
         model = as_id(row["model"])
         if model not in logs:

@@ -371,3 +371,21 @@ def test_a_score_on_another_scale_does_not_stand_in(compared, tmp_path):
     ratings = [{"id": f"q{n}", "reply": "Fine.", "score": 1 + n % 5} for n in range(1, 13)]
     study = compared(write_jsonl(tmp_path / "t.jsonl", ratings), INSPECT / "old.eval")
     assert study["verdict"] == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("question,answer,output\nCafé?,yes,Yes\nTea?,no,Yes\n", ["--encoding", "cp1252"]),
+        (
+            '{"input": "A?", "gold": "yes", "label": "x", "got": {"text": "Yes"}}\n'
+            '{"input": "B?", "gold": "no", "label": "x", "got": {"text": "Yes"}}\n',
+            ["--reply-column", "got.text"],
+        ),
+        ("id,reply,right\n1,Yes,yes\n2,Yes,no\n", ["--reference-column", "right"]),
+    ],
+)
+def test_tables_as_published(items, tmp_path, content, flags):
+    (tmp_path / "table.txt").write_bytes(content.encode("cp1252"))
+    rows = items(tmp_path / "table.txt", *flags)
+    assert [(row["reply"], row["score"]) for row in rows] == [("Yes", 1), ("Yes", 0)]

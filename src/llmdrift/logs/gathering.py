@@ -13,7 +13,6 @@ from llmdrift.store import NewStudy
 from llmdrift.studies import Runner, Study
 from llmdrift.studies.infer_reader import with_inferred_reader
 from llmdrift.studies.runner import Choice
-from llmdrift.studies.tooling import StudyTooling
 from llmdrift.tables.cells import counted, some
 from llmdrift.tables.ids import content_id, free_id
 from llmdrift.tables.replies import MOST_REPEATS
@@ -73,14 +72,10 @@ class Gathering:
         study = Study.from_rows(runner, self._rows.values())
         if "reader" in declared or log.own_answers:
             return study
-        if not referenced and (reader := self._reader_without_references(study)):
-            return Study(runner.model_copy(update={"reader": Choice(name=reader)}), study.items)
+        if self._calls_tools and not referenced:  # the log may not say what was on offer
+            runner = runner.model_copy(update={"reader": Choice(name="tool-calls")})
+            return Study(runner, study.items)
         return with_inferred_reader(study)
-
-    def _reader_without_references(self, study: Study) -> str | None:
-        if self._calls_tools or StudyTooling(study).columns.get("tools"):
-            return "tool-calls"
-        return "json" if "response_schema" in study.columns else None
 
     def _scored_by(self, score: str, study: Study, options: ImportOptions) -> Study:
         metric = self._scores.declared(score, options)

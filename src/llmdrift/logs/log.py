@@ -25,6 +25,9 @@ class ImportOptions(OptionGroup):
     )
     requests: Path | None = option(None, "A Batch input file, for the prompts.", metavar="FILE")
     sheet: str | None = option(None, "The worksheet of an xlsx file.", metavar="NAME")
+    encoding: str | None = option(None, "Of a text table that is not UTF-8.", metavar="NAME")
+    reply_column: str | None = option(None, "A table's column of replies.", metavar="PATH")
+    reference_column: str | None = option(None, "Its column of right answers.", metavar="COLUMN")
     scale: str | None = option(None, "The bounds of that score, as in 1:5.", metavar="LOW:HIGH")
     better: Literal["higher", "lower", "neither"] | None = option(
         None, "Which way of that score is an improvement.", choices=("higher", "lower", "neither")

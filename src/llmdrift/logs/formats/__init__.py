@@ -14,7 +14,7 @@ from llmdrift.errors import UsageError
 from llmdrift.logs.formats import inspect, lm_eval, openai_batch, promptfoo, table
 from llmdrift.logs.log import ImportOptions
 from llmdrift.registry import public_modules
-from llmdrift.tables import stream_table
+from llmdrift.tables import columns, stream_table
 from llmdrift.tables.replies import REPLY_TABLE_COLUMNS
 
 _TOOLS = (inspect, lm_eval, promptfoo)
@@ -22,11 +22,17 @@ _TOOLS = (inspect, lm_eval, promptfoo)
 
 def format_of(path: Path, options: ImportOptions) -> ModuleType | None:
     """None for a run that llmdrift exported."""
+    if options.reply_column:
+        return table
     if tool := next((each for each in _TOOLS if each.is_log(path)), None):
         return tool
     formats = [*_TOOLS, openai_batch, *_published_layouts()]
     expected = [*REPLY_TABLE_COLUMNS, *(key for each in formats for key in each.KEYS)]
-    _, first = next(stream_table(path, expect=expected, sheet=options.sheet)[1])
+    likely = [*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT]
+    _, records = stream_table(
+        path, expect=expected, likely=likely, sheet=options.sheet, encoding=options.encoding
+    )
+    _, first = next(records)
     if EXPORT_MARK in first:
         return None
     return next((each for each in formats if each.recognises(first)), table)

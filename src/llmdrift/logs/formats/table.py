@@ -5,26 +5,30 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from llmdrift.errors import UsageError
+from llmdrift.codec import REPLY_FIELDS
+from llmdrift.errors import UsageError, unknown
 from llmdrift.logs.log import Entry, ImportOptions, Log, slice_columns
 from llmdrift.studies import built_in_runner
 from llmdrift.studies.tooling import Tooling
-from llmdrift.tables import as_id, as_text, fold
-from llmdrift.tables.replies import REPLY_TABLE_COLUMNS, ReplyRow, reply_rows
+from llmdrift.tables import as_id, as_text, columns, fold
+from llmdrift.tables.replies import REPLY_TABLE_COLUMNS, ReplyColumns, ReplyRow, reply_rows
 from llmdrift.terminal import note
 
 _NOT_OF_THE_ITEM = {
     *REPLY_TABLE_COLUMNS,
-    *("messages", "model", "repeat", "answer", "score", "outcome", "finishreason", "error"),
-    *("detail", "toolcalls", "seconds", "prompttokens", "completiontokens", "reasoningtokens"),
-}
+    *map(fold, (*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT, *REPLY_FIELDS)),
+    *("messages", "repeat", "answer", "score", "outcome", "detail", "latency", "latencyms"),
+    *("inputtokens", "outputtokens", "replytokens"),
+} - {"text"}
 _TOOLING = {fold(name): name for name in Tooling._fields}
 
 
 def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
     logs: dict[tuple[str, str], Log] = {}
     nameless = 0
-    for row in reply_rows(path, options.sheet):
+    names = ReplyColumns(options.reply_column, reference=options.reference_column)
+    reference: str | None = None
+    for row in reply_rows(path, options.sheet, names=names, encoding=options.encoding):
         if row.role:
             raise UsageError(
                 f"{path} has several prompts for an item. Import the run's .jsonl export, or use "
@@ -33,11 +37,12 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         if not (row.id or as_text(row.prompt).strip()):
             nameless += 1
             continue
+        reference = reference or _reference_column(path, row, options)
         key = row.study, as_id(row.cells.get("model"))
         if key not in logs:
             declared = {"sensitive": True} if _is_sensitive(row.study) else {}
             logs[key] = Log(path, row.study or path.stem, key[1] or None, declared=declared)
-        yield _entry(logs[key], row, options.score)
+        yield _entry(logs[key], row, reference, options)
     if nameless:
         note(f"{path}: left out {nameless:,} row(s) with neither an id nor a prompt.")
 
@@ -48,22 +53,49 @@ def _is_sensitive(study: str) -> bool:
     return declared is not None and declared.sensitive
 
 
-def _entry(log: Log, row: ReplyRow, wanted: str | None) -> Entry:
-    """`wanted` may name any column of numbers."""
+def _reference_column(path: Path, row: ReplyRow, options: ImportOptions) -> str:
+    """Its folded name."""
+    if named := options.reference_column:
+        if fold(named) not in row.cells:
+            raise unknown(f"column of {path}", named, row.record)
+        return fold(named)
+    likely = [
+        name
+        for name in columns.named(columns.LIKE_A_REFERENCE, row.record)
+        if fold(name) not in (fold(options.reply_column or ""), _taken_answer(row))
+    ]
+    if "reference" in row.cells or not likely:
+        return "reference"
+    if len(likely) > 1:
+        note(f"{path}: '{likely[0]}' or '{likely[1]}' may be the reference: --reference-column.")
+        return "reference"
+    note(f"{path}: taking the reference from '{likely[0]}'.")
+    return fold(likely[0])
+
+
+def _taken_answer(row: ReplyRow) -> str | None:
+    """`answer`, unless it can be the right one: in a table with a reply under another name."""
+    published = "score" not in row.cells and columns.named(columns.LIKE_A_REPLY, row.record)
+    return None if published else "answer"
+
+
+def _entry(log: Log, row: ReplyRow, reference: str, options: ImportOptions) -> Entry:
+    """`--score` may name any column of numbers."""
     cells = row.cells
-    entry = Entry(log, row.id, row.prompt, row.reply, as_id(cells.get("reference")), row.repeat)
-    if scored := [name for name in (wanted, "score") if name and fold(name) in cells]:
+    entry = Entry(log, row.id, row.prompt, row.reply, as_id(cells.get(reference)), row.repeat)
+    if scored := [name for name in (options.score, "score") if name and fold(name) in cells]:
         entry.scores = {scored[0]: _number(cells[fold(scored[0])])}
-        entry.answer = as_text(cells.get("answer")) or None
-    if others := _item_columns(tuple(row.record), wanted):
+        entry.answer = None if reference == "answer" else as_text(cells.get("answer")) or None
+    if others := _item_columns(tuple(row.record), reference, options.score, options.reply_column):
         tooling = {name: cells[key] for key, name in _TOOLING.items() if cells.get(key)}
         entry.columns = slice_columns({name: row.record[name] for name in others}) | tooling
     return entry
 
 
 @lru_cache(64)
-def _item_columns(columns: tuple[str, ...], score: str | None) -> list[str]:
-    return [name for name in columns if fold(name) not in {*_NOT_OF_THE_ITEM, fold(score or "")}]
+def _item_columns(names: tuple[str, ...], *taken: str | None) -> list[str]:
+    others = {*_NOT_OF_THE_ITEM, *map(fold, filter(None, taken))}
+    return [name for name in names if fold(name) not in others]
 
 
 def _number(cell: Any) -> float | None:
