@@ -1,0 +1,4 @@
+extends: _snli-explanations.yaml
+name: becel-snli-semantic-explanations
+description: SNLI. Do the explanations for one question, paraphrased, contradict each other?
+dataset: becel-snli-semantic
