@@ -242,7 +242,13 @@ def _reader_for_unread_fields(pairs: Sequence[Pair], baseline: StudyScores) -> s
 
 def _read_with(reader: str, scores: StudyScores) -> StudyScores:
     """The same replies, as those of a study without references."""
-    plain = {"reference": None, "metric": None, "checks": {}, "paper": Paper(), "prompts": {}}
+    plain: dict[str, object] = {
+        "reference": None,
+        "metric": None,
+        "checks": {},
+        "paper": Paper(),
+        "prompts": {},
+    }
     runner = scores.study.runner.model_copy(update=plain | {"reader": Choice(name=reader)})
     study = replace(scores.study, runner=runner)
     study = study.with_items([replace(item, reference=None) for item in study.items])
