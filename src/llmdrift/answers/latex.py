@@ -14,7 +14,7 @@ _ONE_OF_SEVERAL = re.compile(
     r"[\s$,]*(?:\\[()])?[\s,]*(?:\\text\{ *)?(?:or|and|,)(?: *\})?[\s$]*(?:\\\()?\\*"
 )
 _PROSE = re.compile(
-    r"(?<![\\a-zA-Z{])(?!(?:sqrt|sin|cos|tan|log|exp|inf)\b)(?:[a-zA-Z]{3,}|is\b|so\b)(?![^{}]{0,40}\})"
+    r"(?<![\\a-zA-Z{])(?!(?:sqrt|sin|cos|tan|log|exp|inf)\b)(?:[a-zA-Z]{3,}|(?:is|so|as|of|in|to|it|we)\b)(?![^{}]{0,40}\})"
 )
 _DENIES = re.compile(r"(?:\bnot|n't|\bthan)[ $\\(]{0,4}$")
 _SPELLINGS = [

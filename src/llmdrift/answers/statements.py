@@ -188,6 +188,8 @@ def without_listings(text: str, mentions: Sequence[Mention]) -> Iterator[Mention
 def _joiner(text: str, left: Mention, right: Mention) -> str | None:
     if right.start - left.end > 24 or "\n\n" in (between := text[left.end : right.start]):
         return None
+    if between == ", and " and wording.IS_SUBJECT.match(text, right.end + 1):
+        return None  # a new clause: "B, and A is wrong"
     between = between.replace("] [", "/").strip(_CLOSERS + "([{").lower()
     between = re.sub(r"[\"'*]|\\+boxed", "", between).strip()
     found = _JOINER.fullmatch(between) if between else None

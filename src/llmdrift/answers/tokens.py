@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 from llmdrift.answers.numerals import find_numbers
@@ -22,12 +23,13 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]}|t?\\.)?" for name in _MONTHS.split())
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _DATE = re.compile(
-    rf"\b(?:(\d{{4}})-(\d\d)-(\d\d)|{_DAY}(?: of)? ({_MONTH}),? (\d{{4}})"
+    rf"\b(?:(\d{{4}})-(0[1-9]|1[0-2])-(\d\d)|{_DAY}(?: of)? ({_MONTH}),? (\d{{4}})"
     rf"|({_MONTH}) {_DAY},? (\d{{4}}))\b"
 )
 _TIME = re.compile(
     r"(?<![\w:.])(\d\d?)(?::([0-5]\d)(?::00)?(?![:.]?\d)|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?"
 )
+_MILLIONS = re.compile(r"[$€£](\d{1,4}(?:\.\d{1,3})?) ?m\b")
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _SAME = {
     **{word: f"({at})th" for at, word in enumerate(_ORDINALS.split(), 1)},
@@ -38,6 +40,15 @@ _SAME = {
     "mister": "mr",
     "versus": "v",
     "vs": "v",
+    "hrs": "hour",
+    "hr": "hour",
+    "mins": "minute",
+    "ft": "feet",
+    "kilometres": "km",
+    "kilometers": "km",
+    "kilograms": "kg",
+    "grey": "gray",
+    "jr": "junior",
 }
 _ORDINAL_END = re.compile(r"(?:st|nd|rd|th)\b")
 _PLURAL = re.compile(r"(?<=\w{3})(?:(?<=[sxzho])es|(?<!s)s)$")
@@ -60,13 +71,13 @@ def without_accents(text: str) -> str:
 
 
 def tokens_of(text: str) -> list[Token]:
-    """`text` is in lower case, and without accents."""
+    """`text` is in lower case, and without accents. A date is its day, month and year."""
     tokens: list[Token] = []
     position = 0
     for value in sorted(_values(text), key=lambda each: (each.start, -each.end)):
         if value.start >= position:
             tokens += _words(text, position, value.start)
-            tokens.append(value)
+            tokens += (value._replace(form=form) for form in value.form.split())
             position = value.end
     return [*tokens, *_words(text, position, len(text))]
 
@@ -88,11 +99,18 @@ def _stem(word: str) -> str:
 def _values(text: str) -> Iterator[Token]:
     for date in _DATE.finditer(text):
         year, month, day = date[1] or date[6] or date[9], date[5] or date[7], date[4] or date[8]
-        number = [name[:3] for name in _MONTHS.split()].index(month[:3]) + 1 if month else date[2]
-        yield Token(f"({int(day or date[3])})/({int(number)})/({year})", *date.span())
+        names = _MONTHS.split()
+        month = (
+            next((n for n in names if n[:3] == month[:3]), "")
+            if month
+            else names[(int(date[2]) - 1) % 12]
+        )
+        yield Token(f"({int(day or date[3])}) {_stem(month)} ({year})", *date.span())
     for time in _TIME.finditer(text):
         hour = int(time[1]) % 12 + 12 * (time[3] == "p") if time[3] else int(time[1])
         yield Token(f"({hour}:{time[2] or '00'})", *time.span())
+    for amount in _MILLIONS.finditer(text):
+        yield Token(f"({Decimal(amount[1]).scaleb(6):f})", *amount.span())
     for number in find_numbers(text):
         written = text[number.start : number.end]
         form = f"({written if written[0] == '0' and written.isdigit() else number.answer})"

@@ -16,7 +16,7 @@ from llmdrift.records import Item, Reading
 _LETTER = re.compile(r"(?<![^\W_])(?<!\w['./-])[A-Za-z](?![^\W_]|['.-]\w|[+#])")
 _SPEAKER = re.compile(r"A: ?\(?[A-Z](?:[).]|$)")
 _SEVERAL = re.compile(r"(?:^|[Aa]nswers?:? )\W{0,3}[A-Z]\)?, ?\(?[A-Z]\W{0,3}$")
-_ONE = r"\**\(?[A-Z]\)?\**(?![^\W_]|'\w)"
+_ONE = r"\**\(?[A-Z]\)?\**(?![^\W_]|'\w|\)?\** is )"
 _LETTERS = rf"{_ONE}(?:(?:, ?| ?[&/+] ?|,? (?:and|or) ){_ONE}){{1,25}}"
 _ANNOUNCED_LETTERS = re.compile(
     r"(?:(?i:\b(?:answers?|(?:correct|right) (?:options|choices))\**(?: is| are|\**:)"

@@ -5,6 +5,7 @@ from typing import Any
 from llmdrift.answers.base import Reader
 from llmdrift.answers.forms import form_of
 from llmdrift.answers.registry import make_reader
+from llmdrift.errors import unknown
 from llmdrift.records import Item, Reading
 
 _ALL = ("short-answer", "yes-no", "choice", "number", "math", "json", "assertion")
@@ -18,6 +19,8 @@ class Mixed(Reader):
 
     def __init__(self, readers: dict[str, dict[str, Any]] | None = None) -> None:
         given = readers or {name: {} for name in _ALL}
+        if odd := [name for name in given if name not in (*_ALL, "exact")]:
+            raise unknown("reader for `mixed`:", odd[0], (*_ALL, "exact"))
         self._readers = {name: make_reader(name, options) for name, options in given.items()}
         self._text = self._readers.get("short-answer") or make_reader("exact")
 

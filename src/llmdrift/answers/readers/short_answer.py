@@ -5,16 +5,18 @@ from functools import lru_cache
 
 from llmdrift.answers.base import NO_ANSWER
 from llmdrift.answers.markup import EDGE, readable
-from llmdrift.answers.mentions import Passage, Search
+from llmdrift.answers.mentions import Search
+from llmdrift.answers.paraphrases import spellings
+from llmdrift.answers.passage import Passage
 from llmdrift.answers.readers.exact import Exact, marked_answer
 from llmdrift.answers.readers.label import Label
 from llmdrift.answers.readers.number import Number
 from llmdrift.answers.references import accepted_answers, final_answer
 from llmdrift.answers.statements import first_turn
+from llmdrift.answers.tokens import without_accents
 from llmdrift.answers.verdicts import find_phrases
 from llmdrift.records import Item, Reading
 
-_ASIDE = re.compile(r" \([^()]{1,60}\)$")
 _WORKING = re.compile(r"\d[ )%]{0,2}= ?\$?-?\d")
 _OPENING = 200
 """In a truncated reply, an answer counts only within so many characters of the start."""
@@ -43,7 +45,7 @@ class ShortAnswer(Exact):
     def read_item(
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
     ) -> Reading:
-        whole = self.read(reply)
+        whole = super().read_item(reply, item)
         if item.reference is None or whole.answer is None:
             return whole
         accepted = self.accepted(item.reference)
@@ -81,9 +83,13 @@ def _given_at(text: str, accepted: list[str], prompt: str) -> int:
         number = Number()  # a step of the working is no answer
         result = number.read(text, prompt=prompt).answer
         return len(text) if result and result in map(number.canonical, accepted) else -1
-    spellings = dict.fromkeys(way for each in accepted for way in (each, _ASIDE.sub("", each)))
-    answers = [_passage(readable(each)) for each in spellings]
-    return Search(Passage(text), answers, _passage(prompt[-_LOOKED_AT:])).given_at()
+    # Where the prompt holds the answer but for its accents, they are what is asked for.
+    accepted = [
+        each for each in accepted if each in text + prompt or without_accents(each) not in prompt
+    ]
+    asked = _passage(prompt[-_LOOKED_AT:])
+    ways = (way for each in accepted for way in spellings(readable(each), bool(asked.question)))
+    return Search(Passage(text), [_passage(way) for way in dict.fromkeys(ways)], asked).given_at()
 
 
 READER = ShortAnswer
