@@ -27,6 +27,8 @@ class _Options(NamedTuple):
     texts: list[str]
     labels: Sequence[str] = ()
     """What the table itself calls them, as ARC does."""
+    verbatim: Sequence[str] = ()
+    """With their spaces and any letters, since each character counts in a likelihood."""
 
 
 def with_choices(
@@ -36,10 +38,16 @@ def with_choices(
     (column, options), is_declared = _find(spec, table), bool(spec.choices)
     if not column:
         return spec
+    if scores_choices(spec):
+        options = [
+            each._replace(texts=[text.strip() for text in each.verbatim]) for each in options
+        ]
     table.add_column(LETTERED, (_lettered(each.texts) for each in options))
     paths = [path for path in template_paths(spec, table) if path.column == column]
     is_as_stored = paths or any(each.labels for each in options)
-    parsed = table.add_column(_TEXTS if is_as_stored else column, (each.texts for each in options))
+    parsed = table.add_column(
+        _TEXTS if is_as_stored else column, (list(each.verbatim) for each in options)
+    )
     references = table.cells(spec.reference) if spec.reference else []
     kind, picks = _resolve([as_json(each) for each in references], options)
     spec = spec.model_copy(update={"choices": parsed})
@@ -81,7 +89,7 @@ def _find(spec: StudySpec, table: Table) -> tuple[str | None, list[_Options]]:
         for texts in cells:
             while texts and not texts[-1]:
                 texts.pop()
-        return table.add_column(_TEXTS, cells), [_Options(texts) for texts in cells]
+        return table.add_column(_TEXTS, cells), [_Options(texts, (), texts) for texts in cells]
     return None, []
 
 
@@ -109,14 +117,17 @@ def _options_in(cell: Any) -> _Options:
         cell, labels = [each["text"] for each in cell], [each.get("label") for each in cell]
     if not isinstance(cell, list) or len(cell) > len(LETTERS):
         return _Options([])
-    texts = [as_text(each).strip() for each in cell]
+    verbatim = [as_text(each) for each in cell]
+    texts = [each.strip() for each in verbatim]
     marks = [_LABEL.match(text) for text in texts]
     if all(
         mark and mark[1].upper() == at and mark.end() < len(mark.string)
         for mark, at in zip(marks, LETTERS, strict=False)
     ):
         texts = [mark.string[mark.end() :] for mark in marks if mark]
-    return _Options(texts, [as_id(each) for each in labels] if isinstance(labels, list) else [])
+    return _Options(
+        texts, [as_id(each) for each in labels] if isinstance(labels, list) else [], verbatim
+    )
 
 
 def _lettered(texts: Sequence[str]) -> str:
