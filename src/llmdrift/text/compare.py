@@ -1,0 +1,104 @@
+"""Compares two sets of replies to the same prompts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from llmdrift.text.arrays import Floats, Ints, run_starts, sums
+from llmdrift.text.cases import Sample, batch_of, in_batches, left_over, swappable
+from llmdrift.text.census import Census
+from llmdrift.text.findings import Finding, Findings
+from llmdrift.text.guessing import Guesser
+from llmdrift.text.interval import mean_interval
+from llmdrift.text.movement import Movement
+from llmdrift.text.permutation import kernel, permutation_p, repeat_kernel, weights_of
+from llmdrift.text.records import Case, TextComparison
+
+
+def compare(
+    cases: Sequence[Case],
+    alpha: float = 0.05,
+    margin: float = 0.03,
+    seed: int = 0,
+    clusters: Sequence[int] | None = None,
+) -> TextComparison:
+    """`clusters` numbers the cases that are not independent. `margin` is a share of the items.
+
+    >>> cases = [Case(str(n), f"Say {n}", [f"{n}."], [f"Sure! {n}."]) for n in range(40)]
+    >>> compare(cases).differences[0].summary
+    'Opens with "Sure!": 0% → 100%'
+    """
+    members = None if clusters is None else np.asarray(clusters, dtype=np.int64)
+    order = np.random.default_rng(seed % 2**64).permutation(len(cases))
+    batches = in_batches(cases, (c for c in swappable(cases, order.tolist()) if c.differs))
+    movement, census, guesses = Movement(cases), Census(cases, []), np.zeros(len(cases))
+    p_value, findings, tested = 1.0, [], order
+    if first := next(batches, None):
+        sample = Sample(cases, first, members)
+        p_value, findings = _test(sample, len(cases), alpha, seed)
+        guesses = right_guesses(
+            Guesser().guess(sample.batch.all_views, sample.groups), sample, cases
+        )
+        census = Census(cases, findings)
+        census.add(sample.couples, sample.batch)
+        movement.add(sample.couples, sample.batch)
+        del sample
+    for couples in batches:
+        if first and len(tested) == len(cases):
+            tested = order[: np.flatnonzero(order == first[-1].case)[0] + 1]
+        batch = batch_of(cases, couples)
+        census.add(couples, batch)
+        movement.add(couples, batch)
+    same = (c for c in swappable(cases, range(len(cases)) if findings else ()) if not c.differs)
+    for couples in in_batches(cases, same):
+        census.add(couples, batch_of(cases, couples))
+    for couples in in_batches(cases, (c for c in left_over(cases) if c.differs)):
+        movement.add(couples, batch_of(cases, couples))
+
+    # No classifier truly does worse than chance, so bad luck must not narrow the interval.
+    right = guesses[tested] - min(0.0, guesses[tested].mean())
+    low, high = mean_interval(right, None if members is None else members[tested], alpha)
+    distance = movement.distance.round(4)
+    return TextComparison(
+        n=len(cases),
+        tested=len(tested),
+        identical=sum(len({*case.baseline, *case.candidate}) == 1 for case in cases),
+        p_value=p_value,
+        size=max(0.0, float(right.mean())),
+        ci=(max(0.0, low), high),
+        moved=float(movement.moved.mean()),
+        noise_floor=float(movement.noise.mean()) if movement.repeated.any() else None,
+        moved_at_most=max(mean_interval(each, members, alpha)[1] for each in movement.excesses),
+        moved_margin=margin,
+        alpha=alpha,
+        differences=census.differences(p_value),
+        distances={cases[at].id: float(distance[at]) for at in np.flatnonzero(distance > 0)},
+    )
+
+
+def right_guesses(guesses: Floats, sample: Sample, cases: Sequence[Case]) -> Floats:
+    """For each case, its right less its wrong guesses, as a share of its couples."""
+    couples = np.array([min(len(case.baseline), len(case.candidate)) for case in cases])
+    shares: Floats = sums(sample.cases, np.sign(guesses[:, 0]), len(cases)) / couples
+    return shares
+
+
+def _test(sample: Sample, items: int, alpha: float, seed: int) -> tuple[float, list[Finding]]:
+    """Bonferroni's bound joins the test of the whole with those of single differences.
+
+    The latter find a fault in a few replies of many, so their share of alpha grows with the items.
+    """
+    batch, units = sample.batch, sample.units
+    share = min(max(items / 500, 0.05), 0.4)
+    tokens = np.diff(batch.tokens.bounds).reshape(-1, 2)
+    weights = weights_of(sums(units, np.sqrt(tokens.prod(axis=1)), 0))
+    style = [kernel(view.by(units), weights, power) for view, power in batch.style_views]
+    others = [kernel(batch.fit.by(units), np.ones_like(weights))]
+    if sample.groups[-1] < units[-1]:
+        owners: Ints = sample.groups[run_starts(units)]
+        wording = batch.style_views[0][0]
+        others += [repeat_kernel(view.by(units), owners) for view in (wording, batch.replaced)]
+    findings = Findings(batch, units)
+    whole = permutation_p(style, others, alpha, seed)
+    p_value = min(1.0, whole / (1 - share), findings.p_value / share)
+    return p_value, findings.listed(alpha) if p_value <= alpha else []

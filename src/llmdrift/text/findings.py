@@ -1,0 +1,201 @@
+"""How the texts differ: every trait, phrase and replaced fact is tested, and like ones merged."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from llmdrift.text import phrases
+from llmdrift.text.arrays import Bools, Floats, Ints, short
+from llmdrift.text.batch import Batch
+from llmdrift.text.characters import Kind
+from llmdrift.text.contrasts import Profile
+from llmdrift.text.signs import SignTests, sign_tests
+from llmdrift.text.style import TYPOGRAPHY
+
+FindingKind = Literal["fault", "fact", "phrase", "trait"]
+
+MOST_FINDINGS = 10
+_MOST_OF_A_KIND = 5
+_MOST_CONSIDERED = 300
+_SHARES: dict[FindingKind, float] = {"fault": 0.2, "fact": 0.35, "phrase": 0.25, "trait": 0.2}
+"""Of alpha."""
+_PREFERENCE: dict[FindingKind, float] = {"fault": 2, "fact": 2, "phrase": 1, "trait": 0.8}
+"""Of two findings that say one thing, the more telling is kept unless the other is far clearer."""
+_UNNOTICED = 0.25
+"""Typography gives a model away, but a reader hardly sees it, so it is listed late."""
+_LEAST_RATIO = 1.5
+_LONGEST_QUOTE = 80
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: FindingKind
+    label: str
+    """What the replies do: `Bold text`, `Opens with "Sure!"`."""
+    p_adjusted: float
+    clarity: float
+    shows: Callable[[Batch], Bools] = field(repr=False)
+    """For each reply of any batch. For a fact: on the side that has it the newer way round."""
+    quotes: bool = False
+    topic: str = ""
+    at: Ints | None = field(default=None, repr=False)
+    """The tokens that show it, in the batch that it was found in."""
+
+
+class Findings:
+    """`units` numbers the pairs that are swapped together."""
+
+    def __init__(self, batch: Batch, units: Ints) -> None:
+        self._batch, self._tokens = batch, batch.tokens
+        self._traits = {
+            "fault": [trait for trait in batch.traits if trait.sweeping],
+            "trait": [trait for trait in batch.traits if not trait.sweeping],
+        }
+        self._grams = list(phrases.all_grams(batch.tokens))
+        views = {
+            kind: [Profile.of_columns([trait.holds for trait in traits]).contrasts().by(units)]
+            for kind, traits in self._traits.items()
+        }
+        views["fact"] = [batch.replaced.by(units)]
+        views["phrase"] = [grams.contrasts(batch.tokens).by(units) for grams in self._grams]
+        self._tests = {kind: sign_tests(views[kind], share) for kind, share in _SHARES.items()}
+
+    @property
+    def p_value(self) -> float:
+        """That there is no difference of any of these kinds."""
+        tests = (each for family in self._tests.values() for each in family)
+        return min(float(each.p_adjusted.min(initial=1)) for each in tests)
+
+    def listed(self, alpha: float) -> list[Finding]:
+        """Clearest first, but the clearest phrase is among the first three."""
+        found = [*self._named(alpha), *self._facts(alpha), *self._phrases(alpha)]
+        kept: list[tuple[Finding, Floats]] = []
+        for finding in sorted(found, key=lambda each: -each.clarity * _PREFERENCE[each.kind]):
+            shows = finding.shows(self._batch).astype(np.float64)
+            moves = shows[1::2] - shows[::2]
+            moves = np.where(moves * moves.sum() > 0, moves, 0)
+            crowded = sum(other.kind == finding.kind for other, _ in kept) >= _MOST_OF_A_KIND
+            if not crowded and not any(_restates(finding, moves, *other) for other in kept):
+                kept.append((finding, moves))
+        listed = [finding for finding, _ in kept]
+        first = next((at for at, each in enumerate(listed) if each.kind == "phrase"), 0)
+        if first > 2:
+            listed.insert(2, listed.pop(first))
+        return listed[:MOST_FINDINGS]
+
+    def _named(self, alpha: float) -> Iterator[Finding]:
+        for kind in ("fault", "trait"):
+            [tests] = self._tests[kind]
+            for row in _significant(tests, alpha):
+                trait = self._traits[kind][int(tests.key[row])]
+                shows = partial(_has_trait, trait.name)
+                p_adjusted, clarity = _evidence(tests, row)
+                clarity *= _UNNOTICED if trait.name in TYPOGRAPHY else 1
+                yield Finding(
+                    kind, trait.name, p_adjusted, clarity, shows, topic=trait.topic, at=trait.at
+                )
+
+    def _facts(self, alpha: float) -> Iterator[Finding]:
+        [tests], replacements = self._tests["fact"], self._batch.replacements
+        keys, forwards = replacements.keys(self._tokens)
+        for row in _significant(tests, alpha):
+            usual = bool(tests.rises[row] > tests.falls[row])
+            these = np.flatnonzero((short(keys) == tests.key[row]) & (forwards == usual))
+            old, new = replacements.old[these], replacements.new[these]
+            length = 1 + self._has_unit(old, new)
+            was, now = (_quoted(self._tokens.quote(at[0], length)) for at in (old, new))
+            shows = partial(_has_replacement, tests.key[row], usual)
+            label, at = f"{was} became {now}", np.concatenate([old, new])
+            yield Finding("fact", label, *_evidence(tests, row), shows, quotes=True, at=at)
+
+    def _has_unit(self, old: Ints, new: Ints) -> bool:
+        """Whether one word follows these numbers every time, as in "30 days"."""
+        tokens, at = self._tokens, np.concatenate([old, new])
+        follows = tokens.beside(tokens.key * tokens.is_word, at, 1)
+        is_number = tokens.kind[at[0]] == Kind.NUMBER
+        return bool(is_number and follows[0] and (follows == follows[0]).all())
+
+    def _phrases(self, alpha: float) -> Iterator[Finding]:
+        tokens = self._tokens
+        rows = [
+            (grams, tests, row)
+            for grams, tests in zip(self._grams, self._tests["phrase"], strict=True)
+            for row in _significant(tests, alpha)
+        ]
+        # At equal evidence an edge says more than "anywhere", and a longer phrase than a shorter.
+        rows.sort(
+            key=lambda r: r[1].log_p[r[2]] * (1 + (r[0].place != "Says") / 8 + r[0].length / 99)
+        )
+        covered = np.zeros(len(tokens), dtype=bool)
+        found = 0
+        for grams, tests, row in rows[:_MOST_CONSIDERED]:
+            at = grams.occurrences(tests.key[row])
+            if grams.place == "Says" and not self._beyond_length(tokens.count(at)):
+                continue
+            at = at[tokens.text[at] & 1 == (tests.rises[row] > tests.falls[row])]
+            if covered[at[:, None] + np.arange(grams.length)].any(axis=1).mean() > 0.5:
+                continue
+            phrase = phrases.whole(tokens, grams.place, at, grams.length)
+            span = (phrase.find(tokens)[:, None] + np.arange(len(phrase.keys))).ravel()
+            covered[span] = True
+            label, shows = f"{phrase.place} {_quoted(phrase.quote)}", partial(_has_phrase, phrase)
+            yield Finding("phrase", label, *_evidence(tests, row), shows, quotes=True, at=span)
+            if (found := found + 1) == 3 * _MOST_OF_A_KIND:
+                return
+
+    def _beyond_length(self, holders: Floats) -> bool:
+        """Longer replies hold more of every word, which is no news."""
+        rates = (holders.reshape(-1, 2) > 0).sum(axis=0)
+        words = self._tokens.words.reshape(-1, 2).sum(axis=0) + 1
+        more, fewer = rates.argmax(), rates.argmin()
+        growth = max(1, words[more] / words[fewer])
+        return bool(rates[more] >= _LEAST_RATIO * growth * rates[fewer])
+
+
+def _significant(tests: SignTests, alpha: float) -> Ints:
+    rows = np.flatnonzero(tests.p_adjusted <= alpha)
+    return rows[np.argsort(tests.log_p[rows], kind="stable")[:_MOST_CONSIDERED]]
+
+
+def _evidence(tests: SignTests, row: int) -> tuple[float, float]:
+    return float(tests.p_adjusted[row]), -float(tests.log_p[row])
+
+
+def _restates(finding: Finding, moves: Floats, kept: Finding, kept_moves: Floats) -> bool:
+    """Whether a finding adds nothing to a kept one. `moves` marks the pairs that show each."""
+    own, other = np.count_nonzero(moves), np.count_nonzero(kept_moves)
+    inside = np.count_nonzero(moves * kept_moves) / max(own, 1)
+    if kept.kind == "fault" or (kept.topic and kept.topic == finding.topic):
+        return inside >= 0.7
+    if finding.at is not None and kept.at is not None:
+        shared = len(np.intersect1d(finding.at, kept.at))
+        if shared >= min(len(finding.at), len(kept.at)) / 2 and inside >= 0.5:
+            return True
+    # Two things that nearly all pairs show coincide anyway, and may well be two things.
+    coincide = inside * math.sqrt(own / max(other, 1)) >= 0.85 and other < 0.6 * len(moves)
+    return coincide and not finding.quotes
+
+
+def _quoted(text: str) -> str:
+    shown = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_QUOTE])
+    return f'"{shown}{"…" if len(text) > _LONGEST_QUOTE else ""}"'
+
+
+def _has_trait(name: str, batch: Batch) -> Bools:
+    return next(trait.holds for trait in batch.traits if trait.name == name)
+
+
+def _has_phrase(phrase: phrases.Phrase, batch: Batch) -> Bools:
+    return batch.tokens.count(phrase.find(batch.tokens)) > 0
+
+
+def _has_replacement(key: np.uint64, usual: bool, batch: Batch) -> Bools:
+    keys, forwards = batch.replacements.keys(batch.tokens)
+    these = short(keys) == key
+    shows = np.zeros(2 * batch.size, dtype=bool)
+    shows[2 * batch.replacements.pair[these] + (forwards[these] == usual)] = True
+    return shows

@@ -1,0 +1,140 @@
+"""What goes into a comparison of texts, and what it finds. Importing this does not load NumPy."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+SIZE_MARGIN = 0.1
+"""A side that is guessed 55% of the time, where chance is 50%."""
+
+_EXAMPLES = 5
+
+
+class Case(NamedTuple):
+    """One item: its prompt, which may be empty, and each side's repeats."""
+
+    id: str
+    prompt: str
+    baseline: Sequence[str]
+    candidate: Sequence[str]
+
+
+@dataclass(frozen=True)
+class TextDifference:
+    summary: str
+    baseline: float
+    """The share of the baseline's replies that show it."""
+    candidate: float
+    p_adjusted: float
+    kind: str
+    """`fault`, `fact`, `phrase` or `trait`."""
+    quotes: bool
+    """Whether the summary holds text from the replies, which a sensitive study hides."""
+    items: Sequence[str] = field(repr=False)
+    """The id of every item that changed in this way."""
+
+    @property
+    def examples(self) -> list[str]:
+        return list(self.items[:_EXAMPLES])
+
+    def without_quotes(self) -> "TextDifference":
+        if not self.quotes:
+            return self
+        start, end = self.summary.index('"'), self.summary.rindex('"') + 1
+        hidden = "One fact became another" if self.kind == "fact" else "a hidden phrase"
+        summary = f"{self.summary[:start]}{hidden}{self.summary[end:]}"
+        return replace(self, summary=summary, quotes=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("summary", "baseline", "candidate", "p_adjusted", "examples", "kind", "quotes")
+        return {key: getattr(self, key) for key in keys} | {"count": len(self.items)}
+
+
+@dataclass(frozen=True)
+class TextComparison:
+    n: int
+    """The items that were read."""
+    tested: int
+    """Those that the test and the size rest on: all, or a random sample of a large study."""
+    identical: int
+    """The items on which every reply is the same."""
+    p_value: float
+    size: float
+    """Right less wrong guesses of a reply's side, as a share: 0 is chance, and 1 is always."""
+    ci: Sequence[float]
+    moved: float
+    """The share of items whose replies may say different things."""
+    noise_floor: float | None
+    """The same between two repeats of the baseline."""
+    moved_at_most: float
+    """The upper end of the interval for what moved beyond that noise."""
+    moved_margin: float
+    alpha: float
+    differences: Sequence[TextDifference] = ()
+    distances: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """How far the meaning moved, up to 1, by item id. Items that did not move are left out."""
+
+    @property
+    def margin(self) -> float:
+        """For `size`."""
+        return max(SIZE_MARGIN, self.moved_margin)
+
+    @property
+    def changed(self) -> bool:
+        return self.p_value <= self.alpha
+
+    @property
+    def within_margin(self) -> bool:
+        """Style alone is not enough: one wrong number does not give away a reply's side."""
+        alike = self.ci[1] < self.margin and self.moved_at_most < self.moved_margin
+        return alike and not self.changed
+
+    @property
+    def verdict(self) -> str:
+        return "changed" if self.changed else "equivalent" if self.within_margin else "inconclusive"
+
+    @property
+    def summary(self) -> str:
+        if self.identical == self.n:
+            return f"The replies are identical on {_items(self.n, 'all ')}."
+        right, low, high = ((1 + size) / 2 for size in (self.size, *self.ci))
+        same = f"; identical on {_items(self.identical)}" if self.identical > self.n / 2 else ""
+        return (
+            f"Which model wrote a reply can be guessed {right:.0%} of the time "
+            f"({low:.0%} to {high:.0%}; 50% is chance){same}."
+        )
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the verdict is `inconclusive`, and what would settle it."""
+        if self.verdict != "inconclusive":
+            return None
+        if self.moved - (self.noise_floor or 0) < self.moved_margin:
+            return "No change shows, but these items are too few to rule out a small one."
+        found = f"No change shows, but {self.moved:.0%} of the items may differ in what they say"
+        if self.noise_floor is not None:
+            return f"{found}; the baseline's own repeats do on {self.noise_floor:.0%}."
+        return f"{found}. To rule out more than sampling noise there, repeat the baseline."
+
+    def without_quotes(self) -> "TextComparison":
+        """For a sensitive study."""
+        return replace(self, differences=[each.without_quotes() for each in self.differences])
+
+    def most_moved(self, count: int) -> list[str]:
+        """The ids of the items that are most worth reading."""
+        return heapq.nlargest(count, self.distances, key=self.distances.__getitem__)
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("verdict", "summary", "doubt", "n", "tested", "identical", "p_value", "size")
+        keys_of_margins = ("margin", "moved", "noise_floor", "moved_at_most", "moved_margin")
+        return {key: getattr(self, key) for key in (*keys, *keys_of_margins)} | {
+            "ci": list(self.ci),
+            "within_margin": self.within_margin,
+            "most_moved": self.most_moved(2 * _EXAMPLES),
+            "differences": [each.to_dict() for each in self.differences],
+        }
+
+
+def _items(count: int, whole: str = "") -> str:
+    return "1 item" if count == 1 else f"{whole}{count:,} items"

@@ -1,0 +1,168 @@
+"""How each reply is laid out and phrased: counts to test, and habits that have a plain name."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from llmdrift.text import lexicon
+from llmdrift.text.arrays import Bools, Floats, Ints, ratio, sums, tally
+from llmdrift.text.characters import SCRIPTS, Kind, script_of
+from llmdrift.text.tokens import Tokens
+
+_BULLET, _NUMBER = r"[-*+•] ", r"\d{1,3}(?:[.)] |、)"
+# Each starts with a literal, which the regex engine finds many times faster than an anchor.
+_MARKUP = {
+    "Markdown headings": r"\n#{1,6} ",
+    "Bold headings": rf"\n *(?:#{{1,6}} |{_BULLET}|{_NUMBER})?\*\*[^*\n]{{1,200}}"
+    r"(?:[:：]\*\*|\*\* ?[:：\n])",
+    "Bold text": r"\*\*[^*\s][^*\n]{0,200}\*\*",
+    "Bullet lists": rf"\n *{_BULLET}",
+    "Numbered lists": rf"\n *{_NUMBER}",
+    "Nested lists": rf"\n {{2,}}(?:{_BULLET}|{_NUMBER})",
+    "Tables": r"\n *\|? *:?-{3,}:? *\|",
+    "Horizontal rules": r"\n(?:-{3,}|\*{3,})\n",
+    "Block quotes": r"\n> ",
+    "Code blocks": r"```",
+    "LaTeX maths": r"\\(?:[(\[]|frac|boxed|times)",
+    "Several paragraphs": r"\n\r?\n\S",
+    "Spaces at the ends of lines": r" \n",
+    "Curly apostrophes (’)": r"’",
+}
+_PATTERNS = {name: re.compile(pattern) for name, pattern in _MARKUP.items()}
+_STOCK = {
+    "Hedges": lexicon.HEDGES,
+    "Apologises": lexicon.APOLOGIES,
+    "Says that it can't": lexicon.REFUSALS,
+    "Speaks of being an AI": lexicon.SELF_REFERENCES,
+    "Offers more help": lexicon.OFFERS,
+}
+_MARKS = {"Exclamation marks": "!！", "Dashes (—)": "—", "Curly quotes": "“”"}
+_TYPING = (
+    *"'’\"“,;:()!?-–—/`…，、；：！？",
+    *("...", "**", ":**", "**:", " \n", "\n ", "\n\n", "\n#", "\n- ", "\n* ", "\n1. ", ".  "),
+)
+_LONG_WORD = 9
+TYPOGRAPHY = ("Spaces at the ends of lines", "Curly apostrophes (’)", "Curly quotes")
+_STOPS = ".!?。！？।؟"
+_LEAST_WORDS = 20
+"""A shorter reply is too short to be called repetitive or unfinished."""
+
+
+class Trait(NamedTuple):
+    name: str
+    holds: Bools
+    """For each text."""
+    topic: str = ""
+    """Traits of one topic that move together are reported once."""
+    sweeping: bool = False
+    """A reply that has it differs in most other ways too, and those go without saying."""
+    at: Ints | None = None
+    """The tokens that show it."""
+
+
+class Style:
+    """Each value depends on its own text alone."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        return [*self._faults(), *self._languages(), *self._layout(), *self._phrasing()]
+
+    @cached_property
+    def amounts(self) -> list[Floats]:
+        tokens, words = self.tokens, self.tokens.words
+        lines = tokens.count(tokens.starts_line & (tokens.kind != Kind.NEWLINE))
+        blank = tokens.count(tokens.starts_line & (tokens.kind == Kind.NEWLINE))
+        sentences = tokens.count(tokens.among(_STOPS))
+        letters = sums(tokens.text, (tokens.end - tokens.start) * tokens.is_word, len(words))
+        kinds = (Kind.PUNCTUATION, Kind.CAPITAL, Kind.NUMBER)
+        return [
+            *(tokens.lengths.astype(np.float64), words, lines, blank, sentences),
+            *(ratio(words, lines), ratio(words, sentences), ratio(letters, words)),
+            *(ratio(tokens.count(tokens.kind == kind), words) for kind in kinds),
+            1 - self._repeated,
+        ]
+
+    @cached_property
+    def habits(self) -> list[Floats]:
+        """Counts that stylometry relies on, since they depend little on the topic."""
+        tokens = self.tokens
+        letters = tokens.end - tokens.start
+        classes = (lexicon.occurrences(tokens, words) for words in lexicon.WORD_CLASSES)
+        return [
+            *(np.array([text.count(mark) for text in tokens.texts], float) for mark in _TYPING),
+            *(tokens.count(at) for at in classes),
+            tokens.count(letters >= _LONG_WORD),
+        ]
+
+    @cached_property
+    def _repeated(self) -> Floats:
+        """The share of a text's 4-grams that it has used before."""
+        *_, (at, keys) = self.tokens.grams(np.flatnonzero(self.tokens.is_word), 4)
+        _, text, count = tally(keys, self.tokens.text[at])
+        return ratio(sums(text, count - 1, len(self.tokens.texts)), self.tokens.count(at))
+
+    def _faults(self) -> Iterator[Trait]:
+        tokens = self.tokens
+        long = tokens.words >= _LEAST_WORDS
+        yield Trait("Empty replies", np.diff(tokens.bounds) == 0, sweeping=True)
+        yield Trait("Repeats itself", long & (self._repeated > 0.5), sweeping=True)
+        unfinished = tokens.count(tokens.lasts[tokens.is_word[tokens.lasts]]) > 0
+        yield Trait("Stops without a full stop", long & unfinished)
+        yield Trait("Broken characters (�)", tokens.count(tokens.among("\ufffd")) > 0)
+
+    def _languages(self) -> Iterator[Trait]:
+        tokens, size = self.tokens, len(self.tokens.texts)
+        cell = script_of(tokens.initial).astype(np.int64) * size + tokens.text
+        table = sums(cell, None, len(SCRIPTS) * size).reshape(-1, size)
+        counts = dict(zip(SCRIPTS[1:], table[1:], strict=True))
+        kanji = counts["Chinese"] * (counts["Japanese"] > 0)
+        counts["Chinese"], counts["Japanese"] = (
+            counts["Chinese"] - kanji,
+            counts["Japanese"] + kanji,
+        )
+        for script, count in counts.items():
+            if script != "Latin":
+                mostly = count > tokens.words / 2
+                yield Trait(f"Written in {script} script", mostly, sweeping=True)
+                yield Trait(f"Stray {script} characters", (count > 0) & ~mostly)
+        found = (lexicon.occurrences(tokens, words) for words in lexicon.LANGUAGES.values())
+        hits = np.array([tokens.count(at) for at in found])
+        clear = (hits >= np.maximum(2, tokens.words / 25)) & (hits > hits.sum(axis=0) / 2)
+        for language, holds in zip(lexicon.LANGUAGES, clear, strict=True):
+            if language != "English":  # few English function words may only mean a list, or code
+                yield Trait(f"Written in {language}", holds, sweeping=True)
+
+    def _layout(self) -> Iterator[Trait]:
+        tokens = self.tokens
+        framed = [f"\n{text}\n" for text in tokens.texts]
+        for name, pattern in _PATTERNS.items():
+            holds = np.fromiter(map(bool, map(pattern.search, framed)), bool, len(framed))
+            yield Trait(name, holds, topic="bold" if "Bold" in name else name.rpartition(" ")[2])
+        is_json = [
+            text[:1] + text[-1:] == "{}" or text[:2] in ("[{", '["') for text in tokens.texts
+        ]
+        yield Trait("Bare JSON", np.array(is_json))
+        yield Trait("Emoji", tokens.count(tokens.kind == Kind.EMOJI) > 0)
+        yield Trait("Links", tokens.count(tokens.kind == Kind.LINK) > 0)
+        capitals, lower = (tokens.count(tokens.kind == k) for k in (Kind.CAPITAL, Kind.LOWER))
+        yield Trait("Every word capitalised", (capitals >= 5) & (lower == 0))
+        yield Trait("No capitals", (lower >= 5) & (capitals == 0))
+
+    def _phrasing(self) -> Iterator[Trait]:
+        tokens = self.tokens
+        found = {name: lexicon.occurrences(tokens, phrases) for name, phrases in _STOCK.items()}
+        found |= {name: np.flatnonzero(tokens.among(marks)) for name, marks in _MARKS.items()}
+        found["Ends with a question"] = tokens.lasts[tokens.among("?？؟")[tokens.lasts]]
+        found["Ends with an exclamation"] = tokens.lasts[tokens.among("!！")[tokens.lasts]]
+        interjections = lexicon.occurrences(tokens, lexicon.INTERJECTIONS)
+        found['Opens with "Sure", "Certainly" or the like'] = np.intersect1d(
+            interjections, tokens.firsts
+        )
+        for name, at in found.items():
+            yield Trait(name, tokens.count(at) > 0, at=at)
