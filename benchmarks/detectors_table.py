@@ -1,147 +1,168 @@
 """Measures the tables of docs/evobench.md, prints them as Markdown, and draws their plot."""
 
 import argparse
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from html import escape
 from pathlib import Path
-from statistics import fmean
 
 from llmdrift.detectors import Detection, detect
-from llmdrift.detectors.data.families import published_families
-from llmdrift.detectors.estimates import difference, estimates_by_family, mean, reported
-from llmdrift.detectors.render import figure, points
-from llmdrift.files import write_text
+from llmdrift.detectors.benchmark import benchmark
+from llmdrift.detectors.data import TextFile
+from llmdrift.detectors.estimates import (
+    Estimate,
+    FamilyEstimates,
+    difference,
+    estimates_by_family,
+    mean,
+    overall,
+    reported,
+)
+from llmdrift.detectors.options import DetectorOptions, Selection
+from llmdrift.detectors.registry import get_detector
+from llmdrift.detectors.render import label
+from llmdrift.detectors.scoring import Scored, run, training_for
+from llmdrift.figures import Cell, Number, Table, as_markdown, save_plot
 
-DETECTORS = [
-    *("likelihood", "rank", "logrank", "entropy", "lrr", "fast-detectgpt"),
-    *("late-stage", "late-stage-fusion", "fused"),
+BASELINE, STACKED = "fast-detectgpt", "stacked"
+ZERO_SHOT = [
+    *("likelihood", "rank", "logrank", "entropy", "lrr", BASELINE),
+    *("late-stage", "late-stage-fusion"),
 ]
-FAMILIES = list(published_families())
-DOMAINS = published_families()[FAMILIES[0]].domains
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-PLOTTED = {
-    "likelihood": "#E69F00",
-    "fast-detectgpt": "#0072B2",
-    "late-stage": "#CC79A7",
-    "fused": "#009E73",
-}
-PANEL_WIDTH, AXIS_WIDTH, ROW_HEIGHT, LOWEST = 470, 230, 22, 0.3
+FAMILIES, DOMAINS = list(benchmark().families), list(benchmark().domains)
+# A family is unseen only if its maker's other families are too.
+MAKERS = [
+    ["gpt-4o", "gpt-4"],
+    ["claude-sonnet", "claude-haiku"],
+    ["qwen"],
+    ["llama3", "fine-tuning", "pruning"],
+    ["gemini"],
+]
+SEED = 0
+
+Families = Mapping[str, FamilyEstimates]
 
 
-def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def number(estimate: Estimate | None, form: str = ".3f") -> Number:
+    found = reported("value", estimate)
+    return Number(found["value"], found["ci"], form)
 
 
-def by_family(result: Detection) -> str:
-    found = {(row["detector"], row["family"]): row for row in result.emg}
-    rows = []
-    for name in DETECTORS:
-        cells = [(found[name, each]["auroc"], found[name, each]["emg"]) for each in FAMILIES]
-        cells.append((fmean(auroc for auroc, _ in cells), fmean(emg for _, emg in cells)))
-        rows.append([f"`{name}`", *(f"{auroc:.2f} / {emg:+.1f}" for auroc, emg in cells)])
-    return markdown(["AUROC / EMG", *FAMILIES, "mean"], rows)
+def points(estimate: Estimate | None) -> Number:
+    return number(estimate, "+.1f").scaled(100)
 
 
-def by_domain(result: Detection) -> str:
-    def cell(family: str, domain: str) -> str:
-        cells = [c for c in result.cells if (c["family"], c["domain"]) == (family, domain)]
-        means = (
-            fmean(each["auroc"] for each in cells if each["detector"] == name)
-            for name in ("fast-detectgpt", "fused")
-        )
-        return " / ".join(f"{each:.2f}" for each in means) if cells else "missing"
-
-    rows = ([family, *(cell(family, domain) for domain in DOMAINS)] for family in FAMILIES)
-    return markdown(["`fast-detectgpt` / `fused`", *DOMAINS], rows)
+def scored_by(result: Detection, detector: str) -> Scored:
+    return next(each for each in result.scored if each.detector == detector)
 
 
-def gain_of_fused(result: Detection) -> str:
-    """On later versions. `fused` has seen neither them nor these source texts."""
-    # Both get the pairs that `fused` was allowed to score, so that their resamples pair up.
-    files = next(each.files for each in result.scored if each.detector == "fused")
-    scored = {
-        each.detector: estimates_by_family(replace(each, files=files), seed=0)
-        for each in result.scored
-        if each.detector in ("fast-detectgpt", "fused")
+def raw_and_clean(results: Sequence[Detection]) -> Table:
+    rows: list[list[Cell]] = []
+    for name in [*ZERO_SHOT, STACKED]:
+        row: list[Cell] = [label(name, results[0].to_dict()["settings"])]
+        for result in results:
+            found = next(each for each in result.overall if each["detector"] == name)
+            row += [Number(found["auroc"], found["ci"], ".2f")]
+            row += [Number(found["change"], found["change_ci"], "+.1f").scaled(100)]
+        rows.append(row)
+    header = ["Detector", "AUROC, raw", "Change, raw", "AUROC, clean", "Change, clean"]
+    return Table("Later versions of all families", header, rows)
+
+
+def decline(raw: Detection, clean: Detection) -> Table:
+    """Both take the same draws of the same sources, so their difference is paired too."""
+    files = scored_by(raw, BASELINE).files
+    before, after = (
+        {name: FamilyEstimates(scored_by(each, BASELINE), name, SEED, files) for name in FAMILIES}
+        for each in (raw, clean)
+    )
+    updates = [name for name, each in before.items() if each.family.pathway == "update"]
+    groups = {name: [name] for name in FAMILIES} | {"all updates": updates, "all": FAMILIES}
+    rows: list[list[Cell]] = []
+    for group, names in groups.items():
+        changes = [mean(c for n in names for c in side[n].changes()) for side in (before, after)]
+        rows.append([group, *map(points, changes), points(difference(changes[1], changes[0]))])
+    return Table(f"Mean change of {BASELINE}", ["Family", "Raw", "Clean", "Clean − raw"], rows)
+
+
+def refitted(files: Sequence[TextFile], selection: Selection, **training: Sequence[str]) -> Scored:
+    """`stacked`, trained on less than all, on the very pairs that it scored before."""
+    detector = get_detector(STACKED)[1]
+    options = detector.resolve(replace(DetectorOptions(), **training))  # type: ignore[arg-type]
+    return run(STACKED, detector, files, options, training_for(files, options, selection).pairs)
+
+
+def without(names: Iterable[str], left_out: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if name not in left_out)
+
+
+def stacked_tables(clean: Detection) -> list[Table]:
+    stacked = scored_by(clean, STACKED)
+    # All get the pairs that `stacked` was allowed to score, so that their resamples pair up.
+    files = stacked.files
+    arms = {
+        name: estimates_by_family(replace(scored_by(clean, name), files=files), SEED)
+        for name in (BASELINE, "fused", STACKED)
     }
-    versions = {family: scored["fused"][family].later for family in FAMILIES}
-    groups = {family: [family] for family in FAMILIES} | {"all later versions": FAMILIES}
-    rows = []
-    for label, families in groups.items():
-        before, after = (
-            mean(
-                scored[name][each].auroc(version) for each in families for version in versions[each]
-            )
-            for name in ("fast-detectgpt", "fused")
-        )
-        gain = reported("gain", difference(after, before))
-        aurocs = (figure(reported("auroc", each)["auroc"]) for each in (before, after))
-        rows.append([label, *aurocs, points(gain["gain"], gain["ci"])])
-    return markdown(["Later versions of", "`fast-detectgpt`", "`fused`", "Gain, points"], rows)
+    arms["stacked, unseen family"] = {}
+    for maker in MAKERS:
+        scored = refitted(files, clean.selection, train_family=without(FAMILIES, maker))
+        arms["stacked, unseen family"] |= {n: FamilyEstimates(scored, n, SEED) for n in maker}
+    # A text belongs to one domain, so the five detectors' scores do not collide.
+    scores: dict[str, float | None] = {}
+    for domain in DOMAINS:
+        own = [file for file in files if file.domain == domain]
+        training = {"train_family": tuple(FAMILIES), "train_domain": without(DOMAINS, [domain])}
+        scores |= refitted(own, clean.selection, **training).scores
+    arms["stacked, unseen domain"] = estimates_by_family(replace(stacked, scores=scores), SEED)
+    return [gains(arms), gains_by_part(arms)]
 
 
-def text(x: float, y: float, words: str, more: str = "") -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" {more}>{escape(words)}</text>'
-
-
-def x_of(auroc: float) -> float:
-    return PANEL_WIDTH - 20 - AXIS_WIDTH * (1 - max(auroc, LOWEST)) / (1 - LOWEST)
-
-
-def panel(result: Detection, family: str) -> tuple[list[str], int]:
-    """A row for each version, with a dot and an interval for each detector. Also its height."""
-    rows = [row for row in result.versions if row["family"] == family]
-    versions = list(dict.fromkeys(row["version"] for row in rows))
-    bottom = 22 + ROW_HEIGHT * len(versions)
-    marks = [text(10, 14, family, 'font-weight="bold"')]
-    for tick in (0.3, 0.5, 0.7, 0.9, 1):
-        colour = "#666" if tick == 0.5 else "#ddd"
-        marks.append(f'<path d="M{x_of(tick):.0f} 22V{bottom}" stroke="{colour}"/>')
-        marks.append(text(x_of(tick), bottom + 13, str(tick), 'text-anchor="middle" fill="#666"'))
-    marks += [text(10, 37 + ROW_HEIGHT * at, name) for at, name in enumerate(versions)]
-    for row in (row for row in rows if row["detector"] in PLOTTED):
-        colour, (low, high) = PLOTTED[row["detector"]], map(x_of, row["ci"])
-        y = (
-            27
-            + ROW_HEIGHT * versions.index(row["version"])
-            + 4 * list(PLOTTED).index(row["detector"])
-        )
-        marks.append(f'<path d="M{low:.1f} {y}H{high:.1f}" stroke="{colour}"/>')
-        marks.append(f'<circle cx="{x_of(row["auroc"]):.1f}" cy="{y}" r="2.8" fill="{colour}"/>')
-    return marks, bottom + 26
-
-
-def plot(result: Detection) -> Iterator[str]:
-    tops, panels = [60, 60], []
-    for family in FAMILIES:
-        (marks, height), column = panel(result, family), tops.index(min(tops))
-        panels += [
-            f'<g transform="translate({PANEL_WIDTH * column} {tops[column]})">',
-            *marks,
-            "</g>",
+def gains(arms: Mapping[str, Families]) -> Table:
+    measures = {name: overall(families.values()) for name, families in arms.items()}
+    rows: list[list[Cell]] = [
+        [
+            name,
+            number(found["auroc"]),
+            points(difference(found["auroc"], measures[BASELINE]["auroc"])),
+            number(found["emg"], "+.1f"),
+            number(found["tpr_at_1_fpr"], ".2f"),
         ]
-        tops[column] += height
-    size = f'viewBox="0 0 {2 * PANEL_WIDTH} {max(tops)}" font-family="sans-serif" font-size="12"'
-    yield f'<svg xmlns="http://www.w3.org/2000/svg" {size}>'
-    yield '<rect width="100%" height="100%" fill="white"/>'
-    title = "Mean AUROC over domains with GPT-2, and its 95% interval. Each family's base is first."
-    yield text(10, 20, title, 'font-size="15"')
-    for at, (name, colour) in enumerate(PLOTTED.items()):
-        yield f'<circle cx="{15 + 130 * at}" cy="40" r="4" fill="{colour}"/>'
-        yield text(24 + 130 * at, 44, name)
-    yield from [*panels, "</svg>\n"]
+        for name, found in measures.items()
+    ]
+    header = ["Detector", "AUROC", "Gain, points", "Mean EMG", "TPR at 1% FPR"]
+    return Table("Clean texts of later versions and unseen sources", header, rows)
+
+
+def gains_by_part(arms: Mapping[str, Families]) -> Table:
+    def auroc(arm: str, families: Sequence[str], domains: Sequence[str]) -> Estimate | None:
+        versions = (arms[arm][n].cells[version] for n in families for version in arms[arm][n].later)
+        return mean(mean(cells[d]["auroc"] for d in domains if d in cells) for cells in versions)
+
+    parts = [(name, [name], DOMAINS, "stacked, unseen family") for name in FAMILIES]
+    parts += [(name, FAMILIES, [name], "stacked, unseen domain") for name in DOMAINS]
+    rows: list[list[Cell]] = []
+    for name, families, domains, unseen in parts:
+        before = auroc(BASELINE, families, domains)
+        gained = (difference(auroc(arm, families, domains), before) for arm in (STACKED, unseen))
+        rows.append([name, number(before, ".2f"), *map(points, gained)])
+    header = ["Family or domain", BASELINE, "Gain of stacked", "Gain when never trained on it"]
+    return Table("Gains in points", header, rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=int, default=40, help="pairs of each file, up to 120")
+    parser.add_argument("--sample", type=int, default=20, help="pairs of each file, up to 75")
     parser.add_argument("--plot", type=Path, help="an SVG file to write")
     arguments = parser.parse_args()
-    result = detect(FAMILIES, DETECTORS, limit=arguments.limit)
-    print(by_family(result), by_domain(result), gain_of_fused(result), *result.notes, sep="\n\n")
+    sample = {"sample": arguments.sample, "seed": SEED}
+    raw = detect(FAMILIES, [*ZERO_SHOT, STACKED], **sample)
+    clean = detect(FAMILIES, [*ZERO_SHOT, "fused", STACKED], clean=True, **sample)
+    tables = [raw_and_clean([raw, clean]), decline(raw, clean), *stacked_tables(clean)]
+    sizes = [f"{row['detector']}: {row['n']:,} pairs" for r in (raw, clean) for row in r.overall]
+    print(*map(as_markdown, tables), *clean.notes, "; ".join(sizes), sep="\n\n")
     if arguments.plot:
-        write_text(arguments.plot, "\n".join(plot(result)))
+        drawn = detect(FAMILIES, [BASELINE, STACKED], clean=True, **sample)
+        save_plot(arguments.plot, drawn.plot())
 
 
 if __name__ == "__main__":

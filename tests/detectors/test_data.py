@@ -1,5 +1,7 @@
 import json
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -172,3 +174,22 @@ def test_refusals_make_no_version(cli):
     flags = ["--family", "f", "--version", "v", "--domain", "pubmed", "--limit", 2]
     done = cli("evobench", "add", f"py:{__file__}:refuse", *flags)
     assert done.status == 3 and "refused" in done.err and not own.origins()
+
+
+def test_a_store_of_format_2_opens_whole(home):
+    sample = Path(__file__).parents[1] / "project" / "formats" / "evobench-2.sql"
+    with closing(sqlite3.connect(home / "evobench.sqlite")) as database:
+        database.executescript(sample.read_text())
+    assert (own.prompts("q1"), own.repeats()) == ({("qa", 0): "Why?"}, {"q2": "q1"})
+    assert own.replies("q2") == {("qa", 0): Reply("<think>Hm.</think>So it is.", "stop")}
+
+
+@upstream
+def test_the_card_reports_each_files_artefacts_and_all_holds_every_family():
+    dataset = get_dataset("evobench")
+    rows = dataset.rows("all")
+    assert len({row["id"] for row in rows}) == len(rows) == 195 * 150 - 7
+    [table] = dataset.card.tables()
+    assert len(table.rows) == 195
+    [row] = (r for r in table.rows if r[1:3] == ["claude-3-5-haiku-20241022", "peerread"])
+    assert row[table.header.index("mostly human")] == 89

@@ -64,11 +64,14 @@ class Resampling:
 class FamilyEstimates:
     """One detector on one family."""
 
-    def __init__(self, scored: Scored, family: str, seed: int) -> None:
+    def __init__(
+        self, scored: Scored, family: str, seed: int, drawn: Sequence[TextFile] = ()
+    ) -> None:
+        """`drawn` names the files whose sources are resampled, to pair with another selection."""
         self.files = [file for file in scored.files if file.family.name == family]
         self.family = self.files[0].family
         self.versions = list({file.version.name: file.version for file in self.files}.values())
-        self.resampling = Resampling(scored.files, seed)
+        self.resampling = Resampling(drawn or scored.files, seed)
         self.scores: dict[str, dict[str, Scores]] = {v.name: {} for v in self.versions}
         """By version and domain."""
         self.cells: dict[str, dict[str, Measures]] = {v.name: {} for v in self.versions}

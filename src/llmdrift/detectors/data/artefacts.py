@@ -1,7 +1,7 @@
 """What gives a file's labels away without a detector, and how much machine text it really has."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import compress, count
 from statistics import fmean
 from typing import Any
 
@@ -14,8 +14,8 @@ from llmdrift.tables.cells import some
 
 TRIVIAL: Mapping[str, Callable[[str], int]] = {
     "line_breaks": lambda text: text.count("\n"),
-    "markdown": lambda text: len(re.findall(r"\*|^#+ ", text, re.MULTILINE)),
-    "curly_quotes": lambda text: len(re.findall("[\u2018\u2019\u201c\u201d]", text)),
+    "markdown": lambda text: text.count("*") + text.count("# "),
+    "curly_quotes": lambda text: sum(map(text.count, "\u2018\u2019\u201c\u201d")),
     "characters": len,
 }
 """Counts that say nothing about who wrote a text."""
@@ -31,7 +31,7 @@ def artefacts(pairs: Sequence[Pair]) -> dict[str, Any]:
     plain = list(map(cleaning.normalized, pairs))
     added = list(map(cleaning.added_words, plain))
     return {
-        "trivial_auroc": {name: _auroc(count, pairs) for name, count in TRIVIAL.items()},
+        "trivial_auroc": {name: _auroc(feature, pairs) for name, feature in TRIVIAL.items()},
         "copied": fmean(map(_copied, plain)) if plain else None,
         "mostly_human": sum(each <= cleaning.NEXT_TO_NO_WORDS for each in added),
         "nothing_added": added.count(0),
@@ -57,9 +57,8 @@ def _copied(pair: Pair) -> float:
     human, machine = pair.human.split(), pair.machine.split()
     runs = set(_runs(human))
     copied = set(range(len(machine) - cleaning.added_words(pair)))
-    for at, run in enumerate(_runs(machine)):
-        if run in runs:
-            copied.update(range(at, at + _COPIED_RUN))
+    for at in compress(count(), map(runs.__contains__, _runs(machine))):
+        copied.update(range(at, at + _COPIED_RUN))
     return len(copied) / max(len(machine), 1)
 
 

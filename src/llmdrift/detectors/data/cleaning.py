@@ -11,17 +11,14 @@ from llmdrift.detectors.data.own import Pair
 NEXT_TO_NO_WORDS = 5
 """A machine text that adds at most this many words to the human opening is mostly human."""
 
-_TYPOGRAPHY = str.maketrans(
-    {
-        **dict.fromkeys("\u2018\u2019", "'"),
-        **dict.fromkeys("\u201c\u201d", '"'),
-        **dict.fromkeys("\u2010\u2013", "-"),
-        "\u2014": " - ",
-        **dict.fromkeys("*\u200b\ufeff"),
-    }
-)
+_TYPOGRAPHY = {
+    **dict.fromkeys("\u2018\u2019", "'"),
+    **dict.fromkeys("\u201c\u201d", '"'),
+    **dict.fromkeys("\u2010\u2013", "-"),
+    "\u2014": " - ",
+    **dict.fromkeys("*\u200b\ufeff", ""),
+}
 _HEADING_MARK = re.compile(r"(?<!\S)#+(?!\S)")
-_WORD = re.compile(r"\S+")
 _LETTERS = re.compile(r"\w+")
 # Quotes, brackets and other marks that belong to the word after them.
 _OPENERS = re.compile(r"(?:[\[(\"]\s+)*\S*\Z|\A\W+\Z")
@@ -32,35 +29,38 @@ _LEAD_WORDS = 60
 
 def normalize(text: str) -> str:
     """One line of single spaces, plain quotes and dashes, with no Markdown emphasis or headings."""
-    plain = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    return " ".join(_HEADING_MARK.sub("", plain).split())
+    plain = unicodedata.normalize("NFKC", text)
+    for fancy, usual in _TYPOGRAPHY.items():
+        plain = plain.replace(fancy, usual)
+    return " ".join((_HEADING_MARK.sub("", plain) if "#" in plain else plain).split())
 
 
 def first_words(text: str, count: int) -> str:
-    ends = [word.end() for word in islice(_WORD.finditer(text), count)]
-    return text[: ends[-1]] if ends else ""
+    parts = text.split(maxsplit=count)
+    rest = parts[count] if len(parts) > count else ""
+    return text[: len(text) - len(rest)].rstrip()
 
 
 def folded_words(text: str) -> list[str]:
     """Without case or punctuation, which a model changes when it repeats a text."""
-    return [word.casefold() for word in _LETTERS.findall(text)]
+    return list(map(str.casefold, _LETTERS.findall(text)))
 
 
-def opening_starts(text: str, opening: str, words: int = _OPENING_WORDS) -> list[int]:
-    """Each offset near the start of `text` at which it takes up the first words of `opening`."""
-    wanted = folded_words(first_words(opening, _LEAD_WORDS))[:words]
-    found = list(_LETTERS.finditer(first_words(text, _LEAD_WORDS + words)))
-    folded = [word.group().casefold() for word in found]
-    starts = (
-        word.start() for at, word in enumerate(found) if folded[at : at + len(wanted)] == wanted
-    )
-    return [len(_OPENERS.sub("", text[:start])) for start in starts] if wanted else []
+def last_opening(text: str, opening: str, words: int = _OPENING_WORDS) -> int | None:
+    """The last offset near the start of `text` at which it takes up `opening`'s first words."""
+    wanted = folded_words(first_words(opening, 3 * words))[:words]
+    lead = first_words(text, _LEAD_WORDS + words)
+    before, found, _ = f" {' '.join(folded_words(lead))} ".rpartition(f" {' '.join(wanted)} ")
+    if not (wanted and found):
+        return None
+    start = next(islice(_LETTERS.finditer(lead), before.count(" "), None)).start()
+    return len(_OPENERS.sub("", text[:start]))
 
 
 def lead_in(human: str, machine: str) -> int:
     """The length of a headline, or of a first copy of the opening, before the machine's text."""
-    long_enough = len(folded_words(first_words(human, _LEAD_WORDS))) >= _OPENING_WORDS
-    return max(opening_starts(machine, human), default=0) if long_enough else 0
+    long_enough = len(folded_words(first_words(human, 3 * _OPENING_WORDS))) >= _OPENING_WORDS
+    return (last_opening(machine, human) or 0) if long_enough else 0
 
 
 def normalized(pair: Pair) -> Pair:

@@ -11,7 +11,7 @@ from llmdrift.detectors.data.cleaning import (
     cut_to_shorter,
     first_words,
     folded_words,
-    opening_starts,
+    last_opening,
 )
 from llmdrift.detectors.data.own import Pair
 from llmdrift.records import Reply
@@ -53,7 +53,7 @@ def paired(source: Pair, reply: str) -> Pair:
 
 
 def _restates(reply: str, given: str) -> bool:
-    return bool(opening_starts(reply, given, _RUN_WORDS))
+    return last_opening(reply, given, _RUN_WORDS) is not None
 
 
 def _starts_anew(reply: str, given: str) -> bool:
