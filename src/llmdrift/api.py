@@ -1,34 +1,40 @@
 """`run`, `compare` and `watch`. A flag is a keyword: `--max-tokens` is `max_tokens`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import Field, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
-from llmdrift.comparison import ComparePlan, Comparison
-from llmdrift.errors import UsageError, unknown
+from llmdrift.callables import offer
+from llmdrift.comparison import ComparePlan, Comparison, Comparisons
+from llmdrift.errors import UsageError
 from llmdrift.options import (
     BudgetOptions,
+    GateOptions,
     ModelOptions,
-    OptionGroup,
     RunOptions,
     ScoringOptions,
+    SideOptions,
     StudyOptions,
     VerdictOptions,
     WatchOptions,
 )
+from llmdrift.options.from_keywords import Groups, grouped, values_of_each
+from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeywords
+from llmdrift.options.side import for_each_candidate
 from llmdrift.runs import RunPlan, RunResult
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
     from llmdrift.monitor import Timeline
 
-StudyName = str | PathLike[str] | Study
-ModelName = str | RunResult
-Groups = dict[str, tuple[type[OptionGroup], str]]
+StudyName: TypeAlias = str | PathLike[str] | Study
+Studies: TypeAlias = StudyName | Iterable[Any]
+"""One or several names, paths or studies; or rows: a list of dicts, a DataFrame or a Dataset."""
+ModelName: TypeAlias = str | RunResult | Callable[..., Any]
+Candidates: TypeAlias = list[Any] | tuple[ModelName, ...]
 
-_TYPES: dict[object, type] = {int: int, int | None: int, str | None: str}
+_MAY_BE_FUNCTIONS = ("metric", "reader", "judge")
 _RUN_GROUPS: Groups = {
     "study_options": (StudyOptions, ""),
     "scoring": (ScoringOptions, ""),
@@ -38,39 +44,73 @@ _RUN_GROUPS: Groups = {
 }
 _COMPARE_GROUPS: Groups = {
     **_RUN_GROUPS,
-    "baseline_options": (ModelOptions, "baseline_"),
-    "candidate_options": (ModelOptions, "candidate_"),
+    "baseline_options": (SideOptions, "baseline_"),
     "verdict": (VerdictOptions, ""),
+    "gate": (GateOptions, ""),
 }
 
 
 def run(
-    model: ModelName | None = None, study: StudyName | Sequence[StudyName] = (), **options: Any
+    model: ModelName | None = None, study: Studies = (), **options: Unpack[RunKeywords]
 ) -> RunResult:
-    """Asks `model` the prompts of one or more studies, and stores and scores its replies."""
+    """Asks `model` the prompts of one or more studies, and stores and scores its replies.
+
+    >>> rows = [{"prompt": "What is 1 + 1?", "reference": "2"}]
+    >>> run(lambda prompt: "2", rows).studies[0].score
+    1.0
+    """
     groups = _grouped(options, _RUN_GROUPS)
-    return RunPlan(None if model is None else _spec(model), _listed(study), **groups).execute()
+    spec = None if model is None else _spec(model)
+    return RunPlan(spec, _listed(study, groups), **groups).execute()
 
 
+@overload
 def compare(
     baseline: ModelName,
     candidate: ModelName,
-    study: StudyName | Sequence[StudyName] = (),
-    **options: Any,
-) -> Comparison:
-    """Says whether `candidate` differs from `baseline`, by how much, and why."""
-    groups = _grouped(options, _COMPARE_GROUPS)
-    plan = ComparePlan(_spec(baseline), _spec(candidate), _listed(study), **groups)
-    return plan.execute()
+    study: Studies = (),
+    **options: Unpack[CompareKeywords],
+) -> Comparison: ...
+@overload
+def compare(
+    baseline: ModelName,
+    candidate: Candidates,
+    study: Studies = (),
+    **options: Unpack[CompareKeywords],
+) -> Comparisons: ...
+def compare(
+    baseline: ModelName,
+    candidate: ModelName | Candidates,
+    study: Studies = (),
+    **options: Unpack[CompareKeywords],
+) -> Comparison | Comparisons:
+    """Says whether `candidate` differs from `baseline`, by how much, and why.
+
+    A list of candidates, or of values for a `candidate_` option, gives `Comparisons`.
+
+    >>> rows = [{"prompt": f"What is {n} + 0?", "reference": n} for n in range(30)]
+    >>> compare(lambda prompt: prompt.split()[2], lambda prompt: "7", rows).studies[0].verdict
+    'regressed'
+    """
+    several = isinstance(candidate, list | tuple)
+    models = list(candidate) if isinstance(candidate, list | tuple) else [candidate]
+    given: dict[str, Any] = dict(options)
+    each = for_each_candidate(values_of_each(given, SideOptions, "candidate_"), len(models))
+    groups = _grouped(given, _COMPARE_GROUPS)
+    specs = _spec(baseline), [_spec(model) for model in models]
+    found = ComparePlan(
+        *specs, _listed(study, groups), candidate_options=each, **groups
+    ).execute_all()
+    return found if several or len(found) > 1 else found[0]
 
 
-def watch(model: str, study: StudyName | Sequence[StudyName] = (), **options: Any) -> "Timeline":
+def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords]) -> "Timeline":
     """Takes one snapshot of `model`, and tests it against the earlier ones."""
     from llmdrift.monitor import Watch
 
     groups = _grouped(options, {**_RUN_GROUPS, "watching": (WatchOptions, "")})
     watching = groups.pop("watching")
-    return Watch(RunPlan(_spec(model), _listed(study), **groups), watching).look()
+    return Watch(RunPlan(_spec(model), _listed(study, groups), **groups), watching).look()
 
 
 def stored_spec(spec: str) -> str:
@@ -90,44 +130,37 @@ def stored_spec(spec: str) -> str:
 def _spec(model: object) -> str:
     if isinstance(model, RunResult):
         return f"run:{model.id}"
+    if callable(model):
+        return _offered(model)
     if not isinstance(model, str):
         raise UsageError(
-            f"A model is named by text, not by a {type(model).__name__}: 'openai:NAME', "
-            "'file:PATH', or 'py:__main__:NAME' for a function of your script or notebook."
+            f"A model is a function, or is named by text, not by a {type(model).__name__}: "
+            "'openai:NAME', 'hf:REPO' or 'file:PATH'."
         )
     return stored_spec(model)
 
 
-def _listed(study: StudyName | Sequence[StudyName]) -> list[str | Study]:
-    studies = [study] if isinstance(study, str | PathLike | Study) else list(study or ())
-    if not all(isinstance(each, str | PathLike | Study) for each in studies):
-        raise UsageError("A study is a name or a file's path. Save your rows as a table first.")
-    return [each if isinstance(each, Study) else fspath(each) for each in studies]
+def _offered(function: Callable[..., Any]) -> str:
+    from llmdrift.models.backends.py.naming import name_of
+
+    return offer(name_of(function), function)
 
 
-def _grouped(options: dict[str, Any], groups: Groups) -> dict[str, Any]:
-    known = [prefix + f.name for group, prefix in groups.values() for f in fields(group)]
-    for keyword in options.keys() - known:
-        raise unknown("option", keyword, known)
-    return {
-        name: group(
-            **{
-                declared.name: _typed(keyword, declared, options[keyword])
-                for declared in fields(group)
-                if options.get(keyword := prefix + declared.name) is not None
-            }
-        )
-        for name, (group, prefix) in groups.items()
-    }
+def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
+    functions = (name for name in _MAY_BE_FUNCTIONS if callable(options.get(name)))
+    return grouped({**options, **{name: _offered(options[name]) for name in functions}}, groups)
 
 
-def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
-    """The command line's parser does this for flags."""
-    if declared.default == ():
-        return (value,) if isinstance(value, str) else tuple(value)
-    wanted = Mapping if declared.metadata.get("metavar") == "JSON" else _TYPES.get(declared.type)
-    if wanted and not isinstance(value, wanted):
+def _listed(study: Studies | None, groups: Mapping[str, Any]) -> list[str | Study]:
+    named = str | PathLike | Study
+    studies: Any = [study] if isinstance(study, named) else () if study is None else study
+    if not isinstance(studies, Iterable):
         raise UsageError(
-            f"{keyword} must be of type {wanted.__name__}, not {type(value).__name__}."
+            f"A study is a name, a file's path or a table of rows, not a {type(study).__name__}."
         )
-    return value
+    studies = list(studies) if isinstance(studies, Iterator) else studies
+    if isinstance(studies, Sequence | Set) and all(isinstance(each, named) for each in studies):
+        return [each if isinstance(each, Study) else fspath(each) for each in studies]
+    from llmdrift.studies.from_table import study_from_rows
+
+    return [study_from_rows(studies, groups["study_options"], groups["scoring"])]

@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 import llmdrift
+from llmdrift.cli.help import GroupedHelp
 from llmdrift.errors import LlmdriftError, unknown
 from llmdrift.redaction import redact
 from llmdrift.terminal import note
@@ -26,7 +27,7 @@ COMMANDS = {
     "show": ("show", "Show a stored run's scores and items."),
     "import": ("import_logs", "Store another tool's logs, or an exported run, as a run."),
     "export": ("export", "Write a stored run to a file."),
-    "detect": ("detect", "Score text detectors across a model's versions."),
+    "detect": ("detect", "Say whether texts are machine-written, or score detectors on EvoBench."),
     "evobench": ("evobench", "Inspect and extend EvoBench, and run its two strategies."),
     "reproduce": ("reproduce", "Recompute the studies' published figures."),
     "report": ("report", "Build the leaderboard."),
@@ -70,7 +71,7 @@ class LazyCommands(TyperGroup):
         if isinstance(command, typer.Typer):
             holder.add_typer(command, name=cmd_name)
         else:
-            holder.command(cmd_name)(command)
+            holder.command(cmd_name, cls=GroupedHelp)(command)
         return typer.main.get_group(holder).commands[cmd_name]
 
 

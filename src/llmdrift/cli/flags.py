@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import Field, dataclass, fields
 from functools import wraps
+from types import GenericAlias, NoneType
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
@@ -23,68 +24,80 @@ class Prefixed:
     """Annotates a group whose flags take a prefix. The command's help must mention them."""
 
     prefix: str
+    each_of: type[OptionGroup] | None = None
+    """A group whose flags all repeat. The command gets the given values, by field."""
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Replaces each parameter whose type is an `OptionGroup` by one flag for each field."""
-    hints = get_type_hints(command, include_extras=True)
-    own = inspect.signature(command).parameters
-    groups: dict[str, tuple[type[OptionGroup], str]] = {}
-    parameters: list[inspect.Parameter] = []
+    hints, own = get_type_hints(command, include_extras=True), inspect.signature(command).parameters
+    groups: dict[str, tuple[type[OptionGroup], Prefixed]] = {}
+    parameters: dict[str, inspect.Parameter] = {}
     for name, parameter in own.items():
         kind, *marks = (
             get_args(hints[name]) if get_origin(hints[name]) is Annotated else [hints[name]]
         )
-        if isinstance(kind, type) and issubclass(kind, OptionGroup):
-            groups[name] = (kind, marks[0].prefix if marks else "")
-            taken = {each.name for each in parameters}  # two groups may share a flag
-            parameters += [each for each in _flags(*groups[name]) if each.name not in taken]
+        mark = next((each for each in marks if isinstance(each, Prefixed)), Prefixed(""))
+        if mark.each_of or (isinstance(kind, type) and issubclass(kind, OptionGroup)):
+            groups[name] = mark.each_of or kind, mark
+            for flag in _flags(*groups[name]):
+                parameters.setdefault(flag.name, flag)  # two groups may share a flag
         else:
-            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+            parameters[name] = parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
 
     @wraps(command)
     def expanded(**given: Any) -> None:
-        built = {
-            name: group(**{f.name: _parse(f, given[prefix + f.name]) for f in fields(group)})
-            for name, (group, prefix) in groups.items()
-        }
-        command(**{name: built[name] if name in built else given[name] for name in own})
+        command(**{n: _built(*groups[n], given) if n in groups else given[n] for n in own})
 
-    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    expanded.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    expanded.__annotations__ = {name: each.annotation for name, each in parameters.items()}
     return expanded
 
 
-def _flags(group: type[OptionGroup], prefix: str) -> Iterator[inspect.Parameter]:
+def _built(group: type[OptionGroup], mark: Prefixed, given: Mapping[str, Any]) -> object:
+    values = {f: v for f in fields(group) if (v := given[mark.prefix + f.name]) not in (None, [])}
+    if mark.each_of:
+        listed = {f: v if isinstance(v, list) else [v] for f, v in values.items() if v is not False}
+        return {f.name: [_parse(f, each) for each in v] for f, v in listed.items()}
+    return group(
+        **{f.name: tuple(v) if f.default == () else _parse(f, v) for f, v in values.items()}
+    )
+
+
+def _flags(group: type[OptionGroup], mark: Prefixed) -> Iterator[inspect.Parameter]:
     hints = get_type_hints(group)
     for declared in fields(group):
-        rules = declared.metadata
+        rules, kind = declared.metadata, _flag_type(declared, hints[declared.name])
         flag = typer.Option(
-            flag_of(prefix + declared.name),
+            flag_of(mark.prefix + declared.name),
             help=rules["help"],
             metavar=rules.get("metavar") or "|".join(rules.get("choices", ())) or None,
-            hidden=bool(prefix),
+            hidden=bool(mark.prefix),
+            rich_help_panel=group.topic,
         )
+        repeats = declared.default == () or (mark.each_of and kind is not bool)
         yield inspect.Parameter(
-            prefix + declared.name,
+            mark.prefix + declared.name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=None if declared.default == () else declared.default,
-            annotation=Annotated[_flag_type(declared, hints[declared.name]), flag],
+            default=None if repeats or "parse" in rules else declared.default,
+            annotation=Annotated[(GenericAlias(list, kind) if repeats else kind) | None, flag],
         )
 
 
 def _flag_type(declared: Field[Any], hint: Any) -> Any:
-    if declared.default == ():
-        return list[str] | None
-    if "choices" in declared.metadata or declared.metadata.get("metavar") == "JSON":
-        return str | None
-    return hint
+    """Of one value."""
+    rules = declared.metadata
+    if (
+        declared.default == ()
+        or rules.keys() & {"choices", "parse"}
+        or rules.get("metavar") == "JSON"
+    ):
+        return str
+    return next((each for each in get_args(hint) if each is not NoneType), hint)
 
 
 def _parse(declared: Field[Any], value: Any) -> Any:
-    if declared.default == ():
-        return tuple(value or ())
-    if value is None or declared.metadata.get("metavar") != "JSON":
+    if declared.metadata.get("metavar") != "JSON":
         return value
     try:
         parsed = json.loads(value)

@@ -7,8 +7,8 @@ from math import isclose
 from statistics import fmean
 
 from llmdrift.comparison.field_rules import under_rules
+from llmdrift.comparison.findings import Cause, CauseKind
 from llmdrift.comparison.pairs import Pair
-from llmdrift.comparison.result import Cause, CauseKind
 from llmdrift.records import Outcome
 from llmdrift.scoring import Better, PairMetric, Scored, Scorer, StudyScores
 from llmdrift.scoring.failure import FailureKind

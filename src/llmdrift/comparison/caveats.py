@@ -5,8 +5,29 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from llmdrift.comparison.pairs import Pairing
+from llmdrift.models.decoding import decoding_warning
+from llmdrift.runs import Side
 from llmdrift.scoring import StudyScores
+from llmdrift.stats.paired import Clusters
+from llmdrift.studies import Study
 from llmdrift.terminal import excerpt
+
+
+def about_sides(baseline: Side, candidate: Side, study: Study) -> list[str]:
+    sides = [(side.spec, side.settings(study)) for side in (baseline, candidate)]
+    warnings = [*differing_settings(sides[0][1], sides[1][1]), decoding_warning(*sides)]
+    if baseline.version_of(study).runner.prompt != candidate.version_of(study).runner.prompt:
+        warnings.append("The two sides differ in template. That alone can cause a difference.")
+    return list(filter(None, warnings))
+
+
+def about_clusters(study: Study, clusters: Clusters | None) -> list[str]:
+    if clusters is None or study.runner.cluster:
+        return []
+    return [
+        f"The {len(clusters):,} items ask {len(set(clusters.tolist())):,} different prompts, and "
+        f"identical ones count as one. If they are independent, add --cluster {study.runner.id}."
+    ]
 
 
 def differing_settings(
@@ -44,3 +65,9 @@ def about_scores(baseline: StudyScores, candidate: StudyScores, pairing: Pairing
             yield f"{side}: {warning}"
         if len(models := scores.served["models"]) > 1:
             yield f"{side}: replies came from several models: {excerpt(', '.join(models), 200)}."
+    hosts = [scores.served.get("providers", []) for scores in (baseline, candidate)]
+    if len(served := dict.fromkeys([*hosts[0], *hosts[1]])) > 1:
+        yield (
+            f"Replies came from several hosts: {excerpt(', '.join(served), 200)}. That alone can "
+            "cause a difference: pin one with --extra."
+        )

@@ -1,16 +1,24 @@
-"""Paired differences: overall, by slice, in further measures, and in the answers themselves."""
+"""Paired differences: overall, by slice, and in the answers themselves."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from llmdrift.comparison.findings import Difference, Mismatch
 from llmdrift.comparison.pairs import Pair
-from llmdrift.comparison.result import Difference, Mismatch
-from llmdrift.scoring import Better, Scored, mean_of
+from llmdrift.records import Item
+from llmdrift.scoring import Better, Measure, mean_of
 from llmdrift.stats import paired
+from llmdrift.stats.paired import Clusters, Floats
 from llmdrift.studies.template import as_text
 
 MOST_SLICES = 50
+Positions = NDArray[np.intp]
+Slices = dict[tuple[str, str], Positions]
+"""The items of each slice, by its column and value."""
 
 
 @dataclass(frozen=True)
@@ -18,34 +26,63 @@ class PairedTest:
     alpha: float
     better: Better
     seed: int
+    clusters: Clusters | None = None
+    """One for each score that is compared."""
+    measure: Measure | None = None
+    """Default: a rate."""
 
-    def of_scores(self, name: str, before: Sequence[float], after: Sequence[float]) -> Difference:
-        found = paired.compare(before, after, alpha=self.alpha, better=self.better, seed=self.seed)
-        del found["verdict"]  # it waits for the correction across studies
-        return Difference(name, p_adjusted=found["p_value"], **found)
+    def only(self, positions: ArrayLike) -> "PairedTest":
+        """The test for a subset of the scores."""
+        if self.clusters is None:
+            return self
+        return replace(self, clusters=self.clusters[np.asarray(positions)])
+
+    def of_scores(self, name: str, before: ArrayLike, after: ArrayLike) -> Difference:
+        measure = self.measure or Measure(name, self.better)
+        found = paired.difference(
+            np.asarray(before, dtype=float),
+            np.asarray(after, dtype=float),
+            measure.bounds,
+            alpha=self.alpha,
+            better=self.better,
+            seed=self.seed,
+            clusters=self.clusters,
+        )
+        return Difference(name, p_adjusted=found["p_value"], measure=measure, **found)
 
     def of_pairs(self, name: str, pairs: Sequence[Pair]) -> Difference:
         return self.of_scores(name, [p.baseline for p in pairs], [p.candidate for p in pairs])
 
-    def by_slice(self, pairs: Sequence[Pair], columns: Sequence[str]) -> list[Difference]:
-        """The largest slices of each column, corrected for how many are tested."""
-        slices = []
-        for column in columns:
-            groups = defaultdict(list)
-            for pair in pairs:
-                groups[as_text(pair.item.row.get(column))].append(pair)
-            largest = sorted(groups, key=lambda value: -len(groups[value]))[:MOST_SLICES]
-            slices += [replace(self.of_pairs(v, groups[v]), column=column) for v in sorted(largest)]
-        return with_holm(slices)
+    def by_slice(self, before: Floats, after: Floats, slices: Slices) -> list[Difference]:
+        """Of each column, the slices that moved most. NaN marks an item that is not compared."""
+        moves = np.round(after - before, 12)
+        held = {key: kept for key, at in slices.items() if len(kept := at[~np.isnan(moves[at])])}
+        sums = {
+            key: paired.by_cluster(moves[at], self.only(at).clusters)[0] for key, at in held.items()
+        }
+        p_values = {
+            k: paired.permutation_p(s, self.seed) if s.any() else 1 for k, s in sums.items()
+        }
+        adjusted = dict(zip(p_values, paired.holm(list(p_values.values())), strict=True))
+        # Tarone (1990): a slice with too few moves to reach alpha needs no share of it.
+        testable = [k for k in held if np.count_nonzero(sums[k]) >= paired.fewest_moves(self.alpha)]
+        adjusted.update(zip(testable, paired.holm([p_values[k] for k in testable]), strict=True))
+        found = []
+        for column in dict.fromkeys(column for column, _ in held):
+            keys = [key for key in held if key[0] == column]
+            keys.sort(key=lambda key: (p_values[key], -abs(sums[key].sum()), -len(held[key])))
+            for key in sorted(keys[:MOST_SLICES]):
+                one = self.only(at := held[key]).of_scores(key[1], before[at], after[at])
+                found.append(replace(one, column=column, p_adjusted=adjusted[key]))
+        return found
 
-    def of_further_measures(self, pairs: Sequence[Pair], names: Sequence[str]) -> list[Difference]:
-        differences = []
-        for name in names:
-            means = ((_also(p.before, name), _also(p.after, name)) for p in pairs)
-            both = [(a, b) for a, b in means if a is not None and b is not None]
-            if both:
-                differences.append(self.of_scores(name, [a for a, _ in both], [b for _, b in both]))
-        return with_holm(differences)
+
+def slices_of(items: Sequence[Item], columns: Sequence[str]) -> Slices:
+    groups = defaultdict(list)
+    for column in columns:
+        for position, item in enumerate(items):
+            groups[column, as_text(item.row.get(column))].append(position)
+    return {key: np.array(positions) for key, positions in groups.items()}
 
 
 def with_holm(differences: Sequence[Difference]) -> list[Difference]:
@@ -65,7 +102,3 @@ def mismatch_of(pairs: Sequence[Pair], seed: int) -> Mismatch:
         candidate_noise=mean_of([within(second) for _, second in answers]),
         p_value=excess_p(answers, seed),
     )
-
-
-def _also(repeats: Sequence[Scored], name: str) -> float | None:
-    return mean_of([(each.score.also or {}).get(name) for each in repeats])

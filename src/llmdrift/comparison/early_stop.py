@@ -1,82 +1,188 @@
-"""Asks in seeded random order, and stops as soon as an anytime-valid test has a verdict."""
+"""Asks in seeded random order, and stops as soon as an anytime-valid test settles the verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from llmdrift.comparison.pairs import pair_up
+import numpy as np
+
+from llmdrift.comparison.clusters import clusters_of
+from llmdrift.comparison.findings import Difference, MeasureComparison
+from llmdrift.comparison.gate import Gate
+from llmdrift.comparison.measures import Measured, Measures
+from llmdrift.comparison.pair_scores import Sides
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.errors import UsageError
+from llmdrift.comparison.verdicts import with_verdicts
 from llmdrift.options import VerdictOptions
-from llmdrift.runs import AskedSide, Side
-from llmdrift.scoring import Scorer, StudyScores
+from llmdrift.records import Item
+from llmdrift.scoring import Column, StudyScores
+from llmdrift.stats import paired
+from llmdrift.stats.anytime import AnytimeTest
 from llmdrift.studies import Study, shuffled
-
-if TYPE_CHECKING:
-    from llmdrift.stats.anytime import AnytimeTest
+from llmdrift.terminal import note
 
 _LEAST_STEP = 6
 _GROWTH = 10  # a step is a tenth of the items so far: few looks, and little overshoot
+_TEST = "anytime-valid betting"
 
 
-@dataclass(frozen=True)
-class Stopped:
-    scores: Sequence[StudyScores]
-    test: "AnytimeTest"
-    available: int
-
-    def applied_to(self, study: StudyComparison, alpha: float) -> StudyComparison:
-        """A fixed-size test would be too sure of itself after all those looks."""
-        if study.difference is None:
-            return study
-        difference = replace(
-            study.difference,
-            ci=list(self.test.interval(alpha)),
-            p_value=self.test.p_value,
-            p_adjusted=self.test.p_value,
-            test="anytime-valid betting",
-            detectable=None,
-        )
-        early = len(self.scores[0].study.items) < self.available
-        return replace(
-            study, difference=difference, stopped_early_of=self.available if early else None
-        )
-
-
-def check_can_stop_early(studies: Sequence[Study]) -> None:
-    if study := next((each for each in studies if each.open_ended), None):
-        raise UsageError(
-            f"--early-stop tests a score, and {study.name} has no references. "
-            "Add a reference column or --reader refusal, or leave --early-stop out."
-        )
-
-
-def ask_until_clear(
-    scorer: Scorer, sides: Sequence[Side], options: VerdictOptions, studies: int, seed: int
-) -> Stopped:
-    from llmdrift.stats.anytime import AnytimeTest
-
-    order, test = shuffled(scorer.study.items, seed), AnytimeTest()
-    in_flight = [s.model.options.concurrency or 0 for s in sides if isinstance(s, AskedSide)]
-    steps: list[list[StudyScores]] = []
-    asked = errors = 0
+def steps_of(study: Study, gate: Gate, in_flight: int, seed: int) -> Iterator[tuple[Study, bool]]:
+    """Whole clusters, and whether they were drawn at random: must-pass items are always asked."""
+    question = study.questions[-1]
+    clusters = clusters_of(study, [question.text(item.row) for item in study.items])
+    numbers = range(len(study.items)) if clusters is None else clusters.tolist()
+    members: dict[int, list[Item]] = defaultdict(list)
+    for number, item in zip(numbers, study.items, strict=True):
+        members[number].append(item)
+    required = [each for each in members.values() if any(map(gate.marks, each))]
+    if required:
+        yield study.with_items([item for each in required for item in each]), False
+    by_first = {each[0].id: each for each in members.values() if not any(map(gate.marks, each))}
+    order = [by_first[item.id] for item in shuffled([each[0] for each in by_first.values()], seed)]
+    asked = 0
     while asked < len(order):
-        step = order[asked : asked + max(_LEAST_STEP, asked // _GROWTH, *in_flight)]
-        subset = scorer.study.with_items(step)
-        steps.append([scorer.score(side.replies(subset), side.repeats, subset) for side in sides])
-        pairing = pair_up(*steps[-1])
-        if any(abs(pair.delta) > 1 for pair in pairing.pairs):
-            raise UsageError("--early-stop needs scores between 0 and 1. Leave it out.")
-        test.add(pair.delta for pair in pairing.pairs)
-        asked, errors = asked + len(step), errors + pairing.errors
-        low, high = test.interval(options.alpha)
-        clear = test.p_value <= options.alpha / studies or max(-low, high) < options.margin
-        hopeless = errors > options.max_errors * len(order)
-        if hopeless or (clear and errors <= options.max_errors * asked):
-            break
-    study = scorer.study.with_items(order[:asked])
-    scores = [
-        replace(side[0], study=study, scored=[each for step in side for each in step.scored])
-        for side in zip(*steps, strict=True)
-    ]
-    return Stopped(scores, test, len(order))
+        step = order[asked : asked + max(_LEAST_STEP, asked // _GROWTH, in_flight)]
+        asked += len(step)
+        yield study.with_items([item for each in step for item in each]), True
+
+
+class Sequential:
+    """One candidate on one study, as its steps arrive."""
+
+    def __init__(
+        self,
+        study: Study,
+        compare: Callable[[Sides], StudyComparison],
+        options: VerdictOptions,
+        comparisons: int,
+    ) -> None:
+        """`comparisons` is how many studies and candidates share alpha."""
+        self._study = study
+        self._compare = compare
+        self._options = options
+        self._comparisons = comparisons
+        self._steps: list[Sides] = []
+        self._tests: dict[str, _Bets] = defaultdict(_Bets)
+        self._asked = self._errors = 0
+        self._stopped: StudyComparison | None = None
+
+    @property
+    def done(self) -> bool:
+        hopeless = not self._options.tolerates(self._errors, len(self._study.items))
+        return hopeless or self._stopped is not None
+
+    def add(self, sides: Sides, at_random: bool) -> None:
+        self._steps.append(sides)
+        measures = Measures(*sides, self._options)
+        self._asked += len(sides[0].study.items)
+        failed = np.isnan(measures.main.before.means() - measures.main.after.means())
+        lost = measures.main.before.lost.all(axis=1) | measures.main.after.lost.all(axis=1)
+        self._errors += int((failed & lost).sum()) * (not sides[0].metric.conditional)
+        if not at_random:
+            return
+        for each in (measures.main, *(m for m in measures.further() if m.measure.gates)):
+            self._tests[each.measure.name].add(each, measures)
+        if self._asked < len(self._study.items) and self._settled():
+            self._stop_if_it_stands()
+
+    def result(self) -> StudyComparison:
+        """Once every item is asked, it is the comparison that a full run gives."""
+        return self._stopped or self._compare(self._so_far())
+
+    def _settled(self) -> bool:
+        alpha = self._options.alpha / self._comparisons / len(self._tests)
+        verdicts = [test.settled(alpha) for test in self._tests.values()]
+        return "regressed" in verdicts or all(verdicts)
+
+    def _stop_if_it_stands(self) -> None:
+        """Lost items, slices and doubts may still rule out what the scores alone show."""
+        study = self._compare(self._so_far())
+        if study.main is None:
+            return
+        main, *measures = (self._anytime(each) for each in (study.main, *study.measures))
+        study = replace(
+            study,
+            main=main,
+            difference=main.difference,
+            measures=measures,
+            signals=(),
+            stopped_early_of=len(self._study.items),
+        )
+        alpha = self._options.alpha / self._comparisons
+        [decided] = with_verdicts([study], replace(self._options, alpha=alpha))
+        # A slice that has begun to move may yet overturn `equivalent`.
+        open_slice = any(s.regressed + s.improved > s.n / 2 for s in study.slices if s.delta)
+        if decided.verdict == "equivalent" and open_slice:
+            return
+        if decided.verdict not in ("inconclusive", "invalid"):
+            self._stopped = study
+
+    def _anytime(self, found: MeasureComparison) -> MeasureComparison:
+        """A fixed-size test would be too sure of itself after all those looks."""
+        if found.difference is None or found.name not in self._tests:
+            return found
+        bets = self._tests[found.name]
+        return replace(found, difference=bets.applied_to(found.difference, self._options.alpha))
+
+    def _so_far(self) -> Sides:
+        before, after = (_joined(side) for side in zip(*self._steps, strict=True))
+        return before, after
+
+
+class _Bets:
+    """The anytime-valid test of one measure."""
+
+    def __init__(self) -> None:
+        self._test = AnytimeTest()
+        self._better = "higher"
+        self._span: float | None = 1.0
+        self._margin = 0.0
+
+    def add(self, measured: Measured, measures: Measures) -> None:
+        measure = measured.measure
+        if self._span is not None and measure.bounds is None:
+            self._span = None
+            note(
+                f"--early-stop cannot settle {measure.name}: it has no bounds, so one unseen item "
+                "could outweigh all the rest. Declare its bounds to stop on it."
+            )
+        if self._span is None or measure.bounds is None:
+            return
+        self._better, self._span = measure.better, measure.bounds[1] - measure.bounds[0]
+        self._margin = measures.margin(measured, 0)
+        moves = measured.after.means() - measured.before.means()
+        known = np.flatnonzero(~np.isnan(moves))
+        sums, sizes = paired.by_cluster(
+            moves[known], measures.test_of(measure).only(known).clusters
+        )
+        self._test.add(np.clip(sums / sizes / self._span, -1, 1))
+
+    def settled(self, alpha: float) -> str | None:
+        """Within the margin or beyond it. In between, more items could still decide either way."""
+        if self._span is None:
+            return None
+        low, high = (self._span * end for end in self._test.interval(alpha))
+        if max(-low, high) < self._margin:
+            return "equivalent"
+        if low > self._margin or high < -self._margin:
+            return paired.direction(low, self._better)
+        return None
+
+    def applied_to(self, found: Difference, alpha: float) -> Difference:
+        if self._span is None:  # it was no part of the stop, and so proves nothing after it
+            return replace(found, p_value=1.0, p_adjusted=1.0, detectable=None)
+        low, high = (self._span * end for end in self._test.interval(alpha))
+        ci, p_value = [min(low, found.delta), max(high, found.delta)], self._test.p_value
+        return replace(
+            found, ci=ci, p_value=p_value, p_adjusted=p_value, test=_TEST, detectable=None
+        )
+
+
+def _joined(steps: Sequence[StudyScores]) -> StudyScores:
+    names = dict.fromkeys(name for step in steps for name in step.columns)
+    return replace(
+        steps[0],
+        study=steps[0].study.with_items([item for step in steps for item in step.study.items]),
+        scored=[each for step in steps for each in step.scored],
+        columns={n: Column.joined([s.columns.get(n, len(s.scored)) for s in steps]) for n in names},
+    )

@@ -14,8 +14,8 @@ from llmdrift.comparison.differences import PairedTest
 from llmdrift.comparison.field_rules import with_shared_rules
 from llmdrift.comparison.field_shifts import Shift, Sides, Values, clearest_shift
 from llmdrift.comparison.field_wording import Wording, wordings
+from llmdrift.comparison.findings import Cause, Difference
 from llmdrift.comparison.pairs import Pair, pair_up
-from llmdrift.comparison.result import Cause, Difference
 from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Scored, Scorer, StudyScores
 from llmdrift.scoring.fields import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric, free_text_note

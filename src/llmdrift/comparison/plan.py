@@ -1,172 +1,229 @@
-"""Two models on some studies: everything is checked first, and only then are they asked."""
+"""A baseline and its candidates on some studies."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import product
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from itertools import chain, product
 
-from llmdrift.comparison.analysis import compare_scores, with_verdicts
-from llmdrift.comparison.caveats import differing_settings
-from llmdrift.comparison.early_stop import ask_until_clear, check_can_stop_early
-from llmdrift.comparison.paired_runs import SIDES, runs_to_resume, start_runs
+from llmdrift.comparison.analysis import compare_scores
+from llmdrift.comparison.caveats import about_sides
+from llmdrift.comparison.early_stop import Sequential, steps_of
+from llmdrift.comparison.gate import Gate
+from llmdrift.comparison.losses import Unpaired
+from llmdrift.comparison.measures import check_margin
+from llmdrift.comparison.pair_scores import Sides, scored_as_pairs
+from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
-from llmdrift.comparison.stored_studies import studies_of
-from llmdrift.errors import MeasurementError
-from llmdrift.models import open_model
+from llmdrift.comparison.verdicts import with_verdicts
+from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.options import (
     BudgetOptions,
+    GateOptions,
     ModelOptions,
     RunOptions,
     ScoringOptions,
+    SideOptions,
     StudyOptions,
     VerdictOptions,
 )
-from llmdrift.runs import AskedSide, Budget, Estimate, Side, StoredSide
+from llmdrift.runs import AskedSide, Estimate, Plan, Side, SideSpec, StoredSide
 from llmdrift.runs.estimate import estimate
-from llmdrift.runs.lifecycle import (
-    check_same_studies,
-    given_options,
-    note_unused,
-    resume_side,
-    running,
-    scoring_of,
-)
-from llmdrift.runs.overlap import shared_with
-from llmdrift.runs.plan import prepared_scorers
-from llmdrift.runs.sides import new_side
-from llmdrift.scoring import Scorer, StudyScores
-from llmdrift.store import RunRecord, Store, open_store
-from llmdrift.studies import Study, load_studies
-from llmdrift.terminal import note
+from llmdrift.runs.lifecycle import Role, given_options
+from llmdrift.runs.open_plan import OpenPlan
+from llmdrift.runs.overlap import Overlap
+from llmdrift.scoring import StudyScores
+from llmdrift.studies import Study
 
 
 @dataclass(frozen=True)
 class ComparePlan:
     baseline: str
-    candidate: str
+    candidate: str | Sequence[str]
     studies: Sequence[str | Study] = ()
     study_options: StudyOptions = field(default_factory=StudyOptions)
     scoring: ScoringOptions = field(default_factory=ScoringOptions)
     model_options: ModelOptions = field(default_factory=ModelOptions)
     baseline_options: ModelOptions = field(default_factory=ModelOptions)
-    candidate_options: ModelOptions = field(default_factory=ModelOptions)
+    candidate_options: ModelOptions | Sequence[ModelOptions] = field(default_factory=ModelOptions)
+    """For all candidates, or for each. Several with one model make as many candidates."""
     run_options: RunOptions = field(default_factory=RunOptions)
     budget: BudgetOptions = field(default_factory=BudgetOptions)
     verdict: VerdictOptions = field(default_factory=VerdictOptions)
+    gate: GateOptions = field(default_factory=GateOptions)
 
     def execute(self) -> Comparison:
-        with open_store() as store:
-            budget = Budget(self.budget)
-            sides, studies, warnings = self._open(store, budget)
-            scoring = self._scoring_for(sides)
-            scorers = prepared_scorers(studies, scoring)
-            ask = self._asking_early if self.verdict.early_stop else self._asking_all
-            self._check_before_asking(sides, studies)
-            start_runs(store, sides, studies, scoring, self.run_options.label)
-            with running(store, sides):
-                results = ask(sides, scorers, warnings)
-        runs = {
-            name: s.record.id if s.record else None for name, s in zip(SIDES, sides, strict=True)
-        }
-        verdicts = with_verdicts(results, self.verdict)
-        asked = next((s.record.id for s in sides if isinstance(s, AskedSide) and s.record), None)
-        names = sides[0].name, sides[1].name
-        return Comparison(*names, verdicts, self.verdict, runs, budget.to_dict(), asked)
+        if len(self._candidates()) > 1:
+            raise UsageError("This plan has several candidates. Call execute_all().")
+        return self.execute_all()[0]
+
+    def execute_all(self) -> Comparisons:
+        with self._plan().opened() as plan:
+            self._check_before_asking(plan)
+            with plan.running():
+                found = self._asking_early(plan) if self.verdict.early_stop else self._asking(plan)
+        baseline, *candidates = plan.sides
+        decided = with_verdicts(list(chain(*found)), self.verdict)
+        asked = (_run_of(side) for side in plan.sides if isinstance(side, AskedSide))
+        resumable = next(filter(None, asked), None)
+        return Comparisons(
+            [
+                Comparison(
+                    baseline.name,
+                    side.name,
+                    decided[at :: len(candidates)],
+                    self.verdict,
+                    {"baseline": _run_of(baseline), "candidate": _run_of(side)},
+                    plan.budget.to_dict(),
+                    resumable,
+                    self.gate,
+                )
+                for at, side in enumerate(candidates)
+            ]
+        )
 
     def estimate(self) -> Estimate:
-        with open_store() as store:
-            sides, studies, _ = self._open(store, Budget(self.budget))
-            return estimate(sides, studies, self.budget, self.verdict.alpha)
-
-    def _check_before_asking(self, sides: Sequence[Side], studies: Sequence[Study]) -> None:
-        for side in sides:
-            side.check_access()
-        asks = any(isinstance(side, AskedSide) and side.model.live for side in sides)
-        if not asks or self.verdict.early_stop:
-            return
-        for side, study in product(sides, studies):
-            if isinstance(side, StoredSide) and side.unasked(study) > self.verdict.max_errors:
-                raise MeasurementError(
-                    f"{side.name} is unfinished, so the comparison would be invalid. Finish it "
-                    f"first: llmdrift run --resume {side.record.id}"
-                )
+        with self._plan().opened() as plan:
+            return estimate(plan, self.budget, self.verdict.alpha, self._wants_noise_floor)
 
     @property
     def _seed(self) -> int:
         return self.model_options.seed or 0
 
-    def _scoring_for(self, sides: Sequence[Side]) -> ScoringOptions:
-        """Both sides are always scored alike: as asked, else as the first stored run was."""
-        records = [side.record for side in sides if side.record]
-        return scoring_of(records[0], self.scoring) if records else self.scoring
+    @property
+    def _wants_noise_floor(self) -> bool:
+        return self.run_options.repeats is None and not self.verdict.early_stop
 
-    def _open(
-        self, store: Store, budget: Budget
-    ) -> tuple[list[Side], list[Study], list[list[str]]]:
-        specs = (self.baseline, self.candidate)
-        stored = {s: StoredSide(store, store.find_run(s)) for s in specs if s.startswith("run:")}
-        if self.studies:
-            whole = load_studies(self.studies, self.study_options, self.scoring)
-        else:
-            on_each_side = [stored[spec] for spec in specs if spec in stored]
-            whole = studies_of(on_each_side, self.study_options, self.scoring)
-        narrowed = [shared_with(study, list(stored.values())) for study in whole]
-        studies = [study for study, _ in narrowed]
-        if self.verdict.early_stop:
-            check_can_stop_early(studies)
-        resumed = runs_to_resume(store, self.run_options.resume)
-        sides: list[Side] = [
-            stored.get(spec) or self._asked_side(store, name, resumed.get(name), studies, budget)
-            for name, spec in zip(SIDES, specs, strict=True)
+    def _candidates(self) -> list[tuple[str, ModelOptions]]:
+        models = [self.candidate] if isinstance(self.candidate, str) else self.candidate
+        given = self.candidate_options
+        options = [given] if isinstance(given, ModelOptions) else given
+        if not models:
+            raise UsageError("Name at least one candidate.")
+        count = max(len(models), len(options))
+        return [(models[at % len(models)], options[at % len(options)]) for at in range(count)]
+
+    def _plan(self) -> Plan:
+        candidates = self._candidates()
+        sides = [self._side(self.baseline, self.baseline_options, Role("baseline"))]
+        named = Counter(model for model, _ in candidates)
+        for at, (model, options) in enumerate(candidates, start=1):
+            side = self._side(model, options, Role("candidate", at * (len(candidates) > 1)))
+            others = [each for name, each in candidates if name == model]
+            sides.append(replace(side, variant=_variant(others, at)) if named[model] > 1 else side)
+        study_options = self.study_options
+        if self.studies and all(side.template for side in sides) and not study_options.template:
+            # The table may have no column of whole prompts.
+            study_options = replace(study_options, template=sides[0].template)
+        return Plan(sides, self.studies, study_options, self.scoring, self.run_options, self.budget)
+
+    def _side(self, model: str, own: ModelOptions, role: Role) -> SideSpec:
+        given = given_options(own)
+        beside = {name: given.pop(name, None) for name in ("template", "price_in", "price_out")}
+        given["header"] = (*self.model_options.header, *own.header)
+        return SideSpec(model, replace(self.model_options, **given), role, **beside)
+
+    def _check_before_asking(self, plan: OpenPlan) -> None:
+        for study in plan.studies:
+            scorer, gate = plan.scorer(study), Gate.of(study, self.gate)
+            measure = scorer.metrics[0].describe()
+            check_margin(self.verdict.margin, measure)
+            gate.check(study, replace(measure, better=study.runner.better or measure.better))
+            priced = all(side.prices.known for side in plan.sides)
+            if not priced and ("cost" in gate.fail_on or measure.unit == "cost"):
+                raise UsageError(
+                    "Comparing cost needs each side's prices. Add --price-in and --price-out, or "
+                    "--baseline-price-in and its like."
+                )
+            if len(plan.repliers(study)) == 1 and any(s.template for s in self._plan().sides):
+                raise UsageError(f"{measure.name} gives all sides one prompt. Use --template.")
+            if scorer.pair_metric:
+                baseline, *candidates = (side.opened_model() for side in plan.sides)
+                scorer.pair_metric.check_models(baseline, candidates)
+        if not any(side.live for side in plan.sides) or self.verdict.early_stop:
+            return
+        for side, study in product(plan.sides, plan.studies):
+            if not isinstance(side, StoredSide) or side not in plan.repliers(study):
+                continue
+            if not self.verdict.tolerates(side.unasked(study), len(study.items)):
+                raise MeasurementError(
+                    f"{side.name} is unfinished, so the comparison would be invalid. Finish it "
+                    f"first: llmdrift run --resume {side.record.id}"
+                )
+
+    def _timed(self, plan: OpenPlan) -> bool:
+        return any(
+            "seconds" in Gate.of(study, self.gate).fail_on
+            or any(metric.describe().unit == "seconds" for metric in plan.scorer(study).metrics)
+            for study in plan.studies
+        )
+
+    def _asking(self, plan: OpenPlan) -> list[list[StudyComparison]]:
+        """By study, and then by candidate."""
+        candidates, scores = plan.sides[1:], plan.scores(self._wants_noise_floor, self._timed(plan))
+        return [
+            [
+                self._compared(plan, overlap, side, sides)
+                for side, sides in zip(candidates, _paired(plan, candidates, found), strict=True)
+            ]
+            for overlap, found in zip(plan.overlaps, scores, strict=True)
         ]
-        if not any(isinstance(side, AskedSide) and side.model.live for side in sides):
-            asking = [self.model_options, self.baseline_options, self.candidate_options]
-            note_unused([*asking, RunOptions(label=self.run_options.label)], "no model is asked")
-        return sides, studies, [warnings for _, warnings in narrowed]
 
-    def _asked_side(
-        self,
-        store: Store,
-        name: str,
-        resumed: RunRecord | None,
-        studies: list[Study],
-        budget: Budget,
-    ) -> AskedSide:
-        spec, repeats = getattr(self, name), self.run_options.repeats
-        options = replace(self.model_options, **given_options(getattr(self, f"{name}_options")))
-        if resumed:
-            check_same_studies(store, resumed, studies, whole=True)
-            return resume_side(store, resumed, spec, options, repeats, budget)
-        model = open_model(spec, options)
-        if repeats is None and model.live and any(study.open_ended for study in studies):
-            note(f"No references, so the {name} is asked twice to measure its noise (--repeats 2).")
-            repeats = 2
-        return new_side(model, studies, repeats or 1, budget)
-
-    def _asking_all(
-        self, sides: Sequence[Side], scorers: Sequence[Scorer], warnings: Sequence[list[str]]
-    ) -> list[StudyComparison]:
-        if all(isinstance(side, AskedSide) and side.model.billed for side in sides):
-            # A wrong name or key on this side must show before the whole baseline is paid for.
-            study = scorers[0].study
-            sides[1].replies(study.with_items(study.items[:1]))
-        scores = []
-        for side in sides:
-            scores.append([each.score(side.replies(each.study), side.repeats) for each in scorers])
-            side.release()  # two local models need not fit in memory together
-        return [self._compared(sides, *each) for each in zip(*scores, warnings, strict=True)]
-
-    def _asking_early(
-        self, sides: Sequence[Side], scorers: Sequence[Scorer], warnings: Sequence[list[str]]
-    ) -> list[StudyComparison]:
-        results = []
-        for scorer, known in zip(scorers, warnings, strict=True):
-            stopped = ask_until_clear(scorer, sides, self.verdict, len(scorers), self._seed)
-            compared = self._compared(sides, stopped.scores[0], stopped.scores[1], known)
-            results.append(stopped.applied_to(compared, self.verdict.alpha))
+    def _asking_early(self, plan: OpenPlan) -> list[list[StudyComparison]]:
+        (baseline, *candidates), timed, results = plan.sides, self._timed(plan), []
+        count, in_flight = len(candidates) * len(plan.studies), max(s.in_flight for s in plan.sides)
+        for overlap in plan.overlaps:
+            study = overlap.study
+            tests = {
+                side: Sequential(
+                    study, partial(self._compared, plan, overlap, side), self.verdict, count
+                )
+                for side in candidates
+            }
+            with plan.scorer(study).judging():
+                for step, at_random in steps_of(
+                    study, Gate.of(study, self.gate), in_flight, self._seed
+                ):
+                    if not (going := [side for side in candidates if not tests[side].done]):
+                        break
+                    asked = [s for s in plan.repliers(study) if s is baseline or s in going]
+                    found = plan.scores_on(step, asked, timed)
+                    for side, sides in zip(going, _paired(plan, going, found), strict=True):
+                        tests[side].add(sides, at_random)
+            results.append([test.result() for test in tests.values()])
         return results
 
     def _compared(
-        self, sides: Sequence[Side], before: StudyScores, after: StudyScores, warnings: list[str]
+        self, plan: OpenPlan, overlap: Overlap, side: Side, scores: Sides
     ) -> StudyComparison:
-        settings = differing_settings(*(side.settings(before.study) for side in sides))
-        return compare_scores(before, after, self.verdict, [*settings, *warnings], self._seed)
+        baseline, study = plan.sides[0], overlap.study
+        warnings = about_sides(baseline, side, study) if side in plan.repliers(study) else []
+        warnings += [said for each in (baseline, side) for said in overlap.warnings.get(each, ())]
+        lacking = [{item.id for item in overlap.lacking.get(each, ())} for each in (baseline, side)]
+        if baseline.record and baseline.record.options.get("limit"):
+            lacking[0] = set()  # it is a sample that the user chose
+        unpaired = Unpaired(len(lacking[0] - lacking[1]), len(lacking[1]))
+        found = compare_scores(*scores, self.verdict, warnings, self._seed, unpaired)
+        return replace(found, not_held=list(chain(*overlap.lacking.values())))
+
+
+def _paired(
+    plan: OpenPlan, candidates: Sequence[Side], found: dict[Side, StudyScores]
+) -> list[Sides]:
+    baseline = found[plan.sides[0]]
+    compared = [(baseline, found.get(side, baseline)) for side in candidates]
+    if metric := plan.scorer(baseline.study).pair_metric:
+        models = [side.opened_model() for side in (plan.sides[0], *candidates)]
+        return list(scored_as_pairs(metric, models, compared))
+    return compared
+
+
+def _variant(options: Sequence[ModelOptions], position: int) -> str:
+    """Such as `system 2`. The value itself may be long, or private."""
+    names = (declared.name for declared in fields(SideOptions))
+    varied = (n for n in names if len({repr(getattr(each, n, None)) for each in options}) > 1)
+    return f"{next(varied, 'candidate').replace('_', ' ')} {position}"
+
+
+def _run_of(side: Side) -> str | None:
+    return side.record.id if side.record else None

@@ -1,74 +1,33 @@
 """What a comparison found."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
+from llmdrift.comparison.findings import (
+    Cause,
+    CauseKind,
+    Difference,
+    MeasureComparison,
+    Mismatch,
+    Signal,
+    Verdict,
+)
+from llmdrift.comparison.gate import Gate
+from llmdrift.comparison.losses import Unpaired
 from llmdrift.comparison.pairs import Pair
-from llmdrift.errors import unknown
-from llmdrift.options import VerdictOptions
-from llmdrift.scoring import Better, Scored, StudyScores
+from llmdrift.frames import Displayed
+from llmdrift.options import GateOptions, VerdictOptions
+from llmdrift.options.verdict import FailOn
+from llmdrift.records import Item
+from llmdrift.scoring import Better, PairSummary, Scored, StudyScores, mean_of
 
-Verdict = Literal["improved", "regressed", "changed", "equivalent", "inconclusive", "invalid"]
-CauseKind = Literal["format", "refusal", "truncation", "content", "answer_bias", "verbosity"]
-FailOn = Literal["regression", "change"]
-
-TRIPS: Mapping[FailOn, tuple[Verdict, ...]] = {
-    "regression": ("regressed",),
-    "change": ("regressed", "improved", "changed"),
-}
+Rules = FailOn | Sequence[FailOn] | None
 
 
-@dataclass(frozen=True)
-class Difference:
-    """A paired difference: on the whole study, a slice of it, or a further measure."""
-
-    name: str
-    n: int
-    baseline: float
-    candidate: float
-    delta: float
-    ci: Sequence[float]
-    p_value: float
-    p_adjusted: float
-    test: str
-    regressed: int
-    improved: int
-    detectable: float | None
-    column: str | None = None
-    """For a slice, the column in which `name` is the value."""
-
-
-@dataclass(frozen=True)
-class Cause:
-    kind: CauseKind
-    summary: str
-    delta: float | None = None
-    """This cause's part of the difference. None for a flag, which describes and adds nothing."""
-    regressed: int = 0
-    improved: int = 0
-    p_value: float | None = None
-    """For a flag: the evidence that the shift is no accident."""
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    rate: float
-    """The share of items on which the two answers differ."""
-    baseline_noise: float | None = None
-    """The same between two repeats of the baseline."""
-    candidate_noise: float | None = None
-    p_value: float | None = None
-    """That the mismatch is no more than that noise."""
-
-    @property
-    def noise_floor(self) -> float | None:
-        known = [n for n in (self.baseline_noise, self.candidate_noise) if n is not None]
-        return sum(known) / len(known) if known else None
-
-
-@dataclass(frozen=True)
-class StudyComparison:
+@dataclass(frozen=True, repr=False)
+class StudyComparison(Displayed):
     baseline_scores: StudyScores
     candidate_scores: StudyScores
     pairs: Sequence[Pair] = field(repr=False)
@@ -87,6 +46,47 @@ class StudyComparison:
     warnings: Sequence[str] = ()
     stopped_early_of: int | None = None
     """How many items there were, if the test stopped before the last."""
+    main: MeasureComparison | None = None
+    """The study's own score. `difference` is its difference."""
+    measures: Sequence[MeasureComparison] = ()
+    """Each check, and time, tokens and cost where they are known."""
+    reason: str | None = None
+    """Why the verdict is not the one that `difference` alone would give."""
+    moved_slices: Sequence[Difference] = ()
+    """The slices that clearly moved by more than the margin, clearest first."""
+    flags: Sequence[str] = ()
+    """What belongs beside the verdict, such as a side that is no better than a constant."""
+    fields: Sequence[Difference] = ()
+    """For JSON and tool calls, by dotted path."""
+    signals: Sequence[Signal] = ()
+    """Tests beside the score, corrected for each other. `difference.p_value` covers them all."""
+    doubts: Sequence[str] = ()
+    """Why the sides cannot be called equivalent, whatever their scores."""
+    pair_summary: PairSummary = field(default_factory=PairSummary)
+    """What a metric of pairs found."""
+    unpaired: Unpaired = Unpaired()
+    not_held: Sequence[Item] = ()
+    """The study's items that a stored run lacks."""
+    options: VerdictOptions = field(default_factory=VerdictOptions)
+
+    def __repr__(self) -> str:
+        return f"StudyComparison({self.name!r}, {self.verdict}, {self.difference})"
+
+    @property
+    def size(self) -> int:
+        """How many items should have been compared."""
+        return len(self.baseline_scores.study.items) + sum(self.unpaired)
+
+    @property
+    def gating(self) -> list[MeasureComparison]:
+        """The measures that decide the verdict, the study's own score first."""
+        return [*filter(None, [self.main]), *(m for m in self.measures if m.measure.gates)]
+
+    @property
+    def silence_regresses(self) -> bool:
+        """With no references, no answer is better than another, but any is better than none."""
+        study = self.baseline_scores.study
+        return study.open_ended and study.runner.better is None and self.better == "neither"
 
     @property
     def name(self) -> str:
@@ -107,9 +107,31 @@ class StudyComparison:
     def changed(self) -> Iterator[Pair]:
         """The items whose score changed; without references, those whose answer did."""
         by_answer = self.baseline_scores.study.open_ended
+        checked = any(each.measure.gates for each in self.measures)
         for pair in self.pairs:
-            if pair.item.id in self.cause_of or (by_answer and _answers_differ(pair)):
+            moved = pair.item.id in self.cause_of or (checked and self.moved_checks(pair))
+            if moved or (by_answer and _answers_differ(pair)):
                 yield pair
+
+    def scores_of(self, pair: Pair) -> dict[str, tuple[float | None, float | None]]:
+        """The baseline's and the candidate's mean on one item, for each of `measures`."""
+        at = self._positions[pair.item.id]
+
+        def mean(scores: StudyScores, name: str) -> float | None:
+            column, repeats = scores.columns.get(name), len(scores.scored) // len(self._positions)
+            own = range(at * repeats, (at + 1) * repeats)
+            return mean_of([column.value(position) for position in own]) if column else None
+
+        sides = self.baseline_scores, self.candidate_scores
+        return {m.name: (mean(sides[0], m.name), mean(sides[1], m.name)) for m in self.measures}
+
+    def moved_checks(self, pair: Pair) -> list[str]:
+        scores = self.scores_of(pair)
+        return [m.name for m in self.measures if m.measure.gates and len({*scores[m.name]}) > 1]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {item.id: at for at, item in enumerate(self.baseline_scores.study.items)}
 
     def examples(self, count: int) -> list[Pair]:
         """Changed items that show each cause in turn, in the direction that it pushed."""
@@ -125,25 +147,39 @@ class StudyComparison:
     def to_dict(self) -> dict[str, Any]:
         empty = {"n": 0, "regressed": 0, "improved": 0}
         keys = ("baseline", "candidate", "delta", "ci", "p_value", "p_adjusted", "detectable")
-        numbers = asdict(self.difference) if self.difference else empty | dict.fromkeys(keys)
+        numbers = self.difference.to_dict() if self.difference else empty | dict.fromkeys(keys)
         sides = {"baseline": self.baseline_scores, "candidate": self.candidate_scores}
         return {
             "study": self.name,
+            **{key: value for key, value in numbers.items() if key not in ("name", "column")},
             "measure": self.measure,
             "better": self.better,
-            **{key: value for key, value in numbers.items() if key not in ("name", "column")},
+            "unit": (self.main.measure if self.main else self.baseline_scores.main).unit,
+            "margin": self.main and self.main.margin,
             "mismatch": self.mismatch and self.mismatch.rate,
             "noise_floor": self.mismatch and self.mismatch.noise_floor,
             "mismatch_p_value": self.mismatch and self.mismatch.p_value,
             "verdict": self.verdict,
+            "reason": self.reason,
+            "flags": list(self.flags),
+            "measures": [each.to_dict() for each in self.measures],
+            "fields": [each.to_dict() for each in self.fields],
+            "moved_slices": [each.to_dict() for each in self.moved_slices],
             "causes": [asdict(cause) for cause in self.causes],
-            "slices": [asdict(each) for each in self.slices],
-            "also": [asdict(each) for each in self.also],
+            "slices": [each.to_dict() for each in self.slices],
+            "also": [each.to_dict() for each in self.also],
             "mean_length": self.mean_length and list(self.mean_length),
-            "left_out": {"errors": self.errors, "unscored": self.unscored},
+            "left_out": {
+                "errors": self.errors,
+                "unscored": self.unscored,
+                "unpaired": sum(self.unpaired),
+            },
+            "lost": asdict(self.main.losses) if self.main and self.main.losses else None,
             "stopped_early_of": self.stopped_early_of,
             "sides": {name: scores.to_dict() for name, scores in sides.items()},
             "warnings": list(self.warnings),
+            "findings": list(self.pair_summary.findings),
+            **self.pair_summary.details,
         }
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
@@ -157,6 +193,12 @@ class StudyComparison:
                 **_side_columns("baseline", before, pair.baseline),
                 **_side_columns("candidate", after, pair.candidate),
                 "cause": self.cause_of.get(pair.item.id),
+                **({"reason": after.score.reason} if after.score.reason else {}),
+                **{
+                    f"{side}_{name}": value
+                    for name, values in self.scores_of(pair).items()
+                    for side, value in zip(("baseline", "candidate"), values, strict=True)
+                },
             }
 
 
@@ -174,7 +216,7 @@ def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     baseline: str
     candidate: str
     studies: Sequence[StudyComparison]
@@ -184,16 +226,32 @@ class Comparison:
     spent: Mapping[str, Any] | None = None
     resumable: str | None = None
     """What to give `--resume` to ask the failed items again."""
+    gate: GateOptions = field(default_factory=GateOptions)
 
     @property
     def valid(self) -> bool:
         return all(study.verdict != "invalid" for study in self.studies)
 
-    def tripped(self, fail_on: FailOn | None) -> list[StudyComparison]:
-        """The studies that fail the gate."""
-        if fail_on and fail_on not in TRIPS:
-            raise unknown("gate", fail_on, TRIPS)
-        return [study for study in self.studies if fail_on and study.verdict in TRIPS[fail_on]]
+    def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
+        """The rules that were given, those of the study's own `gate:`, and `fail_on`."""
+        more = (fail_on,) if isinstance(fail_on, str) else tuple(fail_on or ())
+        given = replace(self.gate, fail_on=(*self.gate.fail_on, *more))
+        return Gate.of(study.baseline_scores.study, given)
+
+    def tripped(self, fail_on: Rules = None) -> list[StudyComparison]:
+        """The studies that fail the gate. An invalid one fails any gate."""
+        return [study for study in self.studies if self.gate_of(study, fail_on).failures(study)]
+
+    def check(self, *fail_on: FailOn) -> None:
+        """For pytest: raises `AssertionError` if the gate fails. Without rules, on a regression.
+
+        >>> llmdrift.compare(old, new, "prompts.csv").check("regression")  # doctest: +SKIP
+        """
+        __tracebackhide__ = True
+        rules = fail_on or (() if all(map(self.gate_of, self.studies)) else ("regression",))
+        if failed := self.tripped(rules):
+            gate = replace(self.gate, fail_on=(*self.gate.fail_on, *rules))
+            raise AssertionError(str(replace(self, studies=failed, gate=gate)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -204,7 +262,7 @@ class Comparison:
             "margin": self.options.margin,
             "alpha": self.options.alpha,
             "spent": self.spent,
-            "studies": [study.to_dict() for study in self.studies],
+            "studies": [s.to_dict() | {"gate": self.gate_of(s).to_dict(s)} for s in self.studies],
             "warnings": list(dict.fromkeys(w for study in self.studies for w in study.warnings)),
         }
 

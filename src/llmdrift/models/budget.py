@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.models.base import Deliver
+from llmdrift.models.base import Allowance, Deliver
 from llmdrift.models.session import Session
 from llmdrift.models.tokens import estimate_prompt_tokens, reply_tokens
 from llmdrift.options import BudgetOptions
@@ -65,7 +66,14 @@ class Budget:
             deliver(request, reply)
             self.charge(request, reply, prices)
 
-        session.ask(self.allow(requests), charged)
+        def fits(prompt: int, reply: int) -> bool:
+            cost = (prices or self.prices).cost(prompt, reply) or 0
+            tokens, caps = self.prompt_tokens + self.reply_tokens + prompt + reply, self._caps
+            return tokens <= (caps.max_total_tokens or inf) and (self.cost or 0) + cost <= (
+                caps.max_cost or inf
+            )
+
+        session.ask(Allowance(self.allow(requests), fits), charged)
         self.raise_if_stopped()
 
     def allow(self, requests: Iterable[Request]) -> Iterator[Request]:

@@ -8,16 +8,19 @@ from llmdrift.options.group import OptionGroup, flag_of, option
 from llmdrift.options.model import ModelOptions
 from llmdrift.options.run import BudgetOptions, RunOptions
 from llmdrift.options.scoring import ScoringOptions
+from llmdrift.options.side import SideOptions
 from llmdrift.options.study import StudyOptions
-from llmdrift.options.verdict import VerdictOptions
+from llmdrift.options.verdict import GateOptions, VerdictOptions
 from llmdrift.options.watch import WatchOptions
 
 __all__ = [
     "BudgetOptions",
+    "GateOptions",
     "ModelOptions",
     "OptionGroup",
     "RunOptions",
     "ScoringOptions",
+    "SideOptions",
     "StudyOptions",
     "VerdictOptions",
     "WatchOptions",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from llmdrift.errors import UsageError, suggest
 
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def option(default: T, help: str, **rules: Any) -> T:
-    """Rules: `metavar`, `choices`, and the bounds `at_least`, `above` and `below`."""
+    """Rules: `metavar`, `choices`, `parse` for text, and `at_least`, `above` and `below`."""
     return field(default=default, metadata={"help": help, **rules})
 
 
@@ -23,11 +23,17 @@ def flag_of(name: str) -> str:
 class OptionGroup:
     """Checks its fields against their rules."""
 
+    topic: ClassVar[str] = "Options"
+    """Its heading in `--help`."""
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value = getattr(self, declared.name)
-            if value is not None:
-                _check(flag_of(declared.name), value, declared.metadata)
+            if isinstance(value, str) and "parse" in declared.metadata:
+                object.__setattr__(self, declared.name, value := declared.metadata["parse"](value))
+            for each in value if isinstance(value, tuple) else [value]:
+                if each is not None:
+                    _check(flag_of(declared.name), each, declared.metadata)
 
 
 def _check(flag: str, value: Any, rules: Mapping[str, Any]) -> None:

@@ -55,7 +55,7 @@ class ModelOptions(OptionGroup):
 
     def storable(self) -> Self:
         """What a run record keeps. The server is in the model's spec, without its login."""
-        names_a_variable = self.api_key_env in os.environ  # and is not the key itself, by mistake
+        names_a_variable = (self.api_key_env or "") in os.environ  # not the key itself
         return replace(
             self, base_url=None, api_key_env=self.api_key_env if names_a_variable else None
         )

@@ -9,6 +9,8 @@ from llmdrift.options.group import OptionGroup, option
 class RunOptions(OptionGroup):
     """How a run is made and found again."""
 
+    topic = "Runs"
+
     repeats: int | None = option(None, "Ask each item this many times.", at_least=1)
     label: str | None = option(None, "A name to find the run by, as run:LABEL.")
     resume: str | None = option(None, "Finish this stored run.", metavar="RUN")
@@ -17,6 +19,8 @@ class RunOptions(OptionGroup):
 @dataclass(frozen=True)
 class BudgetOptions(OptionGroup):
     """What one command may spend. Reaching a cap stops it, resumably."""
+
+    topic = "Prices and caps"
 
     price_in: float | None = option(None, "Price of a million prompt tokens.", at_least=0)
     price_out: float | None = option(None, "Price of a million reply tokens.", at_least=0)

@@ -11,12 +11,15 @@ from llmdrift.records import Scoring
 class ScoringOptions(OptionGroup):
     """How replies become scores. Changing these never costs a request to the model under test."""
 
+    topic = "Scoring"
+
     scoring: Scoring = option(
         "default", "Read replies carefully, or by the paper's rule.", choices=("default", "paper")
     )
     reader: str | None = option(
         None,
-        "exact, yes-no, choice, number, json, refusal, judge, regex:PATTERN or py:module:function.",
+        "short-answer, exact, number[:TOLERANCE], math, choice, yes-no, json, tool-calls, refusal, "
+        "judge, regex:PATTERN or py:module:function.",
     )
     judge: str | None = option(None, "A model that judges replies.", metavar="MODEL")
     judge_api_key_env: str | None = option(None, "The judge's key variable.", metavar="VARIABLE")
@@ -28,6 +31,6 @@ class ScoringOptions(OptionGroup):
     )
     metric: str | None = option(
         None,
-        "py:module:function, evaluate:NAME-OR-FOLDER, preference, divergence, log-likelihood, "
-        "seconds, reply_tokens or cost.",
+        "py:module:function, evaluate:NAME-OR-FOLDER, preference, rubric[:TEXT], divergence, "
+        "log-likelihood, seconds, reply_tokens or cost.",
     )

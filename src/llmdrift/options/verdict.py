@@ -1,22 +1,66 @@
-"""How a difference becomes a verdict."""
+"""How a difference becomes a verdict, and a verdict a failed gate."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
+from llmdrift.errors import UsageError
 from llmdrift.options.group import OptionGroup, option
 
 FailOn = Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]
+
+
+class Share(float):
+    """A margin that is a share of a measure's range, or of the baseline where it has no bounds."""
+
+
+DEFAULT_MARGIN = Share(0.03)
+
+
+def parse_margin(text: str) -> float:
+    try:
+        return Share(float(text.strip()[:-1]) / 100) if text.strip().endswith("%") else float(text)
+    except ValueError:
+        raise UsageError(
+            f"--margin must be a number or a share such as 5%, not {text!r}."
+        ) from None
 
 
 @dataclass(frozen=True)
 class VerdictOptions(OptionGroup):
     """How a difference becomes a verdict."""
 
+    topic = "Verdict"
+
     margin: float = option(
-        0.03, "Differences within this are equivalent; 0.03 is 3 points.", at_least=0, below=1
+        DEFAULT_MARGIN,
+        "Differences within this are equivalent: in the score's unit (0.03 is 3 points of a "
+        "rate), or as a share such as 5%. Default: 3%.",
+        at_least=0,
+        parse=parse_margin,
     )
     alpha: float = option(0.05, "Accepted rate of false alarms.", above=0, below=0.5)
     max_errors: float = option(
         0.1, "Share of items lost to errors past which the result is invalid.", at_least=0, below=1
     )
-    early_stop: bool = option(False, "Ask in random order, and stop once the verdict is clear.")
+    early_stop: bool = option(False, "Ask in random order, and stop once the verdict is settled.")
+
+    def tolerates(self, lost: int, total: int) -> bool:
+        return lost <= self.max_errors * total
+
+
+@dataclass(frozen=True)
+class GateOptions(OptionGroup):
+    """What fails the gate. A study's own `gate:` applies too."""
+
+    topic = "Gate"
+
+    fail_on: tuple[FailOn, ...] = option(
+        (), "Exit with status 1 on this. Repeatable.", choices=get_args(FailOn)
+    )
+    must_pass: str | None = option(
+        None, "Fail if the candidate misses an item that this column marks.", metavar="COLUMN"
+    )
+    min_score: float | None = option(
+        None, "Fail if the candidate scores worse than this.", metavar="X", above=-math.inf
+    )

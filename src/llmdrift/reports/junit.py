@@ -14,7 +14,7 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 def render_junit(comparison: Comparison, fail_on: FailOn | None = None) -> str:
     """An invalid study is an error, and one that trips the gate a failure. The rest pass."""
-    failed = {study.name for study in comparison.tripped(fail_on)}
+    failed = {each.name for each in comparison.tripped(fail_on) if each.verdict != "invalid"}
     counts = {
         "tests": len(comparison.studies),
         "failures": len(failed),

@@ -1,23 +1,30 @@
 """How figures and verdicts are put into words, in every kind of report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from llmdrift.comparison import Difference, StudyComparison
+from llmdrift.comparison import Comparisons, Difference, Gate, MeasureComparison, StudyComparison
+from llmdrift.comparison.units import NOTHING as NOTHING
+from llmdrift.comparison.units import amount, change, size, worded_change
 from llmdrift.options import VerdictOptions
+from llmdrift.scoring import Measure, PairMetric
+from llmdrift.terminal import excerpt
 
-NOTHING = "–"
+_A_RATE = Measure("")
+_MOST_SLICES_NAMED = 3
+_MORE_OR_LESS = {"regressed": "more", "improved": "less", "equivalent": "the same"}
+_USAGE = {"seconds": "seconds", "reply_tokens": "reply tokens", "cost": "cost"}
 
 
 def percent(rate: float | None) -> str:
-    return NOTHING if rate is None else f"{rate:.1%}"
+    return amount(rate)
 
 
-def points(delta: float) -> str:
-    return f"{100 * delta:+.1f}"
+def points(delta: float, measure: Measure = _A_RATE) -> str:
+    return change(delta, measure)
 
 
-def interval(ci: Sequence[float]) -> str:
-    return f"{points(ci[0])} to {points(ci[1])}"
+def interval(ci: Sequence[float], measure: Measure = _A_RATE) -> str:
+    return f"{change(ci[0], measure)} to {change(ci[1], measure)}"
 
 
 def p_value(p: float) -> str:
@@ -27,14 +34,65 @@ def p_value(p: float) -> str:
 
 
 def movement(found: Difference) -> str:
-    return f"{percent(found.baseline)} → {percent(found.candidate)}"
+    return f"{amount(found.baseline, found.measure)} → {amount(found.candidate, found.measure)}"
 
 
 def headline(found: Difference, alpha: float) -> str:
-    level = f"{100 * (1 - alpha):g}%"
-    return (
-        f"{movement(found)}  ({points(found.delta)} points; {level} interval {interval(found.ci)})"
-    )
+    level, measure = f"{100 * (1 - alpha):g}%", found.measure
+    moved = worded_change(found.delta, measure)
+    return f"{movement(found)}  ({moved}; {level} interval {interval(found.ci, measure)})"
+
+
+def label(found: Difference) -> str:
+    return f"{found.column} = {excerpt(found.name, 30)}" if found.column else found.name
+
+
+def alerts(study: StudyComparison, gate: Gate | None = None) -> list[str]:
+    """What must be read together with the verdict."""
+    said = [study.reason, gate and gate.blind_spot(study), *study.flags]
+    for each in _surprising_slices(study)[:_MOST_SLICES_NAMED]:
+        said.append(f"The slice {label(each)} moved: {each.measure.name} {movement(each)}.")
+    for each in study.measures:
+        found = each.difference
+        if each.kind == "usage" and found and each.verdict == "regressed" and _doubled(found):
+            times = found.candidate / found.baseline
+            said.append(f"The candidate takes {times:,.1f} times the {_USAGE[each.name]}.")
+    return list(filter(None, said))
+
+
+def _surprising_slices(study: StudyComparison) -> list[Difference]:
+    """Beside a regression, a slice that moved is no news. Beside an improvement, a fall is."""
+    moved = [] if study.verdict == "regressed" else study.moved_slices
+    return [each for each in moved if study.verdict != "improved" or each.is_worse]
+
+
+def _doubled(found: Difference) -> bool:
+    return 0 < 2 * found.baseline <= found.candidate
+
+
+def details(study: StudyComparison) -> Iterator[str]:
+    """The lines under the headline."""
+    if found := study.difference:
+        yield evidence(study, found)
+    yield from study.pair_summary.findings
+    yield from filter(None, [mismatch(study)])
+    if not study.reason and (said := meaning(study, study.options)):
+        yield said
+
+
+def usage_rows(study: StudyComparison) -> Iterator[tuple[str, ...]]:
+    """Name, then mean, median and p95 on both sides, the change, and whether it is shown."""
+
+    def both(each: MeasureComparison, figure: str) -> str:
+        sides = (each.sides[side][figure] for side in ("baseline", "candidate"))
+        return " → ".join(amount(value, each.measure) for value in sides)
+
+    for each in (each for each in study.measures if each.kind == "usage"):
+        found = each.difference
+        if any(side["mean"] for side in each.sides.values()):
+            moved = f"{found.delta / found.baseline:+,.0%}" if found and found.baseline else NOTHING
+            figures = (both(each, figure) for figure in ("mean", "median", "p95"))
+            yield _USAGE[each.name], *figures, moved, _MORE_OR_LESS.get(each.verdict, "")
 
 
 def evidence(study: StudyComparison, found: Difference) -> str:
@@ -45,13 +103,13 @@ def evidence(study: StudyComparison, found: Difference) -> str:
         count = f"Stopped after {found.n:,} of {study.stopped_early_of:,} {unit}"
     tested = f"{p_value(found.p_value)} ({found.test})"
     if found.p_adjusted != found.p_value:
-        tested += f", {p_value(found.p_adjusted)} corrected for all studies"
+        tested += f", {p_value(found.p_adjusted)} corrected for all tests"
     return f"{count}: {found.regressed:,} {down}, {found.improved:,} {up}. {tested}."
 
 
 def mismatch(study: StudyComparison) -> str | None:
     found = study.mismatch
-    if found is None:
+    if found is None or isinstance(study.baseline_scores.metric, PairMetric):
         return None
     text = f"The answers differ on {percent(found.rate)} of {study.baseline_scores.metric.unit}."
     if found.p_value is None:
@@ -67,19 +125,60 @@ def mismatch(study: StudyComparison) -> str | None:
 
 def meaning(study: StudyComparison, options: VerdictOptions) -> str | None:
     """What the verdict does and does not show, and what to do about it."""
-    found, margin = study.difference, f"{100 * options.margin:g}"
-    if found is None:
-        return "Nothing could be paired, so there is no result."
-    if study.verdict == "invalid":
-        return f"Errors took over {options.max_errors:.0%} of the items. Fix them, then --resume."
-    power = ""
+    found = study.difference
+    if study.reason or found is None or study.main is None:
+        return study.reason
+    power, margin = "", size(study.main.margin, found.measure)
     if found.detectable is not None:
-        unit = study.baseline_scores.metric.unit
-        power = f"This many {unit} can show a change of about {100 * found.detectable:.1f} points."
-    elif not options.early_stop:
+        least, unit = (
+            size(found.detectable, found.measure, ".1f"),
+            study.baseline_scores.metric.unit,
+        )
+        power = f"This many {unit} can show a change of about {least}."
+    elif not study.stopped_early_of:
         power = "So few can show no change of any size."
     lead = {
-        "equivalent": f"Any change is within the margin of {margin} points.",
-        "inconclusive": f"Neither a change, nor sameness within {margin} points, was shown.",
+        "equivalent": f"Any change is within the margin of {margin}.",
+        "inconclusive": f"Neither a change, nor sameness within {margin}, was shown.",
     }
     return f"{lead.get(study.verdict, '')} {power}".strip() or None
+
+
+def ranking(comparisons: Comparisons) -> tuple[list[str], list[list[str]]]:
+    """A table's header and rows: quality beside cost, best first, and the baseline last."""
+    studies = [(each.candidate, study) for each in comparisons.ranked() for study in each.studies]
+    known = {m.name for _, s in studies for m in s.measures if m.sides["candidate"]["mean"]}
+    used = [name for name in _USAGE if name in known]
+
+    def usage(study: StudyComparison, side: str) -> list[str]:
+        means = {m.name: amount(m.sides[side]["mean"], m.measure) for m in study.measures}
+        return [means.get(name, NOTHING) for name in used]
+
+    rows = []
+    for name, study in studies:
+        figures = [NOTHING] * 4
+        if found := study.difference:
+            figures = [amount(found.candidate, found.measure), points(found.delta, found.measure)]
+            figures += [interval(found.ci, found.measure), p_value(found.p_adjusted)]
+        rows.append([name, study.name, study.verdict, *figures, *usage(study, "candidate")])
+    for study in comparisons[0].studies:
+        score = (
+            amount(study.difference.baseline, study.difference.measure) if study.difference else ""
+        )
+        rows.append(
+            [
+                comparisons[0].baseline,
+                study.name,
+                "baseline",
+                score,
+                "",
+                "",
+                "",
+                *usage(study, "baseline"),
+            ]
+        )
+    header = ["Candidate", "Study", "Verdict", "Score", "Change", "Interval", "Corrected"]
+    header += [_USAGE[name].capitalize() for name in used]
+    if len(comparisons[0].studies) == 1:
+        return [header[0], *header[2:]], [[row[0], *row[2:]] for row in rows]
+    return header, rows

@@ -1,9 +1,11 @@
 """Asks a model whatever a study still lacks, and hands on each reply as it arrives."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import product
 
-from llmdrift.models import Budget, Model, Session
+from llmdrift.models import Budget, Model, Prices, Session
 from llmdrift.records import Item, Reply, Request, Row, Slot
 from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.scoring import StudyReader
@@ -18,58 +20,41 @@ def slot_of(request: Request) -> Slot:
 
 
 class Asker:
-    def __init__(self, model: Model, repeats: int, budget: Budget) -> None:
+    def __init__(self, model: Model, budget: Budget, prices: Prices) -> None:
         self._model = model
-        self._repeats = repeats
+        self._prices = prices
         self._budget = budget
         self._session: Session | None = None
         self._shared: dict[str, Reply] = {}
 
-    def ask(self, study: Study, replies: dict[Slot, Reply], save: Save) -> None:
+    def ask(
+        self, study: Study, repeats: int, replies: dict[Slot, Reply], save: Save, quiet: bool
+    ) -> None:
         """Fills `replies`. Failures in it are asked again; nothing else is."""
-        stages = _stages(study.questions)
-        maker = RequestMaker(study, self._model.options, self._repeats)
-        for stage in stages:
-            requests = (
-                maker.request(item, question, repeat, values)
-                for item, repeat, question, values in self._slots(study, stage, replies)
-            )
+        maker = RequestMaker(study, self._model.options, repeats)
+        title = None if quiet else f"{self._model.spec} on {study.name}"
+
+        def keep(request: Request, reply: Reply) -> None:
+            save([(slot_of(request), reply)])
+            replies[slot_of(request)] = replace(reply, sent=None) if reply.sent else reply
+
+        for stage in _stages(study.questions):
+            requests = (maker.request(*each) for each in _slots(study, repeats, stage, replies))
             if study.runner.share_prompts and self._model.live:
-                self._ask_shared(study, list(requests), replies, save)
+                self._ask_shared(title, list(requests), replies, save)
                 continue
             missing = (each for each in requests if not _has_reply(replies, slot_of(each)))
-            total = sum(
-                not _has_reply(replies, (item.id, question.role, repeat))
-                for item in study.items
-                for question in stage
-                for repeat in range(self._repeats)
-            )
-
-            def keep(request: Request, reply: Reply) -> None:
-                save([(slot_of(request), reply)])
-                replies[slot_of(request)] = replace(reply, sent=None) if reply.sent else reply
-
-            self._send(study, missing, total, keep)
+            slots = product(study.items, stage, range(repeats))
+            total = sum(not _has_reply(replies, (i.id, q.role, repeat)) for i, q, repeat in slots)
+            self._send(title, missing, total, keep)
 
     def close(self) -> None:
         if self._session:
             self._session.close()
             self._session = None
 
-    def _slots(
-        self, study: Study, stage: Sequence[Question], replies: dict[Slot, Reply]
-    ) -> Iterator[tuple[Item, int, Question, Row]]:
-        reader = StudyReader(study) if any(question.needs for question in stage) else None
-        for item in study.items:
-            for repeat in range(self._repeats):
-                so_far = reader.attempt(item, repeat, replies).exchanges if reader else ()
-                answers = {each.role: each.reading.answer for each in so_far}
-                for question in stage:
-                    if (values := question.values(item, answers)) is not None:
-                        yield item, repeat, question, values
-
     def _ask_shared(
-        self, study: Study, requests: Sequence[Request], replies: dict[Slot, Reply], save: Save
+        self, title: str | None, requests: Sequence[Request], replies: dict[Slot, Reply], save: Save
     ) -> None:
         waiting: dict[str, list[Request]] = {}
         for request in requests:
@@ -89,11 +74,11 @@ class Asker:
         for key in waiting.keys() & self._shared.keys():
             keep(waiting[key][0], self._shared[key])
         new = [same[0] for key, same in waiting.items() if key not in self._shared]
-        self._send(study, iter(new), len(new), keep)
+        self._send(title, iter(new), len(new), keep)
 
     def _send(
         self,
-        study: Study,
+        title: str | None,
         requests: Iterator[Request],
         total: int,
         keep: Callable[[Request, Reply], None],
@@ -104,13 +89,25 @@ class Asker:
         if not self._model.live:
             self._session.ask(requests, keep)
             return
-        with progress(f"{self._model.spec} on {study.name}", total) as advance:
+        with progress(title, total) if title else nullcontext(lambda _: None) as advance:
 
             def deliver(request: Request, reply: Reply) -> None:
                 keep(request, reply)
                 advance(1)
 
-            self._budget.ask(self._session, requests, deliver)
+            self._budget.ask(self._session, requests, deliver, self._prices)
+
+
+def _slots(
+    study: Study, repeats: int, stage: Sequence[Question], replies: dict[Slot, Reply]
+) -> Iterator[tuple[Item, Question, int, Row]]:
+    reader = StudyReader(study) if any(question.needs for question in stage) else None
+    for item, repeat in product(study.items, range(repeats)):
+        so_far = reader.attempt(item, repeat, replies).exchanges if reader else ()
+        answers = {each.role: each.reading.answer for each in so_far}
+        for question in stage:
+            if (values := question.values(item, answers)) is not None:
+                yield item, question, repeat, values
 
 
 def _has_reply(replies: dict[Slot, Reply], slot: Slot) -> bool:

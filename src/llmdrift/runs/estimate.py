@@ -1,14 +1,19 @@
 """What a command would spend, and what it could show, before anything is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
-from llmdrift.models import Budget
+from llmdrift.models import Prices
 from llmdrift.models.tokens import estimate_prompt_tokens
 from llmdrift.options import BudgetOptions
+from llmdrift.records import Reply, Request, Slot
+from llmdrift.runs.asking import slot_of
+from llmdrift.runs.open_plan import OpenPlan
 from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.runs.sides import AskedSide, Side
+from llmdrift.scoring import StudyReader
 from llmdrift.studies import Study
 
 ASSUMED_CHURN = 0.2
@@ -26,6 +31,10 @@ class StudyEstimate:
     reply_tokens: int
     """At most: every reply fills its token limit."""
     detectable: float | None
+    judge_requests: int = 0
+    """The part of `requests` that goes to a judge, at most."""
+    cost_of_prompts: float | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -34,51 +43,116 @@ class Estimate:
     prices: BudgetOptions
 
     def to_dict(self) -> dict[str, Any]:
-        requests, prompt, reply = (
-            sum(getattr(study, name) for study in self.studies)
-            for name in ("requests", "prompt_tokens", "reply_tokens")
-        )
+        counts = ("requests", "judge_requests", "prompt_tokens", "reply_tokens")
         return {
             "dry_run": True,
-            "requests": requests,
-            "prompt_tokens": prompt,
-            "reply_tokens": reply,
-            "cost_of_prompts": Budget(self.prices).prices.cost(prompt, 0),
-            "cost": Budget(self.prices).prices.cost(prompt, reply),
+            **{
+                name: _total(getattr(study, name) for study in self.studies)
+                for name in (*counts, "cost_of_prompts", "cost")
+            },
             "studies": [asdict(study) for study in self.studies],
         }
 
 
+class _Bill(NamedTuple):
+    requests: int
+    prompt_tokens: int
+    reply_tokens: int
+    prices: Prices
+
+    @classmethod
+    def of(cls, requests: Iterable[Request], prices: Prices) -> "_Bill":
+        sizes = [(estimate_prompt_tokens(each), _limit(each)) for each in requests]
+        return cls(len(sizes), sum(size[0] for size in sizes), sum(s[1] for s in sizes), prices)
+
+
 def estimate(
-    sides: Sequence[Side], studies: Sequence[Study], prices: BudgetOptions, alpha: float = 0.05
+    plan: OpenPlan, prices: BudgetOptions, alpha: float = 0.05, noise_floor: bool = False
 ) -> Estimate:
+    """`noise_floor` allows for the second repeat that answers without references may get."""
     from llmdrift.stats import paired
 
-    live = [(s, set[str]()) for s in sides if isinstance(s, AskedSide) and s.model.live]
+    twice = noise_floor and any(study.open_ended for study in plan.studies)
+    repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
+    shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
     estimates = []
-    for study in studies:
-        sizes = [size for side, seen in live for size in _request_sizes(side, study, seen)]
-        n = len(study.items)
-        detectable = paired.smallest_detectable(n, ASSUMED_CHURN, alpha / len(studies))
-        prompt, reply = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
-        estimates.append(StudyEstimate(study.name, n, len(sizes), prompt, reply, detectable))
+    for study in plan.studies:
+        missing = {
+            side: list(_missing(side, study, repeats[side])) for side in plan.repliers(study)
+        }
+        bills = [
+            _Bill.of(_unshared(study, requests, shared[side]), side.prices)
+            for side, requests in missing.items()
+        ]
+        judging = _judge_requests(plan, study, missing, repeats)
+        bills.append(_Bill.of(judging, plan.budget.judge_prices))
+        n, tests = len(study.items), len(plan.studies) * max(1, len(plan.sides) - 1)
+        estimates.append(
+            StudyEstimate(
+                study.name,
+                n,
+                sum(bill.requests for bill in bills),
+                sum(bill.prompt_tokens for bill in bills),
+                sum(bill.reply_tokens for bill in bills),
+                paired.smallest_detectable(n, ASSUMED_CHURN, alpha / tests),
+                bills[-1].requests,
+                _total(bill.prices.cost(bill.prompt_tokens, 0) for bill in bills),
+                _total(bill.prices.cost(bill.prompt_tokens, bill.reply_tokens) for bill in bills),
+            )
+        )
     return Estimate(estimates, prices)
 
 
-def _request_sizes(side: AskedSide, study: Study, seen: set[str]) -> list[tuple[int, int]]:
-    maker, done = RequestMaker(study, side.model.options, side.repeats), side.stored(study)
-    sizes = []
-    for item in study.items:
-        for question in study.questions:
+def _missing(side: Side, study: Study, repeats: int) -> Iterator[Request]:
+    if not (isinstance(side, AskedSide) and side.live):
+        return
+    study, done = side.version_of(study), side.held(study)
+    maker = RequestMaker(study, side.model.options, repeats)
+    for item, question, repeat in product(study.items, study.questions, range(repeats)):
+        reply = done.get((item.id, question.role, repeat))
+        if reply is None or reply.error:
             values = question.values(item, dict.fromkeys(question.needs, item.id)) or {}
-            for repeat in range(side.repeats):
-                request = maker.request(item, question, repeat, values)
-                if study.runner.share_prompts:
-                    if (key := fingerprint(request)) in seen:
-                        continue
-                    seen.add(key)
-                reply = done.get((item.id, question.role, repeat))
-                if reply is None or reply.error:
-                    limit = request.settings.max_tokens or ASSUMED_REPLY_TOKENS
-                    sizes.append((estimate_prompt_tokens(request), limit))
-    return sizes
+            yield maker.request(item, question, repeat, values)
+
+
+def _unshared(study: Study, requests: Iterable[Request], seen: set[str]) -> Iterator[Request]:
+    for request in requests:
+        if not study.runner.share_prompts:
+            yield request
+        elif (key := fingerprint(request)) not in seen:
+            seen.add(key)
+            yield request
+
+
+def _judge_requests(
+    plan: OpenPlan,
+    study: Study,
+    missing: Mapping[Side, Sequence[Request]],
+    repeats: Mapping[Side, int],
+) -> Iterator[Request]:
+    if not plan.scoring.judge:
+        return
+    replies: dict[Side, Mapping[Slot, Reply]] = {}
+    for at, (side, requests) in enumerate(missing.items()):
+        # Each stand-in differs from all others, as equal replies would be judged only once.
+        filler = {
+            slot_of(each): Reply(f"{at} {slot_of(each)} ".ljust(4 * _limit(each), "x"), "stop")
+            for each in requests
+        }
+        replies[side] = {**(side.held(study) if side.live else side.replies(study)), **filler}
+        side.release()
+        yield from plan.scorer(study, side).requests(replies[side], repeats[side])
+    if (scorer := plan.scorer(study)).pair_metric and len(replies) > 1:
+        reader, fewest = StudyReader(scorer.study, plan.scoring.scoring), min(repeats.values())
+        baseline, *candidates = (list(reader.attempts(each, fewest)) for each in replies.values())
+        for attempts in candidates:
+            yield from scorer.pair_requests(list(zip(baseline, attempts, strict=True)))
+
+
+def _limit(request: Request) -> int:
+    return request.settings.max_tokens or ASSUMED_REPLY_TOKENS
+
+
+def _total(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known), 12) if known else None

@@ -2,27 +2,57 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
 
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import exclusively
-from llmdrift.models import Budget, open_model
+from llmdrift.models import Model, open_model
 from llmdrift.options import ModelOptions, OptionGroup, ScoringOptions, flag_of
 from llmdrift.redaction import without_keys
-from llmdrift.runs.sides import AskedSide, Side
+from llmdrift.runs.sides import WEIGHTS, AskedSide, Side
 from llmdrift.store import RunRecord, Store, study_digest
 from llmdrift.studies import Study
 from llmdrift.terminal import note
 
 # These change how replies are fetched, not what they are, so a resumed run may change them.
-_OPERATIONAL = ("api_key_env", "concurrency", "timeout", "retries", "batch_size", "device")
+_OPERATIONAL = (
+    "api_key_env",
+    "concurrency",
+    "timeout",
+    "retries",
+    "batch_size",
+    "device",
+    "header",
+    "batch",
+    "base_url",
+)
+
+
+class Role(NamedTuple):
+    """A side's place in a comparison. That of a run alone is empty."""
+
+    side: str = ""
+    position: int = 0
+    """From 1, among several candidates."""
+
+    @property
+    def words(self) -> list[str]:
+        return [str(each) for each in self if each]
+
+    @property
+    def title(self) -> str:
+        return " ".join(self.words).capitalize()
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
 
 
 def given_options(options: OptionGroup) -> dict[str, Any]:
     """The options that differ from their defaults."""
-    defaults = asdict(type(options)())
-    return {name: value for name, value in asdict(options).items() if value != defaults[name]}
+    values = ((each, getattr(options, each.name)) for each in fields(options))
+    return {each.name: value for each, value in values if value != each.default}
 
 
 def note_unused(groups: Sequence[OptionGroup], because: str) -> None:
@@ -33,14 +63,15 @@ def note_unused(groups: Sequence[OptionGroup], because: str) -> None:
 
 
 def new_record(
-    side: AskedSide, scoring: ScoringOptions, label: str | None, tags: Mapping[str, str]
+    side: AskedSide, scoring: ScoringOptions, label: str | None, tags: Mapping[str, Any]
 ) -> RunRecord:
-    # The server is part of the model's spec, which is free of credentials; these may not be.
-    model = given_options(replace(side.model.options, base_url=None))
+    model = given_options(side.model.options.storable())
     judge = scoring.judge and open_model(scoring.judge, _judge_options(scoring)).spec
-    stored_scoring = given_options(replace(scoring, judge=judge, reader=None, better=None))
+    stored_scoring = given_options(
+        replace(scoring, judge=judge, reader=None, better=None, metric=None)
+    )
     options = without_keys({"model": model, "scoring": stored_scoring, **tags})
-    return RunRecord(side.name, label=label, repeats=side.repeats, options=options)
+    return RunRecord(side.spec, label=label, repeats=side.repeats, options=options)
 
 
 def _judge_options(scoring: ScoringOptions) -> ModelOptions:
@@ -52,28 +83,70 @@ def scoring_of(record: RunRecord, given: ScoringOptions) -> ScoringOptions:
     return ScoringOptions(**{**record.options.get("scoring", {}), **given_options(given)})
 
 
-def resume_side(
+def runs_to_resume(store: Store, name: str | None, roles: Sequence[Role]) -> dict[Role, RunRecord]:
+    """One id resumes all the runs of a comparison."""
+    if not name:
+        return {}
+    record = store.find_run(name)
+    if len(roles) == 1:
+        return {roles[0]: record}
+    if "side" not in record.options:
+        raise UsageError(
+            f"Run {record.id} was not started by a comparison. Finish it with "
+            f"`llmdrift run --resume {record.id}`, then compare with run:{record.id}."
+        )
+    together = record.options.get("comparison")
+    return {
+        Role(run.options["side"], run.options.get("position", 0)): run
+        for run in store.runs()
+        if run.id in (record.id, record.partner)
+        or (together and run.options.get("comparison") == together)
+    }
+
+
+def start_runs(
     store: Store,
-    record: RunRecord,
-    spec: str | None,
-    given: ModelOptions,
-    repeats: int | None,
-    budget: Budget,
-) -> AskedSide:
+    sides: Mapping[Role, AskedSide],
+    studies: Sequence[Study],
+    scoring: ScoringOptions,
+    label: str | None,
+    tags: Mapping[str, Any],
+) -> None:
+    """Each run knows its side and its partner, so that they are found again together."""
+    records = {
+        role: new_record(
+            side, scoring, label and "-".join([label, *role.words]), {**tags, **role.tags}
+        )
+        for role, side in sides.items()
+    }
+    for role, record in records.items():
+        partner = next((r.id for other, r in records.items() if other.side != role.side), None)
+        together = {"comparison": next(iter(records.values())).id} if role.side else {}
+        record = replace(record, partner=partner, options={**record.options, **together})
+        sides[role].store_as(store, record, studies)
+        note(f"{role.title}: run {record.id}" if role.side else f"Run {record.id}")
+
+
+def resumed_model(
+    record: RunRecord, spec: str | None, given: ModelOptions, repeats: int | None
+) -> Model:
     if "model" not in record.options:
         raise UsageError(f"Run {record.id} was imported, so it cannot be resumed. Start a new run.")
     stored: Mapping[str, Any] = record.options["model"]
     changes = given_options(given) | ({"repeats": repeats} if repeats else {})
     was = {**stored, "repeats": record.repeats}
     for name, value in changes.items():
-        if name not in (*_OPERATIONAL, "base_url") and was.get(name) != value:
+        if name not in _OPERATIONAL and was.get(name) != value:
             raise _differs(record, f"{flag_of(name)} {was.get(name, 'unset')}", value)
     model = open_model(spec or record.model, ModelOptions(**{**stored, **given_options(given)}))
     if model.spec != record.model:
         raise _differs(record, record.model, model.spec)
-    side = AskedSide(model, record.repeats, budget)
-    side.store_as(store, record)
-    return side
+    if (weights := record.identity.get(WEIGHTS)) and model.weights_id() not in (None, weights):
+        raise UsageError(
+            f"The weights of {model.spec} have changed since run {record.id} began. One run cannot "
+            "mix two models: restore them, or start a new run."
+        )
+    return model
 
 
 def check_same_studies(

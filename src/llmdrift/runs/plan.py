@@ -1,106 +1,144 @@
-"""One model on some studies: everything is checked first, and only then is the model asked."""
+"""Any number of models on some studies: all is checked first, and only then are they asked."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, open_model
-from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
-from llmdrift.runs.estimate import Estimate, estimate
+from llmdrift.options import (
+    BudgetOptions,
+    ModelOptions,
+    RunOptions,
+    ScoringOptions,
+    StudyOptions,
+)
 from llmdrift.runs.lifecycle import (
+    Role,
     check_same_studies,
-    new_record,
     note_unused,
-    resume_side,
-    running,
+    resumed_model,
+    runs_to_resume,
     scoring_of,
 )
+from llmdrift.runs.open_plan import OpenPlan
 from llmdrift.runs.overlap import shared_with
-from llmdrift.runs.result import RunResult, score_stored
-from llmdrift.runs.sides import AskedSide, StoredSide, new_side
-from llmdrift.scoring import Scorer
-from llmdrift.store import Store, open_store
-from llmdrift.studies import Study, load_studies, reselect
+from llmdrift.runs.sides import AskedSide, Side, StoredSide
+from llmdrift.runs.stored_studies import studies_of
+from llmdrift.store import RunRecord, Store, open_store
+from llmdrift.studies import Study, load_studies
 from llmdrift.terminal import note
-
-NO_STUDY = "Name what to ask, with --study NAME or --study FILE. `llmdrift list` shows the studies."
 
 
 @dataclass(frozen=True)
-class RunPlan:
+class SideSpec:
     model: str | None
+    """None is the model of the run that is resumed."""
+    options: ModelOptions = field(default_factory=ModelOptions)
+    role: Role = Role()
+    template: str | None = None
+    price_in: float | None = None
+    price_out: float | None = None
+    variant: str = ""
+    """Tells it from another side with the same model."""
+
+    @property
+    def is_stored(self) -> bool:
+        return (self.model or "").startswith("run:")
+
+
+@dataclass(frozen=True)
+class Plan:
+    sides: Sequence[SideSpec]
     studies: Sequence[str | Study] = ()
     study_options: StudyOptions = field(default_factory=StudyOptions)
     scoring: ScoringOptions = field(default_factory=ScoringOptions)
-    model_options: ModelOptions = field(default_factory=ModelOptions)
     run_options: RunOptions = field(default_factory=RunOptions)
     budget: BudgetOptions = field(default_factory=BudgetOptions)
-    tags: Mapping[str, str] = field(default_factory=dict)
-    """Stored with the run's options, to say what made it."""
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    """Stored with each run's options, to say what made it."""
 
-    def execute(self) -> RunResult:
+    @contextmanager
+    def opened(self) -> Iterator[OpenPlan]:
+        """Loads the studies and finds the models. Nothing is asked or stored yet."""
         with open_store() as store:
-            if stored := self._stored(store):
-                # It is scored again under its own id: it never becomes a new measurement.
-                return score_stored(store, stored.record, self.scoring, self._held_by(stored))
             budget = Budget(self.budget)
-            side, studies = self._open(store, budget)
-            scoring = scoring_of(side.record, self.scoring) if side.record else self.scoring
-            scorers = prepared_scorers(studies, scoring)
-            side.check_access()
-            if side.record is None:
-                record = new_record(side, scoring, self.run_options.label, self.tags)
-                side.store_as(store, record, studies)
-            assert side.record
-            note(f"Run {side.record.id}")
-            with running(store, [side]):
-                scores = [each.score(side.replies(each.study), side.repeats) for each in scorers]
-            return RunResult(side.record, scores, budget.to_dict())
+            stored = {
+                spec.role: StoredSide(store, store.find_run(spec.model or ""))
+                for spec in self.sides
+                if spec.is_stored
+            }
+            asked = [spec for spec in self.sides if not spec.is_stored]
+            roles = [spec.role for spec in self.sides]
+            resumed = runs_to_resume(store, self.run_options.resume, roles) if asked else {}
+            runs = list(stored.values())
+            overlaps = [shared_with(each, runs) for each in self._studies(store, runs, resumed)]
+            studies = [overlap.study for overlap in overlaps]
+            sides: dict[Role, Side] = {}
+            for spec in self.sides:
+                side = stored.get(spec.role) or self._asked(store, spec, resumed, studies, budget)
+                side.prices = budget.prices.overridden(spec.price_in, spec.price_out)
+                side.name += f" ({spec.variant})" if spec.variant else ""
+                sides[spec.role] = side
+            self._note_unused(sides)
+            # All sides are scored alike: as asked, else as the first stored run was.
+            record = next((side.record for side in sides.values() if side.record), None)
+            scoring = scoring_of(record, self.scoring) if record else self.scoring
+            limit = {"limit": self.study_options.limit} if self.study_options.limit else {}
+            label, tags = self.run_options.label, {**self.tags, **limit}
+            yield OpenPlan(store, budget, sides, overlaps, scoring, label, tags)
 
-    def estimate(self) -> Estimate:
-        with open_store() as store:
-            if stored := self._stored(store):
-                return estimate([stored], self._held_by(stored), self.budget)
-            side, studies = self._open(store, Budget(self.budget))
-            return estimate([side], studies, self.budget)
+    def _studies(
+        self, store: Store, stored: Sequence[StoredSide], resumed: Mapping[Role, RunRecord]
+    ) -> list[Study]:
+        named = load_studies(self.studies, self.study_options, self.scoring)
+        if alone := resumed.get(Role()):  # it is finished on the items that it stored
+            check_same_studies(store, alone, named)
+            return [each.read_as(self.scoring) for each in StoredSide(store, alone).studies()]
+        return named or studies_of(stored, len(self.sides), self.study_options, self.scoring)
 
-    def _load(self) -> list[Study]:
-        return load_studies(self.studies, self.study_options, self.scoring)
-
-    def _open(self, store: Store, budget: Budget) -> tuple[AskedSide, list[Study]]:
-        repeats = self.run_options.repeats
-        if self.run_options.resume:
-            record = store.find_run(self.run_options.resume)
-            side = resume_side(store, record, self.model, self.model_options, repeats, budget)
-            check_same_studies(store, record, self._load())
-            return side, [
-                each.read_as(self.scoring) for each in StoredSide(store, record).studies()
-            ]
-        if not self.model:
-            raise UsageError("Name a model, as in: llmdrift run openai:gpt-4o --study primes-fresh")
-        if not self.studies:
-            raise UsageError(NO_STUDY)
-        model, studies = open_model(self.model, self.model_options), self._load()
-        return new_side(model, studies, repeats or 1, budget), studies
-
-    def _stored(self, store: Store) -> StoredSide | None:
-        if not (self.model and self.model.startswith("run:")):
-            return None
-        side = StoredSide(store, store.find_run(self.model))
-        note_unused([self.model_options, self.run_options], f"{side.name} is only scored again")
+    def _asked(
+        self,
+        store: Store,
+        spec: SideSpec,
+        resumed: Mapping[Role, RunRecord],
+        studies: Sequence[Study],
+        budget: Budget,
+    ) -> AskedSide:
+        record, repeats = resumed.get(spec.role), self.run_options.repeats
+        if record:
+            model = resumed_model(record, spec.model, spec.options, repeats)
+        else:
+            model = open_model(spec.model or "", spec.options)
+        prices = budget.prices.overridden(spec.price_in, spec.price_out)
+        repeats = record.repeats if record else repeats or 1
+        side = AskedSide(model, repeats, budget, prices, spec.template if model.live else None)
+        for study in studies:
+            side.check(study)
+        if record:
+            check_same_studies(store, record, [side.version_of(s) for s in studies], whole=True)
+            side.store_as(store, record)
+        elif (most := model.most_repeats()) is not None and repeats > most:
+            # Copies of one reply would pass for a model with no noise.
+            note(f"{model.spec} holds {most} of the {repeats} repeats that were asked for.")
+            side.repeats = most
         return side
 
-    def _held_by(self, side: StoredSide) -> list[Study]:
-        studies = self._load() or [reselect(each, self.study_options) for each in side.studies()]
-        narrowed = [shared_with(study, [side]) for study in studies]
-        for study, warnings in narrowed:
-            for warning in warnings:
-                note(f"{study.name}: {warning}")
-        return [study for study, _ in narrowed]
-
-
-def prepared_scorers(studies: Sequence[Study], options: ScoringOptions) -> list[Scorer]:
-    scorers = [Scorer(study, options) for study in studies]
-    for scorer in scorers:
-        scorer.prepare()
-    return scorers
+    def _note_unused(self, sides: Mapping[Role, Side]) -> None:
+        for spec in self.sides:
+            if spec.template and not sides[spec.role].live:
+                raise UsageError(
+                    f"{sides[spec.role].name} only replays replies, so a template cannot change "
+                    "what it was asked."
+                )
+        live = any(side.live for side in sides.values())
+        if all(spec.is_stored for spec in self.sides) or (len(sides) > 1 and not live):
+            # A file of replies is read with these.
+            given = [replace(s.options, reply_column=None, encoding=None) for s in self.sides]
+            note_unused([*given, RunOptions(label=self.run_options.label)], "no model is asked")
+        if live and not self.studies and self.sides[0].is_stored:
+            note(
+                f"Asking the prompts and settings that {sides[self.sides[0].role].name} stored. "
+                "To test edited prompts or a new system prompt, name their file with --study."
+            )

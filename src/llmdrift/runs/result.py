@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from llmdrift.frames import Displayed
 from llmdrift.options import ScoringOptions, VerdictOptions
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.runs.sides import StoredSide
@@ -13,7 +14,7 @@ from llmdrift.studies import Study
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(Displayed):
     record: RunRecord
     studies: Sequence[StudyScores]
     spent: Mapping[str, Any] | None = None
@@ -26,7 +27,7 @@ class RunResult:
     def measured(self) -> bool:
         """False if errors took so many of a study's items that its score means little."""
         return all(
-            study.outcomes["error"] <= VerdictOptions.max_errors * len(study.scored)
+            VerdictOptions().tolerates(study.outcomes["error"], len(study.scored))
             for study in self.studies
         )
 
@@ -39,12 +40,28 @@ class RunResult:
             "repeats": self.record.repeats,
             "facts": {**self.record.identity, **self.record.facts},
             "spent": self.spent,
-            "studies": [study.to_dict() for study in self.studies],
+            "studies": [each.to_dict() | {"measures": measures_of(each)} for each in self.studies],
         }
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         for study in self.studies:
             yield from study.item_rows()
+
+
+def measures_of(scores: StudyScores) -> list[dict[str, Any]]:
+    """Each check, and time, tokens and cost where they are known."""
+    from llmdrift.stats.summary import summary_of
+
+    shown = (each for each in scores.columns.values() if each.kind != "also" or each.measure.gates)
+    return [
+        {
+            "name": column.measure.name,
+            "kind": column.kind,
+            "unit": column.measure.fitted_to(column.values).unit,
+            **summary_of(column.values),
+        }
+        for column in shown
+    ]
 
 
 def score_stored(

@@ -2,50 +2,78 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.models import Budget, Model
+from llmdrift.models import Budget, Model, Prices, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Slot
 from llmdrift.runs.asking import Asker
-from llmdrift.runs.requests import effective_settings
-from llmdrift.store import Part, RunRecord, Store
-from llmdrift.studies import Runner, Study
+from llmdrift.runs.requests import RequestMaker, effective_settings
+from llmdrift.store import RunRecord, RunStudy, Store
+from llmdrift.studies import Study, StudySpec
+from llmdrift.studies.selection import with_template
 from llmdrift.tables.offload import Offloader
-from llmdrift.terminal import note
+
+WEIGHTS = "weights"
+"""The key of `Model.weights_id` in a run's provenance."""
 
 
 class Side(ABC):
     name: str
     repeats: int
     record: RunRecord | None = None
+    prices = Prices()
+    live = False
+    """True if it makes new requests."""
+    interleaves = False
+    """True if it can take turns with other sides."""
+    in_flight = 0
+    """How many requests it works on at once."""
     _held: tuple[str, dict[Slot, Reply]] | None = None
+
+    @property
+    @abstractmethod
+    def spec(self) -> str:
+        """The MODEL that gave the replies."""
 
     @abstractmethod
     def stored(self, study: Study) -> dict[Slot, Reply]:
         """The replies that the store holds already."""
 
     @abstractmethod
-    def replies(self, study: Study) -> Mapping[Slot, Reply]:
-        """Replies to at least the items of `study`, asking for those that are missing."""
-
-    @abstractmethod
     def settings(self, study: Study) -> Mapping[str, Any] | None:
         """Everything that shaped the replies besides the model. None where that is unknown."""
 
-    def check_access(self) -> None:  # noqa: B027 - a stored run needs nothing
+    @abstractmethod
+    def opened_model(self) -> Model | None:
+        """For a metric that runs the weights itself. None if the model cannot be had."""
+
+    def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
+        """Replies to at least the items of `study`, asking for those that are missing."""
+        return self.held(study)
+
+    def held(self, study: Study) -> dict[Slot, Reply]:
+        """The replies so far. They are read once, as a study may be asked in many small steps."""
+        if self._held is None or self._held[0] != study.name:
+            self._held = study.name, self.stored(study)
+        return self._held[1]
+
+    def version_of(self, study: Study) -> Study:
+        """The study in this side's own wording."""
+        return study
+
+    def check(self, study: Study) -> None:  # noqa: B027 - a stored run needs nothing
+        """Raises if the model could not answer `study`."""
+
+    def check_access(self) -> None:  # noqa: B027
         """Raises if the model could not be asked."""
 
     def release(self) -> None:
         """Frees replies, weights and connections."""
         self._held = None
-
-    def _replies_of(self, study: Study) -> dict[Slot, Reply]:
-        """Read once for each study: an early-stopping test asks for many small subsets."""
-        if self._held is None or self._held[0] != study.name:
-            self._held = study.name, self.stored(study)
-        return self._held[1]
 
 
 class StoredSide(Side):
@@ -57,6 +85,12 @@ class StoredSide(Side):
         self.parts = store.parts(record.id)
         self.repeats = record.repeats
         self.name = f"run:{record.label or record.id}"
+        self.renamed: dict[str, Mapping[str, str | None]] = {}
+        """By study: for a stored id, the id that its question has now. None if it has none."""
+
+    @property
+    def spec(self) -> str:
+        return self.record.model
 
     def studies(self) -> list[Study]:
         return [self._store.study(part) for part in self.parts]
@@ -64,15 +98,15 @@ class StoredSide(Side):
     def stored_study(self, study: Study) -> Study:
         return self._store.study(self.part_for(study))
 
-    def runner_for(self, study: Study) -> Runner:
+    def runner_for(self, study: Study) -> StudySpec:
         return self._store.runner(self.part_for(study))
 
-    def unasked(self, study: Study) -> float:
-        """The share of the items of `study` that the run never got to."""
+    def unasked(self, study: Study) -> int:
+        """How many of the items of `study` the run never got to."""
         asked = {item for item, _, _ in self.replies(study)}
-        return sum(item.id not in asked for item in study.items) / len(study.items)
+        return sum(item.id not in asked for item in study.items)
 
-    def part_for(self, study: Study) -> Part:
+    def part_for(self, study: Study) -> RunStudy:
         """By name. A run of one study also stands for a renamed file, or another tool's task."""
         named = [part for part in self.parts if part.name == study.name]
         if named or len(self.parts) == 1:
@@ -81,59 +115,113 @@ class StoredSide(Side):
         raise UsageError(f"{self.name} does not hold {study.name}. Pick from its studies: {held}.")
 
     def stored(self, study: Study) -> dict[Slot, Reply]:
-        offload = Offloader()
-        return {slot: offload(reply) for slot, reply in self._store.replies(self.part_for(study))}
-
-    def replies(self, study: Study) -> Mapping[Slot, Reply]:
-        return self._replies_of(study)
+        offload, replies = Offloader(), self._store.replies(self.part_for(study))
+        if renamed := self.renamed.get(study.name):
+            moved = (((renamed.get(slot[0], slot[0]), *slot[1:]), reply) for slot, reply in replies)
+            replies = (((key, role, at), r) for (key, role, at), r in moved if key is not None)
+        return {slot: offload(reply) for slot, reply in replies}
 
     def settings(self, study: Study) -> Mapping[str, Any] | None:
         settings = self.part_for(study).settings
         return None if settings is None else {**settings, **self.record.facts}
 
+    def opened_model(self) -> Model | None:
+        # Only weights that made this very run: the record of an imported one may name anything.
+        weights, options = self.record.identity.get(WEIGHTS), self.record.options.get("model")
+        if weights is None or options is None or self.record.from_elsewhere:
+            return None
+        model = open_model(self.spec, ModelOptions(**options))
+        return model if model.weights_id() == weights else None
+
 
 class AskedSide(Side):
-    def __init__(self, model: Model, repeats: int, budget: Budget) -> None:
+    def __init__(
+        self,
+        model: Model,
+        repeats: int,
+        budget: Budget,
+        prices: Prices | None = None,
+        template: str | None = None,
+    ) -> None:
         self.model = model
         self.name = model.spec
         self.repeats = repeats
+        self.prices = prices or budget.prices
+        self.template = template
+        self.live = model.live
+        self.interleaves = model.live and model.interleaves
+        self.in_flight = model.in_flight if model.live else 0
         self.began_run = False
-        self._asker = Asker(model, repeats, budget)
+        self._asker = Asker(model, budget, self.prices)
         self._store: Store | None = None
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[str, RunStudy] = {}
+
+    @property
+    def spec(self) -> str:
+        return self.model.spec
 
     def store_as(self, store: Store, record: RunRecord, new: Sequence[Study] = ()) -> None:
         """Saves replies into `record`, which is first created if there are `new` studies."""
         if new:
-            store.add_run(record, [(study, self._declared(study), ()) for study in new])
+            store.add_run(record, [(self.version_of(s), self._declared(s), ()) for s in new])
             self.began_run = True
-        self._store, self.record = store, record
+        self._store, self.record, self.model.run = store, record, record.id
         self._parts = {part.name: part for part in store.parts(record.id)}
+        if not new and any(store.count_replies(part).replies for part in self._parts.values()):
+            self.model.has_answered = True
+
+    def repeat(self, times: int) -> None:
+        """From now on, each item is asked this many times."""
+        self.repeats = times
+        if self._store and self.record:
+            self._store.set_repeats(self.record.id, times)
+            self.record = replace(self.record, repeats=times)
 
     def stored(self, study: Study) -> dict[Slot, Reply]:
         part = self._parts.get(study.name)
         return dict(self._store.replies(part)) if self._store and part else {}
 
-    def replies(self, study: Study) -> Mapping[Slot, Reply]:
+    def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
         store, part = self._store, self._parts.get(study.name)
-        replies = self._replies_of(study)
+        replies = self.held(study)
 
         def save(new: Sequence[tuple[Slot, Reply]]) -> None:
             if store and part:
-                if self.model.live:  # before the reply, so that a kill cannot part the two
-                    self._save_facts()
+                if self.live:  # before the reply, so that a kill cannot part the two
+                    self._describe_run()
                 store.save_replies(part, new)
 
         try:
-            self._asker.ask(study, replies, save)
+            self._asker.ask(self.version_of(study), self.repeats, replies, save, quiet)
         finally:
-            self._save_facts()
+            self._describe_run()
         return replies
 
     def settings(self, study: Study) -> Mapping[str, Any] | None:
         declared = self._declared(study)
-        facts = self.record.facts if self.record else self.model.facts()
-        return None if declared is None else {**declared, **facts}
+        learnt = self.record.facts if self.record else self.model.compared_settings()
+        return None if declared is None else {**declared, **learnt}
+
+    def opened_model(self) -> Model:
+        return self.model
+
+    def version_of(self, study: Study) -> Study:
+        return with_template(study, self.template) if self.template else study
+
+    def check(self, study: Study) -> None:
+        study = self.version_of(study)
+        self.model.check(study)
+        if not self.live:
+            return
+        maker, has_prompts = RequestMaker(study, self.model.options, 1), False
+        for item in study.items:
+            for question in (each for each in study.questions if not each.needs):
+                self.model.check_request(request := maker.request(item, question, 0, item.row))
+                has_prompts = has_prompts or any(turn["content"] for turn in request.messages)
+        if not has_prompts:  # a log may have been imported without them
+            raise UsageError(
+                f"{study.name} holds no prompts to ask {self.spec}. Name them with --study FILE."
+            )
 
     def check_access(self) -> None:
         if self.record is None:  # a resumed run may have nothing left to ask
@@ -144,41 +232,24 @@ class AskedSide(Side):
         self._asker.close()
 
     def _declared(self, study: Study) -> dict[str, Any] | None:
-        if self.model.live:
+        if self.live:
             return effective_settings(study, self.model.options)
         return effective_settings(study, ModelOptions()) if self.model.follows_study else None
 
-    def _save_facts(self) -> None:
+    @cached_property
+    def _weights(self) -> dict[str, str | None]:
+        return {WEIGHTS: self.model.weights_id()}
+
+    def _describe_run(self) -> None:
         if not (self._store and self.record):
             return
         # A resumed run that asks nothing has learnt nothing, and must not forget.
-        facts = {**self.record.facts, **_known(self.model.facts())}
-        identity = {**self.record.identity, **_known(self.model.identity())}
-        if (facts, identity) != (self.record.facts, self.record.identity):
-            self._store.describe_run(self.record.id, facts, identity)
+        settings = {**self.record.facts, **_known(self.model.compared_settings())}
+        provenance = {**self.record.identity, **_known(self.model.provenance() | self._weights)}
+        if (settings, provenance) != (self.record.facts, self.record.identity):
+            self._store.describe_run(self.record.id, settings, provenance)
             self.record = self._store.find_run(self.record.id)
 
 
-def new_side(model: Model, studies: Sequence[Study], repeats: int, budget: Budget) -> AskedSide:
-    for study in studies:
-        model.check(study)
-        if model.live and not _has_prompts(study):
-            raise UsageError(
-                f"{study.name} holds no prompts to ask {model.spec}. Name them with --study FILE."
-            )
-    most = model.most_repeats()
-    if most is not None and repeats > most:
-        # Copies of one reply would pass for a model with no noise.
-        note(f"{model.spec} holds {most} of the {repeats} repeats that were asked for.")
-        repeats = most
-    return AskedSide(model, repeats, budget)
-
-
-def _has_prompts(study: Study) -> bool:
-    """A log may have been imported without them."""
-    asked = (message for item in study.items for message in study.questions[0].messages(item.row))
-    return any(message["content"] for message in asked)
-
-
-def _known(facts: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in facts.items() if value not in (None, [], {})}
+def _known(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value not in (None, [], {})}

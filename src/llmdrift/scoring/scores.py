@@ -150,11 +150,12 @@ class StudyScores:
     def to_dict(self) -> dict[str, Any]:
         from llmdrift.stats import mean_interval
 
+        bounds = self.main.fitted_to(self.item_values).bounds
         return {
             "study": self.study.name,
             "n": self.n,
             "score": self.score,
-            "ci": list(mean_interval(self.item_values)) if self.n else None,
+            "ci": list(mean_interval(self.item_values, bounds=bounds)) if self.n else None,
             "measure": self.measure,
             "better": self.better,
             "scoring": self.scoring,

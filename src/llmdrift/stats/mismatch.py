@@ -6,7 +6,9 @@ from functools import cache
 from math import comb
 
 import numpy as np
+from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
 Answers = Sequence[Hashable]
 """One model's answers to one item, one for each repeat."""
 
@@ -39,7 +41,10 @@ def excess_p(pairs: Sequence[tuple[Answers, Answers]], seed: int = 0) -> float:
     totals = np.zeros(_RESAMPLES)
     for pattern, items in sorted(patterns.items()):
         agreements, chances = _relabelled(*pattern)
-        totals += rng.multinomial(items, chances, _RESAMPLES) @ np.array(agreements)
+        if items < len(chances):
+            totals += rng.choice(agreements, (items, _RESAMPLES), p=chances).sum(axis=0)
+        else:
+            totals += rng.multinomial(items, chances, _RESAMPLES) @ agreements
     return (1 + int((totals <= observed + 1e-9 * len(pairs)).sum())) / (1 + _RESAMPLES)
 
 
@@ -47,20 +52,25 @@ def _agreements(first: Answers, second: Answers) -> int:
     return sum(map(second.count, first))
 
 
+def _fair_binomial(count: int) -> Floats:
+    return np.array([comb(count, take) / 2**count for take in range(count + 1)])
+
+
 @cache
-def _relabelled(counts: tuple[int, ...], size: int) -> tuple[list[float], list[float]]:
+def _relabelled(counts: tuple[int, ...], size: int) -> tuple[Floats, Floats]:
     """The exact distribution of agreement when `size` of these answers go to the first model."""
-    ways = Counter({(0, 0): 1})
-    for count in counts:
-        extended: Counter[tuple[int, int]] = Counter()
-        for (taken, agreements), number in ways.items():
-            for take in range(min(count, size - taken) + 1):
-                key = (taken + take, agreements + take * (count - take))
-                extended[key] += number * comb(count, take)
-        ways = extended
-    total = sum(counts)
-    whole = {agreements: number for (taken, agreements), number in ways.items() if taken == size}
-    return (
-        [agreements / (size * (total - size)) for agreements in whole],
-        [number / comb(total, size) for number in whole.values()],
-    )
+    # A state is how many answers were taken, and how many pairs of them agree across the models.
+    states, weights = np.zeros(1, dtype=np.int64), np.ones(1)
+    width = sum(counts) + 1
+    for count in (each for each in counts if each > 1):
+        take = np.arange(count + 1)
+        extended = np.add.outer(states, take * (count - take) * width + take).ravel()
+        states, index = np.unique(extended, return_inverse=True)
+        weights = np.bincount(index, np.outer(weights, _fair_binomial(count)).ravel()).astype(float)
+    # Answers that came only once agree with nothing: they just fill the first model's share.
+    agreements, taken = np.divmod(states, width)
+    once, wanted = counts.count(1), size - taken
+    possible = (wanted >= 0) & (wanted <= once)
+    weights = weights[possible] * _fair_binomial(once)[wanted[possible]]
+    values, index = np.unique(agreements[possible], return_inverse=True)
+    return values / (size * (width - 1 - size)), np.bincount(index, weights) / weights.sum()

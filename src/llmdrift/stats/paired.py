@@ -10,11 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Clusters = NDArray[np.intp]
+"""For each item, the number of its cluster."""
 
 POWER = 0.8
 _ENUMERATE_UP_TO = 16
 _RESAMPLES = 19_999
-_RESAMPLE_UP_TO = 500
+_RESAMPLE_UP_TO = 100
+_SUBSETS = 3_999
+_SUBSETS_UP_TO = 500
 _normal_quantile = NormalDist().inv_cdf
 
 
@@ -88,30 +92,70 @@ def _last_true(holds: Callable[[float], bool], low: float, high: float) -> float
     return low
 
 
+def t_quantile(level: float, freedom: int) -> float:
+    """Fisher's expansion spares the import of SciPy, where it is good to six digits."""
+    if freedom < 30:
+        from scipy import special
+
+        return float(special.stdtrit(freedom, level))
+    z = _normal_quantile(level)
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return float(sum(term / freedom**power for power, term in enumerate(terms)))
+
+
 def padded_t_interval(differences: Floats, span: float, alpha: float = 0.05) -> tuple[float, float]:
     """A t interval whose variance counts two more items, which moved by `span` each way.
 
     A plain t interval is far too narrow when few items move: the sample has not seen a large move
     yet. The padding is Bonett and Price's (2012) adjustment, carried over to graded scores.
     """
-    from scipy import special
-
     padded = np.append(differences, [-span, span])
-    quantile = float(special.stdtrit(len(padded) - 1, 1 - alpha / 2))
+    quantile = t_quantile(1 - alpha / 2, len(padded) - 1)
     half = quantile * float(padded.std(ddof=1)) / math.sqrt(len(differences))
     mean = float(differences.mean())
-    return max(-span, mean - half), min(span, mean + half)
+    return mean - half, mean + half
+
+
+def sign_flip_interval(sums: Floats, sizes: Floats, alpha: float, seed: int) -> tuple[float, float]:
+    """The shifts that the sign-flip test accepts: quantiles of subset means (Hartigan, 1969)."""
+    if len(sums) > _SUBSETS_UP_TO:
+        mean = float(sums.sum() / sizes.sum())
+        spread = float(np.linalg.norm(sums - mean * sizes) / sizes.sum())
+        half = -_normal_quantile(alpha / 2) * spread
+        return mean - half, mean + half
+    subsets = np.random.default_rng(seed).random((_SUBSETS, len(sums))) < 0.5
+    subsets = subsets[subsets.any(axis=1)]
+    low, high = np.quantile(subsets @ sums / (subsets @ sizes), [alpha / 2, 1 - alpha / 2])
+    return float(low), float(high)
+
+
+def by_cluster(differences: Floats, clusters: Clusters | None) -> tuple[Floats, Floats]:
+    """Each cluster's sum and size. Without clusters, an item is one."""
+    if clusters is None:
+        return differences, np.ones(len(differences))
+    _, index, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+    return np.round(np.bincount(index, differences), 12).astype(float), sizes.astype(float)
+
+
+def fewest_moves(alpha: float) -> int:
+    """So many items, all moving one way, just reach significance."""
+    return math.ceil(math.log2(2 / alpha))
 
 
 def smallest_detectable(
     n: int, variance: float, alpha: float = 0.05, span: float = 1
 ) -> float | None:
     """The change that `n` items show with 80% power, or None if they are too few to show any."""
-    fewest_moves = math.ceil(math.log2(2 / alpha))  # all one way, they just reach significance
-    if n < fewest_moves:
+    if n < (fewest := fewest_moves(alpha)):
         return None
     floor = span * _last_true(
-        lambda rate: binomial_at_most(fewest_moves - 1, n, rate) >= 1 - POWER, 0.0, 1.0
+        lambda rate: binomial_at_most(fewest - 1, n, rate) >= 1 - POWER, 0.0, 1.0
     )
     z = _normal_quantile(POWER) - _normal_quantile(alpha / 2)
     return min(span, max(floor, z * math.sqrt(variance / n) + span / n))
@@ -128,9 +172,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def verdict(
     delta: float, ci: Sequence[float], p_value: float, margin: float, alpha: float, better: str
 ) -> str:
-    if -margin < ci[0] and ci[1] < margin:
+    if (-margin < ci[0] and ci[1] < margin) or ci[0] == ci[1] == 0:
         return "equivalent"
-    if p_value > alpha:
+    if p_value > alpha or ci[0] <= 0 <= ci[1]:
         return "inconclusive"
     return direction(delta, better)
 
@@ -141,6 +185,56 @@ def direction(delta: float, better: str) -> Literal["improved", "regressed", "ch
     return "improved" if (delta > 0) == (better == "higher") else "regressed"
 
 
+def difference(
+    before: Floats,
+    after: Floats,
+    bounds: Sequence[float] | None,
+    *,
+    alpha: float = 0.05,
+    better: str = "higher",
+    seed: int = 0,
+    clusters: Clusters | None = None,
+) -> dict[str, Any]:
+    """The mean difference, its interval and its test. `bounds` is None for a scale without any."""
+    differences = np.round(after - before, 12)
+    n, down, up = len(differences), int((differences < 0).sum()), int((differences > 0).sum())
+    sums, sizes = by_cluster(differences, clusters)
+    delta, p_value = float(differences.mean()), permutation_p(sums, seed)
+    # A cluster counts as one item, weighted by its size.
+    units = differences if len(sums) == n else delta + (sums - delta * sizes) / sizes.mean()
+    span = float(bounds[1] - bounds[0]) if bounds else _plausible_move(before, differences)
+    yes_no = span == 1 and all(np.isin(side, (0, 1)).all() for side in (before, after))
+    if yes_no and len(sums) == n:
+        ci, test = score_interval(down, up, n, alpha), "exact McNemar"
+    else:
+        ci = padded_t_interval(units, span * float(sizes @ sizes) * len(sums) / n**2, alpha)
+        ci = (max(-span, ci[0]), min(span, ci[1])) if bounds else ci
+        if p_value <= alpha and ci[0] <= 0 <= ci[1]:
+            # The padding guards claims of sameness. It must not hide a direction that is shown.
+            low, high = sign_flip_interval(sums, sizes, alpha, seed)
+            ci = (min(low, delta), ci[1]) if delta > 0 else (ci[0], max(high, delta))
+        elif p_value > alpha:
+            ci = min(ci[0], 0.0), max(ci[1], 0.0)
+        test = "paired permutation" + (f", {len(sums):,} clusters" if len(sums) < n else "")
+    return {
+        "n": n,
+        "baseline": float(before.mean()),
+        "candidate": float(after.mean()),
+        "delta": delta,
+        "ci": list(ci),
+        "p_value": p_value,
+        "test": test,
+        "regressed": up if better == "lower" else down,
+        "improved": down if better == "lower" else up,
+        "detectable": smallest_detectable(len(units), float(units.var()), alpha, span),
+    }
+
+
+def _plausible_move(before: Floats, differences: Floats) -> float:
+    """Without bounds, an unseen item may move as far as any that was seen, or by a whole score."""
+    return float(max(np.abs(differences).max(), np.abs(before).mean()))
+
+
 def compare(
     baseline: ArrayLike,
     candidate: ArrayLike,
@@ -149,34 +243,32 @@ def compare(
     alpha: float = 0.05,
     better: str = "higher",
     seed: int = 0,
+    relative: bool = False,
+    clusters: ArrayLike | None = None,
 ) -> dict[str, Any]:
-    """`baseline[i]` and `candidate[i]` score the same item."""
+    """`baseline[i]` and `candidate[i]` score the same item.
+
+    `relative` is for a scale without bounds, such as cost: `margin` is then a share of the
+    baseline's mean. Items with the same label in `clusters` count as one.
+    """
     before, after = np.asarray(baseline, dtype=float), np.asarray(candidate, dtype=float)
     _check(before, after, margin, alpha, better)
-    differences = np.round(after - before, 12)
-    n, down, up = len(differences), int((differences < 0).sum()), int((differences > 0).sum())
-    scores = np.concatenate([before, after])
-    yes_no = bool(np.isin(scores, (0, 1)).all())
-    span = float(max(scores.max(), 1) - min(scores.min(), 0))
-    ci = (
-        score_interval(down, up, n, alpha)
-        if yes_no
-        else padded_t_interval(differences, span, alpha)
+    if clusters is not None and np.shape(clusters) != before.shape:
+        raise ValueError("Give one cluster label for each item.")
+    numbered = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    bounds = min(before.min(), after.min(), 0), max(before.max(), after.max(), 1)
+    found = difference(
+        before,
+        after,
+        None if relative else bounds,
+        alpha=alpha,
+        better=better,
+        seed=seed,
+        clusters=numbered,
     )
-    delta, p_value = float(differences.mean()), permutation_p(differences, seed)
-    return {
-        "n": n,
-        "baseline": float(before.mean()),
-        "candidate": float(after.mean()),
-        "delta": delta,
-        "ci": list(ci),
-        "p_value": p_value,
-        "test": "exact McNemar" if yes_no else "paired permutation",
-        "regressed": up if better == "lower" else down,
-        "improved": down if better == "lower" else up,
-        "detectable": smallest_detectable(n, float(differences.var()), alpha, span),
-        "verdict": verdict(delta, ci, p_value, margin, alpha, better),
-    }
+    margin *= abs(found["baseline"]) if relative else 1
+    decided = verdict(found["delta"], found["ci"], found["p_value"], margin, alpha, better)
+    return found | {"verdict": decided}
 
 
 def _check(before: Floats, after: Floats, margin: float, alpha: float, better: str) -> None:

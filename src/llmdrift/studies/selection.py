@@ -9,6 +9,8 @@ from itertools import chain, islice, zip_longest
 from llmdrift.errors import UsageError
 from llmdrift.options import StudyOptions, flag_of
 from llmdrift.records import Item
+from llmdrift.studies.choices import with_right_choices
+from llmdrift.studies.few_shot import with_examples
 from llmdrift.studies.study import Study
 from llmdrift.studies.template import as_text
 
@@ -23,7 +25,7 @@ def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
 
 
 def select(study: Study, options: StudyOptions) -> Study:
-    study = _with_given(study, options)
+    study = whole = with_right_choices(_with_given(study, options))
     items, sample = study.items, study.runner.sample
     if sample and not options.full and len(items) > sample.over:
         items = shuffled(items, options.data_seed)[: sample.size]
@@ -31,7 +33,8 @@ def select(study: Study, options: StudyOptions) -> Study:
         items = shuffled(items, options.data_seed)  # the first rows of such sets are not typical
     if options.limit is not None and options.limit < len(items):
         items = _first(items, options.limit, study.runner.balance)
-    return study if items is study.items else study.with_items(items)
+    chosen = study if items is study.items else study.with_items(items)
+    return with_examples(chosen, whole, options.data_seed)
 
 
 def _with_given(study: Study, options: StudyOptions) -> Study:
@@ -41,6 +44,15 @@ def _with_given(study: Study, options: StudyOptions) -> Study:
         return study
     runner = study.runner.model_copy(update=changes)
     return Study.from_rows(runner, (item.row for item in study.items), study.folder)
+
+
+def with_template(study: Study, template: str) -> Study:
+    """The same items in another wording."""
+    if study.runner.prompts:
+        raise UsageError(f"{study.name} asks several prompts of each item, and a template is one.")
+    reworded = replace(study, runner=study.runner.model_copy(update={"prompt": template}))
+    reworded.__dict__.update(columns=study.columns)
+    return reworded
 
 
 def reselect(stored: Study, options: StudyOptions) -> Study:

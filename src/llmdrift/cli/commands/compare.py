@@ -1,6 +1,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,28 +15,32 @@ from llmdrift.cli.outputs import (
     show_estimate,
     write_items,
 )
-from llmdrift.comparison import ComparePlan, Comparison, FailOn
+from llmdrift.comparison import ComparePlan, Comparisons
+from llmdrift.comparison.figures import ComparisonFigures
 from llmdrift.errors import MeasurementError
+from llmdrift.figures import FigureFiles
 from llmdrift.files import check_writable, write_text
 from llmdrift.options import (
     BudgetOptions,
+    GateOptions,
     ModelOptions,
     OptionGroup,
     RunOptions,
     ScoringOptions,
+    SideOptions,
     StudyOptions,
     VerdictOptions,
     option,
 )
+from llmdrift.options.side import for_each_candidate
 from llmdrift.reports.withholding import shown
 from llmdrift.terminal import note, prints_to_stderr
 
 
 @dataclass(frozen=True)
 class ReportOptions(OptionGroup):
-    fail_on: FailOn | None = option(
-        None, "Exit with status 1 on this verdict.", choices=("regression", "change")
-    )
+    topic = "Reports"
+
     html: Path | None = option(None, "Write a self-contained report.", metavar="FILE")
     markdown: Path | None = option(None, "Write a pull-request comment.", metavar="FILE")
     junit: Path | None = option(None, "Write JUnit XML, a test for each study.", metavar="FILE")
@@ -47,79 +51,87 @@ class ReportOptions(OptionGroup):
 def command(
     *,
     baseline: Annotated[str, typer.Argument(metavar="BASELINE")],
-    candidate: Annotated[str, typer.Argument(metavar="CANDIDATE")],
+    candidates: Annotated[list[str], typer.Argument(metavar="CANDIDATE...")],
     study: Studies = None,
-    report: ReportOptions,
-    verdict: VerdictOptions,
-    study_options: StudyOptions,
-    scoring: ScoringOptions,
-    both: ModelOptions,
-    first: Annotated[ModelOptions, Prefixed("baseline_")],
-    second: Annotated[ModelOptions, Prefixed("candidate_")],
-    run_options: RunOptions,
-    budget: BudgetOptions,
     dry_run: DryRun = False,
     items: ItemsFile = None,
     show_sensitive: ShowSensitive = False,
     as_json: AsJson = False,
+    report: ReportOptions,
+    figures: FigureFiles,
+    gate: GateOptions,
+    verdict: VerdictOptions,
+    study_options: StudyOptions,
+    scoring: ScoringOptions,
+    both: ModelOptions,
+    first: Annotated[SideOptions, Prefixed("baseline_")],
+    others: Annotated[dict[str, list[Any]], Prefixed("candidate_", each_of=SideOptions)],
+    run_options: RunOptions,
+    budget: BudgetOptions,
 ) -> None:
-    """Say whether CANDIDATE differs from BASELINE, by how much, and why.
+    """Say whether each CANDIDATE differs from BASELINE, by how much, and why.
 
-    Each is openai:NAME[@URL], hf:REPO, recorded:NAME, file:PATH, run:ID or py:module:function.
-    Stored runs bring their own studies.
+    Each is openai:NAME[@URL], anthropic:NAME, responses:NAME, gemini:NAME, hf:REPO, recorded:NAME,
+    file:PATH, run:ID or py:module:function. Stored runs bring their own studies.
 
-    The options from --system to --label-map apply to both sides. For one side, add a prefix:
+    The options of the model, --template and the prices apply to all sides. For one side, add a
+    prefix. Repeat a candidate's option to give each candidate its own, or to try several:
 
     \b
-      --baseline-base-url URL  --candidate-api-key-env VARIABLE  --candidate-system TEXT
+      --baseline-base-url URL  --baseline-price-in 2.5  --candidate-system A --candidate-system B
     """
-    check_items_file(items, [baseline, candidate, *(study or ())])
+    check_items_file(items, [baseline, *candidates, *(study or ())])
+    figures.check([*(study or ()), items])
     for path in filter(None, (report.html, report.markdown, report.junit)):
         check_writable(path)
     plan = ComparePlan(
         stored_spec(baseline),
-        stored_spec(candidate),
+        [stored_spec(each) for each in candidates],
         study or (),
         study_options,
         scoring,
         both,
         first,
-        second,
+        for_each_candidate(others, len(candidates)),
         run_options,
         budget,
         verdict,
+        gate,
     )
     if dry_run:
         show_estimate(plan.estimate(), as_json)
         return
     with prints_to_stderr():
-        comparison = plan.execute()
+        found = plan.execute_all()
     try:
-        _print(comparison, report.examples, show_sensitive, as_json)
+        _print(found, report.examples, show_sensitive, as_json)
     finally:  # a closed pipe must not cost the files
-        write_items(items, comparison.item_rows())
-        _write_reports(comparison, report, show_sensitive)
-    _apply_gate(comparison, report.fail_on)
+        write_items(items, (found if len(found) > 1 else found[0]).item_rows())
+        _write_reports(found, report, show_sensitive)
+        figures.write(ComparisonFigures(found))
+    _apply_gate(found)
 
 
-def _print(
-    comparison: Comparison, examples: int | None, show_sensitive: bool, as_json: bool
-) -> None:
+def _print(found: Comparisons, examples: int | None, show_sensitive: bool, as_json: bool) -> None:
     if as_json:
-        studies = [shown(study, show_sensitive) for study in comparison.studies]
-        result = replace(comparison, studies=studies).to_dict()
-        print_json(result)
-        for warning in result["warnings"]:
+        public = Comparisons(
+            [replace(c, studies=[shown(s, show_sensitive) for s in c.studies]) for c in found]
+        )
+        print_json((public if len(found) > 1 else public[0]).to_dict())
+        for warning in dict.fromkeys(w for c in public for s in c.studies for w in s.warnings):
             note(f"Warning: {warning}")
         return
-    from llmdrift.reports.console.comparison import print_comparison
+    from llmdrift.reports.console.comparison import print_comparison, print_comparisons
 
-    if examples is None:
-        examples = 3 // len(comparison.studies)
-    print_comparison(comparison, examples, show_sensitive)
+    if len(found) > 1:
+        print_comparisons(found, examples or 0, show_sensitive)
+    else:
+        usual = 3 // len(found[0].studies)
+        print_comparison(found[0], usual if examples is None else examples, show_sensitive)
 
 
-def _write_reports(comparison: Comparison, report: ReportOptions, show_sensitive: bool) -> None:
+def _write_reports(found: Comparisons, report: ReportOptions, show_sensitive: bool) -> None:
+    comparison = found[0]
     if report.html:
         from llmdrift.reports.html import render_html
 
@@ -132,19 +144,27 @@ def _write_reports(comparison: Comparison, report: ReportOptions, show_sensitive
     if report.junit:
         from llmdrift.reports.junit import render_junit
 
-        write_text(report.junit, render_junit(comparison, report.fail_on))
+        write_text(report.junit, render_junit(comparison))
 
 
-def _apply_gate(comparison: Comparison, fail_on: FailOn | None) -> None:
-    if invalid := [study for study in comparison.studies if study.verdict == "invalid"]:
-        hint = f" To ask again, repeat the command with --resume {comparison.resumable}"
-        raise MeasurementError(
-            f"Too few items of {', '.join(study.name for study in invalid)} could be compared."
-            + (hint if comparison.resumable and any(study.errors for study in invalid) else "")
-        )
-    for study in comparison.studies:
-        if fail_on == "regression" and study.verdict == "changed":
-            note(f"{study.name} changed, but has no better direction: --better gives it one.")
-    if tripped := comparison.tripped(fail_on):
-        note(f"Gate failed: {', '.join(f'{each.name} {each.verdict}' for each in tripped)}.")
+def _apply_gate(found: Comparisons) -> None:
+    studies = [
+        (f"{study.name} of {each.candidate}" if len(found) > 1 else study.name, each, study)
+        for each in found
+        for study in each.studies
+    ]
+    if invalid := [(name, study) for name, _, study in studies if study.verdict == "invalid"]:
+        lines = [f"{name} is invalid. {study.reason}" for name, study in invalid]
+        if found[0].resumable and any(study.errors for _, study in invalid):
+            lines.append(f"To ask again, repeat the command with --resume {found[0].resumable}")
+        raise MeasurementError("\n".join(lines))
+    failures = []
+    for name, comparison, study in studies:
+        gate = comparison.gate_of(study)
+        if failed := gate.failures(study):
+            failures.append(f"{name} {'; '.join(failed)}")
+        elif blind_spot := gate.blind_spot(study):
+            note(f"{name}: {blind_spot}")
+    if failures:
+        note(f"Gate failed: {', '.join(failures)}.")
         raise typer.Exit(GATE_TRIPPED)

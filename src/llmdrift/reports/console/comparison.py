@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.text import Text
 
-from llmdrift.comparison import Comparison, Difference, Pair, StudyComparison
-from llmdrift.options import VerdictOptions
+from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
+from llmdrift.comparison.units import NOTHING
 from llmdrift.reports import wording
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.withholding import shown
@@ -22,64 +22,112 @@ VERDICT_STYLES = {
     "invalid": "bold magenta",
 }
 _MOST_SLICES = 6
+_MOST_FIELDS = 6
+_MOST_REASON = 300
 
 
-def print_comparison(comparison: Comparison, examples: int, show_sensitive: bool) -> None:
-    out = console()
+def print_comparison(
+    comparison: Comparison, examples: int, show_sensitive: bool, out: Console | None = None
+) -> None:
+    out = out or console()
     out.print(text(f"{comparison.baseline} → {comparison.candidate}", "bold"), soft_wrap=True)
-    for study in (shown(each, show_sensitive) for each in comparison.studies):
+    for study in comparison.studies:
         out.print()
-        for block in _study(study, comparison.options):
-            out.print(block, soft_wrap=isinstance(block, Text))
-        if pairs := study.examples(examples):
-            out.print(text("\nChanged items", "bold"))
-            hidden = study.sensitive and not show_sensitive
-            out.print(indented(HIDDEN if hidden else _examples(study, pairs, out.width)))
-        for warning in study.warnings:
-            out.print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
+        print_study(study, comparison.gate_of(study), examples, show_sensitive, out)
     if len(comparison.studies) > 1:
         out.print()
         out.print(_overview(comparison))
 
 
-def _study(study: StudyComparison, options: VerdictOptions) -> Iterator[RenderableType]:
+def print_comparisons(
+    comparisons: Comparisons, examples: int, show_sensitive: bool, out: Console | None = None
+) -> None:
+    out = out or console()
+    for each in comparisons:
+        print_comparison(each, examples, show_sensitive, out)
+        out.print()
+    out.print(text(f"Candidates against {comparisons[0].baseline}, best first", "bold"))
+    out.print(_ranking(comparisons))
+
+
+def print_study(
+    whole: StudyComparison, gate: Gate, examples: int, show_sensitive: bool, out: Console
+) -> None:
+    study, hidden = shown(whole, show_sensitive), whole.sensitive and not show_sensitive
+    for block in (*_headline(study, gate), *_causes(study), *_tables(study)):
+        out.print(block, soft_wrap=isinstance(block, Text))
+    misread = study.pairs[:1] if study.main and study.main.at_worst else []
+    if pairs := (misread if study.verdict == "invalid" else []) or study.examples(examples):
+        out.print(text("\nChanged items" if pairs is not misread else "\nFor example", "bold"))
+        out.print(indented(HIDDEN if hidden else _examples(study, list(pairs), out.width)))
+    for warning in study.warnings:
+        out.print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
+    if failures := gate.failures(study):
+        out.print(text(f"Gate failed: {'; '.join(failures)}.", "bold red"), soft_wrap=True)
+
+
+def _headline(study: StudyComparison, gate: Gate) -> Iterator[RenderableType]:
     scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
-    yield text(f"{study.name}{scoring}: ", "bold") + _verdict(study)
+    yield text(f"{study.name}{scoring}: ", "bold") + _verdict(study.verdict)
+    yield from (text(f"  {alert}", "bold yellow") for alert in wording.alerts(study, gate))
     if found := study.difference:
-        yield text(f"  {study.measure.capitalize()} {wording.headline(found, options.alpha)}")
-        yield text(f"  {wording.evidence(study, found)}")
-    for line in filter(None, [wording.mismatch(study), wording.meaning(study, options)]):
-        yield text(f"  {line}")
-    if study.causes:
+        name = study.measure[:1].upper() + study.measure[1:]
+        yield text(f"  {name} {wording.headline(found, study.options.alpha)}")
+    yield from (text(f"  {line}") for line in wording.details(study))
+
+
+def _causes(study: StudyComparison) -> Iterator[RenderableType]:
+    if study.causes and study.difference:
+        measure = study.difference.measure
         yield text("\nWhy", "bold")
         rows = (
             (
                 c.kind.replace("_", " "),
-                "" if c.delta is None else wording.points(c.delta),
+                "" if c.delta is None else wording.points(c.delta, measure),
                 c.summary,
             )
             for c in study.causes
         )
         yield indented(table(None, rows, right=[1]))
+
+
+def _tables(study: StudyComparison) -> Iterator[RenderableType]:
+    checks = [each for each in study.measures if each.kind != "usage"]
+    if checks:
+        yield text("\nChecks", "bold")
+        rows = ((m.name, _verdict(m.verdict), *_figures(m.difference)) for m in checks)
+        yield indented(table(None, rows, right=range(2, 7)))
+    if moved := [each for each in study.fields if each.p_adjusted <= study.options.alpha]:
+        yield from _breakdown("Fields that moved", moved[:_MOST_FIELDS], len(moved) - _MOST_FIELDS)
+    named = {study.measure, *(each.name for each in checks)}
     clearest = sorted(study.slices, key=lambda each: each.p_value)[:_MOST_SLICES]
-    if breakdown := [*study.also, *(each for each in study.slices if each in clearest)]:
-        more = len(study.slices) - len(clearest)
-        yield text("\nBreakdown" + (f" ({more} more slices in --json)" if more else ""), "bold")
-        yield indented(table(None, map(_difference_row, breakdown), right=[1, 2, 3, 4, 5]))
+    breakdown = [each for each in study.also if each.name not in named]
+    if breakdown := [*breakdown, *(each for each in study.slices if each in clearest)]:
+        yield from _breakdown("Breakdown", breakdown, len(study.slices) - len(clearest))
+    if usage := list(wording.usage_rows(study)):
+        yield text("")
+        header = ("For each item", "Mean", "Median", "p95", "Change", "")
+        yield indented(table(header, usage, right=range(1, 5)))
 
 
-def _verdict(study: StudyComparison) -> Text:
-    return text(study.verdict, VERDICT_STYLES[study.verdict])
+def _breakdown(title: str, rows: list[Difference], more: int) -> Iterator[RenderableType]:
+    yield text(f"\n{title}" + (f" ({more} more in --json)" if more > 0 else ""), "bold")
+    cells = ((wording.label(each), *_figures(each)) for each in rows)
+    yield indented(table(None, cells, right=range(1, 6)))
 
 
-def _difference_row(found: Difference) -> tuple[str, ...]:
-    name = f"{found.column} = {excerpt(found.name, 30)}" if found.column else found.name
+def _verdict(verdict: str) -> Text:
+    return text(verdict, VERDICT_STYLES[verdict])
+
+
+def _figures(found: Difference | None) -> tuple[str, ...]:
+    if found is None:
+        return (NOTHING,) * 5
     return (
-        name,
         f"n = {found.n:,}",
         wording.movement(found),
-        wording.points(found.delta),
-        f"({wording.interval(found.ci)})",
+        wording.points(found.delta, found.measure),
+        f"({wording.interval(found.ci, found.measure)})",
         wording.p_value(found.p_adjusted),
     )
 
@@ -90,7 +138,7 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
     for pair in pairs:
         before, after = pair.contrast()
         prompts = "\n".join(excerpt(each.prompt, room) for each in before.attempt.exchanges)
-        about = [study.cause_of.get(pair.item.id, "answer")]
+        about = [*filter(None, [study.cause_of.get(pair.item.id)]), *study.moved_checks(pair)]
         about += [f"expected {excerpt(pair.item.reference, 20)}"] if pair.item.reference else []
         cell = text(", ".join(about) + "\n", "dim") + text(prompts)
         rows.append((cell, _reply(before, room), _reply(after, room)))
@@ -100,13 +148,17 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
 def _reply(scored: Scored, room: int) -> Text:
     read = scored.score.detail or (scored.answer if scored.outcome == "ok" else scored.outcome)
     said = "\n".join(excerpt(each.reply.text, room) for each in scored.attempt.exchanges)
-    return text(f"{excerpt(read or '', 30)}\n", "dim") + text(said)
+    reason = f"\n{excerpt(scored.score.reason, _MOST_REASON)}" if scored.score.reason else ""
+    return text(f"{excerpt(read or '', 30)}\n", "dim") + text(said) + text(reason, "italic")
 
 
 def _overview(comparison: Comparison) -> RenderableType:
-    rows = (
-        (s.name, _verdict(s), *(_difference_row(s.difference)[1:] if s.difference else ()))
-        for s in comparison.studies
-    )
-    header = ("Study", "Verdict", "Items", "Score", "Points", "Interval", "Corrected")
-    return table(header, rows, right=[2, 3, 4, 5, 6])
+    rows = ((s.name, _verdict(s.verdict), *_figures(s.difference)) for s in comparison.studies)
+    header = ("Study", "Verdict", "Items", "Score", "Change", "Interval", "Corrected")
+    return table(header, rows, right=range(2, 7))
+
+
+def _ranking(comparisons: Comparisons) -> RenderableType:
+    header, rows = wording.ranking(comparisons)
+    styled = ([_verdict(c) if c in VERDICT_STYLES else c for c in row] for row in rows)
+    return table(header, styled, right=range(header.index("Verdict") + 1, len(header)))

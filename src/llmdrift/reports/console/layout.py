@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TextIO
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -24,9 +25,14 @@ class _Console(Console):
         raise BrokenPipeError
 
 
-def console() -> Console:
+def console(file: TextIO | None = None) -> Console:
+    """By default, it writes to stdout."""
     plain = _Console(markup=False, emoji=False, highlight=False)
-    if not sys.stdout.isatty():
+    if file:
+        plain = _Console(
+            file=file, color_system=None, force_jupyter=False, markup=False, emoji=False
+        )
+    if file or not sys.stdout.isatty():
         plain.width = max(plain.width, _PIPED_WIDTH)
     return plain
 

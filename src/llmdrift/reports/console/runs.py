@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.text import Text
 
+from llmdrift.comparison.units import amount
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.wording import NOTHING, percent
 from llmdrift.runs import Estimate, RunResult
 from llmdrift.runs.estimate import ASSUMED_CHURN
-from llmdrift.scoring import HIDDEN, Exchange, Scored, StudyScores
+from llmdrift.scoring import HIDDEN, Exchange, Measure, Scored, StudyScores
 from llmdrift.stats import mean_interval
+from llmdrift.stats.summary import summary_of
 from llmdrift.terminal import excerpt
 
 _EXCERPT = 400
 
 
-def print_run(result: RunResult) -> None:
-    out, record = console(), result.record
+def print_run(result: RunResult, out: Console | None = None) -> None:
+    out, record = out or console(), result.record
     label = f" ({record.label})" if record.label else ""
     out.print(text(f"Run {record.id}{label}: {record.model}\n", "bold"), soft_wrap=True)
     header = ("Study", "Measure", "n", "Score", "95% interval", "Outcomes")
@@ -28,13 +30,25 @@ def print_run(result: RunResult) -> None:
 
 
 def _score_row(study: StudyScores) -> list[str]:
-    ci = _range(mean_interval(study.item_values)) if study.n else NOTHING
+    measure = study.main.fitted_to(study.item_values)
+    ci = (
+        _range(mean_interval(study.item_values, bounds=measure.bounds), measure)
+        if study.n
+        else NOTHING
+    )
     counts = ", ".join(f"{count:,} {name}" for name, count in study.outcomes.items() if count)
-    return [study.study.name, study.measure, f"{study.n:,}", percent(study.score), ci, counts]
+    return [
+        study.study.name,
+        study.measure,
+        f"{study.n:,}",
+        amount(study.score, measure),
+        ci,
+        counts,
+    ]
 
 
-def _range(ci: Sequence[float]) -> str:
-    return f"{100 * ci[0]:.1f} to {100 * ci[1]:.1f}"
+def _range(ci: Sequence[float], measure: Measure | None = None) -> str:
+    return " to ".join(amount(end, measure or Measure("")).removesuffix("%") for end in ci)
 
 
 def _remarks(study: StudyScores) -> Iterator[Text]:
@@ -43,9 +57,18 @@ def _remarks(study: StudyScores) -> Iterator[Text]:
         + (f" ({_range(each.ci)})" if each.ci else "")
         for each in study.summary.figures
     }
-    figures |= {name: percent(value) for name, value in study.also.items() if name not in figures}
+    used = []
+    for name, column in study.columns.items():
+        measure, found = column.measure.fitted_to(column.values), summary_of(column.values)
+        mean, median, p95 = (amount(found[key], measure) for key in ("mean", "median", "p95"))
+        if column.kind != "usage":
+            figures.setdefault(name, mean)
+        elif found["mean"]:
+            used.append(f"{name.replace('_', ' ')} {mean} (median {median}, p95 {p95})")
     if figures:
         yield text("; ".join(f"{name} {figure}" for name, figure in figures.items()))
+    if used:
+        yield text(f"For each item: {'; '.join(used)}", "dim")
     for reason, count in study.errors:
         yield text(f"{count:,} × {excerpt(reason, 300)}", "red")
     for warning in (*study.notes, *study.warnings):
@@ -62,6 +85,7 @@ def print_items(study: StudyScores, chosen: Sequence[Scored], whole: bool, hidde
         if not hidden:
             about += [f"expected {excerpt(item.reference, 60)}"] if item.reference else []
             about += [excerpt(scored.score.detail, 200)] if scored.score.detail else []
+            about += [excerpt(scored.score.reason, _EXCERPT)] if scored.score.reason else []
         out.print(text("\n" + "; ".join(about), "bold"), soft_wrap=True)
         out.print(indented(HIDDEN if hidden else _exchanges(scored.attempt.exchanges, whole)))
 
@@ -95,9 +119,10 @@ def print_estimate(estimate: Estimate) -> None:
     cost = "For the cost, give --price-in and --price-out, per million tokens."
     if totals["cost"] is not None:
         cost = f"Cost: {totals['cost_of_prompts']:,.4f} to {totals['cost']:,.4f}."
+    judged = f" ({totals['judge_requests']:,} to the judge)" if totals["judge_requests"] else ""
     out.print(
         text(
-            f"\nDry run: {totals['requests']:,} requests, none sent. {cost}\n"
+            f"\nDry run: {totals['requests']:,} requests{judged}, none sent. {cost}\n"
             "Tokens are estimated at four characters each. The detectable change has 80% power "
             f"if {ASSUMED_CHURN:.0%} of items change either way."
         )

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from llmdrift.answers import final_text
+from llmdrift.comparison.findings import Cause, MeasureComparison
 from llmdrift.comparison.pairs import Pair
-from llmdrift.comparison.result import Cause
-from llmdrift.scoring import Scored
-from llmdrift.stats import paired
+from llmdrift.scoring import RATE, Scored, StudyScores
+from llmdrift.stats import mean_interval, paired
 from llmdrift.terminal import excerpt
 
 LEAST_SHIFT_IN_SHARE = 0.15
 LEAST_LENGTH_RATIO = 1.2
 LEAST_LENGTH_CHANGE = 5
+_HABIT = 0.9
 
 _MARKDOWN = re.compile(r"^[ \t]{0,3}(?:[-*•] |\d{1,3}[.)] |#{1,6} |\|)|\*\*\w", re.MULTILINE)
 _USUAL = ("as asked", "in plain text")
@@ -54,6 +55,35 @@ def _new_favourite(pairs: Sequence[Pair]) -> Cause | None:
         f"it is right on {(count - wrongly + missed) / len(given):.0%} of those items."
     )
     return Cause("answer_bias", summary, p_value=paired.mcnemar_p(wrongly, missed))
+
+
+def constant_answers(
+    pairs: Sequence[Pair], baseline: StudyScores, main: MeasureComparison
+) -> Iterator[str]:
+    """A side that one answer to every item would match has shown no skill, whatever its verdict."""
+    found, runner = main.difference, baseline.study.runner
+    expected = Counter(pair.before[0].attempt.expected for pair in pairs)
+    is_accuracy = (main.measure.unit, main.measure.better) == (RATE, "higher")
+    if not found or not is_accuracy or runner.prompts or None in expected or main.at_worst:
+        return
+    count = max(expected.values())
+    constant = count / len(pairs)
+    sides = {
+        "baseline": (found.baseline, (pair.before[0].answer for pair in pairs)),
+        "candidate": (found.candidate, (pair.after[0].answer for pair in pairs)),
+    }
+    for side, (score, answers) in sides.items() if count > 1 else ():
+        given = Counter(answers)
+        given.pop(None, 0)
+        habit = bool(given) and max(given.values()) >= _HABIT * len(pairs)
+        unproven = habit and mean_interval([score] * len(pairs))[0] <= constant
+        if unproven or (score <= constant + main.margin and len(expected) > 1):
+            answer = max(expected, key=lambda each: (expected[each], given[each]))
+            shown = "giving it" if runner.sensitive else f'"{excerpt(answer or "", 30)}"'
+            yield (
+                f"The {side} is no better than one constant answer: "
+                f"always {shown} would score {constant:.1%}."
+            )
 
 
 def layout_shift(pairs: Sequence[Pair], open_ended: bool) -> Cause | None:

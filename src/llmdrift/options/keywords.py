@@ -1,0 +1,117 @@
+"""The keywords of `run`, `compare` and `watch`, for editors and type checkers.
+
+They mirror the fields in `llmdrift.options`, which hold the defaults and the help.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from llmdrift.options.verdict import FailOn
+from llmdrift.records import Scoring
+
+
+class RunKeywords(TypedDict, total=False):
+    limit: int | None
+    full: bool | None
+    data_seed: int | None
+    prompt_column: str | None
+    reference_column: str | None
+    id_column: str | None
+    template: str | None
+    slice: str | Sequence[str] | None
+    sheet: str | None
+    cluster: str | None
+    few_shot: int | None
+    encoding: str | None
+    scoring: Scoring | None
+    reader: str | Callable[..., Any] | None
+    judge: str | Callable[..., Any] | None
+    judge_api_key_env: str | None
+    better: Literal["higher", "lower", "neither"] | None
+    sandbox: str | None
+    metric: str | Callable[..., Any] | None
+    system: str | None
+    temperature: float | None
+    max_tokens: int | None
+    seed: int | None
+    extra: Mapping[str, Any] | None
+    base_url: str | None
+    api_key_env: str | None
+    concurrency: int | None
+    timeout: float | None
+    retries: int | None
+    batch_size: int | None
+    device: str | None
+    dtype: str | None
+    label_map: Mapping[str, Any] | None
+    header: str | Sequence[str] | Mapping[str, str] | None
+    batch: bool | None
+    reply_column: str | None
+    repeats: int | None
+    label: str | None
+    resume: str | None
+    price_in: float | None
+    price_out: float | None
+    max_requests: int | None
+    max_total_tokens: int | None
+    max_cost: float | None
+    judge_price_in: float | None
+    judge_price_out: float | None
+
+
+class CompareKeywords(RunKeywords, total=False):
+    margin: float | str | None
+    alpha: float | None
+    max_errors: float | None
+    early_stop: bool | None
+    fail_on: FailOn | Sequence[FailOn] | None
+    must_pass: str | None
+    min_score: float | None
+    baseline_system: str | None
+    baseline_temperature: float | None
+    baseline_max_tokens: int | None
+    baseline_seed: int | None
+    baseline_extra: Mapping[str, Any] | None
+    baseline_base_url: str | None
+    baseline_api_key_env: str | None
+    baseline_concurrency: int | None
+    baseline_timeout: float | None
+    baseline_retries: int | None
+    baseline_batch_size: int | None
+    baseline_device: str | None
+    baseline_dtype: str | None
+    baseline_label_map: Mapping[str, Any] | None
+    baseline_header: str | Sequence[str] | Mapping[str, str] | None
+    baseline_batch: bool | None
+    baseline_reply_column: str | None
+    baseline_encoding: str | None
+    baseline_template: str | None
+    baseline_price_in: float | None
+    baseline_price_out: float | None
+    candidate_system: str | Sequence[str] | None
+    candidate_temperature: float | Sequence[float] | None
+    candidate_max_tokens: int | Sequence[int] | None
+    candidate_seed: int | Sequence[int] | None
+    candidate_extra: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+    candidate_base_url: str | Sequence[str] | None
+    candidate_api_key_env: str | Sequence[str] | None
+    candidate_concurrency: int | Sequence[int] | None
+    candidate_timeout: float | Sequence[float] | None
+    candidate_retries: int | Sequence[int] | None
+    candidate_batch_size: int | Sequence[int] | None
+    candidate_device: str | Sequence[str] | None
+    candidate_dtype: str | Sequence[str] | None
+    candidate_label_map: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+    candidate_header: str | Sequence[str] | Mapping[str, str] | None
+    candidate_batch: bool | Sequence[bool] | None
+    candidate_reply_column: str | Sequence[str] | None
+    candidate_encoding: str | Sequence[str] | None
+    candidate_template: str | Sequence[str] | None
+    candidate_price_in: float | Sequence[float] | None
+    candidate_price_out: float | Sequence[float] | None
+
+
+class WatchKeywords(RunKeywords, total=False):
+    alpha: float | None
+    probe: bool | None
+    webhook: str | None

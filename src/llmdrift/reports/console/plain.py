@@ -1,0 +1,24 @@
+"""What the terminal would show of a result, as plain text."""
+
+from io import StringIO
+
+from llmdrift.comparison import Comparison, Comparisons, Gate, StudyComparison
+from llmdrift.reports.console.comparison import print_comparison, print_comparisons, print_study
+from llmdrift.reports.console.layout import console
+from llmdrift.reports.console.runs import print_run
+from llmdrift.runs import RunResult
+
+_EXAMPLES = 3
+
+
+def as_text(result: Comparisons | Comparison | StudyComparison | RunResult) -> str:
+    out = console(written := StringIO())
+    if isinstance(result, Comparisons):
+        print_comparisons(result, 0, False, out)
+    elif isinstance(result, Comparison):
+        print_comparison(result, _EXAMPLES // len(result.studies), False, out)
+    elif isinstance(result, StudyComparison):
+        print_study(result, Gate(), _EXAMPLES, False, out)
+    else:
+        print_run(result, out)
+    return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
