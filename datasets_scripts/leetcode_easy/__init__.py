@@ -4,6 +4,9 @@ The statements are downloaded. The solutions and cases are this project's own: s
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from llmdrift.records import Row
 from llmdrift.sources import Card, Config, Dataset
@@ -23,6 +26,12 @@ def _rows() -> list[Row]:
         {"id": key, "prompt": row["query"], "returns": re.findall(r":rtype: (.+)", row["query"])[0]}
         for key, row in FILE.questions().items()
     ]
+
+
+def _problems() -> dict[str, Callable[[], Any]]:
+    from . import catalog
+
+    return {key: partial(catalog.load_problem, key) for key in catalog.problem_ids()}
 
 
 DATASETS = [
@@ -54,5 +63,6 @@ DATASETS = [
         ),
         {"default": Config(_rows)},
         FILE.recorded(),
+        _problems,
     )
 ]

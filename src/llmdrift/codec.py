@@ -1,7 +1,8 @@
 """A `Reply` as JSON values by field name, for the store, exports, imports and workers."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, astuple, fields
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -25,19 +26,34 @@ JSON_TYPES: Mapping[str, tuple[type, ...]] = {
 """What each field may be in a file that someone else wrote."""
 
 
+field_values: Callable[[Reply], tuple[Any, ...]] = attrgetter(*REPLY_FIELDS)
+
+
 def encode_reply(reply: Reply) -> dict[str, Any]:
     """Fields that are not set are left out, so a new field changes nothing that was written."""
-    values = {name: value for name in REPLY_FIELDS if (value := getattr(reply, name)) is not None}
+    named = zip(REPLY_FIELDS, field_values(reply), strict=True)
+    values = {name: value for name, value in named if value is not None}
     if calls := values.pop("tool_calls", None):
-        values["tool_calls"] = [asdict(call) for call in calls]
+        values["tool_calls"] = encode_calls(calls)
     return values
 
 
 def decode_reply(values: Mapping[str, Any]) -> Reply:
     """Raises TypeError for a field that a reply or a tool call cannot have."""
     if "tool_calls" in values:
-        values = {**values, "tool_calls": tuple(_calls(values["tool_calls"] or ()))}
+        values = {**values, "tool_calls": decode_calls(values["tool_calls"] or ())}
     return Reply(**values)
+
+
+def encode_calls(calls: Iterable[ToolCall]) -> list[dict[str, str]]:
+    return [asdict(call) for call in calls]
+
+
+def decode_calls(listed: Iterable[Mapping[str, Any]]) -> tuple[ToolCall, ...]:
+    calls = tuple(ToolCall(**each) for each in listed)
+    if not all(isinstance(text, str) for call in calls for text in astuple(call)):
+        raise TypeError("a tool call's id, name and arguments are text")
+    return calls
 
 
 def check_export_format(version: object, path: object) -> None:
@@ -46,11 +62,3 @@ def check_export_format(version: object, path: object) -> None:
             f"{path} has export format {version}, and this llmdrift reads up to format "
             f"{EXPORT_FORMAT}. Upgrade llmdrift."
         )
-
-
-def _calls(listed: Iterable[Mapping[str, Any]]) -> Iterator[ToolCall]:
-    for each in listed:
-        call = ToolCall(**each)
-        if not all(isinstance(text, str) for text in (call.id, call.name, call.arguments)):
-            raise TypeError("a tool call's id, name and arguments are text")
-        yield call

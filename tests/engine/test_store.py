@@ -1,9 +1,15 @@
+import json
+import pickle
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llmdrift.codec import decode_reply, encode_reply
 from llmdrift.records import Reply, ToolCall
 from llmdrift.store import Database, RunRecord, open_store
 from llmdrift.studies import Runner, Study
+from llmdrift.tables import offload
 
 any_text = st.text(st.characters(exclude_categories=()), max_size=20)
 replies = st.builds(
@@ -70,3 +76,17 @@ def test_a_damaged_store_is_named_and_left_alone(cli, home):
     done = cli("runs")
     assert (done.status, "damaged" in done.err) == (3, True)
     assert (home / "store.sqlite").read_bytes() == b"not a database" * 100
+
+
+@given(replies)
+def test_the_codec_keeps_any_reply_through_json(reply):
+    assert decode_reply(json.loads(json.dumps(encode_reply(reply)))) == reply
+
+
+@given(replies)
+def test_an_offloaded_reply_equals_its_original_and_can_be_copied(monkeypatch, reply):
+    monkeypatch.setattr(offload, "CHARACTERS_IN_MEMORY", 0)
+    reply = replace(reply, text=reply.text + "long enough to be moved")
+    moved = offload.Offloader()(reply)
+    assert type(moved) is offload.OffloadedReply
+    assert moved == reply == replace(moved) == pickle.loads(pickle.dumps(moved))

@@ -97,7 +97,7 @@ def test_bad_runs_are_reported_and_the_good_one_is_stored(
         "table.jsonl": (b'{"id": "1", "reply": "yes"}\n', "not an exported run"),
         "cut.jsonl": (header + b"".join(rest[:-2]), "cut short"),
         "newer.jsonl": (json.dumps(newer).encode() + b"\n" + b"".join(rest), "pgrade"),
-        "reader.jsonl": (_edited(good, '"yes-no"', '"guess"'), "Unknown reader"),
+        "reader.jsonl": (_edited(good, '"yes-no"', '"guess"'), "or an extension"),
         "name.jsonl": (
             _edited(good, '"reference": "reference"', '"reference": "kind"'),
             "built-in",

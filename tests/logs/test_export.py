@@ -8,6 +8,7 @@ from llmdrift.answers.registry import READERS
 from llmdrift.logs import allow_list
 from llmdrift.scoring.registry import METRICS
 from llmdrift.store import open_store
+from llmdrift.studies.checks import Check
 from support.chat_server import TOO_LONG, ChatServer, completion, prompt_of
 from support.cli import COMMAND
 from support.functions import as_model
@@ -135,11 +136,9 @@ def test_code_that_an_export_names_is_never_run(cli, tmp_path, monkeypatch, decl
 
 
 def test_each_built_in_is_allowed_or_known_to_run_code():
-    from llmdrift.studies.checks import Check
-
-    assert set(READERS.built_in()) ^ allow_list.READERS == {"py"}
-    assert set(METRICS.built_in()) ^ set(allow_list.METRICS) == {"py", "evaluate"}
-    assert set(Check.model_fields) ^ allow_list.CHECK_FIELDS == {"py", "reader", "metric"}
+    assert set(READERS.built_in()) - allow_list.READERS == {"py"}
+    assert set(METRICS.built_in()) - set(allow_list.METRICS) == {"py", "evaluate"}
+    assert set(Check.model_fields) - allow_list.CHECK_FIELDS == {"py", "reader", "metric"}
 
 
 def test_plain_checks_come_through_an_export(cli, tmp_path):

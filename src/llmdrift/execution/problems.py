@@ -6,11 +6,11 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
-from llmdrift.content import import_content
 from llmdrift.errors import UsageError, suggest
+from llmdrift.sources import all_datasets
 
 Checker = Callable[[Any, Any, Any], bool]
 """Takes a case's `args`, its `expected`, and the output. It runs on the host, on JSON values."""
@@ -110,15 +110,19 @@ def find_problem(
         raise UsageError(f"Problem {name}: {error}") from None
 
 
+@cache
+def _declared() -> dict[str, Callable[[], Problem]]:
+    with_problems = (each.problems for each in all_datasets().values() if each.problems)
+    return {key: build for problems in with_problems for key, build in problems().items()}
+
+
 def _built_in(problem_id: str) -> Problem:
-    catalog = import_content("datasets_scripts", "leetcode_easy.catalog")
-    for known in catalog.problem_ids():
+    for known, build in _declared().items():
         if problem_id in (known, *known.split("-", 1)):
-            problem: Problem = catalog.load_problem(known)
-            return problem
+            return build()
     raise UsageError(
         f"it has no 'cases', and '{problem_id:.60}' is not a built-in problem's id, such as "
-        f"'{catalog.problem_ids()[0]}'. Give it an 'entry_point' and 'cases'. {_CASE_SHAPE}"
+        f"'{next(iter(_declared()))}'. Give it an 'entry_point' and 'cases'. {_CASE_SHAPE}"
     )
 
 

@@ -61,11 +61,11 @@ def _check_settings(study: Study, settings: Mapping[str, Any] | None) -> None:
 
 def _check_scorable(study: Study) -> None:
     runner = study.runner
-    was_withheld = runner.metric and "withheld" in runner.metric.options
-    if was_withheld or withheld_by(runner):
+    in_format_1 = runner.metric and runner.metric.options.get("withheld")
+    if name := in_format_1 or next(iter(withheld_by(runner)), None):
         raise UsageError(
-            f"{study.name} is scored by a Python function or an extension, which nobody else can "
-            "run. Use built-in readers, metrics and checks."
+            f"{study.name} is scored by '{excerpt(str(name), 60)}', a Python function or an "
+            "extension, which nobody else can run. Use built-in readers, metrics and checks."
         )
     for question in study.questions:
         study.reader(question)

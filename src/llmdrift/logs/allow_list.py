@@ -54,8 +54,8 @@ def without_untrusted(spec: StudySpec) -> StudySpec:
     note(f"{spec.name} is scored with {listed}. An imported run never calls that by itself.")
     declared = spec.model_dump()
     for holder, field, name in list(_untrusted(declared)):
-        stand_in = f"{WITHHELD}:{name}"
-        holder[field] = {"metric": stand_in} if holder is declared.get("checks") else stand_in
+        is_check = holder is declared.get("checks")
+        holder[field] = {WITHHELD: name} if is_check else f"{WITHHELD}:{name}"
     return StudySpec.model_validate(declared)
 
 

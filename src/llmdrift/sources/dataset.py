@@ -62,6 +62,8 @@ class Dataset:
     configs: Mapping[str, Config] = field(repr=False)
     """The first is the default."""
     recorded: Recorded | None = None
+    problems: Callable[[], Mapping[str, Callable[[], Any]]] | None = None
+    """For code: by item id, what builds its `execution.Problem`, whose cases judge a reply."""
 
     def rows(self, config: str | None = None, seed: int = 0) -> Sequence[Row]:
         if config is not None and config not in self.configs:

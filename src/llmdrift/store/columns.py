@@ -2,11 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from llmdrift.codec import JSON_TYPES, REPLY_FIELDS, decode_reply, encode_reply
+from llmdrift.codec import JSON_TYPES, REPLY_FIELDS, decode_calls, encode_calls, field_values
 from llmdrift.records import Reply, Slot
 
 REPLY_COLUMNS = ("item", "role", "repeat", *REPLY_FIELDS)
@@ -28,35 +28,43 @@ def unpack(value: Any) -> Any:
     return value.decode(errors="surrogatepass") if type(value) is bytes else value
 
 
-def _as_is(value: Any) -> Any:
-    return value
-
-
 def _interned(value: Any) -> str:
     return sys.intern(unpack(value))
 
 
-_CONVERSIONS: Mapping[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    str: (pack, unpack),
-    int: (_as_is, _as_is),
-    dict: (to_json, json.loads),
-    list: (to_json, json.loads),
+Conversions = dict[str, Callable[[Any], Any]]
+_TEXTS, _MAPPINGS = ([n for n in REPLY_FIELDS if kind in JSON_TYPES[n]] for kind in (str, dict))
+_WRITERS: Conversions = {
+    **dict.fromkeys(_TEXTS, pack),
+    **dict.fromkeys(_MAPPINGS, to_json),
+    "tool_calls": lambda calls: to_json(encode_calls(calls)) if calls else None,
 }
-_WRITERS = {name: _CONVERSIONS[JSON_TYPES[name][0]][0] for name in REPLY_FIELDS}
-_READERS = {name: _CONVERSIONS[JSON_TYPES[name][0]][1] for name in REPLY_FIELDS}
-# A million replies name the same model, and have the same few logged scores: keep one copy.
-_READERS |= dict.fromkeys(("finish_reason", "model", "fingerprint"), _interned)
-_READERS["extra"] = lru_cache(1024)(json.loads)
+_READERS: Conversions = {
+    **dict.fromkeys(_TEXTS, unpack),
+    **dict.fromkeys(_MAPPINGS, json.loads),
+    # A million replies name the same model, and have the same few logged scores: keep one copy.
+    **dict.fromkeys(("finish_reason", "model", "fingerprint"), _interned),
+    "extra": lru_cache(1024)(json.loads),
+    "tool_calls": lambda text: decode_calls(json.loads(text)),
+}
+# Looked up by position once, as this runs for every reply.
+_WRITES = [(REPLY_FIELDS.index(name), write) for name, write in _WRITERS.items()]
+_READS = [
+    (REPLY_FIELDS.index(name), read, getattr(Reply(), name)) for name, read in _READERS.items()
+]
 
 
-def reply_values(slot: Slot, reply: Reply) -> list[Any]:
+def reply_values(slot: Slot, reply: Reply) -> tuple[Any, ...]:
     """In the order of `REPLY_COLUMNS`."""
-    given = encode_reply(reply)
-    values = [write(given[name]) if name in given else None for name, write in _WRITERS.items()]
-    return [pack(slot[0]), pack(slot[1]), slot[2], *values]
+    values = list(field_values(reply))
+    for at, write in _WRITES:
+        if values[at] is not None:
+            values[at] = write(values[at])
+    return pack(slot[0]), pack(slot[1]), slot[2], *values
 
 
 def reply_from(row: tuple[Any, ...]) -> tuple[Slot, Reply]:
-    columns = zip(REPLY_FIELDS, row[3:], strict=True)
-    given = {name: _READERS[name](value) for name, value in columns if value is not None}
-    return (unpack(row[0]), unpack(row[1]), row[2]), decode_reply(given)
+    item, role, repeat, *values = row
+    for at, read, unset in _READS:
+        values[at] = unset if values[at] is None else read(values[at])
+    return (unpack(item), unpack(role), repeat), Reply(*values)

@@ -5,13 +5,13 @@ import weakref
 from functools import cached_property
 from typing import Any
 
-from llmdrift.codec import REPLY_FIELDS, decode_reply, encode_reply
+from llmdrift.codec import REPLY_FIELDS, decode_reply, encode_reply, field_values
 from llmdrift.records import Reply
 from llmdrift.tables.spool import no_scratch_space
 
 CHARACTERS_IN_MEMORY = 10_000_000
 _SIZE_BITS = 32
-_BESIDE_THE_TEXT = [name for name in REPLY_FIELDS if name != "text"]
+_TEXT = REPLY_FIELDS.index("text")
 
 
 class _TextFile:
@@ -74,11 +74,12 @@ class Offloader:
         self._characters += len(reply.text)
         if self._characters < CHARACTERS_IN_MEMORY or len(reply.text) < 16:
             return reply
+        values = list(field_values(reply))
         try:
-            place: Any = self._file.write(reply.text)
+            values[_TEXT] = self._file.write(reply.text)
         except OSError as error:
             raise no_scratch_space(error) from error
-        moved = OffloadedReply(place, **{name: getattr(reply, name) for name in _BESIDE_THE_TEXT})
+        moved = OffloadedReply(*values)
         object.__setattr__(moved, "_file", self._file)
         return moved
 
