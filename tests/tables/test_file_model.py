@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from llmdrift.tables.replies import reply_rows
 from support.tables import read_jsonl, sums_study, write_jsonl
 
 STUDY = "id,prompt,reference\n1,One?,a\n2,Two?,b\n3,Three?,c\n"
@@ -104,3 +107,109 @@ def test_an_items_file_reads_back(cli, tmp_path, suffix):
     cli("run", f"file:{tmp_path}/items.{suffix}", "--study", study, "--items", again)
     assert read_jsonl(again) == read_jsonl(first)
     assert [row["reply"] for row in read_jsonl(again)] == ["=1", "'=2", "", None]
+
+
+def table(header, rows):
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n"
+
+
+CITIES = ["Peru", "Chile", "Kenya", "Nepal", "Japan", "Italy"]
+CAPITALS = table("id,prompt", [(n, f"Name the capital of {c}") for n, c in enumerate(CITIES)])
+
+
+@pytest.mark.parametrize(
+    "wording",
+    ["Name the capital of {}", "Be brief. Name the capital of {}. Thanks", "Capital of {}?"],
+)
+def test_a_reply_never_goes_to_another_question(run, wording):
+    """A row was inserted and another deleted, and the ids count the rows."""
+    held = ["Peru", "Spain", "Chile", "Nepal", "Japan", "Italy"]
+    rows = [(n, wording.format(c), c) for n, c in enumerate(held)]
+    replies = run(table("id,prompt,reply", rows), study=CAPITALS).replies
+    assert all(reply in (country, None) for reply, country in zip(replies, CITIES, strict=True))
+    assert replies.count(None) == (2 if wording.endswith("?") else 1)
+
+
+@pytest.mark.parametrize(
+    ("wording", "used"),
+    [("Chile: name its capital", True), ("Name the capital of Spain", False)],
+)
+def test_an_edited_prompt_keeps_its_row_but_a_replaced_one_does_not(run, wording, used):
+    rows = [(n, f"Name the capital of {c}", c) for n, c in enumerate(CITIES)]
+    rows[1] = (1, wording, "Chile")
+    assert (run(table("id,prompt,reply", rows), study=CAPITALS).replies == CITIES) == used
+
+
+def test_prompts_in_another_language_are_paired_by_id(run):
+    done = run("id,prompt,reply\n1,Un ?,a\n2,Deux ?,b\n3,Trois ?,c\n")
+    assert (done.replies, "3 rows matched by id" in done.err) == (["a", "b", "c"], True)
+
+
+def test_the_bare_question_stands_for_its_template(run):
+    replies = "question,output\nThree?,c\nOne?,a\nTwo?,b\n"
+    done = run(replies, "--template", "Q: {prompt}")
+    assert done.replies == ["a", "b", "c"]
+    assert "taking the reply from 'output' and the prompt from 'question'" in done.err
+
+
+def test_a_column_that_only_sounds_like_the_prompt_gives_way_to_the_id(run):
+    study = "id,prompt\n1,Add 1\n2,Add 2\n"
+    assert run("id,input,reply\n1,7 kB,a\n2,9 kB,b\n", study=study).replies == ["a", "b"]
+
+
+def test_chats_that_end_alike_are_told_apart(run):
+    def chats(topics, **more):
+        turns = [("user", "{}"), ("assistant", "Well."), ("user", "Go on")]
+        said = [[{"role": r, "content": c.format(t)} for r, c in turns] for t in topics]
+        rows = ({"id": n, "messages": m, "reply": topics[n]} for n, m in enumerate(said))
+        return "".join(json.dumps(row) + "\n" for row in rows)
+
+    assert run(chats(["new", "cats", "dogs"]), study=chats(["cats", "owls", "dogs"])).replies == [
+        "cats",
+        None,
+        "dogs",
+    ]
+
+
+def test_two_columns_that_could_be_the_reply_are_asked_about(run):
+    replies = "id,output,response\n1,a,x\n2,b,y\n3,c,z\n"
+    assert "--reply-column output" in run(replies).err
+    assert run(replies, "--reply-column", "response").replies == ["x", "y", "z"]
+
+
+def test_a_study_is_not_taken_for_its_own_replies(run):
+    study = "question,answer\nOne?,a\n"
+    assert run(study, study=study).status == 2
+
+
+def test_the_encoding_holds_for_the_replies_too(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("prompt,reference,reply\nГде?,Тут,Тут\n", encoding="cp1251")
+    command = ("run", f"file:{tmp_path}/t.csv", "--study", tmp_path / "t.csv", "--json")
+    assert cli(*command, "--encoding", "cp1251").json["studies"][0]["score"] == 1
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"tool_calls": [{"name": "f", "arguments": {"x": 1}}], "latency_ms": "1,500"},
+        {
+            "tool_calls": '[{"function": {"name": "f", "arguments": "{\\"x\\": 1}"}}]',
+            "seconds": 1.5,
+        },
+        {
+            "reply": {"role": "assistant", "tool_calls": [{"name": "f", "args": {"x": 1}}]},
+            "latency": "1,5",
+        },
+    ],
+)
+def test_calls_time_and_tokens_are_read(tmp_path, row):
+    usage = {"usage": {"input_tokens": 3}, "completion_tokens": "4", "reasoning_tokens": "n/a"}
+    [found] = reply_rows(write_jsonl(tmp_path / "r.jsonl", [{"id": 1, **row, **usage}]))
+    reply = found.reply
+    assert [(call.name, call.arguments) for call in reply.tool_calls] == [("f", '{"x": 1}')]
+    assert (reply.error, reply.seconds, reply.prompt_tokens, reply.completion_tokens) == (
+        None,
+        1.5,
+        3,
+        4,
+    )

@@ -37,6 +37,8 @@ _CODE = re.compile(r"\w\([^()]*\)|[{}]|==|=>|^(?:SELECT|INSERT|UPDATE|DELETE) ")
 def form_of(reference: str, prompt: str = "") -> str:
     """A reader's name, or `letter` for one from A to E where the prompt lists no options."""
     reference = reference.strip()
+    if _NUMBER.fullmatch(reference):
+        return "number"
     if structured := _structured(reference):
         return structured
     if is_assertion(reference):
@@ -70,14 +72,13 @@ def _structured(reference: str) -> str | None:
 
 
 def _form(answer: str, prompt: str) -> str:
-    options = options_of(prompt) if prompt else {}
-    if _YES_OR_NO.fullmatch(answer) and option_text(answer) not in options.values():
-        return "yes-no"
-    letters = letters_in(answer)
-    if letters and options and options.keys() >= set(letters):
-        return "choice"
     if _NUMBER.fullmatch(answer):
         return "number"
+    options = options_of(prompt)
+    if _YES_OR_NO.fullmatch(answer) and option_text(answer) not in options.values():
+        return "yes-no"
+    if options and (letters := letters_in(answer)) and options.keys() >= set(letters):
+        return "choice"
     if option_text(answer) in options.values():
         return "choice"
     if re.fullmatch(r"[A-E]|\([A-E]\)", answer):

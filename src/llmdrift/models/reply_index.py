@@ -93,21 +93,16 @@ class ReplyIndex:
     def _row_with(self, keys: Iterator[int], same_id: int | None, survey: "_Survey") -> int | None:
         for place, key in enumerate(keys):
             rows = self.by_prompt.get(key, [])
-            if same_id is not None and self.prompts[same_id] == key:
-                return same_id
-            if place and survey.is_shared(key):  # such as "Go on": it tells no item from another
-                if (
-                    same_id is not None
-                    and self._last_turns.get(same_id) == key
-                    and not survey.is_taken(same_id)
-                ):
-                    return same_id
-                if self.by_id and not survey.renumbered:
-                    continue
-            if rows := rows or [
-                at for at in self.by_last_turn.get(key, ()) if not survey.is_taken(at)
-            ]:
+            ends_so = [at for at in self.by_last_turn.get(key, ()) if not survey.is_taken(at)]
+            is_vague = survey.is_shared(key)  # such as "Go on": it tells no item from another
+            if same_id is not None and (self.prompts[same_id] == key or same_id in ends_so):
+                return None if is_vague and survey.renumbered else same_id
+            if is_vague and self.by_id:
+                continue
+            if rows:
                 return rows.pop() if len(rows) > 1 else rows[0]
+            if ends_so and not place:  # the table's prompts have solved examples before them
+                return next((at for at in reversed(ends_so) if not self.used[at]), ends_so[0])
         return None
 
     @cached_property
@@ -135,7 +130,9 @@ class _Survey:
 
     def __init__(self, index: ReplyIndex, items: Sequence[Asked]) -> None:
         self._index, self._items = index, items
-        self._askers = Counter(key for each in items for key in self.keys(each))
+        self._askers = Counter(
+            hash(text) for texts in {tuple(each.texts) for each in items} for text in texts
+        )
 
     def keys(self, asked: Asked) -> Iterator[int]:
         return map(hash, asked.texts)
@@ -203,8 +200,12 @@ class _Survey:
         if len(self._telling(own) & said) * 2 > len(self._telling(own)):
             return True
         # Prompts that all differ may be a translation, unless this one is plainly another item's.
+        if self.matches or sum(word in self._uses for word in said - its_numbers) * 2 > len(
+            said - its_numbers
+        ):
+            return False
         others = (words for word in said for words in self._by_rarest_word.get(word, ()))
-        return not self.matches and not any(words <= said for words in others)
+        return not any(words <= said for words in others)
 
     def _telling(self, words: set[str]) -> set[str]:
         """Those that set a prompt apart from most others."""

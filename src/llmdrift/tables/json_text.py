@@ -148,9 +148,14 @@ def _rows_in(document: Any, expected: Expected) -> list[Any] | None:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
     if expected.fit(key for key in document if fold(key) != "id") < 1:
-        arrays = [each for each in document.values() if _holds_objects(each)]
+        arrays = [key for key, each in document.items() if _holds_objects(each)]
+        if len(arrays) == 1:
+            rows: list[Any] = document[arrays[0]]
+            inner, outer = expected.fit(rows[0]), expected.fit(document.keys() - {"id", *arrays})
+            is_one_row = inner < outer or (not inner and expected.fit(document))
+            return None if is_one_row else rows
         if arrays or not expected.fit(document):
-            return arrays[0] if len(arrays) == 1 else None
+            return None
     columns = list(document.values())
     if not columns[0]:
         return None
