@@ -68,7 +68,10 @@ class ReplyIndex:
     ) -> Reply | None:
         """The prompt outranks the id, since ids that count rows shift when a row is added."""
         at = self.by_id.get(asked.id) if trust_ids else None
-        if at is None or self.prompts[at] not in (None, hash(asked.texts[0])):
+        key = hash(asked.texts[0])
+        if not self.by_id and key in self.by_prompt:
+            at = _next_of(self.by_prompt[key])
+        elif at is None or self.prompts[at] not in (None, key):
             if study not in self._surveys:
                 self._surveys[study] = _Survey(self, items())
             at = self._by_question(asked, at, self._surveys[study])
@@ -78,9 +81,10 @@ class ReplyIndex:
         return self.replies[at]
 
     def _by_question(self, asked: Asked, same_id: int | None, survey: "_Survey") -> int | None:
-        if (found := self._row_with(survey.keys(asked), same_id, survey)) is not None:
+        if (found := self._row_with(map(hash, asked.texts), same_id, survey)) is not None:
             return found
         if (found := self._row_with(survey.wrapped_keys(asked), same_id, survey)) is not None:
+            self.reworded += [asked.id] * (found == same_id)
             return found
         if same_id is None:
             return None
@@ -100,7 +104,7 @@ class ReplyIndex:
             if is_vague and self.by_id:
                 continue
             if rows:
-                return rows.pop() if len(rows) > 1 else rows[0]
+                return _next_of(rows)
             if ends_so and not place:  # the table's prompts have solved examples before them
                 return next((at for at in reversed(ends_so) if not self.used[at]), ends_so[0])
         return None
@@ -133,9 +137,6 @@ class _Survey:
         self._askers = Counter(
             hash(text) for texts in {tuple(each.texts) for each in items} for text in texts
         )
-
-    def keys(self, asked: Asked) -> Iterator[int]:
-        return map(hash, asked.texts)
 
     def wrapped_keys(self, asked: Asked) -> Iterator[int]:
         if self._wrapper:
@@ -175,7 +176,7 @@ class _Survey:
         found = {
             each.id: [
                 at
-                for key in (*self.keys(each), *self.wrapped_keys(each))
+                for key in (*map(hash, each.texts), *self.wrapped_keys(each))
                 for at in rows.get(key, ())[:_SAMPLE]
             ]
             for each in self._items
@@ -193,16 +194,15 @@ class _Survey:
         """Whether a row with the item's id, but other words, can be the same question."""
         if self.renumbered or self.is_taken(row):
             return False
-        own, said = _words(asked.texts[-1]), _words(self._index.texts[row])
-        numbers, its_numbers = ({word for word in each if word.isdigit()} for each in (own, said))
-        if numbers - its_numbers and its_numbers - numbers:
+        own, said = self._telling(_words(asked.texts[-1])), _words(self._index.texts[row])
+        numbers = set(filter(str.isdigit, said))
+        if set(filter(str.isdigit, own)) - said and numbers - _words(asked.texts[0]):
             return False
-        if len(self._telling(own) & said) * 2 > len(self._telling(own)):
+        if len(own & said) * 2 > len(own):
             return True
         # Prompts that all differ may be a translation, unless this one is plainly another item's.
-        if self.matches or sum(word in self._uses for word in said - its_numbers) * 2 > len(
-            said - its_numbers
-        ):
+        words = said - numbers
+        if self.matches or len(words & self._uses.keys()) * 2 > len(words):
             return False
         others = (words for word in said for words in self._by_rarest_word.get(word, ()))
         return not any(words <= said for words in others)
@@ -222,6 +222,10 @@ class _Survey:
             if words := self._telling(_words(each.texts[-1])):
                 items[min(sorted(words), key=self._uses.__getitem__)].append(words)
         return items
+
+
+def _next_of(rows: list[int]) -> int:
+    return rows.pop() if len(rows) > 1 else rows[0]
 
 
 def _words(text: str) -> set[str]:
