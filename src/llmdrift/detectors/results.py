@@ -178,7 +178,8 @@ def _add_published(result: Detection) -> None:
         row["published"] = None
         if same_texts and printed and row["domains"]:
             by_domain = [printed[each] for each in row["domains"]]
-            row["published"] = fmean(by_domain) if selection.domain else printed[None]
+            every = len(by_domain) == len(benchmark().domains)
+            row["published"] = printed[None] if every else fmean(by_domain)
     families = {file.family.name: file.family for file in result.scored[0].files}
     whole = same_texts and not (selection.domain or selection.version)
     for row in result.emg:
