@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from llmdrift.detectors.data import artefacts, select
+from llmdrift.detectors.data import all_families, artefacts, select
 from llmdrift.detectors.data.editing import well_formed
 from llmdrift.detectors.detector import Detector
 from llmdrift.detectors.engine.context import DetectorContext
@@ -79,6 +79,9 @@ def run_detection(
     constants: EmgOptions = PAPER_CONSTANTS,
 ) -> Detection:
     detectors = named(specs or [DEFAULT_DETECTOR])
+    if not selection.family:
+        known = ", ".join(launch.from_first(all_families))
+        raise UsageError(f"Name a --family, or a FILE to judge. The families are: all, {known}.")
     files, notes = launch.from_first(lambda: select(selection))
     notes += () if selection.clean else artefacts.warnings(files)
     scored = score_files(detectors, files, options, selection)

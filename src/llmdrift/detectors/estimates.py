@@ -124,6 +124,11 @@ class FamilyEstimates:
         return measures["auroc"] if measures else None
 
 
+def unpaired(scores: Sequence[float], machine: Sequence[bool], seed: int) -> dict[str, Any]:
+    """AUROC and the true-positive rates, with intervals, of texts that have no partners."""
+    return auroc.auroc(scores, machine, seed=seed)
+
+
 def estimates_by_family(scored: Scored, seed: int) -> dict[str, FamilyEstimates]:
     names = dict.fromkeys(file.family.name for file in scored.files)
     return {name: FamilyEstimates(scored, name, seed) for name in names}

@@ -75,7 +75,7 @@ def _beside_published(table: Table, rows: Sequence[Row]) -> Table:
 
 def _version(row: Row) -> str:
     if row["role"] == "repeat":
-        return f"{row['compared_with']} (again, as {row['version']})"
+        return f"{row['version']}: {row['compared_with']} (again)"
     return str(row["version"]) if row["role"] == "later" else f"{row['version']} ({row['role']})"
 
 

@@ -52,8 +52,8 @@ class _Parts:
         read = list(dict.fromkeys([*read, *texts]))
         found = dict(zip(read, map(fused.features, context.tokens(read)), strict=True))
         self.known = np.array([found.get(text) is not None for text in every])
-        self.scored = self.known[: self.taught].reshape(-1, 2).all(1)
-        self.scored &= [pair.source in sources for pair in pairs]
+        self.scored: Mask = np.array([pair.source in sources for pair in pairs])
+        self.scored &= self.known[0 : self.taught : 2] & self.known[1 : self.taught : 2]
         if len({pair.source for pair, each in zip(pairs, self.scored, strict=True) if each}) < 2:
             raise UsageError(_TOO_SHORT)
         vectors = [vector for text in every if (vector := found.get(text)) is not None]

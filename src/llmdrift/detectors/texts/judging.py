@@ -12,7 +12,13 @@ from llmdrift.detectors.data.split import is_unseen
 from llmdrift.detectors.detector import Detector
 from llmdrift.detectors.engine.context import DetectorContext, ModelCache
 from llmdrift.detectors.options import DetectorOptions, Selection, TextOptions
-from llmdrift.detectors.scoring import check_models, score_unique, settings_of, training_for
+from llmdrift.detectors.scoring import (
+    Training,
+    check_models,
+    score_unique,
+    settings_of,
+    training_for,
+)
 from llmdrift.detectors.texts.calibration import (
     LEAST_WORDS,
     Calibration,
@@ -60,14 +66,14 @@ def judge_texts(
     model_cache: ModelCache = {}
     for name, detector in detectors.items():
         resolved = detector.resolve(options)
-        taught, training = {}, []
+        training = Training({}, [])
         if detector.trains(resolved):
             # As under --sample, the pairs are drawn at random. The rest are the references.
             drawn = Selection(tuple(benchmark().families), sample=1, seed=options.seed, clean=True)
-            taught, training = training_for([], resolved, drawn)
-        context = DetectorContext(resolved, training, model_cache)
+            training = training_for([], resolved, drawn)
+        context = DetectorContext(resolved, training.pairs, model_cache)
         result.texts += _judged(name, detector, context, texts, references, judging.fpr)
-        result.settings[name] = settings_of(detector, context) | taught
+        result.settings[name] = settings_of(detector, context) | training.settings
     return result
 
 

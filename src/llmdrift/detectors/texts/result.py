@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from llmdrift.detectors import render
-from llmdrift.detectors.estimates import auroc
+from llmdrift.detectors.estimates import unpaired
 from llmdrift.detectors.scoring import reconstruction_note
 from llmdrift.detectors.texts.calibration import LEAST_WORDS, MOST_PASSAGES, PASSAGE_WORDS
 from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
@@ -74,7 +74,7 @@ class TextDetection:
             if len(counts) < 2:
                 continue
             scores = [each.score or 0.0 for each in known]
-            measures = auroc.auroc(scores, [t.label == "machine" for t in known], seed=self.seed)
+            measures = unpaired(scores, [t.label == "machine" for t in known], self.seed)
             row: Row = {"detector": detector, **measures}
             for label in ("human", "machine"):
                 judged = [t for t in known if t.label == label and t.p_value is not None]
