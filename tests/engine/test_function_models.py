@@ -158,6 +158,14 @@ def test_an_async_function_runs_concurrently_and_its_own_timeout_is_its_own_erro
         assert {each.error for each in session.replies(requests(4))} == {"TimeoutError: upstream"}
 
 
+def test_an_interrupt_inside_an_async_function_ends_the_call():
+    async def model(prompt):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        reply_of(model)
+
+
 HANGS = """
 import asyncio, time
 def plain(prompt):

@@ -120,7 +120,7 @@ def raises(key):
     [
         raises,
         lambda key: f"Yes, with {key}",
-        lambda key: Reply("Yes", sent={"auth": key}, extra={"a": [key]}, model=key),
+        lambda key: Reply("Yes", sent={"auth": key}, extra={"a": [OSError(key)]}, model=key),
         lambda key: Reply(error=key, tool_calls=(ToolCall("c", "f", json.dumps({"k": key})),)),
     ],
 )

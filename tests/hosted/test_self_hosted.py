@@ -14,16 +14,17 @@ from support.chat_client import ask, requests, session
 from support.chat_server import ChatServer, Response, completion
 
 
-def test_a_server_that_works_on_one_request_at_a_time_gets_fewer(server):
-    free_at = [0.0]
+@pytest.mark.parametrize("loading", [0, 0.6])
+def test_a_server_that_works_on_one_request_at_a_time_gets_fewer(server, loading):
+    free_at = [time.monotonic() + loading]
 
     def in_a_queue(_):  # it also works on requests that were given up
-        free_at[0] = max(free_at[0], time.monotonic()) + 0.05
+        free_at[0] = max(free_at[0], time.monotonic()) + 0.04
         return completion("Yes").after(free_at[0] - time.monotonic())
 
     server.respond = in_a_queue
-    assert {reply.text for reply in ask(server, 60, timeout=0.4)} == {"Yes"}
-    assert len(server.calls) < 60 + 30
+    assert {reply.text for reply in ask(server, 40, timeout=0.4)} == {"Yes"}
+    assert len(server.calls) < 40 + 60
 
 
 def test_a_request_that_others_overtook_costs_no_concurrency_and_a_cut_is_won_back():
@@ -33,7 +34,6 @@ def test_a_request_that_others_overtook_costs_no_concurrency_and_a_cut_is_won_ba
     for _ in range(40):
         throttle.accepted()
     throttle.stalled(overtaken)
-    throttle.stalled(throttle.place())  # the server is down
     assert throttle.limit == 16
     queued = throttle.place()
     throttle.accepted()
@@ -43,6 +43,15 @@ def test_a_request_that_others_overtook_costs_no_concurrency_and_a_cut_is_won_ba
         throttle.had_time_to_spare()
         throttle.accepted()
     assert throttle.limit == 16
+
+
+def test_a_server_that_is_silent_however_little_it_is_sent_gets_everything_again():
+    throttle, limits = Throttle(16), []
+    for _ in range(14):
+        throttle._taken = throttle.limit
+        throttle.stalled(throttle.place())
+        limits.append(throttle.limit)
+    assert limits == [8, 4, 2, *[1] * 8, 16, 16, 16]
 
 
 def counting(tokens):

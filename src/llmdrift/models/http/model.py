@@ -16,6 +16,7 @@ from llmdrift.models.http.throttle import Throttle
 from llmdrift.options import ModelOptions
 from llmdrift.options.credentials import is_key_field, revealed
 from llmdrift.records import Request
+from llmdrift.redaction import remember_environment
 
 if TYPE_CHECKING:
     from llmdrift.models.http.transport import Transport
@@ -40,6 +41,7 @@ class HttpModel(Model):
 
     def __init__(self, target: str, options: ModelOptions) -> None:
         super().__init__(target, options)
+        remember_environment()  # now, so that every reply is masked alike
         _check_extra(options.extra or {})
         self.accepts = self.api.accepts
         if options.batch and not self.api.batch_endpoint:
@@ -68,11 +70,13 @@ class HttpModel(Model):
         super().check_request(request)
         try:
             self.api.encode(request)
-        except CannotEncode as problem:
+        except (CannotEncode, LookupError, TypeError, AttributeError) as error:
+            malformed = f"a malformed content part, tool or schema ({error!r})"
+            problem = error if isinstance(error, CannotEncode) else malformed
             raise UsageError(
-                f"{item_of(request)} has {problem}, which {self.spec} cannot be sent. "
+                f"{item_of(request)} has {problem}, which cannot be sent to {self.spec}. "
                 "Correct the item, or leave it out."
-            ) from None
+            ) from error
 
     def check_access(self) -> None:
         self._endpoint.headers()

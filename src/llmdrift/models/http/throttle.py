@@ -11,6 +11,8 @@ _GROWTH = 1 / 400
 """Slots won by a reply, for each reply since the last cut: 1 in 28 replies, 64 in 226."""
 _SLOTS_A_SECOND = 0.5
 """Slots won by time alone, so that a slow model recovers too."""
+_MOST_LONE_STALLS = 8
+"""A server that stays silent for this many requests, sent one at a time, has no queue."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,7 @@ class Place:
     """Where a request stood when it went out, should the server keep a queue."""
 
     ahead: int
+    limit: int
     replies: int
 
 
@@ -30,6 +33,7 @@ class Throttle:
         self._ceiling = float(most)
         """The longest queue that the server is known to clear before a request times out."""
         self._replies = 0
+        self._lone_stalls = 0
         self._taken = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._pause: asyncio.TimerHandle | None = None
@@ -63,6 +67,7 @@ class Throttle:
         now = time.monotonic()
         self._refusals_in_a_row = 0
         self._replies += 1
+        self._lone_stalls = 0
         self._replies_since_cut += 1
         won = self._replies_since_cut * _GROWTH + (now - self._grown_at) * _SLOTS_A_SECOND
         self._limit, self._grown_at = min(self._ceiling, self._limit + won), now
@@ -74,18 +79,24 @@ class Throttle:
             self._replies_since_cut = 0
 
     def place(self) -> Place:
-        return Place(self._taken - 1, self._replies)
+        return Place(self._taken - 1, self.limit, self._replies)
 
     def stalled(self, place: Place) -> None:
         """A request that timed out before those ahead of it were answered was waiting in a queue.
 
-        One that others overtook has hung, and with no replies at all the server is down: sending
-        less helps in neither case.
+        One that others overtook has hung. With no replies at all, the server is either working off
+        requests that were given up, or down: only sending less for a while tells which.
         """
         cleared = self._replies - place.replies
-        if 0 < cleared < place.ahead:
-            self._ceiling = min(self._ceiling, max(1, cleared // 2))
-            self._limit = min(self._limit, self._ceiling)
+        if cleared:
+            if cleared < place.ahead:
+                self._lower_ceiling(cleared // 2)
+        elif place.limit == 1:
+            self._lone_stalls += 1
+            if self._lone_stalls == _MOST_LONE_STALLS:
+                self._ceiling = self._limit = self.most
+        elif place.ahead and self._lone_stalls < _MOST_LONE_STALLS:
+            self._lower_ceiling(place.limit // 2)
 
     def had_time_to_spare(self) -> None:
         """One more slot for each full round of quick replies, as in TCP's congestion avoidance."""
@@ -93,6 +104,10 @@ class Throttle:
 
     def pause(self, seconds: float) -> None:
         self._pause = asyncio.get_running_loop().call_later(seconds, self._resume)
+
+    def _lower_ceiling(self, slots: int) -> None:
+        self._ceiling = min(self._ceiling, max(1, slots))
+        self._limit = min(self._limit, self._ceiling)
 
     def _resume(self) -> None:
         self._pause = None

@@ -127,5 +127,5 @@ class CallableModel(Model):
 async def _awaited(result: Awaitable[Any]) -> Any:
     try:
         return await result
-    except SystemExit as error:  # it would end the loop
+    except SystemExit as error:  # it would end the command
         raise RuntimeError("the function raised SystemExit") from error

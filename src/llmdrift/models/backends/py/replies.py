@@ -26,7 +26,10 @@ def as_reply(result: Any, wants_json: bool) -> Reply:
     if isinstance(result, str):
         return Reply(result, "stop")
     if isinstance(result, Reply):
-        return replace(result, tool_calls=_calls(_plain(result.tool_calls or ())))
+        # As they will be stored, so that a key in an object's text is masked too.
+        sent, extra = json.loads(json.dumps(_plain([result.sent, result.extra]), default=str))
+        calls = _calls(_plain(result.tool_calls or ()))
+        return replace(result, sent=sent, extra=extra, tool_calls=calls)
     data = _plain(result)
     if reply := _decoded(data, wants_json):
         return Reply(error=reply.message) if isinstance(reply, Fault) else reply

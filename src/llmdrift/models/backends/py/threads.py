@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -59,7 +60,11 @@ class DaemonLoop:
         self.loop.call_soon_threadsafe(self._cancel_all)
 
     def _serve(self) -> None:
-        self.loop.run_forever()
+        while True:
+            # These leave the loop, but also reach whoever awaits the task that raised them.
+            with suppress(KeyboardInterrupt, SystemExit):
+                self.loop.run_forever()
+                break
         self.loop.close()
 
     def _cancel_all(self) -> None:
