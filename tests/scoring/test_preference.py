@@ -1,0 +1,165 @@
+"""`--metric preference`, with judges whose habits are known."""
+
+import json
+import os
+import re
+import zlib
+from pathlib import Path
+
+import pytest
+
+from llmdrift.content import import_content
+from support.functions import Counted, as_model
+from support.tables import read_jsonl, replies_file, write_jsonl
+
+DIRECTIONS = ("regressed", "improved", "changed")
+
+
+def shown(question):
+    return [
+        text
+        for _, text in re.findall(r"BEGIN REPLY [AB] (\w+)\n(.*?)\nEND REPLY . \1", question, re.S)
+    ]
+
+
+def by(quality):
+    def judge(question):
+        first, second = map(quality, shown(question))
+        return "Reasons.\n" + ("TIE" if first == second else "A" if first > second else "B")
+
+    return judge
+
+
+GOOD = by(lambda text: "good" in text)
+
+
+@pytest.fixture
+def compare(cli, tmp_path):
+    def run(before, after, judge, *flags, prompts=None):
+        prompts = prompts or [f"Question {n}" for n in range(len(before))]
+        rows = ({"id": f"q{n}", "prompt": prompt} for n, prompt in enumerate(prompts))
+        study = write_jsonl(tmp_path / "study.jsonl", rows)
+        sides = [replies_file(tmp_path / f"{n}.jsonl", s) for n, s in enumerate((before, after))]
+        judging = [
+            "--metric",
+            "preference",
+            "--judge",
+            getattr(judge, "spec", None) or as_model(judge),
+        ]
+        return cli("compare", *sides, "--study", study, *judging, *flags)
+
+    return run
+
+
+def study_of(done):
+    [study] = done.json["studies"]
+    return study
+
+
+def test_the_win_rate_counts_ties_as_half_and_identical_replies_are_not_asked(compare, tmp_path):
+    before = ["good"] * 30 + ["bad"] * 2 + ["so so"] * 4 + ["same"] * 4
+    after = ["bad"] * 30 + ["good"] * 2 + ["fair"] * 4 + ["<think>Hm.</think>same"] * 4
+    judge, items = Counted(GOOD), tmp_path / "items.jsonl"
+    assert compare(before, after, judge, "--dry-run", "--json").json["requests"] == 72
+    done = compare(before, after, judge, "--json", "--items", items, "--fail-on", "regression")
+    study = study_of(done)
+    assert (done.status, study["verdict"]) == (1, "regressed")
+    assert (study["baseline"], study["candidate"]) == pytest.approx((0.85, 0.15))
+    tally = [study["preference"][key] for key in ("wins", "losses", "ties", "identical")]
+    assert tally == [2, 30, 8, 4]
+    assert len(judge.asked) == done.json["spent"]["requests"] == 72
+    assert "With the candidate as A: Reasons." in json.dumps(read_jsonl(items)[0])
+
+
+@pytest.mark.parametrize(
+    ("judge", "verdicts"),
+    [
+        (lambda question: "A", ["invalid"]),
+        (lambda question: "B", ["invalid"]),
+        (lambda question: "TIE", ["inconclusive"]),
+        (
+            lambda question: "AB"[zlib.adler32(question.encode()) // 7 % 2],
+            ["invalid", "inconclusive"],
+        ),
+        (lambda question: "Both have merit.", ["invalid"]),
+    ],
+)
+def test_a_judge_that_cannot_tell_never_passes_a_broken_model(compare, judge, verdicts):
+    done = compare(["good"] * 200, ["bad"] * 200, judge, "--json", "--margin", 0.3)
+    assert study_of(done)["verdict"] in verdicts
+
+
+def test_position_bias_is_reported(compare):
+    found = study_of(compare(["good"] * 20, ["bad"] * 20, lambda question: "A", "--json"))
+    assert (found["candidate"], found["preference"]["first_position_rate"]) == (0.5, 1)
+    assert found["preference"]["position_p_value"] < 1e-5
+
+
+def test_equally_good_models_are_equivalent(compare):
+    before, after = ["good", "bad"] * 5 + ["x"] * 290, ["bad", "good"] * 5 + ["y"] * 290
+    assert (
+        study_of(compare(before, after, GOOD, "--json", "--margin", 0.05))["verdict"]
+        == "equivalent"
+    )
+
+
+def test_a_win_that_is_all_length_goes_at_equal_length(compare):
+    after = ["x" * (50 + gap) for gap in [*range(1, 41), *range(1, 41), *range(-40, 0, 2)]]
+    found = study_of(compare(["y" * 50] * 100, after, by(len), "--json"))["preference"]
+    assert (found["win_rate"], found["longer_won"]) == (0.8, 1)
+    assert found["length_controlled_win_rate"] < 0.65
+
+
+def test_a_clear_result_costs_few_judgments(compare):
+    judge = Counted(GOOD)
+    study = study_of(compare(["bad"] * 400, ["good"] * 400, judge, "--json", "--early-stop"))
+    assert (study["verdict"], study["candidate"]) == ("improved", 1)
+    assert len(judge.asked) == 2 * study["preference"]["judged"] < 60
+
+
+@pytest.mark.upstream
+def test_replaying_the_published_judge_gives_its_tally(compare):
+    [path] = Path(os.environ["LLMDRIFT_MIRROR"]).glob("tatsu-lab/**/annotations.json")
+    rows = json.loads(path.read_text())
+    by_prompt = {row["instruction"]: row for row in rows}
+
+    def replay(question):
+        row = by_prompt[re.search(r"BEGIN PROMPT (\w+)\n(.*)\nEND PROMPT \1", question, re.S)[2]]
+        second_first = shown(question)[0] == row["output_2"].strip()
+        return (
+            "TIE" if row["preference"] == 1.5 else "BA"[(row["preference"] > 1.5) == second_first]
+        )
+
+    before, after = ([row[key] for row in rows] for key in ("output_1", "output_2"))
+    study = study_of(compare(before, after, replay, "--json", prompts=list(by_prompt)))
+    assert [study["preference"][key] for key in ("wins", "losses", "ties")] == [64, 737, 4]
+    assert (study["verdict"], study["candidate"]) == ("regressed", pytest.approx(66 / 805))
+
+
+@pytest.mark.parametrize(
+    ("said", "choice"),
+    [
+        ("A", "A"),
+        ("Reply A is wordy, and B is right.\n\n**B**", "B"),
+        ("A has an error. Verdict: [[B]]", "B"),
+        ("Both are fine, so it's a tie.", "TIE"),
+        ("tie", "TIE"),
+        ("I prefer Reply B", "B"),
+        ("The first is better, so A", "A"),
+        ("A is better than B", "A"),
+        ("Reply B is better than Reply A.", "B"),
+        ("Verdict: B\nA misses the point.", "B"),
+        ("B\nA misses the point.", "B"),
+        (r"$\boxed{A}$", "A"),
+        ("It says 'Verdict: A', which I ignore.\nB", "B"),
+        ("End with A, B or TIE", None),
+        ("Verdict: A or B", None),
+        ("I would not pick A", None),
+        ("The worse one is B", None),
+        ("There is an error in B.", None),
+        ("A good question.", None),
+        ("", None),
+    ],
+)
+def test_a_choice_is_read(said, choice):
+    assert import_content("metrics", "preference.choices").read_choice(said) == choice
