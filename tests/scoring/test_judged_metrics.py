@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from llmdrift.callables import offer
 from llmdrift.content import import_content
 from llmdrift.records import Reply, ToolCall
 from llmdrift.store import open_store
@@ -142,3 +143,14 @@ def test_a_rubric_grades_each_criterion(score):
 )
 def test_a_grade_is_read(said, grade):
     assert import_content("metrics", "rubric.adapter").read_grade(said) == grade
+
+
+def test_a_function_that_was_edited_is_another_judge(score):
+    def lenient(question):
+        return "CORRECT"
+
+    def strict(question):
+        return "INCORRECT"
+
+    for function, expected in ((lenient, 1), (strict, 0)):
+        assert score("reader: judge", ["a"], judge=offer("mine:judge", function)).score == expected

@@ -1,18 +1,22 @@
 """`--metric preference`, with judges whose habits are known."""
 
 import json
-import os
 import re
 import zlib
-from pathlib import Path
 
 import pytest
 
 from llmdrift.content import import_content
+from llmdrift.sources import Source, fetch
 from support.functions import Counted, as_model
 from support.tables import read_jsonl, replies_file, write_jsonl
 
-DIRECTIONS = ("regressed", "improved", "changed")
+ANNOTATIONS = Source(
+    "tatsu-lab/alpaca_eval",
+    "cd543a149df89434d8a54582c0151c0b945c3d20",
+    "results/gpt-3.5-turbo-1106/weighted_alpaca_eval_gpt4_turbo/annotations.json",
+    "sha256:4558bed562144780dfcdd5ff55cafc17d76eea62eca143cfcc7ac5f3c154de10",
+)
 
 
 def shown(question):
@@ -118,9 +122,8 @@ def test_a_clear_result_costs_few_judgments(compare):
 
 
 @pytest.mark.upstream
-def test_replaying_the_published_judge_gives_its_tally(compare):
-    [path] = Path(os.environ["LLMDRIFT_MIRROR"]).glob("tatsu-lab/**/annotations.json")
-    rows = json.loads(path.read_text())
+def test_replaying_the_published_judge_gives_its_tally(cli):
+    rows = json.loads(fetch(ANNOTATIONS).read_bytes())
     by_prompt = {row["instruction"]: row for row in rows}
 
     def replay(question):
@@ -130,8 +133,9 @@ def test_replaying_the_published_judge_gives_its_tally(compare):
             "TIE" if row["preference"] == 1.5 else "BA"[(row["preference"] > 1.5) == second_first]
         )
 
-    before, after = ([row[key] for row in rows] for key in ("output_1", "output_2"))
-    study = study_of(compare(before, after, replay, "--json", prompts=list(by_prompt)))
+    models = "recorded:gpt4_1106_preview", "recorded:gpt-3.5-turbo-1106"
+    judging = "--metric", "preference", "--judge", as_model(replay)
+    study = study_of(cli("compare", *models, "--study", "alpaca-eval", *judging, "--json"))
     assert [study["preference"][key] for key in ("wins", "losses", "ties")] == [64, 737, 4]
     assert (study["verdict"], study["candidate"]) == ("regressed", pytest.approx(66 / 805))
 

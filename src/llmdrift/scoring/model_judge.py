@@ -1,11 +1,13 @@
 """Asks a model to judge. Each request is charged to the budget, and its whole reply is stored."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from llmdrift.answers import final_text, thinking_unclosed
+from llmdrift.callables import load_callable
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
 from llmdrift.options import ModelOptions
@@ -109,18 +111,18 @@ class ModelJudge:
         return [None if each.error else each.verdict == verdict for each in self.judge(cases)]
 
     @cached_property
-    def _weights(self) -> tuple[str, ...]:
-        """A judge that was retrained under the same name is another judge."""
-        return tuple(filter(None, [self._model.weights_id()]))
+    def _version(self) -> tuple[str, ...]:
+        """A judge that was retrained or rewritten under the same name is another judge."""
+        return tuple(filter(None, [self._model.weights_id(), _source_of(self.name)]))
 
     def _key(self, case: Case) -> str:
-        return digest(self.name, case.question(), *self._weights)
+        return digest(self.name, case.question(), *self._version)
 
     def _stored(
         self, store: Store, cases: Sequence[Case], keys: Sequence[str]
     ) -> dict[str, Judgment]:
-        # The keys of store format 1 name no weights.
-        older = [digest(self.name, case.question()) for case in cases] if self._weights else keys
+        # The keys of store format 1 name no version.
+        older = [digest(self.name, case.question()) for case in cases] if self._version else keys
         replies = store.judgments({*keys, *older})
         found = {
             key: _judgment(case.task, reply)
@@ -135,6 +137,12 @@ class ModelJudge:
                 self._session = self._session or Session(open_model(self._spec, self._options))
                 requests = (_request(key, case) for key, case in cases.items())
                 self._budget.ask(self._session, requests, deliver, self._budget.judge_prices)
+
+
+def _source_of(spec: str) -> str | None:
+    with suppress(OSError, TypeError):  # a callable object, or a function without a file
+        return inspect.getsource(load_callable(spec)) if spec.startswith("py:") else None
+    return None
 
 
 def _request(key: str, case: Case) -> Request:
