@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from llmdrift.answers import final_text
 from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.scoring import Attempt, Measure, Score
+from llmdrift.scoring import Attempt, Measure, Score, StudyReader
 from llmdrift.scoring.declared import validated
 from llmdrift.scoring.own_metric import OwnMetric, OwnSettings
 from llmdrift.scoring.row_values import as_list
@@ -52,7 +53,6 @@ class EvaluateModule(OwnMetric):
         self.declared = validated(_Settings, settings, f"The metric {self.title}")
         self.measure = self.declared.target.rstrip("/").rpartition("/")[2].removesuffix(".py")
         self.main_key = self.declared.main
-        self._classes: dict[str | None, int] = {}
         self._results: dict[str, dict[str, float]] = {}
 
     @cached_property
@@ -86,8 +86,18 @@ class EvaluateModule(OwnMetric):
         return super().score(attempts)
 
     def result(self, attempt: Attempt) -> Any:
-        if (example := self._example(attempt)) is None:
-            return None
+        """A module that takes one reference gets each accepted answer, and the best counts."""
+        accepted = [attempt.item.reference]
+        if self._inputs.get("references") == Input("text", listed=False):
+            accepted = as_list(attempt.item.reference)
+        variants = (replace(attempt, item=replace(attempt.item, reference=r)) for r in accepted)
+        results = [self._numbers(example) for example in map(self._example, variants) if example]
+        if len(results) < 2:
+            return next(iter(results), None)
+        best = min if self.describe().better == "lower" else max
+        return best(results, key=lambda numbers: numbers.get(self.main_key or "", 0))
+
+    def _numbers(self, example: str) -> dict[str, float]:
         if example not in self._results:
             self._results[example] = self._compute([example])
         numbers = self._results[example]
@@ -143,6 +153,9 @@ class EvaluateModule(OwnMetric):
             elif column := self._column_for(name):
                 given = attempt.item.row.get(column)
             values.append(None if given is None else self._typed(name, given))
+        if self._inputs[first] == Input("integer", listed=False) and len(values) == 2:
+            # An answer outside the classes is a miss. As a third class it would break a binary F1.
+            values[0] = int(not values[1]) if values[0] is None else values[0]
         return None if None in values else json.dumps(values)
 
     def _typed(self, name: str, value: Any) -> Any:
@@ -153,13 +166,16 @@ class EvaluateModule(OwnMetric):
         return typed if listed else typed[0]
 
     def _number_for(self, answer: str, kind: str) -> float | None:
-        """A label in words gets a class of its own, and so does a missing answer."""
         with suppress(ValueError):
             return int(answer) if kind == "integer" else float(answer)
-        if kind != "integer":
-            return None
-        named = {"no": 0, "yes": 1}
-        return named.get(answer, self._classes.setdefault(answer, -1 - len(self._classes)))
+        return self._classes.get(answer) if kind == "integer" else None
+
+    @cached_property
+    def _classes(self) -> dict[str, int]:
+        """Labels in words are numbered alphabetically, so `yes` and `true` are the class 1."""
+        attempts = StudyReader(self.context.study).attempts({}, 1)
+        labels = sorted({attempt.expected for attempt in attempts if attempt.expected})
+        return {label: number for number, label in enumerate(labels)}
 
     def _column_for(self, name: str) -> str | None:
         columns = self.context.study.columns

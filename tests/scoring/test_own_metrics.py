@@ -116,7 +116,7 @@ def test_a_score_of_a_whole_set_is_shared_out_so_that_false_positives_count(scor
     )
     rows = [{"reference": each} for each in ("yes", "yes", "yes", "no", "no", "no")]
     scores = score("", ["Yes.", "Yes.", "Yes.", "Yes.", "No.", "Hm."], rows, metric=name)
-    assert scores.score == pytest.approx(0.75)
+    assert scores.score == pytest.approx(3 / 5)  # no answer is a wrong answer
     assert values(scores)[3] < values(scores)[4] < values(scores)[0]
 
 
@@ -124,5 +124,7 @@ def test_llmdrifts_own_modules_need_no_hub(score):
     rows = [{"reference": "4"}, {"reference": "5"}]
     options = {"metric": "evaluate:llmdrift/exact_match", "reader": "number"}
     assert values(score("", ["It is 4.", "It is 6."], rows, **options)) == [1, 0]
+    rows = [{"reference": ["Roma", "Rome"]}] * 2
+    assert values(score("", ["Rome", "Oslo"], rows, metric=options["metric"])) == [1, 0]
     with pytest.raises(UsageError, match="names no module"):
         score("", ["a"], metric="evaluate:./absent")

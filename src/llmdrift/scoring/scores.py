@@ -118,13 +118,16 @@ class StudyScores:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """The metric's own; else whether the score mostly reflects settings, not the model."""
+        """The metric's own, whether the score mostly reflects settings, and the back end's."""
         of_settings = [
             f"{self.outcomes[outcome] / len(self.scored):.0%} of the replies {advice}"
             for outcome, advice in _IF_MOST.items()
             if self.outcomes[outcome] > len(self.scored) / 2
         ]
-        return [*(self.summary.warnings or of_settings), *self._of_back_end()]
+        own = self.summary.warnings
+        # A metric that leaves such replies out has said so itself.
+        explained = own and self.metric.conditional
+        return [*own, *(() if explained else of_settings), *self._of_back_end()]
 
     def _of_back_end(self) -> Iterator[str]:
         said = Counter(str(text) for extra in self._extras() for text in extra.get("warnings", ()))
@@ -188,6 +191,8 @@ class StudyScores:
                 "finish_reason": last.reply.finish_reason,
                 "detail": each.score.detail,
             }
+            if calls := last.reply.tool_calls:
+                row["tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in calls]
             if judged:
                 row["reason"] = each.score.reason
             row |= {f"score.{name}": column.value(at) for name, column in further.items()}
