@@ -1,9 +1,20 @@
 """Every fast path against transformers' own `generate`."""
 
+import random
+
 import pytest
 
 from llmdrift.models.local import architectures
-from support.tiny_models import PAD, ask, build, by_generate, request, session, texts
+from support.tiny_models import (
+    PAD,
+    ask,
+    build,
+    by_generate,
+    byte_tokenizer,
+    request,
+    session,
+    texts,
+)
 
 pytestmark = pytest.mark.local
 
@@ -108,3 +119,15 @@ def test_a_shared_opening_is_computed_once(llama):
         embeddings.register_forward_pre_hook(lambda _, args: computed.append(args[0].numel()))
         opened.replies([request(OPENING + digit, max_tokens=1) for digit in "0123456789"])
     assert sum(computed) == len(OPENING) + 10
+
+
+def test_any_mix_of_lengths_and_shared_openings_matches_generate(tmp_path):
+    """Prompts share openings within a step and across steps, and are padded into groups."""
+    model, rng = build(tmp_path, "mistral", sliding_window=40), random.Random(0)
+    prompts = [""]
+    for _ in range(40):
+        source = rng.choice(prompts)
+        own = "".join(rng.choices("abcdef", k=rng.choice([1, 3, 9, 30])))
+        prompts.append(source[: rng.randint(len(source) // 2, len(source))] + own)
+    asked = [request(prompt, max_tokens=rng.randint(1, 5)) for prompt in prompts[1:]]
+    assert texts(ask(tmp_path, asked, batch_size=12)) == by_generate(model, byte_tokenizer(), asked)

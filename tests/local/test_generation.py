@@ -7,7 +7,16 @@ from dataclasses import replace
 import pytest
 
 from llmdrift.errors import UsageError
-from support.tiny_models import ask, build, by_generate, byte_tokenizer, request, session, texts
+from support.tiny_models import (
+    ask,
+    build,
+    by_generate,
+    byte_tokenizer,
+    device,
+    request,
+    session,
+    texts,
+)
 
 pytestmark = pytest.mark.local
 
@@ -19,7 +28,11 @@ def test_a_reply_says_what_was_sent(causal):
         assert opened.model.facts() == {}
         (reply,) = opened.replies([request("Hello", max_tokens=5, seed=3, extra={"top_k": 4})])
         assert opened.model.facts() == {"dtype": "float32"}
-        assert opened.model.identity() == {"revision": None, "device": "cpu"}
+        assert opened.model.identity() == {
+            "revision": None,
+            "device": device(),
+            "hub_kernels": False,
+        }
     assert (reply.finish_reason, reply.prompt_tokens, reply.completion_tokens) == ("length", 5, 5)
     assert reply.seconds > 0
     assert reply.sent == {
@@ -139,3 +152,33 @@ def test_output_that_is_not_a_number_is_an_error(tmp_path):
     model.save_pretrained(tmp_path)
     (reply,) = ask(tmp_path, [request("Hello")])
     assert "not a number in float32" in reply.error
+
+
+def test_seeded_samples_are_those_of_multinomial():
+    """So a stored seeded run, or a watch, is continued with the replies that it would have had."""
+    import torch
+
+    from llmdrift.models.backends.hf.sampling import Sampler, choose
+
+    logits = torch.randn(6, 259, generator=torch.Generator().manual_seed(0)).to(device())
+    asked = [request(prompt, temperature=0.7, seed=3) for prompt in PROMPTS[:6]]
+    samplers = [Sampler(one, {}, []) for one in asked]
+    generators = [Sampler(one, {}, []).generator(logits.device) for one in asked]
+    for _ in range(20):
+        assert choose(logits, samplers, [[]] * 6) == [
+            int(torch.multinomial((row[None] / 0.7).softmax(-1), 1, generator=generator))
+            for row, generator in zip(logits, generators, strict=True)
+        ]
+
+
+def test_rows_with_different_settings_share_a_batch(causal):
+    settings = [
+        {},
+        {"temperature": 1.0, "seed": 1},
+        {"temperature": 1.0, "seed": 1, "extra": {"top_p": 0.5}},
+        {"temperature": 0.5, "seed": 1, "extra": {"frequency_penalty": 2}},
+        {"extra": {"repetition_penalty": 3.0}},
+    ]
+    asked = [request(prompt, **each) for prompt in PROMPTS[:2] for each in settings]
+    unseeded = request("Hello", temperature=1.0)
+    assert texts(ask(causal, [*asked, unseeded]))[:-1] == texts(ask(causal, asked, batch_size=1))

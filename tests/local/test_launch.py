@@ -16,7 +16,7 @@ from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.hf.pool import WorkerPool
 from llmdrift.models.local.launch.link import Link
 from llmdrift.store import open_store
-from support.tiny_models import ask, request, session, texts
+from support.tiny_models import ask, device, request, session, texts
 
 pytestmark = pytest.mark.local
 
@@ -84,7 +84,8 @@ def worker_loads(llama, monkeypatch):
     from llmdrift.options import ModelOptions
 
     def set_up(**options):
-        batcher = load_batcher(Checkpoint(str(llama)), ModelOptions(device="cpu", **options))
+        chosen = ModelOptions(**{"device": device(), "dtype": "float32"} | options)
+        batcher = load_batcher(Checkpoint(str(llama)), chosen)
         monkeypatch.setattr("llmdrift.models.backends.hf.worker.load_batcher", lambda *_: batcher)
 
     return set_up

@@ -74,3 +74,30 @@ def test_template_variables_are_passed_on(tmp_path):
 def test_messages_that_the_template_rejects_are_an_error(tmp_path):
     reply = reply_to(tmp_path, request("Hi"), "{{ raise_exception('Roles must alternate') }}")
     assert "Roles must alternate" in reply.error
+
+
+def only(*roles):
+    return LOOP + f"{{% if m.role in {list(roles)} %}}" + TURN + "{% endif %}" + END
+
+
+def conversation(*roles):
+    messages = tuple({"role": role, "content": "user"[at]} for at, role in enumerate(roles))
+    return replace(request(""), messages=messages)
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        (KEEPS, "[system]u[developer]s[user]e[assistant]"),
+        (only("system", "user"), "[system]u\n\ns[user]e[assistant]"),
+        (only("user"), "[user]u\n\ns\n\ne[assistant]"),
+    ],
+)
+def test_a_developer_turn_reaches_the_model_however_short_it_is(tmp_path, template, expected):
+    asked = conversation("system", "developer", "user")
+    assert reply_to(tmp_path, asked, template).sent["prompt"] == expected
+
+
+def test_a_turn_that_cannot_be_kept_is_an_error(tmp_path):
+    reply = reply_to(tmp_path, conversation("user", "assistant", "user"), only("user"))
+    assert reply.error == "The model's chat template leaves out the assistant turn."

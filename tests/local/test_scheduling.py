@@ -1,12 +1,14 @@
 """When requests are taken and replies delivered, and what a fault in between leaves behind."""
 
 import asyncio
+from collections import Counter
 from itertools import count
+from string import ascii_letters
 
 import pytest
 
 from llmdrift.models import open_model
-from support.tiny_models import ask, request, session, texts
+from support.tiny_models import ask, device, request, session, texts
 
 pytestmark = pytest.mark.local
 
@@ -75,7 +77,7 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(causal, cap
     with session(causal) as opened:
         before_each_pass(opened, fail_midway)
         assert texts(opened.replies(ASKED)) == texts(ask(causal, ASKED))
-    assert capsys.readouterr().err.count("Out of memory on cpu: going on") == 2
+    assert capsys.readouterr().err.count(f"Out of memory on {device()}: going on") == 2
 
 
 def test_a_prompt_that_never_fits_is_one_error(causal):
@@ -94,7 +96,45 @@ def test_long_rows_on_a_cpu_go_in_fewer(llama, monkeypatch):
     # A token's keys and values: 2 layers, 2 heads, 8 features, 4 bytes.
     monkeypatch.setattr("llmdrift.models.backends.hf.packed._CPU_CACHE_BYTES", 256 * 70)
     rows = []
-    with session(llama) as opened:
+    with session(llama, device="cpu") as opened:
         before_each_pass(opened, lambda batcher: rows.append(len(batcher.running)))
         opened.replies([request(f"Question {n}", max_tokens=10) for n in range(8)])
     assert max(rows) == 3
+
+
+def test_on_a_gpu_the_batch_is_as_large_as_its_free_memory_allows(llama, monkeypatch):
+    # A third of it is for the KV cache, where each of these rows takes 64 tokens of 256 bytes.
+    monkeypatch.setattr("llmdrift.models.local.devices.free_bytes", lambda _: 3 * 100 * 64 * 256)
+    rows = []
+    with session(llama) as opened:
+        before_each_pass(opened, lambda batcher: rows.append(len(batcher.running)))
+        opened.replies([request(f"{n}", max_tokens=3) for n in range(130)])
+    assert max(rows) == 100
+
+
+def test_calls_and_waits_do_not_grow_with_the_batch(llama):
+    """On a GPU each attention call is a launch, and each value that Python reads is a wait."""
+    import torch
+    from torch.overrides import TorchFunctionMode
+
+    class Counting(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            calls[function.__name__] += 1
+            assert not (
+                function.__name__ == "scaled_dot_product_attention"
+                and torch.backends.cuda.cudnn_sdp_enabled()
+            )
+            return function(*args, **kwargs or {})
+
+    counts = []
+    for rows in (4, 16):
+        calls = Counter()
+        asked = [request(f"{c} is next", temperature=1.0, max_tokens=2) for c in ascii_letters]
+        with session(llama) as opened:
+            opened.replies([request("-", max_tokens=1)])
+            with Counting():
+                opened.replies(asked[:rows])
+        waits = sum(calls[name] for name in ("tolist", "item", "__int__", "__bool__", "cpu"))
+        counts.append((calls["scaled_dot_product_attention"], waits))
+    assert counts[0] == counts[1]
+    assert counts[0][0] == 2 * 2  # layers × steps

@@ -1,5 +1,7 @@
 """Checkpoints with random weights, small enough to build in a test, and ways to ask them."""
 
+from functools import cache
+
 from llmdrift.models import Session, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Request, Settings
@@ -54,14 +56,75 @@ def build(folder, kind="llama", head="AutoModelForCausalLM", tokenizer=None, **c
     return model
 
 
+def scripted(folder, tokenizer, script, **config):
+    """Saves a model that writes the tokens `script` after any prompt, and then its end token.
+
+    Its layers pass a token's embedding through, and its head maps each token to the next. So no
+    token may come twice in the script, or end the prompt.
+    """
+    import torch
+
+    ids = [*tokenizer.convert_tokens_to_ids(script), EOS]
+    assert len(set(ids)) == len(ids)
+    sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": 4000, "num_hidden_layers": 1}
+    model = build(folder, tokenizer=tokenizer, tie_word_embeddings=False, **sizes | config)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            weight.fill_(1 if "norm" in name else 0)
+        embeddings, head = model.get_input_embeddings().weight, model.lm_head.weight
+        embeddings[:, 0] = 1
+        for step, token in enumerate(ids):
+            head[token, step] = 9
+            embeddings[token] = torch.eye(embeddings.shape[1])[step + 1]
+    model.save_pretrained(folder)
+    return model
+
+
+def tune(folder, base, seed=0, spread=0.1, **lora):
+    """Saves a random LoRA adapter of the checkpoint `base`, and returns PEFT's own model."""
+    import peft
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    torch.manual_seed(seed)
+    config = peft.LoraConfig(**{"r": 2, "target_modules": ["q_proj", "v_proj"]} | lora)
+    model = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(base, dtype="float32"), config)
+    for name, weight in model.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(weight, std=spread)
+    model.save_pretrained(folder)
+    return model.eval()
+
+
+def quantize(folder, base):
+    """Saves a 4-bit copy of the checkpoint `base`, made by bitsandbytes."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+
+    four_bits = BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4")
+    options = {"quantization_config": four_bits, "dtype": "float32", "use_kernels": False}
+    model = AutoModelForCausalLM.from_pretrained(base, device_map={"": device()}, **options)
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(base).save_pretrained(folder)
+    return model
+
+
 def request(prompt, system=None, max_tokens=12, **settings):
     opening = [{"role": "system", "content": system}] if system else []
     messages = (*opening, {"role": "user", "content": prompt})
     return Request(messages, Settings(max_tokens=max_tokens, **settings))
 
 
+@cache
+def device():
+    """The tests run on CUDA when it is there, in float32 so that they can expect exact replies."""
+    import torch
+
+    return "cuda:0" if torch.cuda.is_available() else "cpu"
+
+
 def session(target, **options):
-    return Session(open_model(f"hf:{target}", ModelOptions(**{"device": "cpu"} | options)))
+    chosen = {"device": device(), "dtype": "float32"} | options
+    return Session(open_model(f"hf:{target}", ModelOptions(**chosen)))
 
 
 def ask(target, requests, **options):
@@ -78,8 +141,10 @@ def by_generate(model, tokenizer, asked, **options):
     """What transformers itself writes, one prompt at a time."""
     written = []
     for one in asked:
-        prompt = tokenizer(one.prompt, return_tensors="pt").input_ids
-        output = model.generate(prompt, max_new_tokens=one.settings.max_tokens, **options)[0]
+        prompt = tokenizer(one.prompt, return_tensors="pt").input_ids.to(model.device)
+        output = model.generate(
+            input_ids=prompt, max_new_tokens=one.settings.max_tokens, **options
+        )[0]
         start = 1 if model.config.is_encoder_decoder else prompt.shape[1]
         written.append(tokenizer.decode(output[start:], skip_special_tokens=True))
     return written

@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from llmdrift.answers.references import accepted_answers
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Message, Row
-from llmdrift.studies.choices import accepted, continuations_of
+from llmdrift.studies.choices import continuations_of, right_options
 from llmdrift.studies.runner import StudySpec
 from llmdrift.studies.study import Question, Study
 from llmdrift.studies.template import as_text
@@ -66,12 +67,11 @@ def after_examples(
 
 
 def _answer(spec: StudySpec, example: Row) -> str:
+    if right := right_options(spec, example):
+        return continuations_of(spec, example)[right[0]]
     reference = as_text(example.get(spec.reference or ""))
-    options = {text.strip(): text for text in continuations_of(spec, example)}
-    if reference in options or spec.reader.name in ("json", "grid"):  # their answer may be a list
-        return options.get(reference, reference)
-    first = next(iter(accepted(reference)), "")
-    return options.get(first, first)
+    is_the_answer = spec.reader.name in ("json", "grid")  # even as a list
+    return reference if is_the_answer else accepted_answers(reference)[0]
 
 
 def _drawn(items: Sequence[Item], key: str) -> Iterator[Item]:

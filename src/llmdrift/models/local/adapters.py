@@ -56,6 +56,11 @@ class Adapter:
         """Whether it brings this weight whole, as it does a classifier's head."""
         return _PREFIX + weight in self._tensors
 
+    def classes(self) -> int | None:
+        """How many outputs the classification head has that it brings."""
+        heads = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
+        return next((len(self._tensors[_PREFIX + h]) for h in heads if self.replaces(h)), None)
+
     def apply_to(self, model: Any) -> None:
         """Changes `model` in place.
 

@@ -13,6 +13,7 @@ PACKED = frozenset(
         "gpt_neox",
         "granite",
         "llama",
+        "ministral3",
         "mistral",
         "olmo2",
         "phi",
@@ -25,13 +26,17 @@ PACKED = frozenset(
 )
 # They call their linear layers, and never read those layers' weights themselves.
 ONEDNN = PACKED | {"bart", "bert", "distilbert", "roberta", "t5", "xlm-roberta"}
+# Image-text models that, given no image, only run their text model.
+_PASS_TEXT_THROUGH = frozenset({"llava", "mistral3"})
 _SKIPS_PADDING = frozenset({"bloom", "mamba"})
 
 
 def can_pack(config: Any) -> bool:
+    if config.model_type in _PASS_TEXT_THROUGH:
+        config = config.get_text_config()
     two_way = getattr(config, "use_bidirectional_attention", False)
     capped = getattr(config, "attn_logit_softcapping", None)
-    return config.model_type in PACKED and not (two_way or capped or _rescales_positions(config))
+    return config.model_type in PACKED and not (two_way or capped or rescales_positions(config))
 
 
 def can_pad(model: Any) -> bool:
@@ -40,10 +45,10 @@ def can_pad(model: Any) -> bool:
     # Unless it is told each token's position, a decoder counts the padding on the left too.
     told = "position_ids" in inspect.signature(model.forward).parameters
     unmoved = told or config.is_encoder_decoder or config.model_type in _SKIPS_PADDING
-    return unmoved and not _rescales_positions(config)
+    return unmoved and not rescales_positions(config)
 
 
-def _rescales_positions(config: Any) -> bool:
+def rescales_positions(config: Any) -> bool:
     """Such a model stretches its position encoding to fit the longest row of the batch."""
     rope = getattr(config.get_text_config(), "rope_parameters", None) or {}
     kinds = [part.get("rope_type") for part in (rope, *rope.values()) if isinstance(part, dict)]

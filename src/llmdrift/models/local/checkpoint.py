@@ -80,8 +80,14 @@ class Checkpoint:
             path = Path(self.source, name)
             return path if path.is_file() else None
         if fetch and self.online:
-            return hub.download(self.source, self.revision, name)
+            if name not in self._fetched:
+                self._fetched[name] = hub.download(self.source, self.revision, name)
+            return self._fetched[name]
         return hub.cached(self.source, self.revision, name)
+
+    @cached_property
+    def _fetched(self) -> dict[str, Path | None]:
+        return {}
 
     def adapter_config(self, *, fetch: bool = True) -> dict[str, Any] | None:
         if (file := self.file(ADAPTER_CONFIG, fetch=fetch)) is None:

@@ -47,6 +47,9 @@ def load_model(checkpoint: Checkpoint, auto_class: str, device: str | None, dtyp
     whole, config = _whole(checkpoint), load_config(checkpoint)
     devices.choose_dtype("cpu", dtype, config)
     adapter = None if whole is checkpoint else Adapter.read(checkpoint)
+    # A classifier's adapter brings a head, with as many classes as it was trained on.
+    classes = adapter.classes() if adapter and auto_class == CLASSIFIER else None
+    head = {"num_labels": classes} if classes and classes != config.num_labels else {}
     for place in _places(device):
         try:
             model, report = _load(
@@ -56,6 +59,7 @@ def load_model(checkpoint: Checkpoint, auto_class: str, device: str | None, dtyp
                 device_map=place if place == devices.SPREAD else {"": place},
                 use_kernels=False,  # they are code from the Hub, and round differently
                 output_loading_info=True,
+                **head,
             )
             break
         except MeasurementError as error:
@@ -76,6 +80,21 @@ def load_model(checkpoint: Checkpoint, auto_class: str, device: str | None, dtyp
     if adapter:
         adapter.apply_to(model)
     return model.eval().requires_grad_(False)
+
+
+def auto_class_of(checkpoint: Checkpoint, config: Any) -> str:
+    """The class that loads it for the task that it was trained for."""
+    architecture = next(iter(config.architectures or ()), "")
+    adapted_to = (checkpoint.adapter_config() or {}).get("task_type") if checkpoint.base else None
+    if architecture.endswith("ForSequenceClassification") or adapted_to == "SEQ_CLS":
+        return CLASSIFIER
+    # An encoder would load as a causal model, and write nonsense.
+    if architecture.endswith(("ForMaskedLM", "Classification", "ForQuestionAnswering")):
+        raise UsageError(
+            f"hf:{checkpoint} is a {architecture}, which gives no replies. "
+            "Name a causal model, a seq2seq model or a sequence classifier."
+        )
+    return SEQ2SEQ if config.is_encoder_decoder else CAUSAL
 
 
 def quantization_of(config: Any) -> str | None:

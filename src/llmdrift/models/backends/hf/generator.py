@@ -3,13 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
 from llmdrift.models.backends.hf import prompts
 from llmdrift.models.backends.hf.batcher import Batcher, Job
 from llmdrift.models.backends.hf.decoding import check_extra
-from llmdrift.models.backends.hf.sampling import Sampler
+from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.responses import ResponseReader, implied_tokens
+from llmdrift.models.backends.hf.sampling import Sampler, choose
 from llmdrift.models.base import Deliver
 from llmdrift.records import Request
 
@@ -31,16 +34,20 @@ class Generation(Job):
 
 
 class Generator(Batcher[Generation]):
+    def __init__(self, loaded: Loaded, batch_size: int) -> None:
+        super().__init__(loaded, batch_size)
+        self._template = prompts.ChatTemplate(loaded.tokenizer)
+        self._reader = ResponseReader(loaded.tokenizer, loaded.model.config)
+
     def _prepare(self, request: Request) -> Generation:
         loaded, settings = self.loaded, request.settings
-        extra = check_extra(settings.extra)
-        variables = extra.get("chat_template_kwargs", {})
-        text = prompts.render(loaded.tokenizer, request.messages, variables)
+        extra = check_extra(settings.extra, scoring=False)
+        text = self._template.render(request)
         tokens = prompts.encode_prompt(loaded.tokenizer, text)
         prompts.check_length(tokens, loaded.context if loaded.seq2seq else loaded.context - 1)
         room = loaded.context - (1 if loaded.seq2seq else len(tokens))
         limit = min(settings.max_tokens or DEFAULT_MAX_TOKENS, room)
-        sampler = Sampler(request, extra)
+        sampler = Sampler(request, extra, [] if loaded.seq2seq else tokens)
         sent = {"prompt": text, "temperature": sampler.temperature, "max_tokens": limit, **extra}
         asked = {"seed": settings.seed, "top_logprobs": settings.top_logprobs}
         sent |= {name: value for name, value in asked.items() if value is not None}
@@ -48,62 +55,67 @@ class Generator(Batcher[Generation]):
         stops = (stop,) if isinstance(stop, str) else tuple(stop)
         return Generation(request, tokens, sent, limit, sampler, stops)
 
-    def _write(
-        self, generations: Sequence[Generation], logits: torch.Tensor, deliver: Deliver
-    ) -> None:
-        """Adds a token to each generation, and delivers those that end with it."""
-        peaks, likeliest = logits.max(-1)
-        for generation, row, peak, token in zip(
-            generations, logits, peaks.tolist(), likeliest.tolist(), strict=True
-        ):
-            if not math.isfinite(peak):
-                self._finish(generation, deliver, error=self._not_a_number)
+    def _write(self, rows: Sequence[Generation], logits: torch.Tensor, deliver: Deliver) -> None:
+        """Adds a token to each row, and delivers those that end with it."""
+        self._note_top_logprobs(rows, logits)
+        tokens = choose(logits, [row.sampler for row in rows], [row.written for row in rows])
+        for row, token in zip(rows, tokens, strict=True):
+            if token < 0:
+                self._finish(row, deliver, error=self._not_a_number)
                 continue
-            if not generation.written and (count := generation.request.settings.top_logprobs):
-                generation.top_logprobs = self._top_logprobs(row, count)
-            if not generation.sampler.takes_likeliest:
-                before = [] if self.loaded.seq2seq else generation.tokens
-                token = generation.sampler.choose(row, before, generation.written)
-            generation.written.append(token)
-            if reason := self._finish_reason(generation):
-                self._deliver(generation, reason, deliver)
+            row.written.append(token)
+            if reason := self._finish_reason(row):
+                self._deliver(row, reason, deliver)
 
-    def _finish_reason(self, generation: Generation) -> str | None:
-        if generation.written[-1] in self.loaded.end_tokens:
+    def _finish_reason(self, row: Generation) -> str | None:
+        if row.written[-1] in self.loaded.end_tokens:
             return "stop"
-        if generation.stops:
+        if row.stops:
             # A token is at least a byte, so a new match lies within this many.
-            reach = 4 * max(map(len, generation.stops)) + 1
-            tail = self._text(generation.written[-reach:])
-            if any(stop in tail for stop in generation.stops):
+            reach = 4 * max(map(len, row.stops)) + 1
+            tail = self._reader.text(row.written[-reach:])
+            if any(stop in tail for stop in row.stops):
                 return "stop"
-        return "length" if len(generation.written) >= generation.limit else None
+        return "length" if len(row.written) >= row.limit else None
 
-    def _deliver(self, generation: Generation, reason: str, deliver: Deliver) -> None:
-        text = self._text(
-            [token for token in generation.written if token not in self.loaded.end_tokens]
+    def _deliver(self, row: Generation, reason: str, deliver: Deliver) -> None:
+        tokenizer = self.loaded.tokenizer
+        said = [token for token in row.written if token not in self.loaded.end_tokens]
+        response = self._reader.read(
+            said, row.sent["prompt"], prompts.tools_of(row.request), row.stops
         )
-        end = min((text.index(stop) for stop in generation.stops if stop in text), default=None)
+        reason = "tool_calls" if response.tool_calls and reason == "stop" else reason
+        implied = implied_tokens(tokenizer, response.text, reason) == row.written
+        extra: dict[str, Any] = {
+            "top_logprobs": row.top_logprobs,
+            "reasoning": response.reasoning,
+            "token_ids": None if implied or self.loaded.seq2seq else list(row.written),
+        }
+        thought = response.reasoning and tokenizer.tokenize(response.reasoning)
         self._finish(
-            generation,
+            row,
             deliver,
-            text=text[:end],
+            text=response.text,
             finish_reason=reason,
-            completion_tokens=len(generation.written),
-            extra={"top_logprobs": generation.top_logprobs} if generation.top_logprobs else None,
+            completion_tokens=len(row.written),
+            extra={name: value for name, value in extra.items() if value} or None,
+            tool_calls=response.tool_calls,
+            reasoning_tokens=min(len(thought), len(row.written)) if thought else None,
         )
 
-    def _text(self, tokens: list[int], *, special: bool = False) -> str:
-        return str(
-            self.loaded.tokenizer.decode(
-                tokens, skip_special_tokens=not special, clean_up_tokenization_spaces=False
-            )
-        )
-
-    def _top_logprobs(self, logits: torch.Tensor, count: int) -> dict[str, float]:
-        values, tokens = logits.float().log_softmax(-1).topk(min(count, len(logits)))
-        top: dict[str, float] = {}
-        for token, value in zip(tokens.tolist(), values.tolist(), strict=True):
-            if math.isfinite(value):  # of tokens that read the same, the likeliest stands
-                top.setdefault(self._text([token], special=True), value)
-        return top
+    def _note_top_logprobs(self, rows: Sequence[Generation], logits: torch.Tensor) -> None:
+        """Of each reply's first token."""
+        counts = {
+            at: count
+            for at, row in enumerate(rows)
+            if not row.written and (count := row.request.settings.top_logprobs)
+        }
+        if not counts:
+            return
+        most = min(max(counts.values()), logits.shape[1])
+        top = logits[list(counts)].float().log_softmax(-1).topk(most)
+        for at, tokens, values in zip(counts, top[1].tolist(), top[0].tolist(), strict=True):
+            rows[at].top_logprobs = found = dict[str, float]()
+            for token, value in zip(tokens[: counts[at]], values, strict=False):
+                if math.isfinite(value):  # of tokens that read the same, the likeliest stands
+                    found.setdefault(self._reader.text([token], special=True), value)

@@ -4,22 +4,29 @@ from typing import cast
 
 import torch
 
-from llmdrift.models.backends.hf.attention import NewPrompt, NextTokens
-from llmdrift.models.backends.hf.cache import KVCache, Prompt, RecentPrompts
+from llmdrift.models.backends.hf.attention import Decode, Stretch
+from llmdrift.models.backends.hf.cache import KVCache, PrefixCache, Prompt, capacity_for
 from llmdrift.models.backends.hf.generator import Generation, Generator
 from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.prefill import Prefill
 from llmdrift.models.base import Deliver
+from llmdrift.models.local import devices
 
 # Past its memory a GPU raises an error, but a CPU process is killed: so there, stay well short.
 _CPU_CACHE_BYTES = 3 << 30
+# A bucket that grows is held twice for a moment, beside the one that its rows are leaving.
+_SHARE_OF_FREE_MEMORY = 1 / 3
+_ROWS = 64
+_ROWS_BY_MEMORY = 1024
 
 
 class PackedGenerator(Generator):
     """For a model on which `use_packed_attention` has succeeded."""
 
     def __init__(self, loaded: Loaded, batch_size: int | None) -> None:
-        super().__init__(loaded, batch_size or 64)
-        config = loaded.model.config
+        free = devices.free_bytes(loaded.device)
+        super().__init__(loaded, batch_size or (_ROWS if free is None else _ROWS_BY_MEMORY))
+        config = loaded.model.config.get_text_config()
         heads = config.num_attention_heads
         features = getattr(config, "head_dim", None) or config.hidden_size // heads
         shared_heads = getattr(config, "num_key_value_heads", None) or heads
@@ -28,13 +35,16 @@ class PackedGenerator(Generator):
             dtype=loaded.model.dtype,
             device=loaded.device,
         )
+        self._reserves_whole_buckets = free is not None
+        room = _CPU_CACHE_BYTES if free is None else int(free * _SHARE_OF_FREE_MEMORY)
+        self._cache_tokens = room // self._token_states.nbytes
         self._prompt_tokens_per_step = 512 if loaded.device == "cpu" else 8192
-        self._cache, self._recent = KVCache(), RecentPrompts()
+        self._cache, self._prefixes = KVCache(self._token_states), PrefixCache()
 
     def clear(self) -> None:
-        if self.running:  # a step was cut short, and left states half written
-            self._recent = RecentPrompts()
-        self._cache = KVCache()
+        if self.running:  # a step was cut short, and left prompts without their states
+            self._prefixes = PrefixCache()
+        self._cache = KVCache(self._token_states)
         super().clear()
 
     def _room(self) -> int:
@@ -42,15 +52,16 @@ class PackedGenerator(Generator):
 
     def _step(self, deliver: Deliver) -> None:
         buckets = self._cache.tidy(self.running)
-        going_on = [cast(Generation, owner) for bucket in buckets for owner in bucket.owners]
-        new = self._admit()
-        parts: list[NextTokens | NewPrompt] = [*map(NextTokens, buckets)]
-        parts += map(NewPrompt, new.values())
-        tokens = [generation.written[-1] for generation in going_on]
+        rows = [cast(Generation, owner) for bucket in buckets for owner in bucket.owners]
+        tokens = [generation.written[-1] for generation in rows]
         last_of_row = list(range(len(tokens)))
-        for prompt in new.values():
-            tokens += prompt.tokens[prompt.shared :]
-            last_of_row.append(len(tokens) - 1)
+        parts: list[Stretch] = [*map(Decode, buckets)]
+        if new := self._admit():
+            prefill = Prefill(list(new), self._token_states)
+            rows += (new[prompt] for prompt in prefill.prompts)
+            last_of_row += (len(tokens) + end - 1 for end in prefill.ends)
+            tokens += prefill.tokens
+            parts.append(prefill)
         logits = self.loaded.model(
             input_ids=torch.tensor([tokens], device=self.loaded.device),
             position_ids=torch.cat([part.positions for part in parts])[None],
@@ -58,30 +69,39 @@ class PackedGenerator(Generator):
             use_cache=False,
             parts=parts,
         ).logits[0]
+        parts.clear()  # their views would keep a bucket's old tensor alive as it grows
         for bucket in buckets:
             bucket.lengths = [length + 1 for length in bucket.lengths]
-        self._write([*going_on, *new], logits, deliver)
-        for generation, prompt in new.items():
-            prompt.source = None  # or each prompt would keep all earlier ones in memory
-            if generation in self.running:
-                self._cache.put(generation, prompt.states)
+        if new:
+            self._keep_states(prefill, new)
+        self._write(rows, logits, deliver)
 
-    def _admit(self) -> dict[Generation, Prompt]:
-        new: dict[Generation, Prompt] = {}
-        layers, both, heads, _, features = self._token_states.shape
+    def _admit(self) -> dict[Prompt, Generation]:
+        new: dict[Prompt, Generation] = {}
         budget = self._prompt_tokens_per_step
-        while self.waiting and budget > 0 and self._fits(self.waiting[0]):
+        room = self._cache_tokens - sum(map(self._needs, self.running)) if self.waiting else 0
+        while self.waiting and budget > 0 and len(self.running) < self.batch_size:
+            room -= self._needs(self.waiting[0])
+            if room < 0 and self.running:
+                break
             generation = self._start_next()
-            states = self._token_states.new_empty(
-                layers, both, heads, len(generation.tokens), features
-            )
-            new[generation] = self._recent.add(generation.tokens, states)
-            budget -= len(generation.tokens) - new[generation].shared
+            prompt = self._prefixes.add(generation.tokens)
+            new[prompt] = generation
+            budget -= len(prompt.tokens) - prompt.shared
         return new
 
-    def _fits(self, generation: Generation) -> bool:
-        if not self.running or self.loaded.device != "cpu":
-            return len(self.running) < self.batch_size
-        tokens = sum(len(row.tokens) + row.limit for row in (generation, *self.running))
-        roomy = tokens * self._token_states.nbytes <= _CPU_CACHE_BYTES
-        return roomy and len(self.running) < self.batch_size
+    def _needs(self, generation: Generation) -> int:
+        """The most places that it can come to hold in the KV cache."""
+        length = len(generation.tokens) + generation.limit
+        return capacity_for(length - 2) if self._reserves_whole_buckets else length
+
+    def _keep_states(self, prefill: Prefill, new: dict[Prompt, Generation]) -> None:
+        self._cache.reserve(len(each.tokens) for each in new.values() if each.limit > 1)
+        for prompt, generation in new.items():
+            prompt.source = None  # or each prompt would keep all earlier ones in memory
+            goes_on, recent = generation.limit > 1, prompt in self._prefixes
+            if goes_on or recent:
+                states = prefill.states_of(prompt)
+                prompt.states = states if recent else None
+                if goes_on:
+                    self._cache.put(generation, states)

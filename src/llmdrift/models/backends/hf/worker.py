@@ -15,9 +15,10 @@ from llmdrift.records import Reply, Request, Settings
 
 
 class _Replica:
-    def __init__(self, link: Link, checkpoint: dict[str, Any], options: dict[str, Any]) -> None:
+    def __init__(self, link: Link, order: dict[str, Any]) -> None:
         self._link = link
-        self._batcher = load_batcher(Checkpoint(**checkpoint), ModelOptions(**options))
+        checkpoint, options = Checkpoint(**order["checkpoint"]), ModelOptions(**order["options"])
+        self._batcher = load_batcher(checkpoint, options, order["scoring"])
         self._queue: deque[Request] = deque()
         self._tickets: dict[int, int] = {}
 
@@ -62,7 +63,7 @@ def serve(link: Link) -> None:
 def _obey(link: Link, replicas: dict[int, _Replica], message: dict[str, Any]) -> None:
     kind, model = message["kind"], message["model"]
     if kind == "load":
-        replicas[model] = _Replica(link, message["checkpoint"], message["options"])
+        replicas[model] = _Replica(link, message)
     elif kind == "close":
         replicas.pop(model, None)
     elif kind == "clear" and model in replicas:

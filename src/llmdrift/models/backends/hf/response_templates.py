@@ -1,0 +1,138 @@
+"""Finds the response template with which transformers parses a model's tool calls."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from types import SimpleNamespace
+from typing import Any
+
+from llmdrift.models.backends.hf.batcher import Unanswerable
+from llmdrift.models.backends.hf.parsing import Template, parse
+from llmdrift.models.backends.hf.prompts import ChatTemplate, Turn
+
+_NAMED = {"type": "function", "function": {"name": "{name}", "arguments": "{content}"}}
+_WHOLE = {"type": "function", "function": "{content}"}
+_TEXT = {"repeats": True, "join": "\n"}
+_THINK = {"open": ["<think>", "[THINK]"], "close": ["</think>", "[/THINK]"], **_TEXT}
+_RECIPIENT = r"to=(?:functions\.)?(?P<name>[^\s<]+)"
+_BARE_CALL = r'\{[^{]*"name":[^{]*"(?:parameters|arguments)":'
+_HARMONY_END = r"<\|(?:end|call|return)\|>"
+
+
+def _template(calls: Template, **fields: Template) -> Template:
+    calls = {"repeats": True, "content": "json", **calls}
+    defaults = {"reasoning_content": _THINK, "content": _TEXT}
+    # With no anchor in the prompt, parsing starts from the reasoning block that it opens, if any.
+    return {"start_anchor_pattern": "(?!)", "fields": {**defaults, **fields, "tool_calls": calls}}
+
+
+HARMONY = _template(
+    {
+        # The recipient may come before the channel or after it.
+        "open_pattern": rf"(?:<\|channel\|>\w+)?\s*{_RECIPIENT}.*?<\|message\|>",
+        "close_pattern": _HARMONY_END,
+        "transform": _NAMED,
+    },
+    reasoning_content={
+        "open": "<|channel|>analysis<|message|>",
+        "close_pattern": _HARMONY_END,
+        **_TEXT,
+    },
+    content={
+        "open_pattern": r"<\|channel\|>(?:final|commentary)(?:\s*<\|constrain\|>\w+)?<\|message\|>",
+        "close_pattern": _HARMONY_END,
+        **_TEXT,
+    },
+)
+"""gpt-oss's channels: `analysis` is scratch work, and `final` the reply."""
+
+_HERMES = _template(
+    {"open": "<tool_call>", "close": "</tool_call>", "transform": _WHOLE},
+)
+_MISTRAL = _template(
+    {
+        "open_pattern": r"\[TOOL_CALLS\](?P<name>[^\s\[]+)(?:\[CALL_ID\]\w*)?\[ARGS\]",
+        "close_pattern": r"(?=\[TOOL_CALLS\])|</s>",
+        "transform": _NAMED,
+    },
+)
+_MISTRAL_LIST = _template({"open": "[TOOL_CALLS]", "close": "</s>", "transform": _WHOLE})
+_LLAMA_3 = _template(
+    {
+        "open_pattern": rf"\A\s*(?:<\|python_tag\|>)?(?={_BARE_CALL})",
+        "close": ["<|eot_id|>", "<|eom_id|>"],
+        "transform": _WHOLE,
+    },
+)
+
+_PROBE = {"name": "look_up", "arguments": {"city": "Oslo"}}
+_PROBE_TOOL = {
+    "type": "function",
+    "function": {
+        "name": _PROBE["name"],
+        "description": "Looks a city up.",
+        "parameters": {
+            "type": "object",
+            "properties": {"city": {"type": "string", "description": "Its name."}},
+            "required": ["city"],
+        },
+    },
+}
+
+
+def own_template(tokenizer: Any) -> Template | None:
+    """The one that says what the model's special tokens mean, in any reply."""
+    if declared := getattr(tokenizer, "response_template", None):
+        return dict(declared)
+    return HARMONY if {"<|channel|>", "<|message|>"} <= set(tokenizer.get_added_vocab()) else None
+
+
+def tool_call_template(tokenizer: Any, config: Any) -> Template | None:
+    """The checkpoint's own, or else one that reads back a call that its chat template wrote.
+
+    A wrong guess would make every call of both sides unreadable, and the sides equal.
+    """
+    own = own_template(tokenizer)
+    if own and "tool_calls" in own.get("fields", ()):
+        return own
+    written = _written_call(tokenizer)
+    if written is None:
+        asks_for_hermes = "<tool_call>" in str(tokenizer.chat_template)
+        return next(_known(config.model_type), _HERMES if asks_for_hermes else None)
+    for template in (
+        _HERMES,
+        _MISTRAL,
+        _MISTRAL_LIST,
+        _LLAMA_3,
+        *_known(config.model_type, "qwen3_5"),
+    ):
+        calls = parse(template, written, [_PROBE_TOOL]).tool_calls
+        if [(call.name, call.arguments) for call in calls] == [("look_up", '{"city": "Oslo"}')]:
+            return template
+    return None
+
+
+def _known(*model_types: str) -> Iterator[Template]:
+    """Those that `transformers serve` uses for checkpoints without their own."""
+    with suppress(ImportError):
+        from transformers.cli.serving.utils import get_response_template
+
+        configs: list[Any] = [SimpleNamespace(model_type=each) for each in model_types]
+        yield from filter(None, (get_response_template(None, config) for config in configs))
+
+
+def _written_call(tokenizer: Any) -> str | None:
+    """What the model would write to make the probe's call. None if the template does not say."""
+    chat, tools = ChatTemplate(tokenizer), [_PROBE_TOOL]
+    asked: Turn = {"role": "user", "content": "Where is it?"}
+    call = {"id": "call00001", "type": "function", "function": _PROBE}
+    try:
+        before = chat.apply([asked], tools, {})
+        answered = [asked, {"role": "assistant", "content": "", "tool_calls": [call]}]
+        after = chat.apply(answered, tools, {}, ending=False)
+    except Unanswerable:
+        return None
+    start = sum(takewhile(bool, map(str.__eq__, before, after)))
+    if start < len(before):  # they part within a tag, such as <think> and <tool_call>
+        start = max(after.rfind("\n", 0, start), after.rfind(">", 0, start)) + 1
+    return after[start:] if "Oslo" in after[start:] else None
