@@ -40,6 +40,7 @@ class _Judged(Score):
 
 class Preference(PairMetric):
     measure = "win rate"
+    shares = True
     judge_use = "pick the better of each two replies"
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from llmdrift.stats import paired
 
@@ -65,22 +64,19 @@ class Diagnosis:
         return sum(won) / len(won) if won else None
 
     @property
-    def length_controlled(self) -> float | None:
-        """The win rate at equal length: a logistic regression, after Dubois et al. (2024).
+    def length_balanced(self) -> float | None:
+        """The win rate if each side were the longer equally often.
 
         None if one side is nearly always the longer, as length and side then cannot be parted.
         """
-        gaps, shares = np.asarray(self.longer_by, dtype=float), np.asarray(self.shares)
-        if min((gaps > 0).sum(), (gaps < 0).sum()) < _FEWEST_EACH_WAY:
+        both = list(zip(self.shares, self.longer_by, strict=True))
+        longer = [share for share, more in both if more > 0]
+        shorter = [share for share, more in both if more < 0]
+        if min(len(longer), len(shorter)) < _FEWEST_EACH_WAY:
             return None
-        design = np.column_stack([np.ones(len(gaps)), np.tanh(gaps / gaps.std())])
-        weights, ridge = np.zeros(2), 0.1 * np.eye(2)  # finite, should length decide every pair
-        for _ in range(30):
-            chances = 1 / (1 + np.exp(-design @ weights))
-            curvature = design.T * (chances * (1 - chances)) @ design + ridge
-            weights += np.linalg.solve(curvature, design.T @ (shares - chances) - ridge @ weights)
-        judged = len(gaps) / (1 + np.exp(-weights[0]))
-        return float((judged + self.identical / 2) / (len(gaps) + self.identical))
+        level = [share for share, more in both if not more] + [0.5] * self.identical
+        balanced = (fmean(longer) + fmean(shorter)) / 2
+        return fmean([balanced] * (len(longer) + len(shorter)) + level)
 
     def invalid(self) -> str | None:
         if not self._matters or self.contradictions <= len(self.choices) / 2:
@@ -115,7 +111,7 @@ class Diagnosis:
             "first_position_rate": self.first_rate,
             "position_p_value": self.position_p,
             "longer_won": self.longer_won,
-            "length_controlled_win_rate": self.length_controlled,
+            "length_balanced_win_rate": self.length_balanced,
         }
 
     def findings(self) -> list[str]:
@@ -129,11 +125,11 @@ class Diagnosis:
                 f"contradicted itself on {self.contradictions:,} of {len(self.choices):,} pairs."
             )
         if self.longer_won is not None:
-            rate = found["length_controlled_win_rate"]
+            rate = found["length_balanced_win_rate"]
             at_equal = (
                 "Too few pairs go each way to part length from model."
                 if rate is None
-                else f"At equal length, the candidate's win rate would be about {rate:.0%}."
+                else f"Balanced for length, the candidate's win rate is {rate:.0%}."
             )
             findings.append(f"The longer reply won {self.longer_won:.0%} of the time. {at_equal}")
         return findings

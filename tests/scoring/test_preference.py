@@ -69,6 +69,7 @@ def test_the_win_rate_counts_ties_as_half_and_identical_replies_are_not_asked(co
     study = study_of(done)
     assert (done.status, study["verdict"]) == (1, "regressed")
     assert (study["baseline"], study["candidate"]) == pytest.approx((0.85, 0.15))
+    assert study["candidate_ci"] == pytest.approx([(1 + end) / 2 for end in study["ci"]])
     tally = [study["preference"][key] for key in ("wins", "losses", "ties", "identical")]
     assert tally == [2, 30, 8, 4]
     assert len(judge.asked) == done.json["spent"]["requests"] == 72
@@ -107,11 +108,11 @@ def test_equally_good_models_are_equivalent(compare):
     )
 
 
-def test_a_win_that_is_all_length_goes_at_equal_length(compare):
+def test_a_win_that_is_all_length_goes_when_length_is_balanced(compare):
     after = ["x" * (50 + gap) for gap in [*range(1, 41), *range(1, 41), *range(-40, 0, 2)]]
     found = study_of(compare(["y" * 50] * 100, after, by(len), "--json"))["preference"]
     assert (found["win_rate"], found["longer_won"]) == (0.8, 1)
-    assert found["length_controlled_win_rate"] < 0.65
+    assert found["length_balanced_win_rate"] == 0.5
 
 
 def test_a_clear_result_costs_few_judgments(compare):

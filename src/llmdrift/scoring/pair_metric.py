@@ -39,6 +39,8 @@ class PairMetric(Metric):
 
     asks_candidates = True
     """False if only the baseline replies. Each pair then holds the baseline's attempt twice."""
+    shares = False
+    """True if the two scores add up to 1. The difference's interval then gives the candidate's."""
 
     def check_models(self, baseline: Model | None, candidates: Sequence[Model | None]) -> None:
         """Called before any model is asked. Raise here if these cannot be compared."""
