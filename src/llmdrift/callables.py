@@ -1,7 +1,7 @@
 """Loads a user's own function from `module:function` or `file.py:function`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -29,7 +29,7 @@ def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]
 
 
 def load_object(target: str, folder: Path | None = None) -> Any:
-    """Looks in `folder` (by default the current one) as well as among installed packages."""
+    """Looks among the installed packages, then in `folder`, then in the current folder."""
     if (name := target.removeprefix("py:")) in _OFFERED:
         return _OFFERED[name]
     module_name, _, attribute = name.rpartition(":")
@@ -37,7 +37,7 @@ def load_object(target: str, folder: Path | None = None) -> Any:
         raise UsageError(f"'{target}' names no function. Write it as py:module:function.")
     try:
         with prints_to_stderr():
-            module = _import(module_name, folder or Path.cwd())
+            module = _import(module_name, [folder or Path.cwd(), Path.cwd()])
         return reduce(getattr, attribute.split("."), module)
     except Exception as error:
         raise UsageError(
@@ -46,9 +46,9 @@ def load_object(target: str, folder: Path | None = None) -> Any:
         ) from error
 
 
-def _import(name: str, folder: Path) -> ModuleType:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+def _import(name: str, folders: Sequence[Path]) -> ModuleType:
+    sys.path += [each for each in dict.fromkeys(map(str, folders)) if each not in sys.path]
+    folder = next((each for each in folders if (each / name).is_file()), folders[0])
     spec = spec_from_file_location(Path(name).stem, folder / name)
     if not name.endswith(".py") or spec is None or spec.loader is None:
         return import_module(name)

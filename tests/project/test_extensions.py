@@ -189,3 +189,13 @@ def test_an_imported_run_calls_no_extension_until_it_is_named(cli, declare, kind
     assert not Path("imported").exists()
     [study] = cli("show", "imported", f"--{kind}", "theirs", "--json").json["studies"]
     assert study["score"] == {"reader": 0.5, "metric": 7}[kind]
+
+
+@pytest.mark.parametrize("module", ["beside_me", "beside_me.py"])
+def test_a_function_is_found_in_the_current_folder_too(cli, declare, monkeypatch, module):
+    Path("beside_me.py").write_text("length = lambda reply: len(reply)")
+    Path("studies").mkdir()
+    Path("studies/s.yaml").write_text("dataset: ../letters.csv\n")
+    monkeypatch.setattr(sys, "path", sys.path[1:])
+    assert score(cli, "--study", "studies/s.yaml", "--metric", f"py:{module}:length") == 7
+    sys.modules.pop("beside_me")

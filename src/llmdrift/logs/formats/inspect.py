@@ -175,7 +175,8 @@ def _calls(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Iterator[To
 def _tooling(sample: Mapping[str, Any]) -> dict[str, Any]:
     """What the first request offered the model."""
     events = (each for each in sample.get("events") or () if each.get("event") == "model")
-    asked, columns = next(events, {}), {}
+    asked: Mapping[str, Any] = next(events, {})
+    columns: dict[str, Any] = {}
     if tools := _resolved(asked.get("tools"), sample):
         kept = ("name", "description", "parameters")
         functions = ({name: tool[name] for name in kept if name in tool} for tool in tools)

@@ -58,7 +58,8 @@ class _Task:
             each for each in self.config.get("metric_list") or () if each["metric"] == metric
         )
         higher = self.results.get("higher_is_better", {}).get(self.name, {})
-        return higher.get(metric, next(declared, {}).get("higher_is_better")) is False
+        said = (each.get("higher_is_better") for each in declared)
+        return higher.get(metric, next(said, None)) is False
 
 
 def is_log(path: Path) -> bool:

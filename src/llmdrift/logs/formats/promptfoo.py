@@ -52,8 +52,8 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
     document, results = _read(path)
     columns: dict[object, list[Mapping[str, Any]]] = {}
     for result in sorted(results, key=lambda r: (r.get("promptIdx", 0), r.get("testIdx", 0))):
-        column = result.get("promptIdx"), _provider(result), result["prompt"].get("label")
-        columns.setdefault(column, []).append(result)
+        key = result.get("promptIdx"), _provider(result), result["prompt"].get("label")
+        columns.setdefault(key, []).append(result)
     prompts, seen = Counter(_provider(column[0]) for column in columns.values()), Counter[str]()
     for column in columns.values():
         seen[provider := _provider(column[0])] += 1
@@ -85,7 +85,9 @@ def _provider(result: Mapping[str, Any]) -> str:
 def _config(document: Mapping[str, Any], provider: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """None where the file does not tell which settings the provider had."""
     declared = (document.get("config") or {}).get("providers")
-    listed = [{"id": each} if isinstance(each, str) else each for each in _as_list(declared)]
+    listed: list[Any] = [
+        {"id": each} if isinstance(each, str) else each for each in _as_list(declared)
+    ]
     field = "label" if provider.get("label") else "id"
     configs = [each.get("config") or {} for each in listed if each.get(field) == provider[field]]
     return configs[0] if len(configs) == 1 else None
@@ -166,7 +168,7 @@ def _reply(result: Mapping[str, Any]) -> Reply:
     text, calls = _text_and_calls(response["output"])
     fresh = not response.get("cached")
     usage = (response.get("tokenUsage") or {}) if fresh else {}
-    latency = result.get("latencyMs") if fresh else None
+    latency = count(result.get("latencyMs")) if fresh else None
     finish = "refusal" if response.get("isRefusal") else as_text(response.get("finishReason"))
     return Reply(
         text,
@@ -174,7 +176,7 @@ def _reply(result: Mapping[str, Any]) -> Reply:
         prompt_tokens=count(usage.get("prompt")),
         completion_tokens=count(usage.get("completion")),
         reasoning_tokens=count((usage.get("completionDetails") or {}).get("reasoning")) or None,
-        seconds=latency / 1000 if count(latency) else None,
+        seconds=latency / 1000 if latency else None,
         tool_calls=calls,
     )
 
