@@ -13,6 +13,8 @@ import llmdrift
 from llmdrift.errors import MeasurementError
 from llmdrift.hub.bundle import metric_folders
 from llmdrift.sources import all_datasets
+from llmdrift.text.compare import compare
+from llmdrift.text.records import Case
 from support.cli import COMMAND, invoke
 from support.functions import as_model
 from support.hub_server import OWNER, OWNER_TOKEN, HubServer
@@ -43,6 +45,11 @@ def engine():
     fickle = as_model(lambda prompt: ("True", "False", "Hm.", "True")[len(prompt) % 4])
     negated = llmdrift.run(fickle, "becel-rte-negation")
     pairs = [column(row["exchanges"], "answer") for row in negated.item_rows()]
+    cases = [
+        Case(str(at), first["prompt"], [first["reply"]], [second["reply"]])
+        for at, (first, second) in enumerate(zip(old, new, strict=True))
+    ]
+    texts = compare(cases).to_dict()
     scores, labels = [at * 7 % 11 + at % 2 for at in range(40)], [0, 1] * 20
     calls = list(llmdrift.run("recorded:gpt-4o-2024-05-13", "bfcl-multiple").item_rows())
     return {
@@ -68,6 +75,14 @@ def engine():
         "drift": (
             {"baseline": column(old, "score"), "candidate": column(new, "score")},
             {k: change[k] for k in ("n", "delta", "ci", "p_value", "regressed", "verdict")},
+        ),
+        "text_drift": (
+            {
+                "baseline": [case.baseline[0] for case in cases],
+                "candidate": [case.candidate[0] for case in cases],
+                "prompts": [case.prompt for case in cases],
+            },
+            {key: texts[key] for key in ("verdict", "p_value", "size", "ci", "moved")},
         ),
         "inconsistency": (
             {"predictions": pairs, "rule": "negation"},

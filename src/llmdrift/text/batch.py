@@ -67,9 +67,12 @@ class Batch:
     @cached_property
     def traits(self) -> list[Trait]:
         words = self.tokens.words
-        garbled = (self._familiarity < other(self._familiarity) / 3) & (words > _SHORT)
+        garbled = (self._familiarity < other(self._familiarity) / 2) & (words > _SHORT)
+        unfinished = self.style.unfinished.astype(np.float64)
+        cut_short = (unfinished > other(unfinished)) & (words < other(words) / 1.2)
         return [
             *self.style.traits,
+            Trait("Breaks off early", cut_short, sweeping=True),
             Trait("Off the prompt's topic", self.overlap.off_topic(words), sweeping=True),
             Trait("Garbled or unusual wording", garbled & (other(words) > _SHORT), sweeping=True),
             Trait("the longer by a fifth or more", self._lengths_differ(1.2), topic="length"),

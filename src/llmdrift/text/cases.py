@@ -76,20 +76,13 @@ class Sample:
     def __init__(
         self, cases: Sequence[Case], couples: Sequence[Couple], clusters: Ints | None
     ) -> None:
-        # Two replies that are repeated word for word may be copies, and are evidence only once.
-        groups: dict[int, dict[object, list[Couple]]] = {}
-        for couple in couples:
-            if clusters is None:
-                group, unit = couple.case, frozenset((couple.before, couple.after))
-            else:
-                group, unit = int(clusters[couple.case]), frozenset()
-            groups.setdefault(group, {}).setdefault(unit, []).append(couple)
-        units = [unit for group in groups.values() for unit in group.values()]
-        self.couples = [couple for unit in units for couple in unit]
+        owners = cases_of(couples) if clusters is None else clusters[cases_of(couples)]
+        _, first, member = np.unique(owners, return_index=True, return_inverse=True)
+        order = np.argsort(first[member], kind="stable")
+        self.couples = [couples[at] for at in order]
         self.batch = batch_of(cases, self.couples)
         self.cases = cases_of(self.couples)
-        self.units: Ints = np.repeat(np.arange(len(units)), [len(unit) for unit in units])
-        """For each couple, the number of the set that is swapped together."""
-        owners = self.cases if clusters is None else clusters[self.cases]
-        self.groups = run_numbers(run_starts(owners), len(owners))
+        self.groups = run_numbers(run_starts(owners[order]), len(order))
         """For each couple, the number of its item, or of its cluster."""
+        self.units: Ints = np.arange(len(order)) if clusters is None else self.groups
+        """For each couple, the number of the set that is swapped together."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from llmdrift.text.batch import Batch
-from llmdrift.text.cases import Couple, cases_of
+from llmdrift.text.cases import Couple, batch_of, cases_of, in_batches, swappable
 from llmdrift.text.findings import Finding
 from llmdrift.text.records import Case, TextDifference
 
@@ -25,6 +25,13 @@ class Census:
             shows = finding.shows(batch).reshape(-1, 2).astype(np.int32)
             counts += shows.sum(axis=0)
             np.add.at(moves, cases_of(couples), shows[:, 1] - shows[:, 0])
+
+    def add_identical(self) -> None:
+        """They hold no evidence, but count towards both rates."""
+        cases = self._cases if self._findings else []
+        same = (couple for couple in swappable(cases, range(len(cases))) if not couple.differs)
+        for couples in in_batches(cases, same):
+            self.add(couples, batch_of(cases, couples))
 
     def differences(self, p_overall: float) -> list[TextDifference]:
         """None is surer than the test of the whole, so none is listed without it."""

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from llmdrift.text.arrays import Floats, Ints, run_starts, sums
-from llmdrift.text.cases import Sample, batch_of, in_batches, left_over, swappable
+from llmdrift.text.cases import Sample, batch_of, in_batches, swappable
 from llmdrift.text.census import Census
 from llmdrift.text.findings import Finding, Findings
 from llmdrift.text.guessing import Guesser
-from llmdrift.text.interval import mean_interval
+from llmdrift.text.interval import mean_interval, size_of
 from llmdrift.text.movement import Movement
 from llmdrift.text.permutation import kernel, permutation_p, repeat_kernel, weights_of
 from llmdrift.text.records import Case, TextComparison
+
+_ENOUGH_ITEMS = 20
 
 
 def compare(
@@ -31,41 +33,32 @@ def compare(
     members = None if clusters is None else np.asarray(clusters, dtype=np.int64)
     order = np.random.default_rng(seed % 2**64).permutation(len(cases))
     batches = in_batches(cases, (c for c in swappable(cases, order.tolist()) if c.differs))
-    movement, census, guesses = Movement(cases), Census(cases, []), np.zeros(len(cases))
-    p_value, findings, tested = 1.0, [], order
-    if first := next(batches, None):
-        sample = Sample(cases, first, members)
-        p_value, findings = _test(sample, len(cases), alpha, seed)
-        guesses = right_guesses(
-            Guesser().guess(sample.batch.all_views, sample.groups), sample, cases
+    movement, first = Movement(cases), next(batches, [])
+    p_value, census, right = 1.0, Census(cases, []), np.zeros(len(cases))
+    if first:
+        p_value, census, right = _from_sample(
+            cases, Sample(cases, first, members), movement, alpha, seed
         )
-        census = Census(cases, findings)
-        census.add(sample.couples, sample.batch)
-        movement.add(sample.couples, sample.batch)
-        del sample
+
+    # The first batch is a random sample, and has been tested. The rest is only counted.
+    tested = order
     for couples in batches:
-        if first and len(tested) == len(cases):
-            tested = order[: np.flatnonzero(order == first[-1].case)[0] + 1]
+        tested = order[: np.flatnonzero(order == first[-1].case)[0] + 1]
         batch = batch_of(cases, couples)
         census.add(couples, batch)
         movement.add(couples, batch)
-    same = (c for c in swappable(cases, range(len(cases)) if findings else ()) if not c.differs)
-    for couples in in_batches(cases, same):
-        census.add(couples, batch_of(cases, couples))
-    for couples in in_batches(cases, (c for c in left_over(cases) if c.differs)):
-        movement.add(couples, batch_of(cases, couples))
+    census.add_identical()
+    movement.add_left_over()
 
-    # No classifier truly does worse than chance, so bad luck must not narrow the interval.
-    right = guesses[tested] - min(0.0, guesses[tested].mean())
-    low, high = mean_interval(right, None if members is None else members[tested], alpha)
+    size, ci = size_of(right[tested], None if members is None else members[tested], alpha)
     distance = movement.distance.round(4)
     return TextComparison(
         n=len(cases),
         tested=len(tested),
         identical=sum(len({*case.baseline, *case.candidate}) == 1 for case in cases),
         p_value=p_value,
-        size=max(0.0, float(right.mean())),
-        ci=(max(0.0, low), high),
+        size=size,
+        ci=ci,
         moved=float(movement.moved.mean()),
         noise_floor=float(movement.noise.mean()) if movement.repeated.any() else None,
         moved_at_most=max(mean_interval(each, members, alpha)[1] for each in movement.excesses),
@@ -83,6 +76,17 @@ def right_guesses(guesses: Floats, sample: Sample, cases: Sequence[Case]) -> Flo
     return shares
 
 
+def _from_sample(
+    cases: Sequence[Case], sample: Sample, movement: Movement, alpha: float, seed: int
+) -> tuple[float, Census, Floats]:
+    p_value, findings = _test(sample, len(cases), alpha, seed)
+    census = Census(cases, findings)
+    census.add(sample.couples, sample.batch)
+    movement.add(sample.couples, sample.batch)
+    guesses = Guesser().guess(sample.batch.all_views, sample.groups)
+    return p_value, census, right_guesses(guesses, sample, cases)
+
+
 def _test(sample: Sample, items: int, alpha: float, seed: int) -> tuple[float, list[Finding]]:
     """Bonferroni's bound joins the test of the whole with those of single differences.
 
@@ -98,7 +102,8 @@ def _test(sample: Sample, items: int, alpha: float, seed: int) -> tuple[float, l
         owners: Ints = sample.groups[run_starts(units)]
         wording = batch.style_views[0][0]
         others += [repeat_kernel(view.by(units), owners) for view in (wording, batch.replaced)]
-    findings = Findings(batch, units)
+    # A habit shows on many items. One item's repeats stand in for those only if items are few.
+    findings = Findings(batch, sample.groups if items >= _ENOUGH_ITEMS else units)
     whole = permutation_p(style, others, alpha, seed)
     p_value = min(1.0, whole / (1 - share), findings.p_value / share)
     return p_value, findings.listed(alpha) if p_value <= alpha else []

@@ -46,6 +46,33 @@ class Finding:
     """The tokens that show it, in the batch that it was found in."""
 
 
+class _Shown:
+    """A finding, with the pairs that changed in its way."""
+
+    def __init__(self, finding: Finding, batch: Batch) -> None:
+        self.finding, self._tokens = finding, batch.tokens
+        moves = np.diff(finding.shows(batch).reshape(-1, 2).astype(np.int64)).ravel()
+        self.pairs = moves * moves.sum() > 0
+        self.net = abs(int(moves.sum()))
+
+    def restates(self, kept: "_Shown") -> bool:
+        """Whether this adds nothing to a finding that is already kept."""
+        this, that = self.finding, kept.finding
+        both = np.count_nonzero(self.pairs & kept.pairs)
+        own, other = np.count_nonzero(self.pairs), np.count_nonzero(kept.pairs)
+        if that.kind == "fault":
+            return bool(both >= 0.7 * self.net)
+        if that.topic and that.topic == this.topic:
+            return bool(both >= 0.7 * min(own, other))
+        if this.at is not None and that.at is not None:
+            in_the_same_words = np.unique(self._tokens.text[np.intersect1d(this.at, that.at)] >> 1)
+            if np.count_nonzero((self.pairs & kept.pairs)[in_the_same_words]) >= self.net / 2:
+                return True
+        # Two things that most pairs show coincide anyway, and may well be two things.
+        coincide = both >= 0.85 * math.sqrt(own * other) and other < 0.6 * len(self.pairs)
+        return bool(coincide and not this.quotes)
+
+
 class Findings:
     """`units` numbers the pairs that are swapped together."""
 
@@ -73,15 +100,13 @@ class Findings:
     def listed(self, alpha: float) -> list[Finding]:
         """Clearest first, but the clearest phrase is among the first three."""
         found = [*self._named(alpha), *self._facts(alpha), *self._phrases(alpha)]
-        kept: list[tuple[Finding, Floats]] = []
+        kept: list[_Shown] = []
         for finding in sorted(found, key=lambda each: -each.clarity * _PREFERENCE[each.kind]):
-            shows = finding.shows(self._batch).astype(np.float64)
-            moves = shows[1::2] - shows[::2]
-            moves = np.where(moves * moves.sum() > 0, moves, 0)
-            crowded = sum(other.kind == finding.kind for other, _ in kept) >= _MOST_OF_A_KIND
-            if not crowded and not any(_restates(finding, moves, *other) for other in kept):
-                kept.append((finding, moves))
-        listed = [finding for finding, _ in kept]
+            shown = _Shown(finding, self._batch)
+            crowded = sum(other.finding.kind == finding.kind for other in kept) >= _MOST_OF_A_KIND
+            if not crowded and not any(shown.restates(other) for other in kept):
+                kept.append(shown)
+        listed = [each.finding for each in kept]
         first = next((at for at, each in enumerate(listed) if each.kind == "phrase"), 0)
         if first > 2:
             listed.insert(2, listed.pop(first))
@@ -163,21 +188,6 @@ def _significant(tests: SignTests, alpha: float) -> Ints:
 
 def _evidence(tests: SignTests, row: int) -> tuple[float, float]:
     return float(tests.p_adjusted[row]), -float(tests.log_p[row])
-
-
-def _restates(finding: Finding, moves: Floats, kept: Finding, kept_moves: Floats) -> bool:
-    """Whether a finding adds nothing to a kept one. `moves` marks the pairs that show each."""
-    own, other = np.count_nonzero(moves), np.count_nonzero(kept_moves)
-    inside = np.count_nonzero(moves * kept_moves) / max(own, 1)
-    if kept.kind == "fault" or (kept.topic and kept.topic == finding.topic):
-        return inside >= 0.7
-    if finding.at is not None and kept.at is not None:
-        shared = len(np.intersect1d(finding.at, kept.at))
-        if shared >= min(len(finding.at), len(kept.at)) / 2 and inside >= 0.5:
-            return True
-    # Two things that nearly all pairs show coincide anyway, and may well be two things.
-    coincide = inside * math.sqrt(own / max(other, 1)) >= 0.85 and other < 0.6 * len(moves)
-    return coincide and not finding.quotes
 
 
 def _quoted(text: str) -> str:

@@ -19,3 +19,15 @@ def mean_interval(values: Floats, clusters: Ints | None, alpha: float) -> tuple[
     step = z * float(sizes @ sizes) / n / 2
     half = z * (step + math.sqrt(residuals @ residuals + step**2)) / n
     return max(-1.0, mean - half), min(1.0, mean + half)
+
+
+def size_of(
+    right: Floats, clusters: Ints | None, alpha: float
+) -> tuple[float, tuple[float, float]]:
+    """The mean of right (1) and wrong (-1) guesses, with its interval.
+
+    No classifier truly does worse than chance, so bad luck must not lower the upper end.
+    """
+    size = max(0.0, float(right.mean()))
+    low, high = mean_interval(right - right.mean() + size, clusters, alpha)
+    return size, (max(0.0, low), high)

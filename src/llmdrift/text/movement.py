@@ -6,14 +6,15 @@ import numpy as np
 
 from llmdrift.text.arrays import Floats, ratio
 from llmdrift.text.batch import Batch
-from llmdrift.text.cases import Couple, baseline_repeats, batch_of, cases_of, in_batches
+from llmdrift.text.cases import Couple, baseline_repeats, batch_of, cases_of, in_batches, left_over
 from llmdrift.text.records import Case
 
 
 class Movement:
-    """Add every couple that differs. Those that don't have not moved."""
+    """Add every swappable couple that differs, and then those that are left over."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
+        self._cases = cases
         self._couples = np.array([len(case.candidate) for case in cases])
         self._totals = np.zeros((len(cases), 2))
         noise = np.zeros_like(self._totals)
@@ -25,6 +26,10 @@ class Movement:
 
     def add(self, couples: Sequence[Couple], batch: Batch) -> None:
         _add(self._totals, couples, batch)
+
+    def add_left_over(self) -> None:
+        for couples in in_batches(self._cases, (c for c in left_over(self._cases) if c.differs)):
+            self.add(couples, batch_of(self._cases, couples))
 
     @property
     def moved(self) -> Floats:

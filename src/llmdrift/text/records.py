@@ -98,12 +98,8 @@ class TextComparison:
     def summary(self) -> str:
         if self.identical == self.n:
             return f"The replies are identical on {_items(self.n, 'all ')}."
-        right, low, high = ((1 + size) / 2 for size in (self.size, *self.ci))
         same = f"; identical on {_items(self.identical)}" if self.identical > self.n / 2 else ""
-        return (
-            f"Which model wrote a reply can be guessed {right:.0%} of the time "
-            f"({low:.0%} to {high:.0%}; 50% is chance){same}."
-        )
+        return f"{guessing_summary(self.size, self.ci, 'Which model wrote a reply')}{same}."
 
     @property
     def doubt(self) -> str | None:
@@ -115,7 +111,7 @@ class TextComparison:
         found = f"No change shows, but {self.moved:.0%} of the items may differ in what they say"
         if self.noise_floor is not None:
             return f"{found}; the baseline's own repeats do on {self.noise_floor:.0%}."
-        return f"{found}. To rule out more than sampling noise there, repeat the baseline."
+        return f"{found}. Two replies a side would show whether that is only sampling noise."
 
     def without_quotes(self) -> "TextComparison":
         """For a sensitive study."""
@@ -134,6 +130,11 @@ class TextComparison:
             "most_moved": self.most_moved(2 * _EXAMPLES),
             "differences": [each.to_dict() for each in self.differences],
         }
+
+
+def guessing_summary(size: float, ci: Sequence[float], what: str) -> str:
+    right, low, high = ((1 + each) / 2 for each in (size, *ci))
+    return f"{what} can be guessed {right:.0%} of the time ({low:.0%} to {high:.0%}; 50% is chance)"
 
 
 def _items(count: int, whole: str = "") -> str:

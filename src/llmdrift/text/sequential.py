@@ -11,7 +11,7 @@ import numpy as np
 
 from llmdrift.stats.anytime import AnytimeTest
 from llmdrift.text.arrays import Floats, Ints, run_lengths, run_starts, run_sums
-from llmdrift.text.cases import Sample, batch_of, in_batches, left_over, swappable
+from llmdrift.text.cases import Sample, in_batches, swappable
 from llmdrift.text.compare import right_guesses
 from llmdrift.text.guessing import Guesser
 from llmdrift.text.movement import Movement
@@ -55,8 +55,7 @@ class SequentialTest:
             self._bet(guesses, sample.groups)
             right += right_guesses(guesses, sample, cases)
             movement.add(sample.couples, sample.batch)
-        for couples in in_batches(cases, (c for c in left_over(cases) if c.differs)):
-            movement.add(couples, batch_of(cases, couples))
+        movement.add_left_over()
         starts = run_starts(members[order])
         tests = (self._size, *self._excesses)
         for test, values in zip(tests, (right, *movement.excesses), strict=True):

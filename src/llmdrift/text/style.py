@@ -101,6 +101,12 @@ class Style:
         ]
 
     @cached_property
+    def unfinished(self) -> Bools:
+        tokens = self.tokens
+        ends_in_a_word = tokens.count(tokens.lasts[tokens.is_word[tokens.lasts]]) > 0
+        return ends_in_a_word & (tokens.words >= _LEAST_WORDS)
+
+    @cached_property
     def _repeated(self) -> Floats:
         """The share of a text's 4-grams that it has used before."""
         *_, (at, keys) = self.tokens.grams(np.flatnonzero(self.tokens.is_word), 4)
@@ -112,8 +118,7 @@ class Style:
         long = tokens.words >= _LEAST_WORDS
         yield Trait("Empty replies", np.diff(tokens.bounds) == 0, sweeping=True)
         yield Trait("Repeats itself", long & (self._repeated > 0.5), sweeping=True)
-        unfinished = tokens.count(tokens.lasts[tokens.is_word[tokens.lasts]]) > 0
-        yield Trait("Stops without a full stop", long & unfinished)
+        yield Trait("Stops without a full stop", self.unfinished)
         yield Trait("Broken characters (�)", tokens.count(tokens.among("\ufffd")) > 0)
 
     def _languages(self) -> Iterator[Trait]:
