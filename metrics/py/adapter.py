@@ -29,7 +29,8 @@ class FunctionMetric(OwnMetric):
         super().__init__(settings, options)
         self.title = f"py:{settings.get('target', '')}"
         self.declared = validated(OwnSettings, settings, f"The metric {self.title}")
-        self.measure = self.title.rpartition(":")[2].rpartition(".")[2]
+        # A function that was passed as an object has a digest after its name.
+        self.measure = self.title.rpartition(":")[2].rpartition(".")[2].partition("#")[0]
         self.main_key = self.declared.main
 
     @cached_property

@@ -92,9 +92,10 @@ def test_a_judges_requests_are_estimated_capped_and_spent(cli, tmp_path):
 
 def test_a_judge_alone_says_what_it_is_for(cli, tmp_path):
     model = replies_file(tmp_path / "replies.jsonl", ["1"])
-    done = cli("run", model, "--study", sums_study(tmp_path, 1), "--judge", as_model(compares))
-    assert "will decide which replies are refusals" in done.err
-    assert "--metric preference" in done.err
+    command = "run", model, "--study", sums_study(tmp_path, 1), "--judge", as_model(compares)
+    for done in (cli(*command, "--dry-run"), cli(*command)):
+        assert done.err.count("will decide which replies are refusals") == 1
+        assert "--metric preference" in done.err
 
 
 def test_a_requirement_is_filled_from_the_row_and_sees_the_conversation_and_the_calls(score):

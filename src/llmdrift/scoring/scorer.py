@@ -59,6 +59,7 @@ class Scorer:
         # A judge that was named for a metric is not also paid to look for refusals.
         asks_refusals = not self._judged or study.runner.reader.name == REFUSAL_READER
         self._refusal_judge = self._judge if asks_refusals else None
+        self._announced = False
         self.context = MetricContext(study, budget, self._judge)
         for metric in (self.metric, *self.metrics, *self._usage):
             metric.context, metric.folder = self.context, study.folder
@@ -76,7 +77,7 @@ class Scorer:
             metric.prepare(self.study.items)
         if self._judge:
             self._judge.check()
-            note(self._judge_notice(self._judge))
+            self._announce(self._judge)
 
     def judging(self) -> AbstractContextManager[None]:
         """Keeps the judge loaded across several calls of `score`."""
@@ -90,6 +91,7 @@ class Scorer:
             return []
         from llmdrift.scoring.refusal_verdicts import refusal_cases
 
+        self._announce(self._judge)
         study, scoring = study or self.study, self.options.scoring
         attempts = StudyReader(study, scoring).attempts(replies, repeats)
         replied = (each for each in attempts if _outcome(each) != "error")
@@ -162,12 +164,15 @@ class Scorer:
             )
         return None
 
-    def _judge_notice(self, judge: "ModelJudge") -> str:
+    def _announce(self, judge: "ModelJudge") -> None:
+        if self._announced:
+            return
+        self._announced = True
         refusals = ["decide which replies are refusals"] if self._refusal_judge else []
         uses = " and ".join(dict.fromkeys([*self._judged, *refusals]))
         notice = f"{self.study.name}: the judge {judge.name} will {uses}."
         expected = self._judged or self.study.runner.reader.name == REFUSAL_READER
-        return notice if expected else f"{notice} {_OTHER_USES}"
+        note(notice if expected else f"{notice} {_OTHER_USES}")
 
 
 def _metric_for(study: Study, options: ScoringOptions) -> Metric:

@@ -150,6 +150,20 @@ class StudyScores:
             "providers": sorted({str(e["provider"]) for e in self._extras() if e.get("provider")}),
         }
 
+    def check_details(self, scored: Scored) -> dict[str, str]:
+        """By check: why this attempt failed it, its error, or a judge's reasons."""
+        if not (checks := {n: each for n, each in self.columns.items() if each.kind == "check"}):
+            return {}
+        at = self._positions[scored.attempt.item.id, scored.attempt.repeat]
+        said = (
+            (name, each.errors.get(at) or each.details.get(at)) for name, each in checks.items()
+        )
+        return {name: text for name, text in said if text}
+
+    @cached_property
+    def _positions(self) -> dict[tuple[str, int], int]:
+        return {(s.attempt.item.id, s.attempt.repeat): at for at, s in enumerate(self.scored)}
+
     def to_dict(self) -> dict[str, Any]:
         from llmdrift.stats import mean_interval
 
@@ -173,7 +187,7 @@ class StudyScores:
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         """What `--items` writes: a row for each item and repeat."""
-        checks = {name: each for name, each in self.columns.items() if each.kind == "check"}
+        checks = [name for name, each in self.columns.items() if each.kind == "check"]
         further = {name: each for name, each in self.columns.items() if each.kind != "usage"}
         judged = any(each.score.reason for each in self.scored)
         for at, each in enumerate(self.scored):
@@ -196,8 +210,8 @@ class StudyScores:
             if judged:
                 row["reason"] = each.score.reason
             row |= {f"score.{name}": column.value(at) for name, column in further.items()}
-            for name, column in checks.items():
-                row[f"detail.{name}"] = column.errors.get(at) or column.details.get(at)
+            details = self.check_details(each)
+            row |= {f"detail.{name}": details.get(name) for name in checks}
             if len(attempt.exchanges) > 1:
                 row["exchanges"] = [
                     {"role": e.role, "prompt": e.prompt, "reply": e.reply.text}

@@ -86,6 +86,7 @@ def print_items(study: StudyScores, chosen: Sequence[Scored], whole: bool, hidde
             about += [f"expected {excerpt(item.reference, 60)}"] if item.reference else []
             about += [excerpt(scored.score.detail, 200)] if scored.score.detail else []
             about += [excerpt(scored.score.reason, _EXCERPT)] if scored.score.reason else []
+            about += [f"{n}: {excerpt(d, 200)}" for n, d in study.check_details(scored).items()]
         out.print(text("\n" + "; ".join(about), "bold"), soft_wrap=True)
         out.print(indented(HIDDEN if hidden else _exchanges(scored.attempt.exchanges, whole)))
 
