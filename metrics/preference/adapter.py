@@ -62,7 +62,7 @@ class Preference(PairMetric):
         item = pair[0].item
         task = choosing(self._criterion.text(item.row))
         texts = context_of(pair[0], self.context.study) | {"REFERENCE": item.reference}
-        about = [item, *(attempt.exchanges[-1].reply.text for attempt in pair)]
+        about: list[str | Item] = [item, *(attempt.exchanges[-1].reply.text for attempt in pair)]
         orders = (before, after), (after, before)
         return [Case(task, texts | {"REPLY A": a, "REPLY B": b}, about) for a, b in orders]
 
