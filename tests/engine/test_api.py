@@ -1,6 +1,11 @@
+from dataclasses import fields
+from importlib import import_module
+
 import pytest
 
 import llmdrift
+from llmdrift import api
+from llmdrift.options import SideOptions, WatchOptions, keywords
 from support.functions import adds_one, as_model
 from support.tables import sums_study
 
@@ -24,13 +29,38 @@ def test_results_of_run_can_be_compared_and_print_briefly(study):
 @pytest.mark.parametrize(
     ("given", "says"),
     [
-        ({"model": adds_one}, "py:__main__:NAME"),
-        ({"study": [{"prompt": "Hi"}]}, "Save your rows"),
+        ({"model": 7}, "A model is a function"),
+        ({"study": 7}, "table of rows"),
         ({"limit": 2.5}, "limit must be of type int"),
-        ({"reader": str.strip}, "reader must be of type str"),
+        ({"reader": 7}, "reader must be of type str"),
         ({"extra": "{}"}, "extra must be of type Mapping"),
     ],
 )
 def test_a_wrong_type_is_bad_usage(study, given, says):
     with pytest.raises(llmdrift.UsageError, match=says):
         llmdrift.run(**{"model": GOOD, "study": study} | given)
+
+
+@pytest.mark.parametrize("kind", ["dicts", "DataFrame", "Dataset"])
+def test_functions_and_rows_in_memory(kind):
+    rows = [{"prompt": f"What is {n}?", "reference": str(n), "n": n} for n in range(30)]
+    if kind == "DataFrame":
+        rows = import_module("pandas").DataFrame(rows)
+    elif kind == "Dataset":
+        rows = import_module("datasets").Dataset.from_list(rows)
+    result = llmdrift.compare(lambda prompt, row: str(row["n"]), lambda prompt: "<b>", rows)
+    assert isinstance(result, llmdrift.Comparison)
+    assert result.to_pandas()[["baseline_score", "candidate_score"]].sum().tolist() == [30, 0]
+    assert "rows: regressed" in result._repr_html_()
+    assert "<b>" not in result._repr_html_()
+
+
+def test_every_option_is_a_typed_keyword():
+    def names(groups):
+        return {prefix + f.name for group, prefix in groups for f in fields(group)}
+
+    comparing = [*api._COMPARE_GROUPS.values(), (SideOptions, "candidate_")]
+    watching = [*api._RUN_GROUPS.values(), (WatchOptions, "")]
+    assert keywords.RunKeywords.__optional_keys__ == names(api._RUN_GROUPS.values())
+    assert keywords.CompareKeywords.__optional_keys__ == names(comparing)
+    assert keywords.WatchKeywords.__optional_keys__ == names(watching)

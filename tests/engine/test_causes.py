@@ -92,7 +92,7 @@ def test_a_favourite_answer_is_flagged_though_the_score_stands_still(tmp_path):
 
 
 def test_two_sides_without_any_answer_are_not_equivalent(tmp_path):
-    assert compared(tmp_path, [CUT] * 200, [CUT] * 200).verdict == "inconclusive"
+    assert compared(tmp_path, [CUT] * 200, [CUT] * 200).verdict == "invalid"
 
 
 def test_one_runaway_reply_is_no_change_in_length(tmp_path):

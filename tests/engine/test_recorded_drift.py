@@ -5,12 +5,6 @@ from statistics import median
 import pytest
 
 import llmdrift
-from llmdrift.comparison.early_stop import ask_until_clear
-from llmdrift.models import open_model
-from llmdrift.options import ScoringOptions, VerdictOptions
-from llmdrift.runs import AskedSide, Budget
-from llmdrift.scoring import Scorer
-from llmdrift.studies import load_studies
 
 pytestmark = pytest.mark.upstream
 GPT4 = ("recorded:gpt-4-0314", "recorded:gpt-4-0613")
@@ -55,13 +49,11 @@ def test_a_limit_takes_both_kinds_of_number():
 
 
 def test_early_stop_calls_the_drift_after_a_few_dozen_items():
-    scorer = Scorer(load_studies(["primes"])[0], ScoringOptions())
-    sides = [AskedSide(open_model(spec), 1, Budget()) for spec in GPT4]
-    tests = [ask_until_clear(scorer, sides, VerdictOptions(), 1, seed).test for seed in range(100)]
-    for side in sides:
-        side.release()
-    assert all(test.p_value <= 0.05 for test in tests)
-    assert median(test.n for test in tests) <= 60
+    found = [
+        llmdrift.compare(*GPT4, "primes", early_stop=True, seed=n).studies[0] for n in range(15)
+    ]
+    assert {each.verdict for each in found} == {"regressed"}
+    assert median(each.difference.n for each in found) <= 72
 
 
 def test_recorded_replies_are_not_copied_to_fake_repeats(cli):

@@ -5,7 +5,7 @@ import pytest
 
 import llmdrift
 from support.functions import Counted, adds_one, as_model
-from support.tables import sums_study, write_jsonl
+from support.tables import sums_study
 
 
 @pytest.fixture
@@ -70,9 +70,3 @@ def test_early_stop_gives_up_on_a_broken_model(study):
     [found] = llmdrift.compare(Counted().spec, broken.spec, study, early_stop=True).studies
     assert found.verdict == "invalid"
     assert len(broken.asked) < 60
-
-
-def test_early_stop_needs_a_score(tmp_path):
-    prompts = write_jsonl(tmp_path / "p.jsonl", [{"prompt": "Hello"}])
-    with pytest.raises(llmdrift.UsageError, match="no references"):
-        llmdrift.compare(Counted().spec, Counted().spec, prompts, early_stop=True)

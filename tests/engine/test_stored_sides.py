@@ -19,22 +19,21 @@ def renumbered(rows):
     return [{**row, "id": f"q{n}"} for n, row in enumerate(rows)]
 
 
-def test_ids_that_shifted_are_left_out(cli, study):
+def test_ids_that_shifted_are_paired_by_prompt(cli, study):
     rows = read_jsonl(study)
     write_jsonl(study, renumbered(rows[:30] + rows[31:]))
     [found] = cli("compare", "run:old", GOOD, "--study", study, "--json").json["studies"]
-    assert (found["n"], found["baseline"], found["delta"]) == (30, 1, 0)
-    assert "9 item(s) have the id of another item" in " ".join(found["warnings"])
+    assert (found["n"], found["baseline"], found["delta"]) == (39, 1, 0)
+    assert "9 item(s) have another id" in " ".join(found["warnings"])
     again = cli("run", "run:old", "--study", study, "--json")
-    assert (again.json["studies"][0]["n"], again.json["studies"][0]["score"]) == (30, 1)
-    assert "have the id of another item" in again.err
+    assert (again.json["studies"][0]["n"], again.json["studies"][0]["score"]) == (39, 1)
+    assert "paired by prompt" in again.err
 
 
-def test_a_moved_prompt_shows_without_references(cli, study):
+def test_a_moved_prompt_is_found_without_references(cli, study):
     write_jsonl(study, renumbered({"prompt": row["prompt"]} for row in read_jsonl(study)[1:]))
-    done = cli("compare", "run:old", GOOD, "--study", study)
-    assert done.status == 2
-    assert "stand for other items" in done.err
+    [found] = cli("compare", "run:old", GOOD, "--study", study, "--json").json["studies"]
+    assert (found["n"], found["mismatch"]) == (39, 0)
 
 
 def test_a_new_question_under_an_old_id_is_left_out(cli, study):

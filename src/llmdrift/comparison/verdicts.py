@@ -7,6 +7,7 @@ from typing import cast
 from llmdrift.comparison import explanations
 from llmdrift.comparison.findings import Difference, MeasureComparison, Verdict
 from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.rewording import rewording_warning
 from llmdrift.options import VerdictOptions
 from llmdrift.stats import paired
 
@@ -16,7 +17,7 @@ Place = tuple[int, int]
 """The position of a study, and of a measure in it; the main score is at 0."""
 
 _DIRECTED = ("regressed", "improved", "changed")
-_WORST_FIRST = ("regressed", "invalid", "improved", "changed", "inconclusive", "equivalent")
+_WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
 # A further way to fail gets a small share of alpha, so that equal models still pass.
 _SHARE_OF_ALPHA = 0.25
 
@@ -52,7 +53,13 @@ def with_verdicts(
         study = replace(study, main=own[0], difference=own[0].difference, measures=own[1:])
         study = replace(study, moved_slices=_moved_slices(study, options.alpha / max(1, sliced)))
         verdict, reason = _decide(study, options, max(1, sliced))
-        decided.append(replace(study, verdict=verdict, reason=reason))
+        reworded = (
+            None
+            if verdict == "equivalent"
+            else rewording_warning(study.baseline_scores.study, study.pairs)
+        )
+        warnings = list(dict.fromkeys([*study.warnings, *filter(None, [reworded])]))
+        decided.append(replace(study, verdict=verdict, reason=reason, warnings=warnings))
     return decided
 
 
@@ -131,7 +138,7 @@ def _decide(study: StudyComparison, options: VerdictOptions, sliced: int) -> Dec
     # A check that both sides always fail is no broken measurement, but it shows no sameness.
     if broken := [each for each in checks if each.verdict == "invalid" and not each.at_worst]:
         return "invalid", explanations.of_checks(broken)
-    for directed in ("improved", "changed"):
+    for directed in ("changed", "improved"):
         if verdict == directed:
             return verdict, reason
         if moved := [each for each in checks if each.verdict == directed]:
