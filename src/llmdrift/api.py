@@ -97,7 +97,8 @@ def compare(
     given: dict[str, Any] = dict(options)
     each = for_each_candidate(values_of_each(given, SideOptions, "candidate_"), len(models))
     groups = _grouped(given, _COMPARE_GROUPS)
-    specs = _spec(baseline), [_spec(model) for model in models]
+    taken: dict[str, object] = {}
+    specs = _spec(baseline, taken), [_spec(model, taken) for model in models]
     found = ComparePlan(
         *specs, _listed(study, groups), candidate_options=each, **groups
     ).execute_all()
@@ -127,11 +128,11 @@ def stored_spec(spec: str) -> str:
     return f"run:{baseline_run(path).id}"
 
 
-def _spec(model: object) -> str:
+def _spec(model: object, taken: dict[str, object] | None = None) -> str:
     if isinstance(model, RunResult):
         return f"run:{model.id}"
     if callable(model):
-        return _offered(model)
+        return _offered(model, taken)
     if not isinstance(model, str):
         raise UsageError(
             f"A model is a function, or is named by text, not by a {type(model).__name__}: "
@@ -140,10 +141,14 @@ def _spec(model: object) -> str:
     return stored_spec(model)
 
 
-def _offered(function: Callable[..., Any]) -> str:
+def _offered(function: Callable[..., Any], taken: dict[str, object] | None = None) -> str:
+    """`taken` holds a call's other functions: two that look alike must not be taken for one."""
     from llmdrift.models.backends.py.naming import name_of
 
-    return offer(name_of(function), function)
+    name = name_of(function)
+    while taken is not None and taken.setdefault(name, function) != function:
+        name += "'"
+    return offer(name, function)
 
 
 def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:

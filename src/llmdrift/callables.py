@@ -12,6 +12,9 @@ from typing import Any
 from llmdrift.errors import UsageError
 from llmdrift.terminal import prints_to_stderr
 
+DIGEST_MARK = "#"
+"""In the name of a function that no import can find."""
+
 _OFFERED: dict[str, Any] = {}
 
 
@@ -33,6 +36,11 @@ def load_object(target: str, folder: Path | None = None) -> Any:
     if (name := target.removeprefix("py:")) in _OFFERED:
         return _OFFERED[name]
     module_name, _, attribute = name.rpartition(":")
+    if DIGEST_MARK in attribute:
+        raise UsageError(
+            f"py:{name} was a function object, which cannot be loaded by name. "
+            "Pass the function again, from Python."
+        )
     if not module_name or not attribute:
         raise UsageError(f"'{target}' names no function. Write it as py:module:function.")
     try:

@@ -64,3 +64,8 @@ def test_every_option_is_a_typed_keyword():
     assert keywords.RunKeywords.__optional_keys__ == names(api._RUN_GROUPS.values())
     assert keywords.CompareKeywords.__optional_keys__ == names(comparing)
     assert keywords.WatchKeywords.__optional_keys__ == names(watching)
+
+
+def test_two_functions_that_look_alike_stay_two(study, monkeypatch):
+    monkeypatch.setattr("llmdrift.models.backends.py.naming.name_of", lambda _: "ask#0")
+    assert llmdrift.compare(adds_one, lambda _: "0", study).studies[0].difference.delta == -1

@@ -16,7 +16,8 @@ def study(tmp_path):
     return sums_study(tmp_path)
 
 
-def test_the_baseline_is_asked_once_and_the_table_ranks_with_cost(cli, study):
+def test_the_baseline_is_asked_once_and_the_table_ranks_with_cost(cli, study, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
     baseline, candidates = Counted(), [wrong_below(20), wrong_below(0), wrong_below(2)]
     prices = [word for price in (1, 2, 3) for word in ("--candidate-price-out", price)]
     done = cli(

@@ -156,28 +156,16 @@ def ranking(comparisons: Comparisons) -> tuple[list[str], list[list[str]]]:
 
     rows = []
     for name, study in studies:
-        figures = [NOTHING] * 4
+        figures = [NOTHING] * 3
         if found := study.difference:
             figures = [amount(found.candidate, found.measure), points(found.delta, found.measure)]
-            figures += [interval(found.ci, found.measure), p_value(found.p_adjusted)]
+            figures += [interval(found.ci, found.measure)]
         rows.append([name, study.name, study.verdict, *figures, *usage(study, "candidate")])
     for study in comparisons[0].studies:
-        score = (
-            amount(study.difference.baseline, study.difference.measure) if study.difference else ""
-        )
-        rows.append(
-            [
-                comparisons[0].baseline,
-                study.name,
-                "baseline",
-                score,
-                "",
-                "",
-                "",
-                *usage(study, "baseline"),
-            ]
-        )
-    header = ["Candidate", "Study", "Verdict", "Score", "Change", "Interval", "Corrected"]
+        score = amount(found.baseline, found.measure) if (found := study.difference) else NOTHING
+        named = [comparisons[0].baseline, study.name, "baseline"]
+        rows.append([*named, score, "", "", *usage(study, "baseline")])
+    header = ["Candidate", "Study", "Verdict", "Score", "Change", "Interval"]
     header += [_USAGE[name].capitalize() for name in used]
     if len(comparisons[0].studies) == 1:
         return [header[0], *header[2:]], [[row[0], *row[2:]] for row in rows]

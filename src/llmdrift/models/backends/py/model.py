@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Self
 
-from llmdrift.callables import load_callable
-from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.callables import load_callable, offer
+from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.py.arguments import Arguments
-from llmdrift.models.backends.py.naming import DIGEST_MARK, name_of
+from llmdrift.models.backends.py.naming import name_of
 from llmdrift.models.backends.py.replies import as_reply, masked
 from llmdrift.models.backends.py.threads import DaemonLoop, DaemonThreads
 from llmdrift.models.base import Deliver, Model
@@ -26,16 +26,9 @@ MOST_HUNG_THREADS = 256
 class CallableModel(Model):
     advice = "Give the function a parameter `messages`, or use another kind of model."
 
-    def __init__(
-        self, target: str, options: ModelOptions, function: Callable[..., Any] | None = None
-    ) -> None:
+    def __init__(self, target: str, options: ModelOptions) -> None:
         super().__init__(target, options)
-        if function is None and DIGEST_MARK in target.rpartition(":")[2]:
-            raise UsageError(
-                f"py:{target} was a function object, which cannot be loaded by name. "
-                "Pass the function again, from Python."
-            )
-        self._function = load_callable(target) if function is None else function
+        self._function = load_callable(target)
         self._arguments = Arguments(self._function)
         self.accepts = self._arguments.accepts
         # One at a time unless asked: the function may not be safe to call from several threads.
@@ -47,7 +40,9 @@ class CallableModel(Model):
     @classmethod
     def of(cls, function: Callable[..., Any], options: ModelOptions | None = None) -> Self:
         """A model from a function object: `CallableModel.of(lambda prompt: "Yes")`."""
-        return cls(name_of(function), options or ModelOptions(), function)
+        return cls(
+            offer(name_of(function), function).removeprefix("py:"), options or ModelOptions()
+        )
 
     @property
     def spec(self) -> str:

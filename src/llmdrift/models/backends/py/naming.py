@@ -10,7 +10,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-DIGEST_MARK = "#"
+from llmdrift.callables import DIGEST_MARK
+
 _DEEPEST = 5
 _digests: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """A function keeps its first name, though calling it may change the data that it holds."""
