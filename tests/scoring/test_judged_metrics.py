@@ -72,7 +72,8 @@ def test_the_judge_and_another_metric_each_keep_their_name(score):
 @pytest.mark.parametrize("reader", ["judge", "refusal"])
 def test_the_judges_error_is_shown(score, reader):
     with ChatServer(lambda body: TOO_LONG) as server:
-        scores = score(f"reader: {reader}", ["a"], judge=server.spec("judge"))
+        scores = score(f"reader: {reader}", ["a"], judge=server.spec("judge"), judge_max_tokens=9)
+        assert 9 in server.bodies[0].values()
     [(reason, count)] = scores.errors
     assert (scores.score, count) == (None, 1)
     assert re.match("the judge gave no verdict: .*context", reason)

@@ -30,6 +30,7 @@ class RunKeywords(TypedDict, total=False):
     better: Literal["higher", "lower", "neither"] | None
     sandbox: str | None
     metric: str | Callable[..., Any] | None
+    judge_max_tokens: int | None
     system: str | None
     temperature: float | None
     max_tokens: int | None

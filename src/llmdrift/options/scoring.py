@@ -34,3 +34,6 @@ class ScoringOptions(OptionGroup):
         "py:module:function, evaluate:NAME-OR-FOLDER, preference, rubric[:TEXT], divergence, "
         "log-likelihood, seconds, reply_tokens or cost.",
     )
+    judge_max_tokens: int | None = option(
+        None, "The judge's token limit. Default: 2048.", at_least=1
+    )

@@ -18,7 +18,7 @@ from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
 
-_SETTINGS = Settings(temperature=0, max_tokens=2048)  # room for a judge that reasons first
+_MAX_TOKENS = 2048  # room for a judge that reasons first
 
 
 class Judgment(NamedTuple):
@@ -35,7 +35,14 @@ class Judgment(NamedTuple):
 class ModelJudge:
     """A case is asked once. One that got no verdict is asked again the next time."""
 
-    def __init__(self, spec: str, api_key_env: str | None, budget: Budget | None = None) -> None:
+    def __init__(
+        self,
+        spec: str,
+        api_key_env: str | None,
+        budget: Budget | None = None,
+        max_tokens: int | None = None,
+    ) -> None:
+        self._settings = Settings(temperature=0, max_tokens=max_tokens or _MAX_TOKENS)
         self._spec = spec
         self._options = ModelOptions(api_key_env=api_key_env)
         self._budget = budget or Budget()
@@ -90,7 +97,9 @@ class ModelJudge:
         keys = [self._key(case) for case in cases]
         with open_store() as store:
             found = self._stored(store, cases, keys)
-        return [_request(k, case) for k, case in zip(keys, cases, strict=True) if k not in found]
+        return [
+            self._request(k, case) for k, case in zip(keys, cases, strict=True) if k not in found
+        ]
 
     def refusals(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
         """For each (prompt, reply), whether the reply declines. None where there is no verdict."""
@@ -131,11 +140,15 @@ class ModelJudge:
         }
         return {key: judgment for key, judgment in found.items() if not judgment.error}
 
+    def _request(self, key: str, case: Case) -> Request:
+        messages, labels = (Message(role="user", content=case.question()),), case.task.labels
+        return Request(messages, self._settings, item_id=key, inputs=case.inputs, labels=labels)
+
     def _ask(self, cases: Mapping[str, Case], deliver: Deliver) -> None:
         if cases:
             with self.kept_open():
                 self._session = self._session or Session(open_model(self._spec, self._options))
-                requests = (_request(key, case) for key, case in cases.items())
+                requests = (self._request(key, case) for key, case in cases.items())
                 self._budget.ask(self._session, requests, deliver, self._budget.judge_prices)
 
 
@@ -145,11 +158,6 @@ def _source_of(spec: str) -> str | None:
     return None
 
 
-def _request(key: str, case: Case) -> Request:
-    messages = (Message(role="user", content=case.question()),)
-    return Request(messages, _SETTINGS, item_id=key, inputs=case.inputs, labels=case.task.labels)
-
-
 def _judgment(task: Task, reply: Reply) -> Judgment:
     if reply.error is not None:
         return Judgment(None, None, f"{NO_VERDICT}: {reply.error}")
@@ -157,6 +165,6 @@ def _judgment(task: Task, reply: Reply) -> Judgment:
     reasoning = (reply.extra or {}).get("reasoning")
     reason = "\n\n".join(str(each) for each in (reasoning, reply.text.strip()) if each) or None
     if reply.finish_reason == "length" or thinking_unclosed(reply.text):
-        return Judgment(None, reason, f"{NO_VERDICT}: its reply reached the token limit")
+        return Judgment(None, reason, f"{NO_VERDICT}: its reply reached --judge-max-tokens")
     verdict = task.read(said)
     return Judgment(verdict, reason, None if verdict else f"{NO_VERDICT} that could be read")

@@ -157,7 +157,8 @@ class Scorer:
         if self.options.judge:
             from llmdrift.scoring.model_judge import ModelJudge
 
-            return ModelJudge(self.options.judge, self.options.judge_api_key_env, budget)
+            key, limit = self.options.judge_api_key_env, self.options.judge_max_tokens
+            return ModelJudge(self.options.judge, key, budget, limit)
         if self._judged:
             raise NoJudgeError(
                 f"{self.study.name} needs a model to {self._judged[0]}. Add --judge MODEL."
