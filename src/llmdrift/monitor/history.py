@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from llmdrift.files import home
-from llmdrift.store import Database
+from llmdrift.store import Database, open_database
 
 Status = Literal["baseline", "steady", "alarm", "invalid"]
 
@@ -76,17 +75,13 @@ class History:
 
     def _column(self, column: str, table: str) -> list[str]:
         query = f"SELECT {column} FROM {table} WHERE watch = ? ORDER BY rowid"
-        with self._database.explained():
-            return [value for (value,) in self._database.connection.execute(query, (self._watch,))]
+        return [value for (value,) in self._database.query(query, self._watch)]
 
 
 @contextmanager
 def open_history(watch: str) -> Iterator[History]:
-    database = Database(home() / "watches.sqlite", (_FORMAT_1,))
-    try:
+    with open_database("watches", (_FORMAT_1,)) as database:
         yield History(database, watch)
-    finally:
-        database.connection.close()
 
 
 def since_last_alarm(looks: Sequence[Look]) -> list[Look]:

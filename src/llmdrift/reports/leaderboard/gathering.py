@@ -19,7 +19,7 @@ from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
-from llmdrift.store import Part, RunRecord, Store, open_store, study_digest
+from llmdrift.store import RunRecord, RunStudy, Store, open_store, study_digest
 from llmdrift.studies import Runner, Study, built_in_runners, load_studies
 from llmdrift.studies.yaml_file import read_declaration
 from llmdrift.terminal import note
@@ -122,7 +122,7 @@ class _RunReader:
         self._studies: dict[str, tuple[Study, str]] = {}
         self.names = distinct_names(run.model for run in reversed(runs))
 
-    def measure(self, run: RunRecord, part: Part) -> Measurement:
+    def measure(self, run: RunRecord, part: RunStudy) -> Measurement:
         with _because("it could not be read"):
             study, digest = self._study(part)
             options = replace(scoring_of(run, self._options), judge=None, judge_api_key_env=None)
@@ -140,7 +140,7 @@ class _RunReader:
         conditions = conditions_of(study, digest, scores.scoring, settings)
         return Measurement(name, _released(name), run, scores, conditions)
 
-    def _study(self, part: Part) -> tuple[Study, str]:
+    def _study(self, part: RunStudy) -> tuple[Study, str]:
         """The digest is taken anew, as an older release may have declared fewer fields."""
         if part.digest not in self._studies:
             study = self._store.study(part)
