@@ -1,0 +1,63 @@
+"""KL(baseline ‖ candidate) at each token of the baseline's own replies."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from llmdrift.models import Model
+from llmdrift.scoring import Measure
+from llmdrift.scoring.pair_metric import (
+    AttemptPair,
+    Candidate,
+    PairMetric,
+    PairSummary,
+    ScorePair,
+)
+
+from .models import check_comparable, local
+
+MARGIN_NATS = 0.01
+
+
+class Divergence(PairMetric):
+    measure = "KL divergence"
+    better = "lower"
+    asks_candidates = False
+    _tokenizer: Any = None
+
+    def describe(self) -> Measure:
+        return Measure(self.measure, "lower", "nats", None, MARGIN_NATS, distance=True)
+
+    def describe_also(self, name: str) -> Measure:
+        if name == "top1_agreement":
+            return Measure(name, gates=False)
+        return Measure(name, unit="tokens", bounds=None, gates=False)
+
+    def check_models(self, baseline: Model | None, candidates: Sequence[Model | None]) -> None:
+        check_comparable(local(baseline), [local(candidate) for candidate in candidates])
+
+    def score_pairs(
+        self, baseline: Model | None, candidates: Sequence[Candidate]
+    ) -> Iterable[Iterable[ScorePair]]:
+        from .measuring import Side, key_of, measure
+        from .summary import scores_of
+
+        study = self.context.study
+        self._tokenizer = local(baseline).tokenizer
+        attempts = {key_of(first): first for each in candidates for first, _ in each.pairs}
+        sides = [Side(local(each.model), study) for each in candidates]
+        found = measure(Side(local(baseline), study), sides, list(attempts.values()))
+        return [
+            [scores_of(measured[key_of(first)]) for first, _ in candidate.pairs]
+            for candidate, measured in zip(candidates, found, strict=True)
+        ]
+
+    def summarize_pairs(
+        self, pairs: Sequence[AttemptPair], scores: Sequence[ScorePair]
+    ) -> PairSummary:
+        from .summary import summarize
+
+        attempts, theirs = [first for first, _ in pairs], [second for _, second in scores]
+        return summarize(attempts, theirs, self._tokenizer)
+
+
+METRIC = Divergence

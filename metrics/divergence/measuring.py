@@ -1,0 +1,139 @@
+"""Runs the baseline, and then each candidate, along the baseline's replies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, groupby
+
+from llmdrift.models.backends.hf import LocalModel
+from llmdrift.models.backends.hf.batcher import Unanswerable
+from llmdrift.models.local.continuations import Continuation
+from llmdrift.models.local.devices import release_memory
+from llmdrift.models.local.divergence import Reference, TokenDivergence
+from llmdrift.runs.requests import RequestMaker
+from llmdrift.scoring import Attempt
+from llmdrift.studies import Study
+from llmdrift.terminal import progress
+
+# Past this many bytes of hidden states, the replies go in rounds, and the models load for each.
+_STATES_PER_ROUND = 1 << 30
+
+Key = tuple[str, int]
+"""An item's id, and a repeat."""
+
+
+@dataclass
+class Measured:
+    """One attempt under one candidate. An item with several prompts has several replies."""
+
+    tokens: list[int] = field(default_factory=list)
+    replies: list[TokenDivergence] = field(default_factory=list)
+    floor: float | None = None
+    same_prompt: bool = True
+    same_end: bool = True
+    """Whether the token that ended the baseline's reply would end the candidate's."""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    model: LocalModel
+    study: Study
+
+
+@dataclass(frozen=True)
+class _Reply:
+    attempt: Attempt
+    role: str
+    written: Continuation
+
+
+def key_of(attempt: Attempt) -> Key:
+    return attempt.item.id, attempt.repeat
+
+
+def measure(
+    baseline: Side, candidates: Sequence[Side], attempts: Sequence[Attempt]
+) -> list[dict[Key, Measured]]:
+    found = [{key_of(attempt): Measured() for attempt in attempts} for _ in candidates]
+    repeats = max((attempt.repeat for attempt in attempts), default=0) + 1
+    prompts = [_Prompts(side, repeats) for side in candidates]
+    replies = list(_replies(baseline.model, _Prompts(baseline, repeats), attempts))
+    with progress("Comparing tokens", len(replies) * (1 + len(candidates))) as advance:
+        for batch in _rounds(replies, baseline.model):
+            written, options = [reply.written for reply in batch], baseline.model.options
+            reference = Reference(baseline.model.load_causal(), written, options.batch_size)
+            advance(len(batch))
+            for side, own_prompts, results in zip(candidates, prompts, found, strict=True):
+                release_memory()
+                _run(reference, baseline.model, side.model, own_prompts, batch, results)
+                advance(len(batch))
+            del reference
+            release_memory()
+    return found
+
+
+class _Prompts:
+    """Each side's own: its chat template and its system prompt are part of what is compared."""
+
+    def __init__(self, side: Side, repeats: int) -> None:
+        self._model = side.model
+        self._maker = RequestMaker(side.study, side.model.options, repeats)
+        self._questions = {question.role: question for question in side.study.questions}
+
+    def tokens(self, attempt: Attempt, role: str) -> tuple[int, ...] | None:
+        """None for a question that was never asked, for lack of an earlier answer."""
+        question = self._questions[role]
+        answers = {each.role: each.reading.answer for each in attempt.exchanges}
+        if (values := question.values(attempt.item, answers)) is None:
+            return None
+        request = self._maker.request(attempt.item, question, attempt.repeat, values)
+        return tuple(self._model.prompt_tokens(request))
+
+
+def _replies(model: LocalModel, prompts: _Prompts, attempts: Sequence[Attempt]) -> Iterator[_Reply]:
+    for attempt in attempts:
+        for exchange in attempt.exchanges:
+            prompt = prompts.tokens(attempt, exchange.role)
+            if prompt and (tokens := model.reply_tokens(exchange.reply)):
+                yield _Reply(attempt, exchange.role, Continuation(prompt, tuple(tokens)))
+
+
+def _rounds(replies: Sequence[_Reply], model: LocalModel) -> Iterator[list[_Reply]]:
+    tokens = _STATES_PER_ROUND // (4 * model.config.get_text_config().hidden_size)
+    so_far = accumulate(len(reply.written.tokens) for reply in replies)
+    for _, batch in groupby(zip(so_far, replies, strict=True), lambda pair: pair[0] // tokens):
+        yield [reply for _, reply in batch]
+
+
+def _run(
+    reference: Reference,
+    baseline: LocalModel,
+    candidate: LocalModel,
+    prompts: _Prompts,
+    batch: Sequence[_Reply],
+    results: dict[Key, Measured],
+) -> None:
+    model = candidate.load_causal()
+    asked: dict[int, Continuation] = {}
+    for at, reply in enumerate(batch):
+        result, tokens = results[key_of(reply.attempt)], reply.written.tokens
+        try:
+            own = Continuation(prompts.tokens(reply.attempt, reply.role) or (), tokens)
+        except Unanswerable as fault:
+            result.error = str(fault)
+            continue
+        if (window := model.window(len(own.inputs))) < len(own.inputs):
+            result.error = (
+                f"The prompt and reply are longer than the candidate's {window:,} tokens."
+            )
+            continue
+        asked[at] = own
+        result.same_prompt &= own.prompt == reply.written.prompt
+        result.same_end &= all(
+            (token in baseline.end_tokens) == (token in candidate.end_tokens) for token in tokens
+        )
+    for at, found in reference.compare(model, asked, candidate.options.batch_size).items():
+        result = results[key_of(batch[at].attempt)]
+        result.tokens += batch[at].written.tokens
+        result.replies.append(found)
+        result.floor = reference.floors.get(at, result.floor)

@@ -1,0 +1,145 @@
+"""From each token's divergence to an item's score, and to the study's figures."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median_low
+from typing import Any
+
+import numpy as np
+
+from llmdrift.scoring import Attempt, Score
+from llmdrift.scoring.token_trace import TokenTrace, TracedSummary, TracedToken
+from llmdrift.stats import mean_interval
+
+from .measuring import Measured
+
+AGREEMENT = "top1_agreement"
+IN_COMMON = "tokens_before_parting"
+_TRACES = 20
+_NEAR_THE_FLOOR = 3
+
+
+@dataclass(frozen=True, slots=True)
+class TokenScore(Score):
+    """A candidate's score, with the tokens behind it."""
+
+    measured: Measured | None = None
+
+
+def scores_of(measured: Measured) -> tuple[Score, Score]:
+    """The baseline's, which is no distance from itself, and the candidate's."""
+    if measured.error or not measured.replies:
+        return Score(0.0), Score(None, outcome="error", detail=measured.error or "an empty reply")
+    kl, agrees = _joined(measured, "kl"), _joined(measured, "agrees")
+    if not np.isfinite(kl).all():
+        fault = "The logits are not numbers. Try another --dtype."
+        return Score(0.0), Score(None, outcome="error", detail=fault)
+    parting = _parting(measured)
+    also = {AGREEMENT: float(agrees.mean()), IN_COMMON: parting - 1 if parting else len(kl)}
+    detail = f"they part at token {parting} of {len(kl)}" if parting else None
+    return (
+        Score(0.0, outcome="ok", also={AGREEMENT: 1.0, IN_COMMON: len(kl)}),
+        TokenScore(float(kl.mean()), outcome="ok", detail=detail, also=also, measured=measured),
+    )
+
+
+def summarize(
+    attempts: Sequence[Attempt], scores: Sequence[Score], tokenizer: Any
+) -> TracedSummary:
+    rows = [
+        (attempt, score.measured)
+        for attempt, score in zip(attempts, scores, strict=True)
+        if isinstance(score, TokenScore) and score.measured
+    ]
+    if not rows:
+        return TracedSummary()
+    measured = [each for _, each in rows]
+    kl, agreement = (_item_means(rows, name) for name in ("kl", "agrees"))
+    partings = [parting for each in measured if (parting := _parting(each))]
+    floors = [each.floor for each in measured if each.floor is not None]
+    details = {
+        "kl": fmean(kl),
+        "ci": list(mean_interval(kl, bounds=None)) if len(kl) > 1 else None,
+        AGREEMENT: fmean(agreement),
+        f"{AGREEMENT}_ci": list(mean_interval(agreement)),
+        "tokens": sum(len(each.tokens) for each in measured),
+        "replies_that_part": len(partings) / len(measured),
+        "first_parting_token": median_low(partings) if partings else None,
+        "floor": fmean(floors) if floors and all(map(math.isfinite, floors)) else None,
+    }
+    worst = sorted(rows, key=lambda row: -_joined(row[1], "kl").mean())[:_TRACES]
+    return TracedSummary(
+        warnings=list(_warnings(details, measured)),
+        details={"divergence": details},
+        findings=list(_findings(details)),
+        blind=None
+        if all(each.same_end for each in measured)
+        else "the sides end their replies on different tokens, which the logits do not show",
+        traces=[_trace(*row, tokenizer) for row in worst if _joined(row[1], "kl").any()],
+    )
+
+
+def _joined(measured: Measured, name: str) -> Any:
+    return np.concatenate([getattr(reply, name) for reply in measured.replies])
+
+
+def _parting(measured: Measured) -> int | None:
+    """From 1: the first token at which the candidate's likeliest is not the baseline's."""
+    agrees = _joined(measured, "agrees")
+    return None if agrees.all() else int(agrees.argmin()) + 1
+
+
+def _item_means(rows: Sequence[tuple[Attempt, Measured]], name: str) -> list[float]:
+    by_item = defaultdict(list)
+    for attempt, measured in rows:
+        by_item[attempt.item.id].append(float(_joined(measured, name).mean()))
+    return [fmean(repeats) for repeats in by_item.values()]
+
+
+def _findings(details: dict[str, Any]) -> Iterator[str]:
+    agreement = f"Top-1 agreement is {details[AGREEMENT]:.1%} over {details['tokens']:,} tokens"
+    if details["first_parting_token"] is None:
+        yield f"{agreement}: the two never part."
+    else:
+        yield (
+            f"{agreement}. They part in {details['replies_that_part']:.0%} of the replies, at "
+            f"token {details['first_parting_token']} in the median."
+        )
+    if details["floor"] is not None:
+        yield f"Rounding alone gives {details['floor']:.1e} nats."
+
+
+def _warnings(details: dict[str, Any], measured: Sequence[Measured]) -> Iterator[str]:
+    if details["floor"] and 0 < details["kl"] < _NEAR_THE_FLOOR * details["floor"]:
+        yield "The divergence is about what rounding alone gives. --dtype float32 lowers that."
+    if other := sum(not each.same_prompt for each in measured):
+        yield (
+            f"In {other:,} of {len(measured):,} items the candidate's prompt differs, by its chat "
+            "template or system prompt. The divergence includes that."
+        )
+
+
+def _trace(attempt: Attempt, measured: Measured, tokenizer: Any) -> TokenTrace:
+    def decode(tokens: Sequence[int]) -> str:
+        return str(tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    kl, agrees, likeliest = (_joined(measured, name) for name in ("kl", "agrees", "likeliest"))
+    tokens = [
+        TracedToken(text, float(kl[at]), None if agrees[at] else decode([int(likeliest[at])]))
+        for at, text in enumerate(_pieces(measured.tokens, decode))
+    ]
+    return TokenTrace(attempt.item.id, attempt.repeat, float(kl.mean()), tokens)
+
+
+def _pieces(tokens: Sequence[int], decode: Callable[[Sequence[int]], str]) -> Iterator[str]:
+    """A token's text depends on the one before it, and a character may take up to four."""
+    start = read = 0
+    for end in range(1, len(tokens) + 1):
+        text = decode(tokens[start:end])
+        if text.endswith("\ufffd") and end < min(read + 4, len(tokens)):
+            yield ""
+        else:
+            yield text[len(decode(tokens[start:read])) :]
+            start, read = read, end
