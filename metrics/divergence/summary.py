@@ -38,7 +38,7 @@ def scores_of(measured: Measured) -> tuple[Score, Score]:
         return Score(0.0), Score(None, outcome="error", detail=fault)
     parting = _parting(measured)
     also = {AGREEMENT: float(agrees.mean()), IN_COMMON: parting - 1 if parting else len(kl)}
-    detail = f"they part at token {parting} of {len(kl)}" if parting else None
+    detail = f"{kl.mean():.3g} nats" + (f", parts at token {parting}" if parting else "")
     return (
         Score(0.0, outcome="ok", also={AGREEMENT: 1.0, IN_COMMON: len(kl)}),
         TokenScore(float(kl.mean()), outcome="ok", detail=detail, also=also, measured=measured),
@@ -61,9 +61,9 @@ def summarize(
     floors = [each.floor for each in measured if each.floor is not None]
     details = {
         "kl": fmean(kl),
-        "ci": list(mean_interval(kl, bounds=None)) if len(kl) > 1 else None,
+        "ci": None,  # the comparison's own is filled in
         AGREEMENT: fmean(agreement),
-        f"{AGREEMENT}_ci": list(mean_interval(agreement)),
+        f"{AGREEMENT}_ci": _share_interval(agreement),
         "tokens": sum(len(each.tokens) for each in measured),
         "replies_that_part": len(partings) / len(measured),
         "first_parting_token": median_low(partings) if partings else None,
@@ -96,6 +96,12 @@ def _item_means(rows: Sequence[tuple[Attempt, Measured]], name: str) -> list[flo
     for attempt, measured in rows:
         by_item[attempt.item.id].append(float(_joined(measured, name).mean()))
     return [fmean(repeats) for repeats in by_item.values()]
+
+
+def _share_interval(shares: Sequence[float]) -> list[float]:
+    """An item's share is a mean over tokens, and varies far less than a yes or no would."""
+    low, high = mean_interval(shares, bounds=None) if len(shares) > 1 else (0.0, 1.0)
+    return [low, min(high, 1.0)]
 
 
 def _findings(details: dict[str, Any]) -> Iterator[str]:

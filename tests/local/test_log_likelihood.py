@@ -47,7 +47,7 @@ def table(tmp_path):
 def sent(run):
     with open_store() as store:
         (part,) = store.parts(run)
-        return {slot[0]: reply.sent["prompt"] for slot, reply in store.replies(part)}
+        return {slot[0]: reply.sent["prompt"] for slot, reply in store.replies(part, True)}
 
 
 @pytest.mark.parametrize(("kind", "batch_size"), [("llama", None), ("gpt2", 1)])

@@ -68,6 +68,11 @@ def compare_scores(
         doubts=[summary.blind] if summary.blind else [],
         warnings=[*result.warnings, *caveats.about_clusters(baseline.study, measures.clusters)],
     )
+    if main.measure.distance:  # only the baseline replied, so there are no replies to set apart
+        ci = main.difference and list(main.difference.ci)  # it has --alpha and the clusters
+        details = {key: {**entry, "ci": ci} for key, entry in summary.details.items()}
+        result = replace(result, pair_summary=replace(summary, details=details))
+        return replace(result, mismatch=None, mean_length=None, cause_of={}, flags=[])
     found = list(_shifts(pairs, baseline, lengths))
     result, beyond = with_behaviour(result, measures, found)
     clear = [s for s in (*beyond, *found) if s.p_value is not None and s.p_value <= options.alpha]
