@@ -19,6 +19,7 @@ from llmdrift.terminal import note
 
 # Name: (module in `commands/`, one line of help).
 COMMANDS = {
+    "init": ("init", "Write a starter study, a baseline and a CI workflow."),
     "compare": ("compare", "Say whether a model changed, by how much, and why."),
     "run": ("run", "Ask one model, and store its replies."),
     "watch": ("watch", "Take a snapshot of a hosted model, and alarm when it drifts."),

@@ -1,0 +1,49 @@
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from llmdrift.errors import UsageError
+from llmdrift.files import check_writable, write_text
+from llmdrift.logs import export_records
+from llmdrift.runs import RunPlan
+from llmdrift.store import open_store
+from llmdrift.tables import write_rows
+from llmdrift.terminal import printable
+
+_STUDY, _BASELINE, _MODELS = "evals/study.yaml", "evals/baseline.jsonl", "evals/models.py"
+_STARTERS = {
+    _STUDY: "study.yaml",
+    "evals/prompts.csv": "prompts.csv",
+    _MODELS: "models.py",
+    ".github/workflows/llmdrift.yml": "workflow.yml",
+}
+_NEXT = f"""
+See the gate fail on a worse model:
+
+  llmdrift compare run:{_BASELINE} py:{_MODELS}:worse --study {_STUDY} --html report.html
+
+Then put in your own prompts, and record your own model as the baseline:
+
+  llmdrift run openai:gpt-4o-mini --study {_STUDY}
+  llmdrift export latest {_BASELINE}"""
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Your project.")] = Path(),
+) -> None:
+    """Write a starter study with checks and a gate, a baseline for it, and a CI workflow."""
+    paths = [folder / name for name in (*_STARTERS, _BASELINE)]
+    if taken := [str(path) for path in paths if path.exists() or path.is_symlink()]:
+        raise UsageError(
+            f"Nothing was written, as this would replace {', '.join(taken)}. Name another folder."
+        )
+    for path in paths:
+        check_writable(path)
+    for name, source in _STARTERS.items():
+        write_text(folder / name, (files("llmdrift") / "starter" / source).read_text("utf-8"))
+    run = RunPlan(f"py:{folder / _MODELS}:current", [str(folder / _STUDY)]).execute()
+    with open_store() as store:
+        write_rows(folder / _BASELINE, export_records(store, run.record))
+    print(printable("\n".join([*(f"Wrote {path}" for path in paths), _NEXT])))
