@@ -22,7 +22,7 @@ def too_few(study: StudyComparison, options: VerdictOptions) -> str:
             f"{sum(study.unpaired):,} of {study.size:,} items are missing from a stored run, so "
             "the rest cannot stand for the study. Run that side again on these items."
         )
-    return f"Errors took over {options.max_errors:.0%} of the items. Fix them, then --resume."
+    return f"Errors took over {options.max_errors:.0%} of the items. Fix them, and ask again."
 
 
 def at_worst(found: MeasureComparison) -> str:

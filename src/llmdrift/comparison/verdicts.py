@@ -118,7 +118,10 @@ def _moved_slices(study: StudyComparison, alpha: float) -> list[Difference]:
         if each.p_adjusted <= alpha and abs(each.delta) > measure.margin
         if measure.difference and each.n < measure.difference.n
     ]
-    return sorted(moved, key=lambda each: (each.p_adjusted, each.delta))
+    clearest: dict[tuple[str | None, str, bool], Difference] = {}
+    for each in sorted(moved, key=lambda each: each.p_adjusted):
+        clearest.setdefault((each.column, each.name, each.is_worse), each)
+    return list(clearest.values())
 
 
 def _decide(study: StudyComparison, options: VerdictOptions, sliced: int) -> Decision:
