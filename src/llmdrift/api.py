@@ -157,7 +157,7 @@ def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
 
 
 def _listed(study: Studies | None, groups: Mapping[str, Any]) -> list[str | Study]:
-    named = str | PathLike | Study
+    named = (str, PathLike, Study)
     studies: Any = [study] if isinstance(study, named) else () if study is None else study
     if not isinstance(studies, Iterable):
         raise UsageError(

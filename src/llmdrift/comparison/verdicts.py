@@ -77,11 +77,11 @@ def _judged(found: MeasureComparison, p_adjusted: float | None, alpha: float) ->
 
 
 def _verdict_of(found: MeasureComparison, difference: Difference, alpha: float) -> Decision:
-    def verdict_on(low: float, high: float, margin: float = found.margin) -> Verdict:
-        evidence = difference.delta, (low, high), difference.p_adjusted
+    def verdict_on(ci: Sequence[float], margin: float = found.margin) -> Verdict:
+        evidence = difference.delta, ci, difference.p_adjusted
         return cast(Verdict, paired.verdict(*evidence, margin, alpha, found.measure.better))
 
-    verdict = verdict_on(*difference.ci)
+    verdict = verdict_on(difference.ci)
     if found.measure.distance and verdict != "equivalent" and difference.ci[0] < found.margin:
         verdict = "inconclusive"
     if (
@@ -104,9 +104,9 @@ def _verdict_of(found: MeasureComparison, difference: Difference, alpha: float) 
         return "invalid", explanations.leaning_losses(found, losses)
     if verdict == "inconclusive" or (verdict == "improved" and not leaning):
         return verdict, None
-    if verdict_on(low, high) == verdict:
+    if verdict_on((low, high)) == verdict:
         return verdict, None
-    shown = verdict_on(*difference.ci, margin=0)
+    shown = verdict_on(difference.ci, margin=0)
     return shown if shown == "regressed" else "inconclusive", explanations.lost(found, losses)
 
 

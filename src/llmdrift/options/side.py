@@ -30,7 +30,7 @@ def for_each_candidate(given: Mapping[str, Sequence[Any]], models: int) -> list[
                 f"{flag_of('candidate_' + name)} is given {len(values)} times for {candidates} "
                 "candidates. Give it once, or once for each."
             )
-    shared = {name: tuple(given[name]) for name in repeatable & given.keys()}
+    shared: dict[str, Any] = {name: tuple(given[name]) for name in repeatable & given.keys()}
     return [
         SideOptions(**shared, **{name: v[at % len(v)] for name, v in single.items() if v})
         for at in range(count)

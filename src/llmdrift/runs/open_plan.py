@@ -88,9 +88,9 @@ class OpenPlan:
         """
         found: list[dict[Side, StudyScores]] = [{} for _ in self.studies]
         billed = [s for s in self.sides if isinstance(s, AskedSide) and s.model.billed]
-        for side in (each for each in billed[1:] if each.interleaves):
+        for later in (each for each in billed[1:] if each.interleaves):
             # A wrong name or key must show before the other sides are paid for.
-            side.replies(self.studies[0].with_items(self.studies[0].items[:1]), quiet=True)
+            later.replies(self.studies[0].with_items(self.studies[0].items[:1]), quiet=True)
         taking_turns = [side for side in self.sides if side.interleaves]
         for group in [taking_turns, *([side] for side in self.sides if not side.interleaves)]:
             self._score_group(group, found, timed)
