@@ -5,25 +5,36 @@ value would then be arbitrary, and each test here rests on that alone: none need
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
 from llmdrift.answers.structured.values import Json, canonical, is_number
 from llmdrift.stats import paired
+from llmdrift.stats.mismatch import excess_p
 from llmdrift.terminal import excerpt
 
 Values = tuple[Json, ...]
 """What one reply holds at a path: nothing, one value, or one for each element of a list."""
-Sides = tuple[Sequence[Values], Sequence[Values]]
-"""One item: the values in each repeat of the baseline, and of the candidate."""
 
 _FEWEST_MOVES = 6  # fewer cannot reach significance, so they need no correction (Tarone, 1990)
 _TRAITS_TESTED = 3
 _LETTERS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+)*")
 _NUMERAL = re.compile(r"-?\d+(?:\.\d+)?")
 _TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
+
+
+class Sides(NamedTuple):
+    """One item: the values in each repeat of the baseline, and of the candidate."""
+
+    cluster: int
+    before: Sequence[Values]
+    after: Sequence[Values]
+
+    def texts(self) -> tuple[list[str], list[str]]:
+        return [*map(canonical, self.before)], [*map(canonical, self.after)]
 
 
 class Shift(NamedTuple):
@@ -35,33 +46,43 @@ class Shift(NamedTuple):
 
 def clearest_shift(items: Sequence[Sides], seed: int) -> Shift:
     """Bonferroni over the tests that apply."""
-    moved = [(a, b) for a, b in items if {*map(canonical, a)} != {*map(canonical, b)}]
+    moved = [each for each in items if len({*chain(*each.texts())}) > 1]
     if not moved:
         return Shift(1.0)
-    shifts = [*_in_size(moved), *_in_traits(moved, seed)]
-    if any(len(first) + len(second) > 2 for first, second in items):
-        from llmdrift.stats.mismatch import excess_p
-
-        answers = [([*map(canonical, a)], [*map(canonical, b)]) for a, b in items]
-        shifts.append(Shift(excess_p(answers, seed), "more than between repeats"))
+    shifts = [*_in_size(moved, seed), *_in_traits(moved, seed), *beyond_noise(items, seed)]
     p_value = min(1.0, len(shifts) * min((each.p_value for each in shifts), default=1.0))
     # Of those that are beyond doubt, the first says the most.
     told = min(shifts, key=lambda each: max(each.p_value, 1e-4), default=None)
     return told._replace(p_value=p_value) if told else Shift(1.0)
 
 
-def _in_size(items: Sequence[Sides]) -> Iterator[Shift]:
+def beyond_noise(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
+    """With repeats: the sides disagree more than each does with itself. One item a cluster."""
+    if any(len(each.before) + len(each.after) > 2 for each in items):
+        answers = {each.cluster: each.texts() for each in items}
+        yield Shift(excess_p(list(answers.values()), seed), "more than between repeats")
+
+
+def by_cluster(moves: Iterable[tuple[int, float]]) -> list[float]:
+    """The net move of each cluster that has one: its items are flipped together."""
+    sums: dict[int, float] = defaultdict(float)
+    for cluster, move in moves:
+        sums[cluster] += move
+    return [move for move in sums.values() if abs(move) > 1e-9]
+
+
+def _in_size(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
     """A sign test: numbers rise more often than they fall, or the reverse."""
-    sizes = [
-        (a, b) for x, y in items if (a := _size(x)) is not None and (b := _size(y)) is not None
-    ]
-    higher, lower = sum(b > a for a, b in sizes), sum(b < a for a, b in sizes)
-    if higher + lower:
-        summary = f"higher on {higher:,} and lower on {lower:,}"
-        ratios = [b / a for a, b in sizes if a and a != b]
+    sizes = ((each.cluster, _size(each.before), _size(each.after)) for each in items)
+    moves = [(at, a, b) for at, a, b in sizes if a is not None and b is not None and a != b]
+    if moves:
+        higher = sum(b > a for _, a, b in moves)
+        summary = f"higher on {higher:,} and lower on {len(moves) - higher:,}"
+        ratios = [b / a for _, a, b in moves if a]
         if ratios and not 0.5 < (ratio := median(ratios)) < 2:
             summary += f", typically {ratio:.4g} times the baseline's"
-        yield Shift(paired.mcnemar_p(lower, higher), summary)
+        signs = by_cluster((at, 1 if b > a else -1) for at, a, b in moves)
+        yield Shift(paired.permutation_p(signs, seed), summary)
 
 
 def _size(repeats: Sequence[Values]) -> float | None:
@@ -73,18 +94,19 @@ def _size(repeats: Sequence[Values]) -> float | None:
 
 def _in_traits(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
     """One value, type or format became more common, or less."""
-    moves: dict[tuple[int, str], list[float]] = {}
-    for first, second in items:
+    found: dict[tuple[int, str], list[tuple[int, float]]] = defaultdict(list)
+    for cluster, first, second in items:
         before, after = _shares(first), _shares(second)
         for trait in before | after:
             if move := after.get(trait, 0) - before.get(trait, 0):
-                moves.setdefault(trait, []).append(move)
-    testable = [trait for trait, found in moves.items() if len(found) >= _FEWEST_MOVES]
+                found[trait].append((cluster, move))
+    moves = {trait: by_cluster(each) for trait, each in found.items()}
+    testable = [trait for trait, each in moves.items() if len(each) >= _FEWEST_MOVES]
     testable.sort(key=lambda trait: (-abs(sum(moves[trait])), trait[0], -sum(moves[trait])))
     if not testable:
         return
     tested = [(paired.permutation_p(moves[t], seed), t) for t in testable[:_TRAITS_TESTED]]
-    p_value, trait = min(tested, key=lambda found: found[0])
+    p_value, trait = min(tested, key=lambda each: each[0])
     net = sum(moves[trait])
     summary = f"{trait[1]} on {abs(net):,.0f} {'more' if net > 0 else 'fewer'}"
     yield Shift(min(1.0, p_value * len(testable)), summary, '"' in summary)

@@ -6,22 +6,30 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from llmdrift.answers.readers.tool_calls import raw_calls_text
 from llmdrift.answers.structured.calls import TOOL
 from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.rules import FieldRules
-from llmdrift.answers.structured.values import canonical
 from llmdrift.comparison.differences import PairedTest
 from llmdrift.comparison.field_rules import with_shared_rules
-from llmdrift.comparison.field_shifts import Shift, Sides, Values, clearest_shift
+from llmdrift.comparison.field_shifts import (
+    Shift,
+    Sides,
+    Values,
+    beyond_noise,
+    by_cluster,
+    clearest_shift,
+)
 from llmdrift.comparison.field_wording import Wording, wordings
 from llmdrift.comparison.findings import Cause, Difference
 from llmdrift.comparison.pairs import Pair, pair_up
-from llmdrift.options import ScoringOptions
-from llmdrift.scoring import Scored, Scorer, StudyScores
+from llmdrift.comparison.unread_fields import read_with, reader_for_unread_fields
+from llmdrift.scoring import Scored, StudyScores
 from llmdrift.scoring.fields import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric, free_text_note
 from llmdrift.stats import paired
 from llmdrift.stats.mismatch import between, within
-from llmdrift.studies.runner import Choice, Paper
 from llmdrift.tables.cells import some
 from llmdrift.terminal import excerpt
 
@@ -49,6 +57,8 @@ class FieldComparison:
     hopeless: Sequence[str] = ()
     """The fields that both sides nearly always get wrong."""
     wordings: Sequence[Wording] = ()
+    mismatch: float = 0.0
+    """Without references: the share of answers that differ in any field that is compared."""
 
     def doubt(self, margin: float, alpha: float) -> str | None:
         """Why the two sides cannot be called equivalent, whatever their scores."""
@@ -60,6 +70,8 @@ class FieldComparison:
         ]
         if moved:
             return f"The scores are alike, but these fields moved: {some(moved)}."
+        if self.mismatch > margin:
+            return "The answers differ, and nothing shows that they are alike."
         if self.hopeless:
             return f"The scores cannot show a change in {some(self.hopeless)}."
         if drifted := next((each for each in self.wordings if each.drifted(margin, alpha)), None):
@@ -73,31 +85,74 @@ class FieldComparison:
 
 class _Field(NamedTuple):
     name: str
+    clusters: Sequence[int]
     before: Sequence[float]
     after: Sequence[float]
     shift: Shift
+
+    @classmethod
+    def of_scores(
+        cls, name: str, scores: Sequence[tuple[int, float, float]], seed: int
+    ) -> "_Field":
+        """From each item's cluster and its two scores."""
+        moves = by_cluster((cluster, b - a) for cluster, a, b in scores if a != b)
+        clusters, before, after = zip(*scores, strict=True)
+        return cls(
+            name,
+            clusters,
+            before,
+            after,
+            Shift(paired.permutation_p(moves, seed) if moves else 1.0),
+        )
 
     @property
     def net(self) -> float:
         return sum(self.after) - sum(self.before)
 
 
+Clustered = Sequence[tuple[int, Pair]]
+
+
 def compare_fields(
     pairs: Sequence[Pair], baseline: StudyScores, candidate: StudyScores, test: PairedTest
 ) -> FieldComparison | None:
     """The scores come from `with_shared_rules`. None if the replies hold no JSON and no calls."""
-    if not isinstance(metric := baseline.metric, FieldMetric):
-        if not (reader := _reader_for_unread_fields(pairs, baseline)):
-            return None
-        sides = with_shared_rules(_read_with(reader, baseline), _read_with(reader, candidate))
-        return compare_fields(pair_up(*sides).pairs, *sides, test)
-    if not pairs:
+    labels = range(len(pairs)) if test.clusters is None else test.clusters.tolist()
+    items: Clustered = list(zip(labels, pairs, strict=True))
+    metric, sensitive = baseline.metric, baseline.study.runner.sensitive
+    if isinstance(metric, FieldMetric):
+        return _compared(items, metric, test, sensitive) if pairs else None
+    if not (reader := reader_for_unread_fields(pairs, baseline)):
         return None
+    sides = with_shared_rules(read_with(reader, baseline), read_with(reader, candidate))
+    again = {pair.item.id: pair for pair in pair_up(*sides).pairs}
+    items = [(cluster, again[pair.item.id]) for cluster, pair in items]
+    metric = sides[0].metric
+    assert isinstance(metric, FieldMetric)
+    # The study has no measure of validity, so here it is one more field.
+    scores = [(cluster, pair.baseline, pair.candidate) for cluster, pair in items]
+    validity = _Field.of_scores(metric.validity, scores, test.seed)
+    return _compared(items, metric, test, sensitive, validity if validity.net else None)
+
+
+def _compared(
+    items: Clustered,
+    metric: FieldMetric,
+    test: PairedTest,
+    sensitive: bool,
+    validity: _Field | None = None,
+) -> FieldComparison:
+    pairs = [pair for _, pair in items]
     rules, graded = metric.rules_for(()), metric.has_references
-    found = list((_graded if graded else _agreement)(pairs, metric, rules, test.seed))
-    adjusted = paired.holm([field.shift.p_value for field in found])
-    ranked = sorted(zip(adjusted, found, strict=True), key=lambda f: (f[0], -abs(f[1].net)))
-    fields = [_difference(field, p, test, graded) for p, field in ranked[:MOST_FIELDS]]
+    found = list((_graded if graded else _agreement)(items, metric, rules, test.seed))
+    found += [validity] if validity else []
+    wholes = [] if graded else [_whole_answers(*item) for item in items]
+    p_values = [
+        each.p_value for each in (*(f.shift for f in found), *beyond_noise(wholes, test.seed))
+    ]
+    adjusted = paired.holm(p_values)
+    ranked = sorted(zip(adjusted, found, strict=False), key=lambda f: (f[0], -abs(f[1].net)))
+    fields = [_difference(field, p, test) for p, field in ranked[:MOST_FIELDS]]
     clear = [
         (field, each) for field, (p, each) in zip(fields, ranked, strict=False) if p <= test.alpha
     ]
@@ -107,27 +162,27 @@ def compare_fields(
     warnings = [free_text_note(sorted(rules.found_free_text))] if rules.found_free_text else []
     if hopeless:
         warnings.append(f"Both sides nearly always fail on {some(hopeless)}. {HOW_TO_RELAX}")
-    worse = not clear or any(field.delta < 0 for field, _ in clear)
-    sensitive = baseline.study.runner.sensitive
-    flags = [_flag(field, each.shift, graded, sensitive) for field, each in clear[:_MOST_FLAGS]]
+    worse = any(field.delta < 0 for field, each in clear if graded or each is validity)
+    flags = [_flag(field, each.shift, sensitive) for field, each in clear[:_MOST_FLAGS]]
     return FieldComparison(
         fields,
         flags if decides else [],
         warnings,
         min(adjusted) if decides and adjusted else None,
-        "changed" if not graded else "regressed" if worse else "improved",
+        "regressed" if worse else "improved" if graded and clear else "changed",
         len(pairs),
         hopeless,
         list(wordings(pairs, metric, rules, test.seed)),
+        fmean(between(*each.texts()) for each in wholes) if wholes else 0.0,
     )
 
 
 def _graded(
-    pairs: Sequence[Pair], metric: FieldMetric, rules: FieldRules, seed: int
+    items: Clustered, metric: FieldMetric, rules: FieldRules, seed: int
 ) -> Iterator[_Field]:
     """A field counts on the items where both sides have an answer, and made its tool's call."""
-    scores: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    for pair in pairs:
+    scores: dict[str, list[tuple[int, float, float]]] = defaultdict(list)
+    for cluster, pair in items:
         answered = {s.attempt.answer: s.attempt for s in (*pair.before, *pair.after)}
         diffs = {answer: metric.diff(attempt, rules) for answer, attempt in answered.items()}
         marks = {answer: _Marks.of(diff) for answer, diff in diffs.items() if diff is not None}
@@ -139,12 +194,8 @@ def _graded(
             old = [path not in each.wrong for each in first if tool in each.tools]
             new = [path not in each.wrong for each in second if tool in each.tools]
             if old and new:
-                scores[path][0].append(sum(old) / len(old))
-                scores[path][1].append(sum(new) / len(new))
-    for path, (before, after) in scores.items():
-        moves = [b - a for a, b in zip(before, after, strict=True) if a != b]
-        p_value = paired.permutation_p(moves, seed) if moves else 1.0
-        yield _Field(path or WHOLE, before, after, Shift(p_value))
+                scores[path].append((cluster, sum(old) / len(old), sum(new) / len(new)))
+    return (_Field.of_scores(path or WHOLE, found, seed) for path, found in scores.items())
 
 
 class _Marks(NamedTuple):
@@ -160,11 +211,11 @@ class _Marks(NamedTuple):
 
 
 def _agreement(
-    pairs: Sequence[Pair], metric: FieldMetric, rules: FieldRules, seed: int
+    items: Clustered, metric: FieldMetric, rules: FieldRules, seed: int
 ) -> Iterator[_Field]:
     """The baseline's figure is its agreement with its own repeats: 100% if it has none."""
-    items: dict[str, list[Sides]] = defaultdict(list)
-    for pair in pairs:
+    by_path: dict[str, list[Sides]] = defaultdict(list)
+    for cluster, pair in items:
         sides = [
             [values for each in side if (values := _values(each, metric, rules)) is not None]
             for side in (pair.before, pair.after)
@@ -175,12 +226,23 @@ def _agreement(
                 for side in sides
             )
             if first and second:
-                items[path].append((first, second))
-    for path, found in items.items():
-        texts = [([*map(canonical, a)], [*map(canonical, b)]) for a, b in found]
+                by_path[path].append(Sides(cluster, first, second))
+    for path, found in by_path.items():
+        texts = [each.texts() for each in found]
         before = [1 - (within(first) or 0) for first, _ in texts]
         after = [1 - between(first, second) for first, second in texts]
-        yield _Field(path or WHOLE, before, after, clearest_shift(found, seed))
+        clusters = [each.cluster for each in found]
+        yield _Field(path or WHOLE, clusters, before, after, clearest_shift(found, seed))
+
+
+def _whole_answers(cluster: int, pair: Pair) -> Sides:
+    """Two replies from which nothing could be read are alike only if their texts are."""
+
+    def whole(scored: Scored) -> Values:
+        reply = scored.attempt.exchanges[-1].reply
+        return (scored.answer,) if scored.answer else (reply.text, raw_calls_text(reply.tool_calls))
+
+    return Sides(cluster, [*map(whole, pair.before)], [*map(whole, pair.after)])
 
 
 def _values(scored: Scored, metric: FieldMetric, rules: FieldRules) -> dict[str, Values] | None:
@@ -202,9 +264,11 @@ def _reaches(values: Mapping[str, Values], path: str, rules: FieldRules) -> bool
     return any(path.startswith(f"{name}.") for name in values[TOOL])
 
 
-def _difference(field: _Field, p_adjusted: float, test: PairedTest, graded: bool) -> Difference:
-    found = PairedTest(test.alpha, "higher", test.seed).of_scores(*field[:3])
-    name = found.test if graded else "paired tests of a shift in the values"
+def _difference(field: _Field, p_adjusted: float, test: PairedTest) -> Difference:
+    clusters = None if test.clusters is None else np.array(field.clusters)
+    of_rates = PairedTest(test.alpha, "higher", test.seed, clusters)
+    found = of_rates.of_scores(field.name, field.before, field.after)
+    name = "paired tests of a shift in the values" if field.shift.summary else found.test
     return replace(found, p_value=field.shift.p_value, p_adjusted=p_adjusted, test=name)
 
 
@@ -213,46 +277,15 @@ def _is_hopeless(field: _Field, items: int) -> bool:
     return common and max(fmean(field.before), fmean(field.after)) <= 1 - HOPELESS + 1e-9
 
 
-def _flag(field: Difference, shift: Shift, graded: bool, sensitive: bool) -> Cause:
+def _flag(field: Difference, shift: Shift, sensitive: bool) -> Cause:
     name = excerpt(field.name, 60)
-    if graded:
-        summary = f"The field {name} went from {field.baseline:.0%} to {field.candidate:.0%} right."
+    if not shift.summary:
+        summary = (
+            f"Items with {name} right went from {field.baseline:.0%} to {field.candidate:.0%}."
+        )
     else:
         how = "" if sensitive and shift.quotes else f": {shift.summary}"
         summary = (
             f"The field {name} differs on {1 - field.candidate:.0%} of {field.n:,} items{how}."
         )
     return Cause("content", summary, p_value=field.p_adjusted)
-
-
-def _reader_for_unread_fields(pairs: Sequence[Pair], baseline: StudyScores) -> str | None:
-    """Calls that the study's reader does not see, or JSON that it takes as one text."""
-    study = baseline.study
-    if len(study.questions) != 1:
-        return None
-    replies = (s.attempt.exchanges[0].reply for p in pairs for s in (*p.before, *p.after))
-    if any(reply.tool_calls for reply in replies):
-        return "tool-calls" if study.runner.reader.name != "tool-calls" else None
-    if not study.open_ended or study.runner.reader.name != "exact":
-        return None
-    texts = [pair.before[0].attempt.exchanges[0].reply.text.lstrip() for pair in pairs]
-    objects = sum(text.startswith(("{", "[", "```json")) and '":' in text for text in texts)
-    return "json" if objects > len(texts) / 2 else None
-
-
-def _read_with(reader: str, scores: StudyScores) -> StudyScores:
-    """The same replies, as those of a study without references."""
-    plain: dict[str, object] = {
-        "reference": None,
-        "metric": None,
-        "checks": {},
-        "paper": Paper(),
-        "prompts": {},
-    }
-    runner = scores.study.runner.model_copy(update=plain | {"reader": Choice(name=reader)})
-    study = replace(scores.study, runner=runner)
-    study = study.with_items([replace(item, reference=None) for item in study.items])
-    attempts = [each.attempt for each in scores.scored]
-    replies = {(each.item.id, "", each.repeat): each.exchanges[0].reply for each in attempts}
-    repeats = 1 + max(each.repeat for each in attempts)
-    return Scorer(study, ScoringOptions()).score(replies, repeats)
