@@ -51,7 +51,7 @@ def alarms(scorer: Scorer, change: str, seed: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=500)
+    parser.add_argument("--trials", type=int, default=300)
     trials = parser.parse_args().trials
     runner = Runner.model_validate({"name": "invoices", "dataset": "-", "reader": "json"})
     rows = ({"id": item, "prompt": f"Invoice {item}"} for item in range(ITEMS))

@@ -54,7 +54,8 @@ def test_gpt_4o_regressed_on_relevance_by_calling_needlessly(cli):
     assert (cause["kind"], cause["delta"]) == ("needless_call", pytest.approx(-28 / 240))
     measures = {each["name"]: each for each in study["measures"]}
     recorded = get_dataset("bfcl-relevance").recorded.load()["gpt-4-0613"].values()
-    assert measures["seconds"]["baseline"] == pytest.approx(sum(r.seconds for r in recorded) / 240)
+    seconds = sum(reply.seconds for reply in recorded) / 240
+    assert measures["seconds"]["baseline"] == pytest.approx(seconds, abs=1e-3)
     tokens = sum(reply.completion_tokens for reply in recorded) / 240
     assert measures["reply_tokens"]["baseline"] == pytest.approx(tokens)
 

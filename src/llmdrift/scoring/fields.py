@@ -93,7 +93,8 @@ class FieldMetric(Metric):
         return Measure(self.measure if self.has_references else self.validity)
 
     def describe_also(self, name: str) -> Measure:
-        return Measure(name)
+        """A published study is judged by its own measure alone."""
+        return Measure(name, gates=not self.context.study.published)
 
     def prepare(self, items: Sequence[Item]) -> None:
         reader, name = self.reader, self.context.study.name
