@@ -146,6 +146,9 @@ class TestToolCalls:
         path = table(tmp_path, tools=lambda n: TOOLS)
         study = compared(path, lambda n: f"Order {n} has shipped.", lambda n: f"Order {n} is lost.")
         assert study["verdict"] != "equivalent"
+        ignoring = with_reader(path, '{name: tool-calls, ignore: ["(text)", nmae]}')
+        study = compared(ignoring, lambda n: calling(call(n)), lambda n: calling(call(n)))
+        assert [each[:24] for each in study["warnings"]] == ["No field is called nmae."]
 
     @pytest.mark.parametrize(
         ("reply", "kind"),

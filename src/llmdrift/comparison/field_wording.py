@@ -12,11 +12,8 @@ from llmdrift.answers.structured.free_text import numbers_kept, word_overlap
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.comparison.pairs import Pair
 from llmdrift.scoring import Scored
-from llmdrift.scoring.fields import FieldMetric
+from llmdrift.scoring.fields import TEXT, FieldMetric
 from llmdrift.stats import paired
-
-WORDS = "(reply in words)"
-"""The field for the text of a reply that calls no tool."""
 
 _LEAST_FALL = 0.2
 _MOST_ITEMS = 2_000
@@ -56,8 +53,8 @@ def wordings(
         return found
 
     def in_reply(scored: Scored) -> Texts:
-        if rules.in_calls and scored.attempt.answer == NO_CALLS and not rules.ignores(WORDS):
-            return {WORDS: [scored.attempt.exchanges[-1].reply.text]}
+        if rules.in_calls and scored.attempt.answer == NO_CALLS and TEXT not in rules.patterns:
+            return {TEXT: [scored.attempt.exchanges[-1].reply.text]}
         return in_answer(scored.attempt.answer)
 
     overlaps: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)

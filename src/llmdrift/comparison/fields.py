@@ -27,7 +27,7 @@ from llmdrift.comparison.findings import Cause, Difference
 from llmdrift.comparison.pairs import Pair, pair_up
 from llmdrift.comparison.unread_fields import read_with, reader_for_unread_fields
 from llmdrift.scoring import Scored, StudyScores
-from llmdrift.scoring.fields import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric, free_text_note
+from llmdrift.scoring.fields import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric
 from llmdrift.stats import paired
 from llmdrift.stats.mismatch import between, within
 from llmdrift.tables.cells import some
@@ -159,7 +159,8 @@ def _compared(
     hidden = sum(not pair.baseline and not pair.candidate for pair in pairs) / len(pairs)
     decides = not graded or hidden >= _HIDES_MOVES
     hopeless = [field.name for field in found if graded and _is_hopeless(field, len(pairs))]
-    warnings = [free_text_note(sorted(rules.found_free_text))] if rules.found_free_text else []
+    attempts = (each.attempt for pair in pairs for each in (*pair.before, *pair.after))
+    warnings = list(metric.notes(attempts, rules))
     if hopeless:
         warnings.append(f"Both sides nearly always fail on {some(hopeless)}. {HOW_TO_RELAX}")
     worse = any(field.delta < 0 for field, each in clear if graded or each is validity)

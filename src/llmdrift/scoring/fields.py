@@ -29,6 +29,8 @@ from llmdrift.terminal import excerpt
 
 WHOLE = "(whole value)"
 """The name of the field with an empty path: a reply that is one number, or a list of words."""
+TEXT = "(text)"
+"""The name of the field for the words of a reply that calls no tool."""
 HOPELESS = 0.9
 """A field that is wrong this often sinks its items, whatever the other fields hold."""
 
@@ -143,24 +145,38 @@ class FieldMetric(Metric):
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:
         rules = self.rules_for(attempts)
-        read = attempts if rules.patterns else ()
-        texts = {text for each in read for text in (each.answer, each.expected) if text}
-        seen = (path for text in texts for path, _ in self.reader.leaves(text))
-        paths = sorted(rules.found_free_text.union(seen))
+        paths = self._paths(attempts, rules)
         details = {
             "free_text": [path for path in paths if rules.is_free_text(path)],
             "ignored": [path for path in paths if rules.ignores(path)],
         }
-        unused = [p for p in rules.patterns if not any(rules.covers(p, path) for path in paths)]
-        warnings = [] if self._shared_rules else list(self._advice(rules, scores))
-        if unused and paths:
-            warnings.append(f"No field is called {some(unused)}. There are: {some(paths, 10)}.")
-        return Summary(warnings=warnings, details=details)
+        if self._shared_rules:  # the comparison warns once, for both sides
+            return Summary(details=details)
+        return Summary(
+            warnings=[*self.notes(attempts, rules), *self._advice(scores)], details=details
+        )
 
-    def _advice(self, rules: FieldRules, scores: Sequence[Score]) -> Iterator[str]:
-        """For one model alone. A comparison says the same once, for both."""
+    def notes(self, attempts: Iterable[Attempt], rules: FieldRules) -> Iterator[str]:
+        """Names the fields that were taken for free text, and the options that name no field."""
         if rules.found_free_text:
-            yield free_text_note(sorted(rules.found_free_text))
+            yield (
+                f"Taken for free text, so any wording passes: {some(sorted(rules.found_free_text), 30)}. "
+                "The reader's `free_text` names such fields; `free_text: []` compares them all."
+            )
+        paths = self._paths(attempts, rules)
+        named = [p for p in rules.patterns if not (rules.in_calls and p == TEXT)]
+        unused = [p for p in named if not any(rules.covers(p, path) for path in paths)]
+        if unused and paths:
+            yield f"No field is called {some(unused)}. There are: {some(paths, 10)}."
+
+    def _paths(self, attempts: Iterable[Attempt], rules: FieldRules) -> list[str]:
+        """All that the rules may apply to."""
+        read = attempts if rules.patterns else ()
+        texts = {text for each in read for text in (each.answer, each.expected) if text}
+        seen = (path for text in texts for path, _ in self.reader.leaves(text))
+        return sorted(rules.found_free_text.union(seen))
+
+    def _advice(self, scores: Sequence[Score]) -> Iterator[str]:
         blamed = Counter(s for each in scores if each.failure for s in each.failure.subjects)
         hopeless = [name for name, count in blamed.items() if count >= HOPELESS * len(scores)]
         if hopeless and len(scores) >= 10:
@@ -243,13 +259,6 @@ def with_free_text(rules: FieldRules, free: Iterable[str], paths: Iterable[str])
     compared = {path for path in paths if not rules.ignores(path)}
     found = (compared & rules.found_free_text.union(free)) - ({TOOL} if rules.in_calls else set())
     return rules if found == compared else replace(rules, found_free_text=frozenset(found))
-
-
-def free_text_note(paths: Sequence[str]) -> str:
-    return (
-        f"Taken for free text, so any wording passes: {some(paths, 10)}. "
-        "The reader's `free_text` names such fields; `free_text: []` compares them all."
-    )
 
 
 def subjects(paths: Iterable[str]) -> tuple[str, ...]:
