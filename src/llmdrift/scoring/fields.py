@@ -159,8 +159,9 @@ class FieldMetric(Metric):
     def notes(self, attempts: Iterable[Attempt], rules: FieldRules) -> Iterator[str]:
         """Names the fields that were taken for free text, and the options that name no field."""
         if rules.found_free_text:
+            names = some(sorted(rules.found_free_text), 30)
             yield (
-                f"Taken for free text, so any wording passes: {some(sorted(rules.found_free_text), 30)}. "
+                f"Taken for free text, so any wording passes: {names}. "
                 "The reader's `free_text` names such fields; `free_text: []` compares them all."
             )
         paths = self._paths(attempts, rules)
