@@ -37,10 +37,10 @@ def attribute(
     changed = [pair for pair in pairs if pair.baseline != pair.candidate and pair.delta]
     before = _read_carefully(baseline, [pair.before for pair in changed])
     after = _read_carefully(candidate, [pair.after for pair in changed])
-    return {pair.item.id: _cause(pair, before, after, baseline.better) for pair in changed}
+    return {pair.item.id: item_cause(pair, before, after, baseline.better) for pair in changed}
 
 
-def _cause(pair: Pair, before: Careful, after: Careful, better: Better) -> CauseKind:
+def item_cause(pair: Pair, before: Careful, after: Careful, better: Better) -> CauseKind:
     """The failure that accounts for most of the item's move, on whatever scale it is scored.
 
     A failed reply accounts for its distance from the item's sound replies. What is left is content.
