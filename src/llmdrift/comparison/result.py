@@ -21,7 +21,7 @@ from llmdrift.frames import Displayed
 from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.options.verdict import FailOn
 from llmdrift.records import Item
-from llmdrift.scoring import Better, PairSummary, Scored, StudyScores, mean_of
+from llmdrift.scoring import Better, PairMetric, PairSummary, Scored, StudyScores, mean_of
 
 Rules = FailOn | Sequence[FailOn] | None
 
@@ -71,6 +71,13 @@ class StudyComparison(Displayed):
 
     def __repr__(self) -> str:
         return f"StudyComparison({self.name!r}, {self.verdict}, {self.difference})"
+
+    @property
+    def candidate_ci(self) -> list[float] | None:
+        """Where the two scores are shares of one whole, as win rates are."""
+        metric, found = self.baseline_scores.metric, self.difference
+        shares = isinstance(metric, PairMetric) and metric.shares
+        return [(1 + end) / 2 for end in found.ci] if found and shares else None
 
     @property
     def size(self) -> int:
@@ -179,6 +186,7 @@ class StudyComparison(Displayed):
             "sides": {name: scores.to_dict() for name, scores in sides.items()},
             "warnings": list(self.warnings),
             "findings": list(self.pair_summary.findings),
+            **({"candidate_ci": ci} if (ci := self.candidate_ci) else {}),
             **self.pair_summary.details,
         }
 

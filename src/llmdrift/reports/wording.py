@@ -74,6 +74,9 @@ def details(study: StudyComparison) -> Iterator[str]:
     """The lines under the headline."""
     if found := study.difference:
         yield evidence(study, found)
+    if found and (ci := study.candidate_ci):
+        ends = " to ".join(map(percent, ci))
+        yield f"The candidate's {found.measure.name} is {percent(found.candidate)} ({ends})."
     yield from study.pair_summary.findings
     yield from filter(None, [mismatch(study)])
     if not study.reason and (said := meaning(study, study.options)):
