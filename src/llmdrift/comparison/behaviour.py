@@ -7,35 +7,64 @@ from llmdrift.comparison.fields import compare_fields
 from llmdrift.comparison.findings import Cause, Mismatch, Signal
 from llmdrift.comparison.measures import Measures
 from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.texts import TextComparison, compare_texts
 from llmdrift.scoring import Measure
 from llmdrift.stats import paired
 
+_NOT_ALIKE = "The answers differ, and nothing shows that they are alike."
+
 
 def with_behaviour(
-    study: StudyComparison, measures: Measures, shifts: Sequence[Cause]
+    study: StudyComparison, measures: Measures
 ) -> tuple[StudyComparison, list[Cause]]:
     """The study with its signals and doubts, and the flags that they raise."""
     mismatch = study.mismatch
     assert mismatch
-    signals: list[Signal] = []
-    flags: list[Cause] = []
-    doubts = list(study.doubts)
     sides = study.baseline_scores, study.candidate_scores
     test = measures.test_of(Measure("field")).only(measures.paired_positions)
+    texts = compare_texts(
+        study.pairs, test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
+    )
+    study = replace(study, texts=texts)
     if fields := compare_fields(study.pairs, *sides, test):
-        study = replace(study, fields=fields.fields, warnings=[*study.warnings, *fields.warnings])
-        flags += fields.causes
-        doubts += filter(None, [fields.doubt(measures.rate_margin, test.alpha)])
-        if fields.p_value is not None:
-            signals.append(Signal("fields", fields.p_value, fields.direction))
-    elif study.baseline_scores.study.open_ended:
-        flags += _beyond_noise(mismatch)
-        signals += [Signal("answers", each.p_value or 0) for each in flags]
-        by_kind = {each.kind: each.p_value or 0 for each in shifts}
-        signals += [Signal(kind, by_kind.get(kind, 1)) for kind in ("format", "verbosity")]
-        if mismatch.rate > measures.rate_margin:
-            doubts.append("The answers differ, and nothing shows that they are alike.")
-    return _with_signals(replace(study, doubts=doubts), signals), flags
+        study = replace(
+            study,
+            fields=fields.fields,
+            warnings=[*study.warnings, *fields.warnings],
+            doubts=[*study.doubts, *filter(None, [fields.doubt(measures.rate_margin, test.alpha)])],
+        )
+        known = [] if fields.p_value is None else [fields.p_value]
+        signals = [Signal("fields", p_value, fields.direction) for p_value in known]
+        return _with_signals(study, signals), list(fields.causes)
+    if not study.baseline_scores.study.open_ended:
+        return study, []
+    flags = list(_beyond_noise(mismatch))
+    # Where no two replies to an item agree, that test cannot reach alpha, and gets no share of it.
+    comparable = mismatch.rate < 1 or mismatch.noise_floor != 1
+    signals = [Signal("answers", each.p_value or 0) for each in flags if comparable]
+    return decided_by_texts(study, texts, signals), flags
+
+
+def paired_clusters(measures: Measures) -> list[int] | None:
+    clusters = measures.clusters
+    return None if clusters is None else clusters[measures.paired_positions].tolist()
+
+
+def decided_by_texts(
+    study: StudyComparison, texts: TextComparison, others: Sequence[Signal] = ()
+) -> StudyComparison:
+    """With nothing to score against, the text is a way to change. This replaces earlier texts."""
+    earlier = study.texts and _doubt(study, study.texts)
+    doubts = [*(each for each in study.doubts if each != earlier), _doubt(study, texts)]
+    study = replace(study, texts=texts, texts_decide=True, doubts=list(filter(None, doubts)))
+    return _with_signals(study, [Signal("text", texts.p_value), *others])
+
+
+def _doubt(study: StudyComparison, texts: TextComparison) -> str | None:
+    """Where a reader picks out the answer, the wording around it need not be shown alike."""
+    if study.reads_whole_replies:
+        return None if texts.within_margin else texts.doubt or _NOT_ALIKE
+    return _NOT_ALIKE if study.mismatch and study.mismatch.rate > texts.moved_margin else None
 
 
 def _with_signals(study: StudyComparison, signals: Sequence[Signal]) -> StudyComparison:

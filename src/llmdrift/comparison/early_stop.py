@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from llmdrift.comparison.behaviour import decided_by_texts, paired_clusters
 from llmdrift.comparison.clusters import clusters_of
 from llmdrift.comparison.findings import Difference, MeasureComparison
 from llmdrift.comparison.gate import Gate
 from llmdrift.comparison.measures import Measured, Measures
 from llmdrift.comparison.pair_scores import Sides
+from llmdrift.comparison.pairs import pair_up
 from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.texts import AnytimeTexts
 from llmdrift.comparison.verdicts import with_verdicts
 from llmdrift.options import VerdictOptions
 from llmdrift.records import Item
@@ -24,6 +27,8 @@ from llmdrift.terminal import note
 _LEAST_STEP = 6
 _GROWTH = 10  # a step is a tenth of the items so far: few looks, and little overshoot
 _TEST = "anytime-valid betting"
+_EARLY_SHARE = 0.2
+"""Of alpha, for stopping on the text. The rest is for the test of all the items."""
 
 
 def steps_of(study: Study, gate: Gate, in_flight: int, seed: int) -> Iterator[tuple[Study, bool]]:
@@ -55,6 +60,7 @@ class Sequential:
         compare: Callable[[Sides], StudyComparison],
         options: VerdictOptions,
         comparisons: int,
+        gate: Gate,
     ) -> None:
         """`comparisons` is how many studies and candidates share alpha."""
         self._study = study
@@ -63,6 +69,10 @@ class Sequential:
         self._comparisons = comparisons
         self._steps: list[Sides] = []
         self._tests: dict[str, _Bets] = defaultdict(_Bets)
+        self._texts: AnytimeTexts | None = None
+        self._follows_texts = study.open_ended
+        # A changed text does not trip such a gate, but a falling answer rate still may.
+        self._waits_for_score = bool(gate) and "change" not in gate.fail_on
         self._asked = self._errors = 0
         self._stopped: StudyComparison | None = None
 
@@ -82,16 +92,24 @@ class Sequential:
             return
         for each in (measures.main, *(m for m in measures.further() if m.measure.gates)):
             self._tests[each.measure.name].add(each, measures)
+        if self._follows_texts:
+            self._texts = self._texts or AnytimeTexts(measures.rate_margin, _EARLY_SHARE)
+            self._texts.add(pair_up(*sides).pairs, paired_clusters(measures))
         if self._asked < len(self._study.items) and self._settled():
             self._stop_if_it_stands()
 
     def result(self) -> StudyComparison:
-        """Once every item is asked, it is the comparison that a full run gives."""
-        return self._stopped or self._compare(self._so_far())
+        """Once every item is asked, it is a full run's comparison, less the alpha for stopping."""
+        if self._stopped:
+            return self._stopped
+        study = self._compare(self._so_far())
+        return _with_less_alpha(study, 1 - _EARLY_SHARE) if study.texts_decide else study
 
     def _settled(self) -> bool:
         alpha = self._options.alpha / self._comparisons / len(self._tests)
         verdicts = [test.settled(alpha) for test in self._tests.values()]
+        if self._texts and self._texts.p_value <= alpha and not self._waits_for_score:
+            return "regressed" in verdicts or all(verdicts[1:])
         return "regressed" in verdicts or all(verdicts)
 
     def _stop_if_it_stands(self) -> None:
@@ -108,6 +126,10 @@ class Sequential:
             signals=(),
             stopped_early_of=len(self._study.items),
         )
+        if self._texts and study.texts and study.texts_decide:
+            study = decided_by_texts(study, self._texts.applied_to(study.texts))
+        else:
+            self._texts, self._follows_texts = None, False  # its fields decide
         alpha = self._options.alpha / self._comparisons
         [decided] = with_verdicts([study], replace(self._options, alpha=alpha))
         # A slice that has begun to move may yet overturn `equivalent`.
@@ -176,6 +198,16 @@ class _Bets:
         return replace(
             found, ci=ci, p_value=p_value, p_adjusted=p_value, test=_TEST, detectable=None
         )
+
+
+def _with_less_alpha(study: StudyComparison, share: float) -> StudyComparison:
+    assert study.difference
+    p_value = min(1.0, study.difference.p_value / share)
+    return replace(
+        study,
+        difference=replace(study.difference, p_value=p_value, p_adjusted=p_value),
+        signals=[replace(each, p_value=min(1.0, each.p_value / share)) for each in study.signals],
+    )
 
 
 def _joined(steps: Sequence[StudyScores]) -> StudyScores:

@@ -173,17 +173,15 @@ class ComparePlan:
         (baseline, *candidates), timed, results = plan.sides, self._timed(plan), []
         count, in_flight = len(candidates) * len(plan.studies), max(s.in_flight for s in plan.sides)
         for overlap in plan.overlaps:
-            study = overlap.study
+            study, gate = overlap.study, Gate.of(overlap.study, self.gate)
             tests = {
                 side: Sequential(
-                    study, partial(self._compared, plan, overlap, side), self.verdict, count
+                    study, partial(self._compared, plan, overlap, side), self.verdict, count, gate
                 )
                 for side in candidates
             }
             with plan.scorer(study).judging():
-                for step, at_random in steps_of(
-                    study, Gate.of(study, self.gate), in_flight, self._seed
-                ):
+                for step, at_random in steps_of(study, gate, in_flight, self._seed):
                     if not (going := [side for side in candidates if not tests[side].done]):
                         break
                     asked = [s for s in plan.repliers(study) if s is baseline or s in going]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from llmdrift.answers.readers.tool_calls import raw_calls_text
 from llmdrift.comparison.findings import (
     Cause,
     CauseKind,
@@ -17,10 +18,11 @@ from llmdrift.comparison.findings import (
 from llmdrift.comparison.gate import Gate
 from llmdrift.comparison.losses import Unpaired
 from llmdrift.comparison.pairs import Pair
+from llmdrift.comparison.texts import TextComparison, TextDifference
 from llmdrift.frames import Displayed
 from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.options.verdict import FailOn
-from llmdrift.records import Item
+from llmdrift.records import Item, Reply
 from llmdrift.scoring import Better, PairMetric, PairSummary, Scored, StudyScores, mean_of
 
 Rules = FailOn | Sequence[FailOn] | None
@@ -68,6 +70,9 @@ class StudyComparison(Displayed):
     not_held: Sequence[Item] = ()
     """The study's items that a stored run lacks."""
     options: VerdictOptions = field(default_factory=VerdictOptions)
+    texts: TextComparison | None = field(default=None, repr=False)
+    texts_decide: bool = False
+    """Beside references or fields, `texts` is only a further finding."""
 
     def __repr__(self) -> str:
         return f"StudyComparison({self.name!r}, {self.verdict}, {self.difference})"
@@ -78,6 +83,16 @@ class StudyComparison(Displayed):
         metric, found = self.baseline_scores.metric, self.difference
         shares = isinstance(metric, PairMetric) and metric.shares
         return [(1 + end) / 2 for end in found.ci] if found and shares else None
+
+    @property
+    def differences(self) -> Sequence[TextDifference]:
+        """How the texts differ, clearest first."""
+        return self.texts.differences if self.texts else ()
+
+    @property
+    def reads_whole_replies(self) -> bool:
+        """Whether the answer is the text itself, and not something that a reader picks out."""
+        return self.baseline_scores.study.runner.reader.name == "exact"
 
     @property
     def size(self) -> int:
@@ -132,6 +147,13 @@ class StudyComparison(Displayed):
         sides = self.baseline_scores, self.candidate_scores
         return {m.name: (mean(sides[0], m.name), mean(sides[1], m.name)) for m in self.measures}
 
+    def detail_of(self, scored: Scored, check: str, scores: StudyScores) -> str | None:
+        """What a check says of one of this side's attempts."""
+        repeats = len(scores.scored) // len(self._positions)
+        at = self._positions[scored.attempt.item.id] * repeats + scored.attempt.repeat
+        column = scores.columns.get(check)
+        return column.details.get(at) if column else None
+
     def moved_checks(self, pair: Pair) -> list[str]:
         scores = self.scores_of(pair)
         return [m.name for m in self.measures if m.measure.gates and len({*scores[m.name]}) > 1]
@@ -140,12 +162,24 @@ class StudyComparison(Displayed):
     def _positions(self) -> dict[str, int]:
         return {item.id: at for at, item in enumerate(self.baseline_scores.study.items)}
 
+    def distance(self, pair: Pair) -> float:
+        """How far the meaning of an item's replies moved, from 0 to 1."""
+        return self.texts.distances.get(pair.item.id, 0.0) if self.texts else 0.0
+
     def examples(self, count: int) -> list[Pair]:
-        """Changed items that show each cause in turn, in the direction that it pushed."""
+        """Changed items that show each cause in turn, in the direction that it pushed.
+
+        In free text, those whose meaning moved furthest come first.
+        """
         pushes = {cause.kind: cause.delta for cause in self.causes if cause.delta is not None}
+        changed = self.changed()
+        if self.texts_decide:
+            pushes = {kind: delta for kind, delta in pushes.items() if delta}
+            changed = iter(sorted(changed, key=self.distance, reverse=True))
         groups: dict[CauseKind | None, list[Pair]] = {kind: [] for kind in [*pushes, None]}
-        for pair in self.changed():
-            kind = self.cause_of.get(pair.item.id)
+        for pair in changed:
+            cause = self.cause_of.get(pair.item.id)
+            kind = cause if cause in pushes else None
             if len(groups[kind]) < count and (kind is None or pair.delta * pushes[kind] >= 0):
                 groups[kind].append(pair)
         in_turn = (group[turn : turn + 1] for turn in range(count) for group in groups.values())
@@ -156,6 +190,7 @@ class StudyComparison(Displayed):
         keys = ("baseline", "candidate", "delta", "ci", "p_value", "p_adjusted", "detectable")
         numbers = self.difference.to_dict() if self.difference else empty | dict.fromkeys(keys)
         sides = {"baseline": self.baseline_scores, "candidate": self.candidate_scores}
+        texts = self.texts.to_dict() if self.texts else None
         return {
             "study": self.name,
             **{key: value for key, value in numbers.items() if key not in ("name", "column")},
@@ -171,6 +206,8 @@ class StudyComparison(Displayed):
             "flags": list(self.flags),
             "measures": [each.to_dict() for each in self.measures],
             "fields": [each.to_dict() for each in self.fields],
+            "differences": texts.pop("differences") if texts else [],
+            "text": texts and texts | {"decides": self.texts_decide},
             "moved_slices": [each.to_dict() for each in self.moved_slices],
             "causes": [asdict(cause) for cause in self.causes],
             "slices": [each.to_dict() for each in self.slices],
@@ -201,6 +238,7 @@ class StudyComparison(Displayed):
                 **_side_columns("baseline", before, pair.baseline),
                 **_side_columns("candidate", after, pair.candidate),
                 "cause": self.cause_of.get(pair.item.id),
+                **({"distance": self.distance(pair)} if self.texts_decide else {}),
                 **({"reason": after.score.reason} if after.score.reason else {}),
                 **{
                     f"{side}_{name}": value
@@ -210,13 +248,17 @@ class StudyComparison(Displayed):
             }
 
 
+def text_or_calls(reply: Reply) -> str:
+    return reply.text or (raw_calls_text(reply.tool_calls) if reply.tool_calls else "")
+
+
 def _answers_differ(pair: Pair) -> bool:
     return {each.answer for each in pair.before}.isdisjoint(each.answer for each in pair.after)
 
 
 def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:
     return {
-        f"{side}_reply": scored.attempt.exchanges[-1].reply.text,
+        f"{side}_reply": text_or_calls(scored.attempt.exchanges[-1].reply),
         f"{side}_answer": scored.answer,
         f"{side}_score": score,
         f"{side}_outcome": scored.outcome,

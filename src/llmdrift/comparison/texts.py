@@ -42,10 +42,11 @@ def compare_texts(
 class AnytimeTexts:
     """The test for `--early-stop`. Pairs come in random order, and it may be read at any time."""
 
-    def __init__(self, margin: float = 0.03) -> None:
+    def __init__(self, margin: float = 0.03, share: float = 1) -> None:
+        """The p-value allows for the test having only this share of alpha."""
         from llmdrift.text.sequential import SequentialTest
 
-        self._test = SequentialTest(margin)
+        self._test = SequentialTest(margin, share)
 
     def add(self, pairs: Sequence[Pair], clusters: Sequence[int] | None = None) -> None:
         self._test.add(_cases(pairs), clusters)

@@ -14,6 +14,7 @@ def without_quotes(study: StudyComparison) -> StudyComparison:
     templates = repr((runner.prompt, runner.prompts))
     return replace(
         without_reasons(study),
+        texts=study.texts and study.texts.without_quotes(),
         causes=[_unquoted(cause) for cause in study.causes],
         slices=[each for each in study.slices if f"{{{each.column}}}" not in templates],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from llmdrift.comparison import Comparisons, Difference, Gate, MeasureComparison, StudyComparison
+from llmdrift.comparison.texts import TextComparison
 from llmdrift.comparison.units import NOTHING as NOTHING
 from llmdrift.comparison.units import amount, change, size, worded_change
 from llmdrift.options import VerdictOptions
@@ -72,6 +73,9 @@ def _doubled(found: Difference) -> bool:
 
 def details(study: StudyComparison) -> Iterator[str]:
     """The lines under the headline."""
+    if study.texts_decide and study.texts:
+        yield from _about_texts(study, study.texts)
+        return
     if found := study.difference:
         yield evidence(study, found)
     if found and (ci := study.candidate_ci):
@@ -81,6 +85,19 @@ def details(study: StudyComparison) -> Iterator[str]:
     yield from filter(None, [mismatch(study)])
     if not study.reason and (said := meaning(study, study.options)):
         yield said
+
+
+def _about_texts(study: StudyComparison, texts: TextComparison) -> Iterator[str]:
+    yield texts.summary
+    if found := study.difference:
+        yield f"{_count(study, found)}. {_tested(found)}."
+    if study.mismatch and (study.mismatch.p_value is not None or not study.reads_whole_replies):
+        yield from filter(None, [mismatch(study)])
+    if study.verdict == "equivalent" and study.reads_whole_replies:
+        share = percent(texts.moved_margin)
+        yield f"Beyond any sampling noise, the meaning moved on fewer than {share} of items."
+    elif study.verdict in ("equivalent", "inconclusive") and not study.reason:
+        yield from filter(None, [meaning(study, study.options)])
 
 
 def usage_rows(study: StudyComparison) -> Iterator[tuple[str, ...]]:
@@ -99,15 +116,23 @@ def usage_rows(study: StudyComparison) -> Iterator[tuple[str, ...]]:
 
 
 def evidence(study: StudyComparison, found: Difference) -> str:
-    unit = study.baseline_scores.metric.unit
     down, up = ("fell", "rose") if study.better == "neither" else ("regressed", "improved")
-    count = f"{found.n:,} {unit}"
+    moves = f"{found.regressed:,} {down}, {found.improved:,} {up}"
+    return f"{_count(study, found)}: {moves}. {_tested(found)}."
+
+
+def _count(study: StudyComparison, found: Difference) -> str:
+    unit = study.baseline_scores.metric.unit
     if study.stopped_early_of:
-        count = f"Stopped after {found.n:,} of {study.stopped_early_of:,} {unit}"
+        return f"Stopped after {found.n:,} of {study.stopped_early_of:,} {unit}"
+    return f"{found.n:,} {unit}"
+
+
+def _tested(found: Difference) -> str:
     tested = f"{p_value(found.p_value)} ({found.test})"
     if found.p_adjusted != found.p_value:
         tested += f", {p_value(found.p_adjusted)} corrected for all tests"
-    return f"{count}: {found.regressed:,} {down}, {found.improved:,} {up}. {tested}."
+    return tested
 
 
 def mismatch(study: StudyComparison) -> str | None:

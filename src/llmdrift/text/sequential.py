@@ -24,22 +24,18 @@ _LARGEST_BET = 0.95
 class SequentialTest:
     """Takes cases in random order. `margin` is a share of the items."""
 
-    def __init__(self, margin: float = 0.03) -> None:
+    def __init__(self, margin: float = 0.03, share: float = 1) -> None:
         self.margin = margin
+        self._share = share
         self._guesser = Guesser()
         self._log_wealth: Floats | float = 0.0
         self._best = 0.0
         self._size = AnytimeTest()
         self._excesses = AnytimeTest(), AnytimeTest()
-        self._seen: set[int] = set()
 
     def add(self, cases: Sequence[Case], clusters: Sequence[int] | None = None) -> None:
-        """A cluster counts once, with those of its cases that arrive first."""
-        members = np.arange(len(cases))
-        if clusters is not None:
-            new = [at for at, cluster in enumerate(clusters) if cluster not in self._seen]
-            cases, members = [cases[at] for at in new], np.array(clusters, dtype=np.int64)[new]
-            self._seen.update(clusters)
+        """Takes whole clusters."""
+        members = np.arange(len(cases)) if clusters is None else np.asarray(clusters, np.int64)
         if not cases:
             return
         movement, right = Movement(cases), np.zeros(len(cases))
@@ -64,8 +60,8 @@ class SequentialTest:
 
     @property
     def p_value(self) -> float:
-        """For no change."""
-        return max(1e-300, float(np.exp(-self._best)))
+        """For no change, allowing for the share of alpha that this test has."""
+        return float(np.clip(np.exp(-self._best) / self._share, 1e-300, 1))
 
     def within_margin(self, alpha: float) -> bool:
         alike = self._size.interval(alpha)[1] < max(SIZE_MARGIN, self.margin)

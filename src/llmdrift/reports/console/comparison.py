@@ -6,6 +6,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
+from llmdrift.comparison.result import text_or_calls
 from llmdrift.comparison.units import NOTHING
 from llmdrift.reports import wording
 from llmdrift.reports.console.layout import console, indented, table, text
@@ -23,7 +24,12 @@ VERDICT_STYLES = {
 }
 _MOST_SLICES = 6
 _MOST_FIELDS = 6
+_MOST_DIFFERENCES = 8
+_MOST_BESIDE_A_SCORE = 3
+_IN_THE_TEXT = ("format", "verbosity")
+"""The flags that the list of differences makes redundant."""
 _MOST_REASON = 300
+_MOST_EXPECTED = 20
 
 
 def print_comparison(
@@ -54,11 +60,12 @@ def print_study(
     whole: StudyComparison, gate: Gate, examples: int, show_sensitive: bool, out: Console
 ) -> None:
     study, hidden = shown(whole, show_sensitive), whole.sensitive and not show_sensitive
-    for block in (*_headline(study, gate), *_causes(study), *_tables(study)):
+    for block in (*_headline(study, gate), *_causes(study), *_differences(study), *_tables(study)):
         out.print(block, soft_wrap=isinstance(block, Text))
     misread = study.pairs[:1] if study.main and study.main.at_worst else []
     if pairs := (misread if study.verdict == "invalid" else []) or study.examples(examples):
-        out.print(text("\nChanged items" if pairs is not misread else "\nFor example", "bold"))
+        title = "Changed items" + (", furthest in meaning first" if study.texts_decide else "")
+        out.print(text(f"\n{'For example' if pairs is misread else title}", "bold"))
         out.print(indented(HIDDEN if hidden else _examples(study, list(pairs), out.width)))
     for warning in study.warnings:
         out.print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
@@ -70,14 +77,21 @@ def _headline(study: StudyComparison, gate: Gate) -> Iterator[RenderableType]:
     scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
     yield text(f"{study.name}{scoring}: ", "bold") + _verdict(study.verdict)
     yield from (text(f"  {alert}", "bold yellow") for alert in wording.alerts(study, gate))
+    lines = list(wording.details(study))
     if found := study.difference:
         name = study.measure[:1].upper() + study.measure[1:]
-        yield text(f"  {name} {wording.headline(found, study.options.alpha)}")
-    yield from (text(f"  {line}") for line in wording.details(study))
+        score = f"{name} {wording.headline(found, study.options.alpha)}"
+        lines.insert(
+            len(lines) if study.texts_decide and study.verdict != "regressed" else 0, score
+        )
+    yield from (text(f"  {line}") for line in lines)
 
 
 def _causes(study: StudyComparison) -> Iterator[RenderableType]:
-    if study.causes and study.difference:
+    causes = study.causes
+    if study.texts_decide and study.differences:
+        causes = [c for c in causes if c.delta or (c.delta is None and c.kind not in _IN_THE_TEXT)]
+    if causes and study.difference:
         measure = study.difference.measure
         yield text("\nWhy", "bold")
         rows = (
@@ -86,8 +100,17 @@ def _causes(study: StudyComparison) -> Iterator[RenderableType]:
                 "" if c.delta is None else wording.points(c.delta, measure),
                 c.summary,
             )
-            for c in study.causes
+            for c in causes
         )
+        yield indented(table(None, rows, right=[1]))
+
+
+def _differences(study: StudyComparison) -> Iterator[RenderableType]:
+    listed = study.differences[: _MOST_DIFFERENCES if study.texts_decide else _MOST_BESIDE_A_SCORE]
+    if listed:
+        more = len(study.differences) - len(listed)
+        yield text("\nHow the text changed" + (f" ({more} more in --json)" if more else ""), "bold")
+        rows = ((each.summary, wording.p_value(each.p_adjusted)) for each in listed)
         yield indented(table(None, rows, right=[1]))
 
 
@@ -101,6 +124,8 @@ def _tables(study: StudyComparison) -> Iterator[RenderableType]:
         yield from _breakdown("Fields that moved", moved[:_MOST_FIELDS], len(moved) - _MOST_FIELDS)
     named = {study.measure, *(each.name for each in checks)}
     clearest = sorted(study.slices, key=lambda each: each.p_value)[:_MOST_SLICES]
+    if study.texts_decide:  # a steady answer rate in each slice is no news
+        clearest = [each for each in clearest if each.p_adjusted <= study.options.alpha]
     breakdown = [each for each in study.also if each.name not in named]
     if breakdown := [*breakdown, *(each for each in study.slices if each in clearest)]:
         yield from _breakdown("Breakdown", breakdown, len(study.slices) - len(clearest))
@@ -138,18 +163,34 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
     for pair in pairs:
         before, after = pair.contrast()
         prompts = "\n".join(excerpt(each.prompt, room) for each in before.attempt.exchanges)
-        about = [*filter(None, [study.cause_of.get(pair.item.id)]), *study.moved_checks(pair)]
-        about += [f"expected {excerpt(pair.item.reference, 20)}"] if pair.item.reference else []
-        cell = text(", ".join(about) + "\n", "dim") + text(prompts)
-        rows.append((cell, _reply(before, room), _reply(after, room)))
+        checks = study.moved_checks(pair)
+        about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks, *_expected(before)]
+        cells = [_noted(", ".join(about), prompts)]
+        for scored, side in ((before, study.baseline_scores), (after, study.candidate_scores)):
+            failed = filter(None, (study.detail_of(scored, check, side) for check in checks))
+            prose = study.texts_decide and study.reads_whole_replies
+            cells.append(_reply(scored, next(failed, None), prose, room))
+        rows.append(cells)
     return table(("Prompt", "Baseline", "Candidate"), rows)
 
 
-def _reply(scored: Scored, room: int) -> Text:
-    read = scored.score.detail or (scored.answer if scored.outcome == "ok" else scored.outcome)
-    said = "\n".join(excerpt(each.reply.text, room) for each in scored.attempt.exchanges)
+def _expected(scored: Scored) -> Iterator[str]:
+    """Of a long reference, such as a worked solution, the answer that was read from it."""
+    if reference := scored.attempt.item.reference:
+        read = len(reference) > _MOST_EXPECTED and scored.attempt.expected
+        yield f"expected {excerpt(read or reference, _MOST_EXPECTED)}"
+
+
+def _reply(scored: Scored, failure: str | None, prose: bool, room: int) -> Text:
+    answer = None if prose else scored.answer
+    read = failure or scored.score.detail or (answer if scored.outcome == "ok" else scored.outcome)
+    said = "\n".join(excerpt(text_or_calls(each.reply), room) for each in scored.attempt.exchanges)
     reason = f"\n{excerpt(scored.score.reason, _MOST_REASON)}" if scored.score.reason else ""
-    return text(f"{excerpt(read or '', 30)}\n", "dim") + text(said) + text(reason, "italic")
+    return _noted(excerpt(read or "", 30), said) + text(reason, "italic")
+
+
+def _noted(note: str, content: str) -> Text:
+    return text(note and f"{note}\n", "dim") + text(content)
 
 
 def _overview(comparison: Comparison) -> RenderableType:
