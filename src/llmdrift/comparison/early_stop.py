@@ -70,7 +70,7 @@ class Sequential:
         self._steps: list[Sides] = []
         self._tests: dict[str, _Bets] = defaultdict(_Bets)
         self._texts: AnytimeTexts | None = None
-        self._follows_texts = study.open_ended
+        self._follows_texts, self._waits_for_texts = study.open_ended, False
         # A changed text does not trip such a gate, but a falling answer rate still may.
         self._waits_for_score = bool(gate) and "change" not in gate.fail_on
         self._asked = self._errors = 0
@@ -109,7 +109,9 @@ class Sequential:
         alpha = self._options.alpha / self._comparisons / len(self._tests)
         verdicts = [test.settled(alpha) for test in self._tests.values()]
         if self._texts and self._texts.p_value <= alpha and not self._waits_for_score:
-            return "regressed" in verdicts or all(verdicts[1:])
+            verdicts[0] = verdicts[0] or "changed"
+        elif self._texts and self._waits_for_texts and self._texts.p_value > alpha:
+            verdicts.append("equivalent" if self._texts.within_margin(alpha) else None)
         return "regressed" in verdicts or all(verdicts)
 
     def _stop_if_it_stands(self) -> None:
@@ -128,6 +130,7 @@ class Sequential:
         )
         if self._texts and study.texts and study.texts_decide:
             study = decided_by_texts(study, self._texts.applied_to(study.texts))
+            self._waits_for_texts = study.reads_whole_replies
         else:
             self._texts, self._follows_texts = None, False  # its fields decide
         alpha = self._options.alpha / self._comparisons

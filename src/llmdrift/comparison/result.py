@@ -147,13 +147,6 @@ class StudyComparison(Displayed):
         sides = self.baseline_scores, self.candidate_scores
         return {m.name: (mean(sides[0], m.name), mean(sides[1], m.name)) for m in self.measures}
 
-    def detail_of(self, scored: Scored, check: str, scores: StudyScores) -> str | None:
-        """What a check says of one of this side's attempts."""
-        repeats = len(scores.scored) // len(self._positions)
-        at = self._positions[scored.attempt.item.id] * repeats + scored.attempt.repeat
-        column = scores.columns.get(check)
-        return column.details.get(at) if column else None
-
     def moved_checks(self, pair: Pair) -> list[str]:
         scores = self.scores_of(pair)
         return [m.name for m in self.measures if m.measure.gates and len({*scores[m.name]}) > 1]
@@ -174,7 +167,8 @@ class StudyComparison(Displayed):
         pushes = {cause.kind: cause.delta for cause in self.causes if cause.delta is not None}
         changed = self.changed()
         if self.texts_decide:
-            pushes = {kind: delta for kind, delta in pushes.items() if delta}
+            rate_moved = self.main and self.main.verdict == "changed"
+            pushes = pushes if rate_moved else {}
             changed = iter(sorted(changed, key=self.distance, reverse=True))
         groups: dict[CauseKind | None, list[Pair]] = {kind: [] for kind in [*pushes, None]}
         for pair in changed:
@@ -240,6 +234,9 @@ class StudyComparison(Displayed):
                 "cause": self.cause_of.get(pair.item.id),
                 **({"distance": self.distance(pair)} if self.texts_decide else {}),
                 **({"reason": after.score.reason} if after.score.reason else {}),
+                **({"baseline_reason": before.score.reason} if before.score.reason else {}),
+                **_check_details("baseline", self.baseline_scores, before),
+                **_check_details("candidate", self.candidate_scores, after),
                 **{
                     f"{side}_{name}": value
                     for name, values in self.scores_of(pair).items()
@@ -254,6 +251,10 @@ def text_or_calls(reply: Reply) -> str:
 
 def _answers_differ(pair: Pair) -> bool:
     return {each.answer for each in pair.before}.isdisjoint(each.answer for each in pair.after)
+
+
+def _check_details(side: str, scores: StudyScores, scored: Scored) -> dict[str, str]:
+    return {f"{side}_{name}_detail": said for name, said in scores.check_details(scored).items()}
 
 
 def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:

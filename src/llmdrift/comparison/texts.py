@@ -18,7 +18,7 @@ __all__ = [
     "reply_text",
 ]
 
-MOST_BESIDE_REFERENCES = 10_000
+MOST_BESIDE_REFERENCES = 5_000
 """There the texts decide no verdict, so a random sample of the items will do."""
 
 

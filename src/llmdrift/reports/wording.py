@@ -93,7 +93,7 @@ def _about_texts(study: StudyComparison, texts: TextComparison) -> Iterator[str]
         yield f"{_count(study, found)}. {_tested(found)}."
     if study.mismatch and (study.mismatch.p_value is not None or not study.reads_whole_replies):
         yield from filter(None, [mismatch(study)])
-    if study.verdict == "equivalent" and study.reads_whole_replies:
+    if study.verdict == "equivalent" and study.reads_whole_replies and texts.identical < texts.n:
         share = percent(texts.moved_margin)
         yield f"Beyond any sampling noise, the meaning moved on fewer than {share} of items."
     elif study.verdict in ("equivalent", "inconclusive") and not study.reason:

@@ -17,6 +17,7 @@ MOST_PAIRS = 1 << (OWNER_BITS - 2)
 
 _SHORT = 30
 """In a reply of no more words, any word may be the answer."""
+_FEW_WORDS = 10
 _NEAR_COPY = 0.8
 _LEAST_LENGTH_CHANGE = 5
 
@@ -47,9 +48,15 @@ class Batch:
 
     @cached_property
     def distance(self) -> Floats:
-        """From 0 to 1. A conflict of fact counts for as much as half of the terms."""
-        kept = self.overlap.similarity * np.where(self.contradictions > 0, 0.5, 1)
-        return np.where(self._reworded, np.clip(1 - kept, 0, 1), 0)
+        """From 0 to 1. A conflict of fact counts for as much as half of the terms.
+
+        Two replies of a few words share none by mere chance, so their distance is discounted.
+        """
+        words = self.tokens.words.reshape(-1, 2).max(axis=1) + 1
+        apart = np.clip(1 - self.overlap.similarity, 0, 1) * words / (words + _FEW_WORDS)
+        return np.where(
+            self._reworded, np.where(self.contradictions > 0, (1 + apart) / 2, apart), 0
+        )
 
     @cached_property
     def moved(self) -> Bools:

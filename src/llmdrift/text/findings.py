@@ -28,6 +28,7 @@ _PREFERENCE: dict[FindingKind, float] = {"fault": 2, "fact": 2, "phrase": 1, "tr
 _UNNOTICED = 0.25
 """Typography gives a model away, but a reader hardly sees it, so it is listed late."""
 _LEAST_RATIO = 1.5
+_MOST_GROWTH = 5
 _LONGEST_QUOTE = 80
 
 
@@ -82,6 +83,7 @@ class Findings:
             "fault": [trait for trait in batch.traits if trait.sweeping],
             "trait": [trait for trait in batch.traits if not trait.sweeping],
         }
+        self._usual_words = np.median(batch.tokens.words.reshape(-1, 2), axis=0) + 1
         self._grams = list(phrases.all_grams(batch.tokens))
         views = {
             kind: [Profile.of_columns([trait.holds for trait in traits]).contrasts().by(units)]
@@ -175,10 +177,9 @@ class Findings:
     def _beyond_length(self, holders: Floats) -> bool:
         """Longer replies hold more of every word, which is no news."""
         rates = (holders.reshape(-1, 2) > 0).sum(axis=0)
-        words = self._tokens.words.reshape(-1, 2).sum(axis=0) + 1
         more, fewer = rates.argmax(), rates.argmin()
-        growth = max(1, words[more] / words[fewer])
-        return bool(rates[more] >= _LEAST_RATIO * growth * rates[fewer])
+        growth = max(1, self._usual_words[more] / self._usual_words[fewer])
+        return bool(growth < _MOST_GROWTH and rates[more] >= _LEAST_RATIO * growth * rates[fewer])
 
 
 def _significant(tests: SignTests, alpha: float) -> Ints:

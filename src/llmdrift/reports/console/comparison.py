@@ -24,7 +24,7 @@ VERDICT_STYLES = {
 }
 _MOST_SLICES = 6
 _MOST_FIELDS = 6
-_MOST_DIFFERENCES = 8
+_MOST_DIFFERENCES = 7
 _MOST_BESIDE_A_SCORE = 3
 _IN_THE_TEXT = ("format", "verbosity")
 """The flags that the list of differences makes redundant."""
@@ -167,9 +167,11 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
         about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks, *_expected(before)]
         cells = [_noted(", ".join(about), prompts)]
         for scored, side in ((before, study.baseline_scores), (after, study.candidate_scores)):
-            failed = filter(None, (study.detail_of(scored, check, side) for check in checks))
+            failed = filter(None, map(side.check_details(scored).get, checks))
             prose = study.texts_decide and study.reads_whole_replies
             cells.append(_reply(scored, next(failed, None), prose, room))
+        if study.main and study.main.measure.distance:  # the candidate wrote no reply of its own
+            cells[-1] = text(after.score.detail or "")
         rows.append(cells)
     return table(("Prompt", "Baseline", "Candidate"), rows)
 
