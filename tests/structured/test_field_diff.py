@@ -99,6 +99,13 @@ def test_long_lists_are_paired_off_too():
     assert faults(rows[1:], rows) == [("[0].n", "missing")]
 
 
+def test_a_deep_tree_of_lists_is_compared_at_all():
+    actual, expected = 1, 2
+    for _ in range(60):
+        actual, expected = [0, actual], [0, expected]
+    assert faults(actual, expected) == [("[1]" * 60, "wrong")]
+
+
 def test_calls_match_in_any_order_even_where_the_first_fit_is_the_wrong_one():
     expected = [Call("f", {"x": {"$any": [1, 2]}}), Call("f", {"x": 1}), Call("g", {})]
     for actual in permutations([Call("f", {"x": 1}), Call("f", {"x": 2}), Call("g", {})]):
@@ -212,6 +219,7 @@ def test_what_is_taken_for_free_text(path, template, free):
 def test_a_violation_names_its_field():
     schema = {"properties": {"a": {"items": {"required": ["b"]}}}}
     assert violation({"a": [{"b": 1}]}, schema) is None
+    assert "too large" in violation(10**400, {"multipleOf": 0.5})[1]
     assert violation({"a": [{}]}, schema)[0] == "a.b"
     tools = {"f": {"type": "object", "properties": {"x": {"type": "string"}}}}
     found = [call_violation([call], tools)[:2] for call in (F, G, Call("f", {"y": 1}))]

@@ -117,7 +117,7 @@ def _tool(tool: Any) -> Mapping[str, Any]:
             }
     raise ValueError(
         'must be a list of {"type": "function", "function": {"name": ..., "parameters": SCHEMA}}, '
-        f"not {excerpt(str(tool), 60)}"
+        f"not {excerpt(str(tool), 60)}. If the column is other data, rename it"
     )
 
 

@@ -190,8 +190,14 @@ def _diff_objects(
 def _diff_lists(
     actual: list[Json], expected: list[Json], rules: FieldRules, path: str, location: str
 ) -> Diff:
-    def diff(found: Json, wanted: Json, at: int = 0) -> Diff:
-        return _diff(found, wanted, rules, path, f"{location}[{at}]")
+    positions = {id(wanted): at for at, wanted in enumerate(expected)}
+    known: dict[tuple[int, int], Diff] = {}  # or lists within lists would take exponential time
+
+    def diff(found: Json, wanted: Json, at: int | None = None) -> Diff:
+        at = positions[id(wanted)] if at is None else at
+        if (key := (id(found), at)) not in known:
+            known[key] = _diff(found, wanted, rules, path, f"{location}[{at}]")
+        return known[key]
 
     def under(paired: dict[int, int]) -> Diff:
         found: Diff = []

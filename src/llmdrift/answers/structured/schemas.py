@@ -28,8 +28,8 @@ def violation(value: Json, schema: Json, root: str = "") -> tuple[str, str] | No
 
     try:
         error = best_match(_validator(json.dumps(schema)).iter_errors(value))
-    except RecursionError:
-        return root, "it is nested too deeply to check"
+    except (RecursionError, OverflowError):
+        return root, "it is too large, or nested too deeply, to check"
     except Exception as failure:  # jsonschema raises anything on a schema that it has not checked
         check_schema(schema)
         raise BadSchema(str(failure)[:200]) from None
