@@ -30,7 +30,7 @@ def judge_snapshot(store: Store, snapshot: RunResult, looks: Sequence[Look], alp
     elif earlier:
         alarms = list(_alarms(store, snapshot, earlier, alpha_at(len(earlier), alpha)))
     served = {
-        kind: sorted({name for study in snapshot.studies for name in study.served.get(kind, ())})
+        kind: sorted({name for study in snapshot.studies for name in study.served[kind]})
         for kind in _SERVED
     }
     summaries = (study.to_dict() for study in snapshot.studies if study.study.name != probe.NAME)

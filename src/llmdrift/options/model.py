@@ -13,6 +13,8 @@ from llmdrift.options.group import OptionGroup, option
 class ModelOptions(OptionGroup):
     """How a model is asked. In a comparison, each can be set for one side."""
 
+    topic = "Model"
+
     system: str | None = option(None, "System prompt.")
     temperature: float | None = option(None, "Overrides the study's; 0 is greedy.", at_least=0)
     max_tokens: int | None = option(None, "Token limit of a reply.", at_least=1)
