@@ -132,7 +132,7 @@ def test_the_provider_is_stored_and_a_change_is_reported(cli, server, served, tm
     assert stored_replies()[0].extra["provider"] == "OtherHost"
     assert "OtherHost" in " ".join(look["notices"])
     compared = " ".join(cli("compare", "run:FirstHost", "run:OtherHost").out.split())
-    assert all(word in compared.replace("run:FirstHost", "") for word in ("provider", "FirstHost"))
+    assert "several providers: FirstHost, OtherHost" in compared
 
 
 def test_every_case_has_a_test():

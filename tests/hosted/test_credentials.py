@@ -12,7 +12,7 @@ from llmdrift.records import Reply, ToolCall
 from support.chat_client import ask
 from support.chat_server import failure
 from support.functions import as_model
-from support.parity import write_study
+from support.parity import answer, write_study
 
 KEY = "zq7-Secret-0123456789"
 
@@ -77,7 +77,7 @@ def test_a_header_from_a_variable_is_found_again(run, server, monkeypatch, value
     ],
 )
 def test_a_credential_in_an_extra_field_is_sent_and_not_kept(run, server, extra):
-    seen = []
+    seen, server.respond = [], answer
     function = as_model(lambda prompt, extra: seen.append(extra) or str(extra))
     given = "--extra", json.dumps(extra)
     assert run("run", function, *given).status == 0

@@ -5,7 +5,11 @@ from email.utils import formatdate
 import pytest
 
 from llmdrift.errors import MeasurementError
-from llmdrift.models.http import deadline, dispatch, policy, transport
+from llmdrift.models.backends.openai import CHAT
+from llmdrift.models.http import Fault, Kind, deadline, dispatch, policy, transport
+from llmdrift.models.http.endpoint import find_endpoint
+from llmdrift.models.http.throttle import Throttle
+from llmdrift.options import ModelOptions
 from support.chat_client import ask, echo, in_turn, requests, session
 from support.chat_server import (
     BAD_KEY,
@@ -153,6 +157,28 @@ def test_a_server_that_never_answers_is_not_asked_every_item(server, monkeypatch
     with pytest.raises(MeasurementError, match=advice):
         ask(server, 2000, retries=3)
     assert len({prompt_of(body) for body in server.bodies}) < 200
+
+
+def test_prompts_that_fail_among_replies_are_retried_briefly_and_an_outage_is_not(monkeypatch):
+    monkeypatch.setattr(policy, "FIRST_WAIT", 3)
+    monkeypatch.setattr(policy, "LONGEST_WAIT", 3)
+    rules = policy.Policy(find_endpoint(CHAT, "m", ModelOptions()), Throttle(16), None)
+    fault, failing = Fault(Kind.TRANSIENT, "HTTP 500"), [policy.Tries() for _ in range(10)]
+    for tries in failing:
+        rules.wait_after(fault, tries)
+        rules.succeeded()
+    assert max(rules.wait_after(fault, tries) for tries in failing) < 0.2
+    assert min([rules.wait_after(fault, policy.Tries()) for _ in range(16)][3:]) > 2
+
+
+def test_an_outage_is_seen_across_small_calls(server, monkeypatch):
+    monkeypatch.setattr(policy, "OUTAGE_SECONDS", 0)
+    server.respond = in_turn("Yes", failure(503))
+    with session(server.spec(), retries=0) as asking:
+        for _ in range(4):
+            asking.replies(requests(8))
+        with pytest.raises(MeasurementError, match="fails every request"):
+            asking.replies(requests(8))
 
 
 def test_failing_requests_hold_up_no_others(server, monkeypatch):

@@ -68,6 +68,6 @@ def about_scores(baseline: StudyScores, candidate: StudyScores, pairing: Pairing
     hosts = [scores.served.get("providers", []) for scores in (baseline, candidate)]
     if len(served := dict.fromkeys([*hosts[0], *hosts[1]])) > 1:
         yield (
-            f"Replies came from several hosts: {excerpt(', '.join(served), 200)}. That alone can "
-            "cause a difference: pin one with --extra."
+            f"Replies came from several providers: {excerpt(', '.join(served), 200)}. That alone "
+            "can cause a difference: pin one with --extra."
         )

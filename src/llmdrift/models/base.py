@@ -86,7 +86,7 @@ class Model(ABC):
         if name := next((k for k, v in concealed(extra).items() if v != extra[k]), None):
             raise UsageError(
                 f"{study.name} has a credential in its extra field '{name}', and a study is stored "
-                "whole. Pass that field with --extra or --header."
+                "whole. Name its variable with --api-key-env, or pass it with --header or --extra."
             )
 
     def check_request(self, request: Request) -> None:

@@ -39,8 +39,7 @@ class Dispatch:
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def run(self, requests: Iterable[Request]) -> None:
-        self.policy.start_afresh()
-        self.policy.all_taken = False
+        self.policy.begin_call()
         self._start(lambda: self._feed(requests))
         try:
             await self._ended.wait()

@@ -44,7 +44,7 @@ class FatalProviderError(MeasurementError):
     """No other request would fare better."""
 
 
-@dataclass(eq=False)
+@dataclass
 class Tries:
     """The failures of one request."""
 
@@ -64,25 +64,32 @@ class Policy:
         """The run holds replies from an earlier command."""
         self.all_taken = False
         """No request is left that stopping the run would spare."""
-        self.start_afresh()
+        self._answered_in_call = False
+        self._start_afresh()
 
-    def start_afresh(self) -> None:
+    def begin_call(self) -> None:
+        """Losses carry over, or an outage would go unseen in a run that asks in small blocks."""
+        self.all_taken = self._answered_in_call = False
+        self._last_good = time.monotonic()
+
+    def _start_afresh(self) -> None:
         self._last_good = time.monotonic()
         self._lost = 0
-        self._failing: set[Tries] = set()
+        self._newly_failing = 0
+        """Requests whose first failure came after the last reply. An outage has many."""
         self._pauses: list[float] = []
 
     def succeeded(self) -> None:
-        self._has_answered = self._has_connected = True
+        self._has_answered = self._has_connected = self._answered_in_call = True
         self._throttle.accepted()
-        self.start_afresh()
+        self._start_afresh()
 
     def wait_after(self, fault: Fault, tries: Tries) -> float | None:
         """Seconds until the next try, or None if there is none. Raises `FatalProviderError`."""
         tries.count += 1
         tries.stalls += fault.kind is Kind.STALL
         self._has_connected |= fault.kind is not Kind.UNREACHABLE
-        self._failing.add(tries)
+        self._newly_failing += tries.count == 1
         hopeless = self._lost >= _MOST_LOST_IN_A_ROW and self._asks_what_failed_before(fault)
         retries = min(1, self.retries) if hopeless else self.retries
         spent = tries.count > retries or tries.seconds >= _MOST_SECONDS_TRYING
@@ -98,7 +105,7 @@ class Policy:
     def _longest_wait(self, fault: Fault) -> float:
         if fault.kind is Kind.RATE_LIMIT:
             return LONGEST_PAUSE
-        alone = self._has_answered and len(self._failing) <= _MOST_FAILING_ALONE
+        alone = self._has_answered and self._newly_failing <= _MOST_FAILING_ALONE
         if (alone and fault.kind is Kind.TRANSIENT) or self._asks_what_failed_before(fault):
             return min(BRIEF_WAIT, LONGEST_WAIT)
         return LONGEST_WAIT
@@ -136,7 +143,7 @@ class Policy:
         if fault.kind is Kind.TOO_LARGE or (fault.kind is Kind.REJECTED and self._has_answered):
             return  # the prompt's doing, and no sign of the server's health
         self._lost += 1
-        at_the_end = self._has_answered and self.all_taken and fault.kind is Kind.TRANSIENT
+        at_the_end = self._answered_in_call and self.all_taken and fault.kind is Kind.TRANSIENT
         if at_the_end or self._asks_what_failed_before(fault):
             return
         silence = time.monotonic() - self._last_good
@@ -146,6 +153,7 @@ class Policy:
             raise self.fatal(fault)
 
     def fatal(self, fault: Fault) -> FatalProviderError:
+        self._start_afresh()
         endpoint = self._endpoint
         problem = _ADVICE.get(fault.kind, _ADVICE[Kind.REJECTED]).format(
             name=endpoint.name, key=endpoint.key_variable
