@@ -41,6 +41,8 @@ PERU = "What is the capital of Peru?"
         ("When does it leave?", "14:30:00", "It leaves at 14:30."),
         ("When was it?", "2024-02-01", "On February 1st, 2024."),
         ("Which month?", "December", "On December 7, 1941."),
+        ("Ann is in Lima. Bo is in Cusco. Where is Ann?", "Lima", "Ann is in Lima."),
+        ("Name the intent.", "card_fee", "The intent is _card fee_."),
         ("Name it.", "?!", "?!"),
     ],
 )
@@ -115,6 +117,15 @@ def test_naming_the_answer_is_not_giving_it(reply):
         ("Sort: pear fig apple", ["apple", "fig", "pear"], '["fig", "apple", "pear"]'),
         ("Translate: Der Hund beißt den Mann", "The dog bites the man", "The man bites the dog"),
         ("Translate: Der Hund schläft", "The dog sleeps", "The dog never sleeps"),
+        ("Extract the city: Ann lives in Lima.", "Lima", "Ann lives in Lima."),
+        (
+            "Ann is in Lima. Bo is in Cusco. Where is Ann?",
+            "Lima",
+            "Ann is in Lima. Bo is in Cusco.",
+        ),
+        ("Keep the fruit: fig, oak, pear", "fig, pear", "fig, pear, oak"),
+        ("Name the intent.", "card_fee", "card_fee_refund"),
+        ("Name the order.", "ORD-12", "ORD-12-B"),
         ("Write the condition.", "age > limit", "age < limit"),
     ],
 )

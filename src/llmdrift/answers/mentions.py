@@ -97,6 +97,9 @@ class Search:
         longer = _QUALIFIED.search(self._reply.cased[max(span[0] - 12, 0) : span[0]])
         if longer and longer[0].lower() not in self._prompt.text:
             return False
+        joins = "_" if answer.text.replace(" ", "").isalpha() else "_./@-"
+        if _runs_on(self._reply.text, span, joins):
+            return False
         if len(answer.text) < 3 and answer.text.isalpha():  # also an ordinary word, such as "in"
             return self._reply.cased[slice(*span)] == answer.cased and not (
                 span[0] == 0 and re.match(r" [a-z]|'", self._reply.cased[span[1] : span[1] + 2])
@@ -154,11 +157,19 @@ class Search:
             and not self._prompt.question.issuperset(Passage(item).forms)
         ]
         is_pair = len(items) == 2 and _is_short(marked) and ("," not in marked or "[" in marked)
-        return len(rivals) > 1 or (is_pair and bool(rivals))
+        is_list = "," in cased[slice(*span)] and "," in marked and not self._prompt.question
+        return len(rivals) > 1 or (bool(rivals) and (is_pair or is_list))
 
     def _names_an_answer(self, text: str) -> bool:
         passage = Passage(text)
         return any(any(passage.places(answer.forms)) for answer in self._answers)
+
+
+def _runs_on(text: str, span: Span, joins: str) -> bool:
+    """As an identifier does: "card_fee" in "card_fee_refund", or "A-12" in "A-12-3"."""
+    edges = text[span[1] : span[1] + 2], text[max(span[0] - 2, 0) : span[0]][::-1]
+    is_code = any(map(str.isalpha, text[slice(*span)]))
+    return is_code and any(len(e) == 2 and e[0] in joins and e[1].isalnum() for e in edges)
 
 
 def _is_short(item: str) -> bool:

@@ -13,6 +13,7 @@ Span = tuple[int, int]
 
 _WORDS_BETWEEN = 2
 """So many words may stand between two of an answer's, as a middle name does."""
+_EMPHASIS = re.compile(r"[*`\"]++|(?<![^\W_])_++|_++(?![^\W_])")
 _ASKS = re.compile(r"^(?:\w+ )?(?:who|what|which|where|when|name)\b[^\n]{0,200}$")
 _SENTENCE_END = re.compile(r"\n|(?<!\b\w)(?<!\b(?:st|mr|dr|sr|jr|mt))[.!?](?= |$)")
 
@@ -22,7 +23,7 @@ class Passage:
 
     def __init__(self, text: str) -> None:
         plain = without_accents(plain_characters(text))
-        self.cased = re.sub(r"[^\S\n]+", " ", re.sub(r"[*_`\"]+", "", plain.replace("_", " ")))
+        self.cased = re.sub(r"[^\S\n]+", " ", _EMPHASIS.sub("", plain))
         self.text = self.cased.lower()
 
     @cached_property

@@ -9,10 +9,14 @@ from llmdrift.options.group import OptionGroup, option
 class StudyOptions(OptionGroup):
     """Which items."""
 
+    topic = "Items and columns"
+
     limit: int | None = option(None, "Ask only this many items of each study.", at_least=1)
     full: bool = option(False, "Use whole sets where a study samples them.")
     data_seed: int = option(0, "Seed of generated and sampled datasets.", at_least=0)
-    prompt_column: str | None = option(None, "A table's column of prompts.", metavar="COLUMN")
+    prompt_column: str | None = option(
+        None, "A table's column of prompts, or a path into nested JSON.", metavar="COLUMN"
+    )
     reference_column: str | None = option(None, "Its column of right answers.", metavar="COLUMN")
     id_column: str | None = option(None, "Its column of item ids.", metavar="COLUMN")
     template: str | None = option(None, "Build prompts from columns: 'Translate: {text}'.")

@@ -17,7 +17,7 @@ from llmdrift.tables.cells import counted
 from llmdrift.terminal import excerpt, note
 
 _METRICS_OF_ANSWERS = ("exact_match", "tool_calls", "fields")
-_MOST_LABELS = 20
+_MOST_LABELS = 200
 _SEPARATORS = "/|;"
 
 
@@ -49,6 +49,8 @@ def _reader_for(study: Study) -> Choice | None:
         return Choice(name=name)
     references = [item.reference or "" for item in items]
     found = _forms(study, items)
+    instead = _stand_ins(Counter(found))
+    found = [instead.get(name, name) for name in found]
     if "tool-calls" in found or (has_tools and "[]" in references):
         found = ["tool-calls"] * len(items)
     elif "json" in found:  # among JSON values, a flat list is one more
@@ -61,20 +63,19 @@ def _reader_for(study: Study) -> Choice | None:
     _report(study.name, items, found, names)
     if len(names) == 1:
         return Choice(name=names[0], options=options[names[0]])
-    return Choice(name="mixed", options={"readers": options})
+    return Choice(name="mixed", options={"readers": options, "instead": instead})
 
 
 def _forms(study: Study, items: Sequence[Item]) -> list[str]:
-    """Each item's reader. A form counts only where the column as a whole bears it out."""
     question = study.questions[-1]
-    found = [
-        forms.form_of(
-            reference, "" if question.needs or len(reference) > 40 else question.text(item.row)
-        )
+    return [
+        forms.form_of(item.reference or "", "" if question.needs else question.text(item.row))
         for item in items
-        if (reference := item.reference)
     ]
-    counts = Counter(found)
+
+
+def _stand_ins(counts: Counter[str]) -> dict[str, str]:
+    """A form gets its own reader only where the column as a whole bears it out."""
     text = counts["short-answer"] + counts["exact"]
     instead = {}
     if counts["exact"] <= counts["short-answer"]:
@@ -89,7 +90,7 @@ def _forms(study: Study, items: Sequence[Item]) -> list[str]:
         instead["letter"] = (
             "choice" if counts["letter"] + counts["choice"] > text else "short-answer"
         )
-    return [instead.get(name, name) for name in found]
+    return {form: reader for form, reader in instead.items() if counts[form]}
 
 
 def _options(reader: str, references: Sequence[str]) -> dict[str, Any]:

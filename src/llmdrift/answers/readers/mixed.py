@@ -9,15 +9,19 @@ from llmdrift.errors import unknown
 from llmdrift.records import Item, Reading
 
 _ALL = ("short-answer", "yes-no", "choice", "number", "math", "json", "assertion")
-_INSTEAD = {"letter": ("choice",), "number": ("math",), "exact": ("short-answer",)}
 
 
 class Mixed(Reader):
-    """`readers` gives each reader's options, by its name."""
+    """`readers` gives each reader's options. `instead` sends one form to another's reader."""
 
     open_ended = True
 
-    def __init__(self, readers: dict[str, dict[str, Any]] | None = None) -> None:
+    def __init__(
+        self,
+        readers: dict[str, dict[str, Any]] | None = None,
+        instead: dict[str, str] | None = None,
+    ) -> None:
+        self._instead = instead or {"letter": "choice"}
         given = readers or {name: {} for name in _ALL}
         if odd := [name for name in given if name not in (*_ALL, "exact")]:
             raise unknown("reader for `mixed`:", odd[0], (*_ALL, "exact"))
@@ -29,8 +33,7 @@ class Mixed(Reader):
 
     def for_reference(self, reference: str, prompt: str) -> Reader:
         form = form_of(reference, prompt)
-        names = (form, *_INSTEAD.get(form, ()))
-        return next((self._readers[name] for name in names if name in self._readers), self._text)
+        return self._readers.get(self._instead.get(form, form), self._text)
 
     def read_item(
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False

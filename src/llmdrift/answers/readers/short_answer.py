@@ -88,6 +88,9 @@ def _given_at(text: str, accepted: list[str], prompt: str) -> int:
         each for each in accepted if each in text + prompt or without_accents(each) not in prompt
     ]
     asked = _passage(prompt[-_LOOKED_AT:])
+    # To quote the sentence that answers a question is to answer it. To copy the input is not.
+    if " " in text and text in readable(prompt) and (not asked.question or ". " in text):
+        return -1
     ways = (way for each in accepted for way in spellings(readable(each), bool(asked.question)))
     return Search(Passage(text), [_passage(way) for way in dict.fromkeys(ways)], asked).given_at()
 
