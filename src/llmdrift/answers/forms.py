@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from llmdrift.answers.assertions import is_assertion
 from llmdrift.answers.lettered import letters_in, option_text, options_of
-from llmdrift.answers.markup import boxes
+from llmdrift.answers.markup import boxes, plain_characters
 from llmdrift.answers.references import accepted_answers, final_answer
 from llmdrift.answers.structured.calls import is_call_reference
 
@@ -36,7 +36,7 @@ _CODE = re.compile(r"\w\([^()]*\)|[{}]|==|=>|^(?:SELECT|INSERT|UPDATE|DELETE) ")
 
 def form_of(reference: str, prompt: str = "") -> str:
     """A reader's name, or `letter` for one from A to E where the prompt lists no options."""
-    reference = reference.strip()
+    reference = plain_characters(reference).strip()
     if _NUMBER.fullmatch(reference):
         return "number"
     if structured := _structured(reference):

@@ -37,9 +37,11 @@ def study_from_table(
     location: str, options: StudyOptions, scoring: ScoringOptions | None = None
 ) -> Study:
     """The study that `--study FILE` or `--study hf://...` stands for."""
-    return with_inferred_reader(
-        Study.from_rows(*table_study(location, options, scoring), Path.cwd()), scoring
-    )
+    path = PurePath(re.sub(r"@[^/]*|\?.*", "", location) if "://" in location else location)
+    path = unpacked_name(path)
+    name = path.name if "://" in location and not path.suffix[1:].isalpha() else path.stem
+    spec, rows = rows_for(StudySpec(name=name, dataset=location), Path(), options, scoring)
+    return with_inferred_reader(Study.from_rows(spec, rows, Path.cwd()), scoring)
 
 
 def study_from_rows(
@@ -54,15 +56,6 @@ def study_from_rows(
     )
     study = Study.from_rows(*_matched(spec, table_of(rows, name), scoring), Path.cwd())
     return with_inferred_reader(study, scoring)
-
-
-def table_study(
-    location: str, options: StudyOptions, scoring: ScoringOptions | None = None
-) -> tuple[StudySpec, list[Row]]:
-    path = PurePath(re.sub(r"@[^/]*|\?.*", "", location) if "://" in location else location)
-    path = unpacked_name(path)
-    name = path.name if "://" in location and not path.suffix[1:].isalpha() else path.stem
-    return rows_for(StudySpec(name=name, dataset=location), Path(), options, scoring)
 
 
 def rows_for(

@@ -119,7 +119,7 @@ class ColumnMatch:
                 self.guessed_prompt = True
                 self._taken.append(f"the prompts from '{found[0]}'")
                 return found
-        return []
+        return columns.named(columns.LIKE_A_PROMPT, table.columns)[:1]  # its rows are reported
 
     def _by_position(self) -> list[str]:
         """In a table with no header: the prompt's column, and the answer's if there is one."""
