@@ -37,7 +37,7 @@ _CODE = re.compile(r"\w\([^()]*\)|[{}]|==|=>|^(?:SELECT|INSERT|UPDATE|DELETE) ")
 def form_of(reference: str, prompt: str = "") -> str:
     """A reader's name, or `letter` for one from A to E where the prompt lists no options."""
     reference = plain_characters(reference).strip()
-    if _NUMBER.fullmatch(reference):
+    if is_number(reference):
         return "number"
     if structured := _structured(reference):
         return structured
@@ -55,9 +55,13 @@ def form_of(reference: str, prompt: str = "") -> str:
     return found.pop() if len(found) == 1 else "short-answer"
 
 
+def is_number(reference: str) -> bool:
+    return bool(_NUMBER.fullmatch(reference))
+
+
 def has_decimal_commas(references: Iterable[str]) -> bool:
     """Whether 2,5 stands among them, so that 1,234 is no thousand."""
-    numbers = [final_answer(each) for each in references if not each.startswith("[")]
+    numbers = [final_answer(each) for each in references if each[:1] != "[" and not each.isdigit()]
     return any(map(_DECIMAL_COMMA.search, numbers)) and not any(
         re.search(r"\.\d\d?(?!\d)|,\d{3}[.,]", each) for each in numbers
     )
@@ -72,7 +76,7 @@ def _structured(reference: str) -> str | None:
 
 
 def _form(answer: str, prompt: str) -> str:
-    if _NUMBER.fullmatch(answer):
+    if is_number(answer):
         return "number"
     options = options_of(prompt)
     if _YES_OR_NO.fullmatch(answer) and option_text(answer) not in options.values():

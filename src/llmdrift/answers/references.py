@@ -30,6 +30,8 @@ def as_list(text: str) -> list[str] | None:
 
 def accepted_answers(reference: str) -> list[str]:
     """A list holds the accepted answers. Any other reference is the only one."""
+    if "[" not in reference:
+        return [reference]
     return [each for each in as_list(reference) or () if each.strip()] or [reference]
 
 
@@ -45,5 +47,7 @@ def list_in(reply: str, members: list[str]) -> list[str] | None:
 
 def final_answer(reference: str) -> str:
     """The 18 of a worked solution that ends in `#### 18`. Any other reference stays as it is."""
+    if "\n" not in reference and "#" not in reference:
+        return reference
     found = _FINAL_LINE.search(reference.rstrip()[-200:])
     return found["answer"].strip() if found else reference

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from llmdrift.records import Message, Reply, text_of
+from llmdrift.records import Message, Reply, Request, text_of
 from llmdrift.tables.cells import as_id
 from llmdrift.tables.chat import last_said
 from llmdrift.tables.ids import free_id
@@ -62,6 +62,16 @@ class ReplyIndex:
         self.ids.append(row.id or prompt[:41])
         self.prompts.append(hash(prompt) if prompt else None)
         self.used.append(0)
+
+    def take_by_id(self, request: Request) -> Reply | None:
+        """The usual case: the row has the item's id, and its very prompt or none."""
+        at = self.by_id.get(request.item_id)
+        if at is None or self.prompts[at] not in (None, hash(request.prompt)):
+            return None
+        if self.prompts[at] is not None and len(request.messages) > 2:  # more than its last turn
+            return None
+        self.used[at] = 1
+        return self.replies[at]
 
     def take(
         self, asked: Asked, study: str, items: Callable[[], Sequence[Asked]], trust_ids: bool

@@ -111,6 +111,8 @@ def _matched(
     parse_request_columns(table, rows.filled_in)
     unsent = (*columns.SYSTEM_PROMPT, *(columns.CONTEXT if match.guessed_prompt else ()))
     for column in columns.named(unsent, set(table.columns) - {*rows.filled_in, *rows.labels}):
+        if not any(table.cells(column)):
+            continue
         way_out = (
             f"Put {{{column}}} in a --template."
             if columns.named(columns.CONTEXT, [column])

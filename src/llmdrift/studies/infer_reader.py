@@ -69,7 +69,9 @@ def _reader_for(study: Study) -> Choice | None:
 def _forms(study: Study, items: Sequence[Item]) -> list[str]:
     question = study.questions[-1]
     return [
-        forms.form_of(item.reference or "", "" if question.needs else question.text(item.row))
+        "number"
+        if forms.is_number(reference := item.reference or "")
+        else forms.form_of(reference, "" if question.needs else question.text(item.row))
         for item in items
     ]
 

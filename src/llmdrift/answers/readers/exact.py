@@ -27,6 +27,8 @@ class Exact(ValueReader):
     open_ended = True
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        if reply.isascii() and reply.isalnum() and not reply.startswith("analysis"):
+            return Reading(reply.lower())
         text = without_end_tokens(final_text(reply)).strip()
         marked = marked_answer(text[-EDGE:])
         return Reading(_tidy(marked or text) or None, as_asked=marked is None)

@@ -120,6 +120,8 @@ class Number(ValueReader):
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """In accounts, "(7)" and "7-" are -7. Elsewhere they are 7, so neither is guessed."""
+        if reference.isdigit():
+            return self.read(reference).answer
         reference = final_answer(reference).strip()
         if _MAYBE_NEGATIVE.fullmatch(reference):
             return None

@@ -100,6 +100,9 @@ class FileModel(Model):
     def _find(self, request: Request) -> Reply | None:
         indexes = self._indexes
         own = indexes.get(request.study) or indexes.get("")
+        index = own.get((request.role, request.repeat)) if own else None
+        if index and (reply := index.take_by_id(request)):
+            return reply
         question = self._question(request.study, request.role)
         asked = _asked(request.item_id, request.messages, question, request.row)
         items = partial(self._items, request.study, request.role)
