@@ -236,3 +236,12 @@ def test_with_a_metric_no_reader_is_inferred_and_no_reference_is_needed():
     rows = [{"prompt": "a", "reference": "1"}, {"prompt": "b"}]
     study = study_from_rows(rows, scoring=ScoringOptions(metric="py:builtins:len"))
     assert (study.runner.reader.name, asked(study)) == ("exact", [("a", "1"), ("b", None)])
+
+
+def test_a_table_with_unit_tests_is_scored_by_running_them(load):
+    row = {"task_id": "T/0", "prompt": "def f():", "entry_point": "f", "solution": "pass"}
+    rows = [{**row, "test": "def check(candidate):\n    assert candidate() is None"}]
+    study = load(rows)
+    assert (study.runner.reader.name, study.runner.metric.name) == ("code", "executability")
+    assert (study.items[0].id, study.items[0].reference) == ("T/0", None)
+    assert load(rows, scoring=ScoringOptions(reader="exact")).open_ended

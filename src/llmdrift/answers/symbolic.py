@@ -6,16 +6,20 @@ time limit works only in the main thread. Run as a script, this file is that wor
 
 import atexit
 import json
+import math
 import signal
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 CPU_SECONDS = 5
 """For one comparison. CPU time, so that a busy machine gives the same scores."""
 _WALL_SECONDS = 120
+_SMALL = 1e-3
 _READY = "ready"
 
 
@@ -82,21 +86,48 @@ def symbolically_equal(reference: str, answer: str) -> bool | None:
 def _serve() -> None:
     results, sys.stdout = sys.stdout, sys.stderr
     try:
-        from math_verify import LatexExtractionConfig, parse, verify
+        import math_verify  # noqa: F401 - loaded before the clock starts
     except Exception as error:  # a wrong version of its parser's runtime raises a bare Exception
         print(error, file=results, flush=True)
         return
     print(_READY, file=results, flush=True)
-    latex = [LatexExtractionConfig(boxed_match_priority=0)]
     for line in sys.stdin:
-        *texts, seconds = json.loads(line)
+        reference, answer, seconds = json.loads(line)
         if hasattr(signal, "setitimer"):  # its signal ends the process, even inside C code
             signal.setitimer(signal.ITIMER_PROF, seconds)
-        reference, answer = (
-            parse(rf"\boxed{{{text}}}", latex, "no_fallback", "first_match", parsing_timeout=None)
-            for text in texts
-        )
-        print(verify(reference, answer, timeout_seconds=None), file=results, flush=True)
+        print(_verify(_parse(reference), _parse(answer)), file=results, flush=True)
+
+
+def _parse(latex: str) -> Any:
+    from math_verify import LatexExtractionConfig, parse
+
+    config = LatexExtractionConfig(boxed_match_priority=0)
+    # It would take the last letter of 3s or 5h for a unit, and drop it.
+    config = replace(config, normalization_config=replace(config.normalization_config, units=False))
+    found = parse(rf"\boxed{{{latex}}}", [config], "no_fallback", "first_match", None)
+    return found[0] if found else None
+
+
+def _verify(reference: Any, answer: Any) -> bool:
+    from math_verify import verify
+    from sympy import Eq
+
+    if reference is None or answer is None:
+        return False
+    if isinstance(reference, Eq) and isinstance(answer, Eq) and reference.lhs == answer.lhs:
+        reference, answer = reference.rhs, answer.rhs
+    return bool(verify(reference, answer, timeout_seconds=None)) and not _far_apart(
+        reference, answer
+    )
+
+
+def _far_apart(first: Any, second: Any) -> bool:
+    """math-verify rounds to six decimals, so that all very small numbers would be equal."""
+    try:
+        one, other = abs(complex(first)), abs(complex(second))
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return max(one, other) < _SMALL and not math.isclose(one, other, rel_tol=1e-3, abs_tol=1e-100)
 
 
 if __name__ == "__main__":

@@ -102,6 +102,8 @@ def _matched(
         spec = spec.model_copy(
             update={"metric": Choice(name=scoring.metric), "measure": None, "better": None}
         )
+    if not (reader or spec.metric) and _has_unit_tests(table):
+        spec = _as_code_study(spec, table)
     match = ColumnMatch(spec, table, reader)
     spec = with_choices(match.spec, table, reader, match.guessed_prompt)
     needs_references = not (scoring.metric or spec.checks) and (
@@ -121,6 +123,25 @@ def _matched(
         )
         note(f"{table.name}: the column '{column}' is not sent. {way_out}")
     return spec, rows.usable()
+
+
+def _has_unit_tests(table: Table) -> bool:
+    """Each row names a function, and has a `check(candidate)` that tests it."""
+    return "entry_point" in table.columns and all(
+        isinstance(test, str) and "def check(" in test for test in table.cells("test")
+    )
+
+
+def _as_code_study(spec: StudySpec, table: Table) -> StudySpec:
+    note(
+        f"{table.name}: each reply's code is run against its row's 'test', in the sandbox. "
+        "--reader or --metric scores it another way."
+    )
+    ids = [] if table.find("id") else columns.named(columns.LIKE_AN_ID, table.columns)
+    defaults = {"reference": None, "display": "code", **({"id": ids[0]} if ids else {})}
+    changes = {name: value for name, value in defaults.items() if name not in spec.model_fields_set}
+    scored_by = {"reader": Choice(name="code"), "metric": Choice(name="executability")}
+    return spec.model_copy(update=changes | scored_by)
 
 
 class _Rows:

@@ -28,6 +28,8 @@ def with_inferred_reader(study: Study, scoring: ScoringOptions | None = None) ->
         scoring.metric and scoring.metric.replace("-", "_") not in _METRICS_OF_ANSWERS
     ):
         return study
+    if study.runner.reader.name == "code":  # its table has unit tests
+        return study
     reader = _reader_for(study)
     return (
         replace(study, runner=study.runner.model_copy(update={"reader": reader}))

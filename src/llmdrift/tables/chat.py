@@ -54,7 +54,7 @@ def as_calls(value: Any) -> tuple[ToolCall, ...]:
         function = call.get("function") or call if isinstance(call, dict) else None
         if not isinstance(function, dict) or not isinstance(function.get("name"), str):
             raise UsageError('`tool_calls` should be a list of {"name": …, "arguments": …}.')
-        arguments = next(
+        arguments: Any = next(
             (
                 function[key]
                 for key in ("arguments", "input", "args")

@@ -18,6 +18,7 @@ _PLAIN_NUMBER = re.compile(
     r"-?(?:\d{1,3}(?:,\d{3})+|\d{0,50}\.?\d{1,50}|\\frac\{\d{1,50}\}\{[1-9]\d{0,49}\}|\d{1,50}/[1-9]\d{0,49})"
 )
 _WORDS = re.compile(r"[A-Za-z ]{3,}")
+_UNIT = re.compile(r"(?<=.)\\text\{([A-Za-z][^{}]*)\}(?:\^\d)?$|(?<=\d)_\{?(\d+)\}?$")
 _NUMBER = Number()
 
 
@@ -57,11 +58,27 @@ class Math(Reader):
             return True
         if _WORDS.fullmatch(answer) and _WORDS.fullmatch(expected):  # no product of variables
             return False
+        (answer, unit), (expected, its_unit) = _with_unit(answer), _with_unit(expected)
+        if unit and its_unit and not _is_same_unit(unit, its_unit):
+            return False
+        if answer == expected:
+            return True
         if all(re.fullmatch(r"-?\d+(?:/\d+)?", each) for each in (answer, expected)):
             return False
         if (equal := symbolically_equal(expected, answer)) is None:
             note(f"'{excerpt(answer, 60)}' counts as wrong: {CPU_SECONDS} s did not show it equal.")
         return bool(equal)
+
+
+def _with_unit(expression: str) -> tuple[str, str]:
+    """A unit in words, or the base of a numeral, which either side may leave out."""
+    found = _UNIT.search(expression)
+    return (expression[: found.start()], found[1] or found[2]) if found else (expression, "")
+
+
+def _is_same_unit(one: str, other: str) -> bool:
+    """A word may stand for its abbreviation."""
+    return one == other or (one[0] == other[0] and max(len(one), len(other)) > 3)
 
 
 def _canonical(expression: str) -> str | None:
