@@ -82,6 +82,11 @@ class EvaluateModule(OwnMetric):
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         whole = self.declared.jackknife
         if whole or (whole is None and self.measure in _OF_A_SET):
+            if 2 * len({each.item.id for each in attempts}) < len(self.context.study.items):
+                raise UsageError(
+                    f"{self.title} scores a whole set, and got under half of the items. "
+                    "Leave out --early-stop, or finish the run."
+                )
             self._results = self._pseudovalues([e for e in map(self._example, attempts) if e])
         return super().score(attempts)
 

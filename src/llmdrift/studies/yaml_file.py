@@ -10,7 +10,6 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from llmdrift.errors import UsageError, suggest
-from llmdrift.studies.checks import Check
 from llmdrift.studies.registry import STUDIES, extendable
 from llmdrift.studies.runner import RUNNER_FORMAT, Generation, Runner, Suite
 from llmdrift.tables import limits
@@ -38,6 +37,8 @@ def read_declaration(path: Path) -> Runner | Suite:
     if "studies" in fields:
         return _validated(Suite, fields, root)
     for name, check in _checks_in(fields):
+        from llmdrift.studies.checks import Check
+
         if isinstance(schema := check.get("json_schema"), str) and not schema.startswith("{"):
             check["json_schema"] = _schema_in(_node_at(root, ("checks", name, "json_schema"))[0])
         _validated(Check, check, root, ("checks", name))
