@@ -1,13 +1,15 @@
 """The `evaluate` module: runs replies in llmdrift's sandbox."""
 
 import json
-from collections.abc import Mapping, Sequence, Set, Sized
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 import datasets
 import evaluate
+
+from llmdrift.hub.checked_metric import CheckedMetric, text
 
 from .scoring import ERROR, acceptance, tally
 
@@ -51,56 +53,32 @@ def _engine() -> ModuleType:
         ) from error
 
 
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Sized) and not isinstance(value, str | bytes | Mapping | Set)
-
-
-def _as_reply(prediction: Any) -> str:
-    if not isinstance(prediction, str):
-        raise ValueError(f"Each prediction must be a reply's text, not {prediction!r:.60}.")
-    return prediction.encode(errors="backslashreplace").decode()  # Arrow refuses lone surrogates
-
-
 def _as_text(reference: Any) -> str:
     """Problems differ in shape, which a table's column cannot, so they travel as JSON."""
     if isinstance(reference, str):
         return reference
     if not isinstance(reference, Mapping):
-        raise ValueError(f"Each reference must be a problem or its id, not {reference!r:.60}.")
+        raise ValueError("must be a problem or its id")
     try:
         return json.dumps(dict(reference))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"A problem may hold JSON values only: {error}.") from None
+        raise ValueError(f"must hold JSON values only ({error})") from None
 
 
-class Executability(evaluate.Metric):  # type: ignore[misc]
+class Executability(CheckedMetric):
     def _info(self) -> Any:
-        text = datasets.Value("string")
+        string = datasets.Value("string")
         return evaluate.MetricInfo(
             description=_DESCRIPTION,
             citation=_CITATION,
             inputs_description=_INPUTS,
-            features=datasets.Features({"predictions": text, "references": text}),
+            features=datasets.Features({"predictions": string, "references": string}),
         )
 
-    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
-        """Adds one reply and its problem."""
-        self.add_batch(predictions=[prediction], references=[reference])
-
-    def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
-        """Adds replies and their problems."""
-        if not _is_list(predictions) or not _is_list(references):
-            raise ValueError("Give predictions and references as two lists.")
-        if len(predictions) != len(references):
-            raise ValueError(
-                f"Got {len(predictions)} predictions for {len(references)} references."
-            )
-        if not len(predictions):
-            raise ValueError("There are no predictions, so there is no rate.")
-        super().add_batch(
-            predictions=list(map(_as_reply, predictions)),
-            references=list(map(_as_text, references)),
-        )
+    def _checked(self, column: str, value: Any) -> str:
+        if column == "predictions" and not isinstance(value, str):
+            raise ValueError("must be a reply's text")
+        return text(value) if column == "predictions" else _as_text(value)
 
     def _compute(
         self,

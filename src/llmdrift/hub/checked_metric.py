@@ -47,7 +47,7 @@ class CheckedMetric(evaluate.Metric, ABC):  # type: ignore[misc]
             raise ValueError(f"`{missing[0]}` is missing. Give a list with one entry an example.")
         sizes = {name: len(values) for name, values in columns.items()}
         if len(set(sizes.values())) > 1:
-            got = " and ".join(f"{size} {name}" for name, size in sizes.items())
+            got = " for ".join(f"{size} {name}" for name, size in sizes.items())
             raise ValueError(f"Got {got}. Give one of each for every example.")
         if size := max(sizes.values()):
             checked = {n: self._all_checked(n, columns.get(n), size) for n in self.features}
@@ -130,5 +130,7 @@ def label(value: Any) -> str:
 def _as_list(name: str, values: Any) -> list[Any]:
     values = plain(values)
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
-        raise ValueError(f"`{name}` must be a list with one entry for each example.")
+        raise ValueError(
+            f"`{name}` must be a list with one entry for each example. Two inputs are two lists."
+        )
     return list(values)
