@@ -87,7 +87,7 @@ def test_a_call_may_be_returned_in_any_usual_shape(result):
 
 def test_a_whole_response_keeps_its_counts_and_no_calls_are_a_reply():
     assert reply_of(lambda prompt: COMPLETION).prompt_tokens == 10
-    assert reply_of(lambda prompt: []).error is None
+    assert reply_of(lambda prompt: [], tools=TOOLS).text == ""
 
 
 def test_data_is_the_reply_where_a_schema_was_asked_for():
@@ -102,7 +102,13 @@ def test_data_is_the_reply_where_a_schema_was_asked_for():
 
 @pytest.mark.parametrize("result", [None, 7, {"answer": "Yes"}, ["Yes"], {"name": "Paris"}])
 def test_anything_else_is_an_error(result):
-    assert "not text" in reply_of(lambda prompt: result).error
+    assert "not text" in reply_of(lambda prompt: result, tools=TOOLS).error
+
+
+def test_without_tools_other_data_is_json_unless_it_reports_an_error():
+    for data in ({"name": "Ada", "content": 5}, [1, 2], []):
+        assert json.loads(reply_of(lambda prompt, data=data: data).text) == data
+    assert reply_of(lambda prompt: {"error": "Timed out."}).error == "Timed out."
 
 
 def test_a_function_that_takes_only_the_prompt_says_what_it_did_not_get(cli, tmp_path):
@@ -214,7 +220,7 @@ def test_function_objects_get_different_names_that_are_the_same_in_another_proce
     )
     assert len({subprocess.check_output([sys.executable, "-c", code]) for _ in range(2)}) == 1
     with pytest.raises(UsageError, match="Pass the function again"):
-        open_model(specs[0])
+        open_model("py:lambda#0123abcd")
 
 
 def test_a_function_keeps_its_name_as_it_is_used_and_one_in_a_module_can_be_opened_by_it():

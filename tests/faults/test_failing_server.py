@@ -39,7 +39,9 @@ def test_thirty_percent_of_transient_faults_change_no_score(
         done = cli("run", server.spec(scheme=scheme), *study, "--json", "--items", items)
         assert done.status == 0, done.err
         rows = map(json.loads, items.read_text().splitlines())
-        return done.json["studies"], [(row["id"], row["reply"], row["score"]) for row in rows]
+        (scores,) = done.json["studies"]
+        scores["measures"] = [each for each in scores["measures"] if each["name"] != "seconds"]
+        return [scores], [(row["id"], row["reply"], row["score"]) for row in rows]
 
     clean = measure()
     server.respond = unreliable

@@ -104,7 +104,7 @@ class CallableModel(Model):
                 return Reply(error=f"No reply within {self.options.timeout:g} s. See --timeout.")
             return Reply(error=f"{type(error).__name__}: {error}")
         try:
-            return as_reply(result, request.settings.response_schema is not None)
+            return as_reply(result, request.settings)
         except (TypeError, ValueError, RecursionError) as error:
             return Reply(error=f"{self.target}: {error}")
 

@@ -15,14 +15,15 @@ from llmdrift.models.backends.openai import CHAT
 from llmdrift.models.backends.responses import RESPONSES
 from llmdrift.models.http import Fault
 from llmdrift.models.http.decoding import at, tool_call
-from llmdrift.records import Reply, ToolCall
+from llmdrift.records import Reply, Settings, ToolCall
 from llmdrift.redaction import redact, remember_environment, without_keys
 
+_OF_A_MESSAGE = {"content", "tool_calls", "refusal"}
 _ARGUMENTS = ("arguments", "input", "args")
 
 
-def as_reply(result: Any, wants_json: bool) -> Reply:
-    """Raises `TypeError` for anything else. With `wants_json`, other data is the reply's JSON."""
+def as_reply(result: Any, settings: Settings) -> Reply:
+    """Other data is the reply's JSON, unless only tools were offered. Raises `TypeError`."""
     if isinstance(result, str):
         return Reply(result, "stop")
     if isinstance(result, Reply):
@@ -30,15 +31,21 @@ def as_reply(result: Any, wants_json: bool) -> Reply:
         sent, extra = json.loads(json.dumps(_plain([result.sent, result.extra]), default=str))
         calls = _calls(_plain(result.tool_calls or ()))
         return replace(result, sent=sent, extra=extra, tool_calls=calls)
-    data = _plain(result)
+    data, wants_json = _plain(result), settings.response_schema is not None
     if reply := _decoded(data, wants_json):
         return Reply(error=reply.message) if isinstance(reply, Fault) else reply
-    if wants_json and data is not None:
-        return Reply(json.dumps(data, ensure_ascii=False, default=str), "stop")
-    if not isinstance(data, list | dict):
-        raise TypeError(f"it returned {type(result).__name__}, not text")
-    calls = _calls(data if isinstance(data, list) else [data])
-    return Reply("", "tool_calls" if calls else "stop", tool_calls=calls)
+    if not wants_json:
+        if not isinstance(data, list | dict):
+            raise TypeError(f"it returned {type(result).__name__}, not text")
+        if error := at(data, "error"):  # a failure is never a score
+            return Reply(error=str(error))
+        listed = data if isinstance(data, list) else [data]
+        if settings.tools or (listed and all(map(_is_call, listed))):
+            calls = _calls(listed)
+            return Reply("", "tool_calls" if calls else "stop", tool_calls=calls)
+    elif data is None:
+        raise TypeError("it returned None, not text")
+    return Reply(json.dumps(data, ensure_ascii=False, default=str), "stop")
 
 
 def masked(reply: Reply) -> Reply:
@@ -59,7 +66,7 @@ def _decoded(data: Any, wants_json: bool) -> Reply | Fault | None:
     if at(data, "type") == "message" and "stop_reason" in data:
         return MESSAGES.decode(data)
     is_message = at(data, "role") == "assistant" or at(data, "type") == "ai"  # LangChain's
-    bare = isinstance(data, dict) and data.keys() & {"content", "tool_calls"} and not wants_json
+    bare = isinstance(data, dict) and data and data.keys() <= _OF_A_MESSAGE and not wants_json
     return _message(data) if is_message or bare else None
 
 
@@ -78,15 +85,19 @@ def _message(message: Mapping[str, Any]) -> Reply | Fault:
     return CHAT.decode({"choices": [choice]})
 
 
+def _is_call(data: Any) -> bool:
+    has_arguments = any(at(data, name) is not None for name in _ARGUMENTS)
+    return isinstance(at(data, "function", "name") or (has_arguments and at(data, "name")), str)
+
+
 def _calls(given: list[Any]) -> tuple[ToolCall, ...]:
     calls = []
     for call in given:
-        function = at(call, "function") or call
-        said = [function[name] for name in _ARGUMENTS if at(function, name) is not None]
-        if not isinstance(at(function, "name"), str) or not (said or function is not call):
+        if not _is_call(call):
             raise TypeError('it returned data that is not text, nor a call {"name", "arguments"}')
-        call_id = call.get("call_id") or call.get("id")
-        calls.append(tool_call(call_id, function["name"], next(iter(said), None)))
+        function = call["function"] if at(call, "function", "name") else call
+        arguments = next((function[name] for name in _ARGUMENTS if name in function), None)
+        calls.append(tool_call(call.get("call_id") or call.get("id"), function["name"], arguments))
     return tuple(calls)
 
 
