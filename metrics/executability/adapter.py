@@ -1,6 +1,8 @@
 """Scores a study by running each reply in the sandbox."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +25,7 @@ from llmdrift.scoring.metric import Attempt, Figure, Metric, Score, Summary
 from . import scoring
 
 AS_SENT, EXTRACTED = "accepted as sent", "accepted after extraction"
+_USUAL_K = (1, 5, 10, 100)
 
 
 class Executability(Metric):
@@ -57,7 +60,9 @@ class Executability(Metric):
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         replies = [(self._problem(each.item), each.exchanges[-1].reply.text) for each in attempts]
-        return map(self._score, judge_replies(self._judge, replies))
+        scores = list(map(self._score, judge_replies(self._judge, replies)))
+        repeats = 1 + max(each.repeat for each in attempts)
+        return _with_pass_at_k(attempts, scores, repeats) if repeats > 1 else scores
 
     def _score(self, judged: Judged) -> Score:
         if judged.failure:
@@ -67,6 +72,7 @@ class Executability(Metric):
             float(verdict.accepted),
             # The paper's mismatch is between accepted and not, whatever the reason.
             answer="accepted" if verdict.accepted else "not accepted",
+            outcome="ok" if verdict.accepted else None,
             detail=str(verdict),
             also={
                 AS_SENT: float(judged.as_sent.accepted),
@@ -86,9 +92,27 @@ class Executability(Metric):
 
     def _problem(self, item: Item) -> Problem:
         if item.id not in self._problems:
-            own = item.row if "cases" in item.row else item.reference or item.id
+            declared = "cases" in item.row or {"test", "entry_point"} <= item.row.keys()
+            own = item.row if declared else item.reference or item.id
             self._problems[item.id] = find_problem(own, item.id, self._checker)
         return self._problems[item.id]
+
+
+def _with_pass_at_k(attempts: Sequence[Attempt], scores: list[Score], repeats: int) -> list[Score]:
+    """Each repeat carries its item's pass@k, so that it is compared in pairs too."""
+    values = defaultdict(list)
+    for attempt, score in zip(attempts, scores, strict=True):
+        if score.value is not None:
+            values[attempt.item.id].append(score.value)
+    ks = sorted({k for k in (*_USUAL_K, repeats) if k <= repeats})
+    found = {
+        key: {f"pass@{k}": scoring.pass_at(k, int(sum(each)), len(each)) for k in ks}
+        for key, each in values.items()
+    }
+    return [
+        replace(score, also={**score.also, **found[attempt.item.id]}) if score.also else score
+        for attempt, score in zip(attempts, scores, strict=True)
+    ]
 
 
 METRIC = Executability

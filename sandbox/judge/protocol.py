@@ -1,18 +1,20 @@
 """What the host and the judge say to each other. Both sides import this file.
 
 The host sends NEXT, a JOB frame, and later one STOP, whether or not the job has ended by then. The
-supervisor sends HELLO once, and for each job any number of DATA frames and one END.
+supervisor sends HELLO once, and for each job any number of DATA frames and one END. A job that a
+test function judges begins with NEXT_PAIR, and has two JOB frames: the reply's, then the test's.
 """
 
 import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-NEXT, STOP = b">", b"."
+NEXT, NEXT_PAIR, STOP = b">", b"}", b"."
 HELLO, JOB, DATA, END = b"H", b"J", b"D", b"E"
 
 # DATA frames carry the worker's lines: a mark, then JSON. The reply can forge any of them, which
-# gains it nothing, since only the right outputs are accepted.
+# gains it nothing, since only the right outputs are accepted. Where a test function decides, the
+# lines come from the test's process, which the reply cannot reach.
 RETURNED, FAILED = b"=", b"!"
 
 MEGABYTE = 1 << 20

@@ -11,17 +11,29 @@ import select
 import signal
 import sys
 import time
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from . import confine, prelude, worker
-from .protocol import DATA, END, HEADER, HELLO, MEGABYTE, NEXT, STOP, Limits, frame, write_all
+from . import confine, prelude, remote, worker
+from .protocol import (
+    DATA,
+    END,
+    HEADER,
+    HELLO,
+    MEGABYTE,
+    NEXT,
+    NEXT_PAIR,
+    STOP,
+    Limits,
+    frame,
+    write_all,
+)
+from .scratch import SCRATCH, Scratch
 
 _FROM_HOST, _TO_HOST = 0, 1
 _TICK_SECONDS = 0.05
-_SCRATCH = "/tmp"
-_WRITABLE = [Path(folder) for folder in (_SCRATCH, "/dev/shm", "/dev/mqueue")]
+_HAS_ENDED = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 _buffer = memoryview(bytearray(1 << 16))
 _send = partial(write_all, partial(os.write, _TO_HOST))
@@ -32,53 +44,74 @@ def serve(limits: Limits, user: int) -> None:
     names = prelude.prepare()
     program = confine.build_filter()
     confine.confine_supervisor(user)
-    os.chdir(_SCRATCH)
+    os.chdir(SCRATCH)
     gc.freeze()
-    untouched = _writable_state()
+    scratch = Scratch()
+    confined = partial(confine.confine_worker, limits, program)
     _send(frame(HELLO, sys.version.split()[0].encode()))
-    while os.read(_FROM_HOST, 1) == NEXT:
-        ending = _run_one(limits, names, program)
+    while (order := os.read(_FROM_HOST, 1)) in (NEXT, NEXT_PAIR):
+        ending = _run_one(order == NEXT_PAIR, limits, names, confined, scratch)
         # A new sandbox is surer than cleaning up after a reply that wrote files.
-        reusable = _writable_state() == untouched
+        reusable = scratch.untouched()
         _send(frame(END, json.dumps({**ending, "reusable": reusable}).encode()))
         if os.read(_FROM_HOST, 1) != STOP or not reusable:
             return
 
 
-def _writable_state() -> list[tuple[int, bool]]:
-    """The time of change is not enough: /dev/mqueue keeps it in whole seconds."""
-    folders = filter(Path.exists, _WRITABLE)
-    return [(folder.stat().st_ctime_ns, any(folder.iterdir())) for folder in folders]
-
-
-def _run_one(limits: Limits, names: dict[str, Any], program: bytes) -> dict[str, Any]:
+def _run_one(
+    with_test: bool,
+    limits: Limits,
+    names: dict[str, Any],
+    confined: Callable[[], None],
+    scratch: Scratch,
+) -> dict[str, Any]:
     reports, reports_in = os.pipe()
     printed, printed_in = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        worker.main(reports_in, printed_in, names, partial(confine.confine_worker, limits, program))
-    os.close(reports_in)
+
+    def start(work: Callable[[bytes], None], kept: Sequence[int], ready: int) -> int:
+        if (pid := os.fork()) == 0:
+            worker.main(work, kept, printed_in, confined)
+        for pipe in kept:
+            os.close(pipe)
+        # The worker's first byte says that it has read its job and is confined.
+        if not os.read(ready, 1):
+            raise SystemExit("A worker could not start.")
+        return pid
+
+    if with_test:
+        calls, calls_in = os.pipe()
+        answers, answers_in = os.pipe()
+        test = partial(remote.run_test, calls_in, answers, reports_in, limits.output_mb)
+        pids = [
+            start(partial(remote.answer_calls, calls, answers_in), [answers_in, calls], answers)
+        ]
+        pids.append(start(test, [reports_in, calls_in, answers], reports))
+    else:
+        pids = [start(partial(worker.run_cases, names, reports_in), [reports_in], reports)]
     os.close(printed_in)
-    # The worker's first byte says that it has read its job and is confined.
-    if not os.read(reports, 1):
-        raise SystemExit("A worker could not start.")
-    cause = _watch(pid, reports, printed, limits)
-    os.kill(pid, signal.SIGKILL)
-    _, status, usage = os.wait4(pid, 0)
+    cause = _watch(pids, reports, printed, limits, scratch)
+    codes, spent = zip(*map(_ended, pids), strict=True)
     os.close(reports)
     os.close(printed)
-    code = os.waitstatus_to_exitcode(status)
-    spent = usage.ru_utime + usage.ru_stime
-    if cause == "exit" and (code == -signal.SIGXCPU or spent >= limits.cpu_seconds):
+    if cause == "exit" and (-signal.SIGXCPU in codes or max(spent) >= limits.cpu_seconds):
         cause = "cpu"
-    return {"cause": cause, "status": code}
+    return {"cause": cause, "status": codes[0]}
 
 
-def _watch(pid: int, reports: int, printed: int, limits: Limits) -> str:
+def _ended(pid: int) -> tuple[int, float]:
+    """Its exit status, and the CPU time that it took."""
+    os.kill(pid, signal.SIGKILL)
+    _, status, usage = os.wait4(pid, 0)
+    return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+
+
+def _watch(
+    pids: Sequence[int], reports: int, printed: int, limits: Limits, scratch: Scratch
+) -> str:
     """Relays the worker's reports until there is a cause to end it."""
     pipes = [reports, printed]
     seconds_left, output_left = limits.wall_seconds, limits.output_mb * MEGABYTE
-    while pipes or not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+    while pipes or not all(os.waitid(os.P_PID, pid, _HAS_ENDED) for pid in pids):
         before = time.monotonic()
         ready, _, _ = select.select([_FROM_HOST, *pipes], [], [], _TICK_SECONDS if pipes else 0.002)
         # Waiting for the host, or a pause of the whole sandbox, is not the reply's time.
@@ -92,7 +125,7 @@ def _watch(pid: int, reports: int, printed: int, limits: Limits) -> str:
                 pipes.remove(pipe)
         if output_left < 0:
             return "output"
-        if _files_made() > limits.files:
+        if scratch.files_made() > limits.files:
             return "files"
         if seconds_left < 0:
             return "wall"
@@ -107,9 +140,3 @@ def _drain(pipe: int, relay: bool) -> int:
         _send(used)
     used[:] = bytes(len(used))
     return size
-
-
-def _files_made() -> int:
-    """Empty files take no space on the scratch disk, but they do take the kernel's memory."""
-    disk = os.statvfs(_SCRATCH)
-    return disk.f_files - disk.f_ffree

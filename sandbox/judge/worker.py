@@ -4,8 +4,9 @@ import json
 import os
 import random
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import partial
+from itertools import pairwise
 from traceback import walk_tb
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
@@ -21,47 +22,55 @@ class Failure(Exception):
 
 
 def main(
-    reports: int, printed: int, names: Mapping[str, Any], confine: Callable[[], None]
+    work: Callable[[bytes], None], kept: Sequence[int], printed: int, confine: Callable[[], None]
 ) -> NoReturn:
+    """Reads the job, gives up all but the pipes in `kept`, and says so on the first of them."""
     try:
         _, job = read_frame(partial(os.read, 0))
         confine()
-        _keep_only(reports, printed)
-        os.write(reports, b"\n")
-        _report(job, names, partial(write_all, partial(os.write, reports)))
+        _keep_only(kept, printed)
+        os.write(kept[0], b"\n")
+        work(job)
     except (OSError, EOFError) as error:
         print(repr(error), file=sys.stderr, flush=True)
     finally:
         os._exit(0)
 
 
-def _keep_only(reports: int, printed: int) -> None:
+def _keep_only(kept: Sequence[int], printed: int) -> None:
     """Cuts the worker off from the host's streams."""
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(printed, 1)
     os.dup2(printed, 2)
-    os.closerange(3, reports)
-    os.closerange(reports + 1, os.sysconf("SC_OPEN_MAX"))
+    for below, above in pairwise([2, *sorted(kept), os.sysconf("SC_OPEN_MAX")]):
+        os.closerange(below + 1, above)
 
 
-def _report(job: bytes, names: Mapping[str, Any], send: Callable[[bytes], None]) -> None:
+def send(pipe: int, mark: bytes, value: Any) -> None:
+    write_all(partial(os.write, pipe), mark + _encode(value).encode() + b"\n")
+
+
+def failure_of(error: BaseException) -> list[str]:
+    """A verdict and a message."""
+    if isinstance(error, MemoryError):
+        return ["memory limit", "ran out of memory"]
+    verdict, message = (
+        error.args if isinstance(error, Failure) else ("runtime error", _describe(error))
+    )
+    return [verdict, message[:_LONGEST_MESSAGE]]
+
+
+def run_cases(names: Mapping[str, Any], reports: int, job: bytes) -> None:
     heading, *inputs = job.split(b"\n")
     task = json.loads(heading)
-    encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
     try:
-        function = _load(_compile(task["code"]), task["entry_point"], names)
+        function = load(task["code"], task["entry_point"], names)
         for arguments in map(json.loads, inputs):
             call = function()
             output = call(**arguments) if isinstance(arguments, dict) else call(*arguments)
-            send(RETURNED + encode(output).encode() + b"\n")
-        return
-    except Failure as failure:
-        verdict, message = failure.args
-    except MemoryError:
-        verdict, message = "memory limit", "ran out of memory"
+            send(reports, RETURNED, output)
     except BaseException as error:
-        verdict, message = "runtime error", _describe(error)
-    send(FAILED + encode([verdict, message[:_LONGEST_MESSAGE]]).encode() + b"\n")
+        send(reports, FAILED, failure_of(error))
 
 
 def _compile(code: str) -> CodeType:
@@ -73,8 +82,9 @@ def _compile(code: str) -> CodeType:
         raise Failure("syntax error", str(error) or "too deeply nested") from None
 
 
-def _load(code: CodeType, entry_point: str, names: Mapping[str, Any]) -> Callable[[], Any]:
+def load(source: str, entry_point: str, names: Mapping[str, Any]) -> Callable[[], Any]:
     """Runs the module. The result gives the function to call: of a new instance, for a method."""
+    code = _compile(source)
     module = sys.modules["solution"] = ModuleType("solution")
     vars(module).update(names)
     random.seed(0)
@@ -96,6 +106,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Iterable):
         return list(value)
     raise Failure("wrong answer", f"returned a {type(value).__name__}, which is not a JSON value")
+
+
+_encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
 
 
 def _describe(error: BaseException) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from llmdrift.execution import Case, Problem
+from llmdrift.execution import bubblewrap as bubblewrap_backend
 from llmdrift.execution.session import Session
 
 # Every place in the worker's memory that holds a mark, which this code never spells out whole.
@@ -97,3 +98,15 @@ def test_a_reply_gets_the_same_verdict_each_time(run):
     first, second = run(*["return [random.random(), hash('text')]"] * 2)
     assert first.kind == "wrong answer"
     assert first == second
+
+
+@pytest.mark.parametrize("folder", ["/var/tmp", "/run/lock"])
+def test_nothing_stays_in_the_folders_that_podman_adds(bubblewrap, monkeypatch, folder):
+    mounts = list(bubblewrap_backend._mounts())
+    added = ["--dir", "/var", "--perms", "1777", "--tmpfs", "/var/tmp"]
+    added += ["--perms", "0755", "--tmpfs", "/run", "--perms", "1777", "--dir", "/run/lock"]
+    monkeypatch.setattr(bubblewrap_backend, "_mounts", lambda: [*added, *mounts])
+    writes = f"def f(): return open('{folder}/left', 'w').closed"
+    looks = f"import os\ndef f(): return os.path.exists('{folder}/left')"
+    problem = Problem("f", [Case([], False)])
+    assert all(each.accepted for each in bubblewrap.run([(problem, writes), (problem, looks)]))

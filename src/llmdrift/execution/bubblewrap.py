@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from llmdrift.content import content_dir
 from llmdrift.execution import host_python
@@ -32,6 +32,11 @@ _ENVIRONMENT = {
 }
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom")
 _GRACE_SECONDS = 2
+_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_ON_UBUNTU = (
+    "AppArmor withholds user namespaces, as on Ubuntu 24.04. Give bwrap a profile with `userns` "
+    "(docs/sandbox.md), or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+)
 
 
 class Bubblewrap(Backend):
@@ -138,7 +143,7 @@ class _Process(Sandbox):
 def _with_advice(complaint: str) -> str:
     if not complaint.startswith("bwrap:"):
         return complaint
-    return (
-        f"{complaint.strip()}. It needs the right to make user namespaces, "
-        "which containers and Ubuntu's AppArmor profile may withhold."
-    )
+    advice = "It needs the right to make user namespaces, which containers may withhold."
+    if _RESTRICTION.exists() and _RESTRICTION.read_text().strip() == "1":
+        advice = _ON_UBUNTU
+    return f"{complaint.strip()}. {advice}"

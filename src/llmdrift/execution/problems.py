@@ -1,4 +1,4 @@
-"""A problem and its cases. Only the entry point and the inputs ever go into the sandbox."""
+"""A problem and its cases. A reply's process gets only the entry point and the inputs."""
 
 import hashlib
 import json
@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from llmdrift.errors import UsageError, suggest
+from llmdrift.execution.checked import CheckFunction
 from llmdrift.sources import all_datasets
 
 Checker = Callable[[Any, Any, Any], bool]
@@ -34,6 +35,8 @@ class Problem:
     cases: Sequence[Case]
     checker: Checker | None = None
     any_order: bool = False
+    check: CheckFunction | None = None
+    """It judges in place of `cases`, in a process of its own."""
 
     @cached_property
     def inputs(self) -> bytes:
@@ -44,7 +47,7 @@ class Problem:
     def identity(self) -> tuple[bytes, Checker | None]:
         """Equal for problems that judge alike."""
         answers = [(case.expected, case.alternatives) for case in self.cases]
-        rest = json.dumps([self.entry_point, self.any_order, answers]).encode()
+        rest = json.dumps([self.entry_point, self.any_order, answers, repr(self.check)]).encode()
         return hashlib.sha256(rest + self.inputs).digest(), self.checker
 
     def accepts(self, case: Case, output: Any) -> bool:
@@ -98,12 +101,16 @@ def find_problem(
 ) -> Problem:
     """Takes the id of a built-in problem, or a user's own problem, which may be JSON text.
 
-    That has an `entry_point`, `cases` (a list, or it as JSON), and perhaps `any_order`.
+    That has an `entry_point`, `cases` (a list, or it as JSON), and perhaps `any_order`. Or it is
+    in HumanEval's format: an `entry_point`, a `test`, and perhaps a `prompt` to continue.
     """
     try:
         if isinstance(given, str) and not given.lstrip().startswith("{"):
             return _built_in(given)
         spec = _as_json(given, "it") if isinstance(given, str) else given
+        if spec.get("test") and not spec.get("cases"):
+            check = CheckFunction.of(spec["test"], spec.get("prompt"), _entry_point(spec))
+            return Problem(_entry_point(spec), (), check=check)
         any_order = str(spec.get("any_order")).lower() in ("true", "1", "yes")
         return Problem(_entry_point(spec), _cases(spec.get("cases")), checker, any_order)
     except UsageError as error:

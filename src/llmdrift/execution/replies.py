@@ -24,8 +24,9 @@ class Judged:
 
 def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[Judged]:
     reader = make_reader("code")
-    codes = [(problem, reader.read(reply).answer) for problem, reply in replies]
-    verdicts = judge.verdicts([*replies, *((problem, code) for problem, code in codes if code)])
+    codes = [(p, _extracted(p, reply, reader.read(reply).answer)) for p, reply in replies]
+    sent = [(p, p.check.as_sent(reply) if p.check else reply) for p, reply in replies]
+    verdicts = judge.verdicts([*sent, *((problem, code) for problem, code in codes if code)])
     of_codes = iter(verdicts[len(replies) :])
     extracted = [next(of_codes) if code else _NO_CODE for _, code in codes]
     # A program that is right as it stands needs no extracting.
@@ -33,3 +34,7 @@ def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[
         Judged(as_sent, as_sent if as_sent.accepted else other)
         for as_sent, other in zip(verdicts, extracted, strict=False)
     ]
+
+
+def _extracted(problem: Problem, reply: str, code: str | None) -> str | None:
+    return problem.check.extracted(reply, code, problem.entry_point) if problem.check else code

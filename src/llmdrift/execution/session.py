@@ -37,13 +37,10 @@ class Session:
 
     def run(self, problem: Problem, code: str) -> Verdict:
         """Raises a SandboxError if the sandbox fails. The next call then starts a new one."""
-        task = json.dumps({"code": code, "entry_point": problem.entry_point}).encode()
         sandbox = self._sandbox or self._open()
         grader, stopped = Grader(problem), False
         with self._guarded(sandbox, self._limits.wall_seconds + PATIENCE_SECONDS):
-            sandbox.write(
-                protocol.NEXT + protocol.frame(protocol.JOB, task + b"\n" + problem.inputs)
-            )
+            sandbox.write(_job(problem, code))
             while not (ending := _next_report(sandbox, grader)):
                 if grader.verdict and not stopped:
                     sandbox.write(protocol.STOP)
@@ -86,6 +83,16 @@ class Session:
             raise SandboxError(f"the sandbox stopped: {reason}") from error
         finally:
             watchdog.cancel()
+
+
+def _job(problem: Problem, code: str) -> bytes:
+    def task(**fields: str) -> bytes:
+        return json.dumps({"entry_point": problem.entry_point, **fields}).encode()
+
+    if check := problem.check:
+        jobs = task(code=code), task(test=check.source, stub=check.helpers)
+        return protocol.NEXT_PAIR + b"".join(protocol.frame(protocol.JOB, job) for job in jobs)
+    return protocol.NEXT + protocol.frame(protocol.JOB, task(code=code) + b"\n" + problem.inputs)
 
 
 def _next_report(sandbox: Sandbox, grader: Grader) -> dict[str, object] | None:

@@ -74,8 +74,10 @@ class Grader:
         except (ValueError, RecursionError):
             return self._failed("wrong answer", "the output cannot be read")
         if mark == protocol.RETURNED:
-            return self._check(value)
+            return Verdict("accepted") if self._problem.check else self._check(value)
         match value:
+            case ["error", str(message)] if self._problem.check:  # only the test can say so
+                return Verdict("error", excerpt(message, 4 * _SHOWN))
             case [kind, str(message)] if mark == protocol.FAILED and kind in _REPORTABLE:
                 message = excerpt(message, 4 * _SHOWN)
                 whole = kind == "syntax error"
@@ -105,6 +107,8 @@ class Grader:
         return self._failed("wrong answer", message)
 
     def _failed(self, kind: Kind, why: str) -> Verdict:
+        if self._problem.check:
+            return Verdict(kind, why)
         return Verdict(kind, f"case {self._passed + 1} of {len(self._problem.cases)}: {why}")
 
 

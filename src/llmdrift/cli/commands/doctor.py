@@ -14,7 +14,7 @@ from llmdrift.errors import LlmdriftError, needs_local_extra
 from llmdrift.files import home
 from llmdrift.terminal import printable
 
-_KEY_VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN")
+_KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
 
 
 def command(as_json: AsJson = False) -> None:
@@ -36,7 +36,7 @@ def command(as_json: AsJson = False) -> None:
         print_json(found)
         return
     for name, state in _lines(found):
-        print(printable(f"{name:<16}{state}"))
+        print(printable(f"{name:<19}{state}"))
 
 
 def _store() -> dict[str, Any]:
