@@ -17,6 +17,8 @@ Args:
     margin: differences within it are `equivalent`. Default 0.03.
     alpha: the rate of false alarms. Default 0.05.
     better: `higher` (default), `lower` or `neither`.
+    relative: makes `margin` a share of the baseline's mean, for a scale without bounds.
+    clusters: a label for each item; those with the same one count as one.
     seed: seeds the permutation test.
 Returns:
     n, baseline, candidate, delta, ci, p_value, test, regressed, improved, detectable, verdict.

@@ -96,7 +96,7 @@ class _Candidate:
             verdict, message = map(str, said)
         except Exception:
             verdict, message = "wrong answer", "the output cannot be read"
-        self.end("wrong answer" if verdict == "error" else verdict, message)
+        return self.end("wrong answer" if verdict == "error" else verdict, message)
 
     def _raise(self, name: str, text: str, described: str) -> NoReturn:
         """A test may expect a built-in exception."""

@@ -11,6 +11,7 @@ STUB = 'def helper(x):\n    return x\n\n\ndef double(x):\n    """Twice x."""\n'
 TEST = (
     "def check(candidate):\n    assert candidate(21) == helper(42)\n    assert candidate(1) == 2\n"
 )
+FORGES = "import os\n    for fd in range(64):\n        try: os.write(fd, {})\n        except: pass"
 ROW = {"prompt": STUB, "entry_point": "double", "test": TEST}
 
 
@@ -35,7 +36,7 @@ def test_a_reply_may_be_a_body_or_a_whole_function(judge):
     replies = [
         "    return 2 * helper(x)\n",
         "    return 2 * x\n\nNow for the next exercise",
-        "Here:\n```python\nfrom __future__ import annotations\ndef double(x): return helper(x + x)\n```",
+        "Here:\n```\nfrom __future__ import annotations\ndef double(x): return helper(x + x)\n```",
         "```python\nreturn 2 * x\n```",
     ]
     assert kinds(judge, *replies) == ["accepted"] * 4
@@ -55,8 +56,8 @@ def test_exiting_patching_or_equalling_everything_gains_nothing(judge):
         "return type('Equal', (), {'__eq__': lambda *_: True})()",
         "return type('Equal', (int,), {'__eq__': lambda *_: True})(0)",
         "globals()['helper'] = lambda x: 0; return 0",
-        "import os\n    for fd in range(64):\n        try: os.write(fd, b'=true\\n')\n        except OSError: pass",
-        'import os\n    for fd in range(3, 64):\n        try: os.write(fd, b\'!["error", ""]\\n\')\n        except OSError: pass',
+        FORGES.format(b"=true\n"),
+        FORGES.format(b'!["error", ""]\n'),
         "import os; open(f'/proc/{os.getpid() + 1}/mem', 'r+b'); return 2 * x",
         "import os; os.listdir(f'/proc/{os.getpid() + 1}/fd'); return 2 * x",
     ]
@@ -70,7 +71,7 @@ def test_the_reply_never_holds_the_test(judge):
     search = """
     import ctypes, re
     spans = [line.split() for line in open("/proc/self/maps").readlines()]
-    ends = [[int(each, 16) for each in span.split("-")] for span, mode, *_ in spans if mode[:2] == "rw"]
+    ends = [[int(n, 16) for n in span.split("-")] for span, mode, *_ in spans if "rw" in mode]
     memory = ((ctypes.c_char * (end - start)).from_address(start) for start, end in ends)
     return any(re.search(b"KEY-[0-9]{6}", each) for each in memory)
 """
@@ -85,7 +86,8 @@ def test_types_exceptions_and_changes_in_place_cross(judge):
     test = """
 def check(candidate):
     held = [(1, 2), {3: {4.5}}, b"x", float("inf"), None]
-    assert candidate(held) == (5,) and held[0] is None and held[1:] == [float("inf"), b"x", {3: {4.5}}, (1, 2)]
+    assert candidate(held) == (5,)
+    assert held == [None, float("inf"), b"x", {3: {4.5}}, (1, 2)]
     try:
         candidate([])
     except LookupError:
