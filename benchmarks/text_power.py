@@ -8,8 +8,7 @@ from functools import cache
 from itertools import pairwise
 from statistics import mean, median
 
-from _process import report_targets
-
+from benchmarks._process import report_targets
 from llmdrift.sources import get_dataset
 from llmdrift.text.compare import compare
 from llmdrift.text.records import Case

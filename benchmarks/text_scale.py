@@ -7,9 +7,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from _process import report_targets
-from text_power import UPDATES, recorded
-
+from benchmarks._process import report_targets
+from benchmarks.text_power import UPDATES, recorded
 from llmdrift.text.compare import compare
 
 _MEGABYTE = 1 << (20 if sys.platform == "darwin" else 10)  # in the unit of `ru_maxrss`

@@ -12,6 +12,7 @@ from llmdrift.terminal import excerpt
 
 _A_RATE = Measure("")
 _MOST_SLICES_NAMED = 3
+_LEAST_SECONDS = 0.01
 _MORE_OR_LESS = {"regressed": "more", "improved": "less", "equivalent": "the same"}
 _USAGE = {"seconds": "seconds", "reply_tokens": "reply tokens", "cost": "cost"}
 
@@ -50,15 +51,22 @@ def label(found: Difference) -> str:
 
 def alerts(study: StudyComparison, gate: Gate | None = None) -> list[str]:
     """What must be read together with the verdict."""
-    said = [study.reason, gate and gate.blind_spot(study), *study.flags]
+    said = [study.reason, gate.blind_spot(study) if gate else None, *study.flags]
     for each in _surprising_slices(study)[:_MOST_SLICES_NAMED]:
         said.append(f"The slice {label(each)} moved: {each.measure.name} {movement(each)}.")
-    for each in study.measures:
-        found = each.difference
-        if each.kind == "usage" and found and each.verdict == "regressed" and _doubled(found):
+    for used in _usage(study):
+        if (found := used.difference) and used.verdict == "regressed" and _doubled(found):
             times = found.candidate / found.baseline
-            said.append(f"The candidate takes {times:,.1f} times the {_USAGE[each.name]}.")
+            said.append(f"The candidate takes {times:,.1f} times the {_USAGE[used.name]}.")
     return list(filter(None, said))
+
+
+def _usage(study: StudyComparison) -> Iterator[MeasureComparison]:
+    """What is known of time, tokens and cost. The time of a plain function is only noise."""
+    for each in study.measures:
+        most = max((side["mean"] or 0 for side in each.sides.values()), default=0)
+        if each.kind == "usage" and most > (_LEAST_SECONDS if each.name == "seconds" else 0):
+            yield each
 
 
 def _surprising_slices(study: StudyComparison) -> list[Difference]:
@@ -107,12 +115,11 @@ def usage_rows(study: StudyComparison) -> Iterator[tuple[str, ...]]:
         sides = (each.sides[side][figure] for side in ("baseline", "candidate"))
         return " → ".join(amount(value, each.measure) for value in sides)
 
-    for each in (each for each in study.measures if each.kind == "usage"):
+    for each in _usage(study):
         found = each.difference
-        if any(side["mean"] for side in each.sides.values()):
-            moved = f"{found.delta / found.baseline:+,.0%}" if found and found.baseline else NOTHING
-            figures = (both(each, figure) for figure in ("mean", "median", "p95"))
-            yield _USAGE[each.name], *figures, moved, _MORE_OR_LESS.get(each.verdict, "")
+        moved = f"{found.delta / found.baseline:+,.0%}" if found and found.baseline else NOTHING
+        figures = (both(each, figure) for figure in ("mean", "median", "p95"))
+        yield _USAGE[each.name], *figures, moved, _MORE_OR_LESS.get(each.verdict, "")
 
 
 def evidence(study: StudyComparison, found: Difference) -> str:
@@ -175,7 +182,7 @@ def meaning(study: StudyComparison, options: VerdictOptions) -> str | None:
 def ranking(comparisons: Comparisons) -> tuple[list[str], list[list[str]]]:
     """A table's header and rows: quality beside cost, best first, and the baseline last."""
     studies = [(each.candidate, study) for each in comparisons.ranked() for study in each.studies]
-    known = {m.name for _, s in studies for m in s.measures if m.sides["candidate"]["mean"]}
+    known = {m.name for _, s in studies for m in _usage(s) if m.sides["candidate"]["mean"]}
     used = [name for name in _USAGE if name in known]
 
     def usage(study: StudyComparison, side: str) -> list[str]:

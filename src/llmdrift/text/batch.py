@@ -47,16 +47,19 @@ class Batch:
         return sums(pairs, None, self.size)
 
     @cached_property
-    def distance(self) -> Floats:
-        """From 0 to 1. A conflict of fact counts for as much as half of the terms.
+    def apart(self) -> Floats:
+        """The share of their terms that two replies don't have in common."""
+        return np.where(self._reworded, np.clip(1 - self.overlap.similarity, 0, 1), 0)
 
-        Two replies of a few words share none by mere chance, so their distance is discounted.
+    @cached_property
+    def distance(self) -> Floats:
+        """For ranking, from 0 to 1. A conflict of fact counts for as much as half of the terms.
+
+        Two replies of a few words may share none by mere chance, so their distance is discounted.
         """
         words = self.tokens.words.reshape(-1, 2).max(axis=1) + 1
-        apart = np.clip(1 - self.overlap.similarity, 0, 1) * words / (words + _FEW_WORDS)
-        return np.where(
-            self._reworded, np.where(self.contradictions > 0, (1 + apart) / 2, apart), 0
-        )
+        apart = self.apart * words / (words + _FEW_WORDS)
+        return np.where(self.contradictions > 0, (1 + apart) / 2, apart)
 
     @cached_property
     def moved(self) -> Bools:

@@ -1,6 +1,7 @@
 """Counts, over all the replies, the differences that were found in a sample."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Census:
         differences = []
         for finding, counts, moves in zip(self._findings, self._counts, self._moves, strict=True):
             before, after = (float(count / self._couples) for count in counts)
-            items = [self._cases[at].id for at in np.flatnonzero(moves * (after - before) > 0)]
+            items = [case.id for case in compress(self._cases, moves * (after - before) > 0)]
             summary = self._summary(finding, before, after)
             p_adjusted = max(finding.p_adjusted, p_overall)
             kind, quotes = finding.kind, finding.quotes

@@ -61,11 +61,14 @@ def compare(
         ci=ci,
         moved=float(movement.moved.mean()),
         noise_floor=float(movement.noise.mean()) if movement.repeated.any() else None,
+        excess=max(float(each.mean()) for each in movement.excesses),
         moved_at_most=max(mean_interval(each, members, alpha)[1] for each in movement.excesses),
         moved_margin=margin,
         alpha=alpha,
         differences=census.differences(p_value),
-        distances={cases[at].id: float(distance[at]) for at in np.flatnonzero(distance > 0)},
+        distances={
+            cases[at].id: float(distance[at]) for at in np.flatnonzero(distance > 0).tolist()
+        },
     )
 
 

@@ -37,6 +37,11 @@ def replacements(tokens: Tokens, tight: bool = False) -> Replacements:
     """One shared neighbour finds a fact in a reworded reply; three make it surely the same one."""
     facts = _facts(tokens)
     found = [_replaced(tokens, facts, steps) for steps in (_TIGHT if tight else _LOOSE)]
+    if not tight:  # a fact that only moved within the reply must not crowd out a replaced one
+        held = Profile.of_counts(tokens.key[facts], tokens.text[facts]).presence().contrasts()
+        mine = chain(short(tokens.key[facts]), tokens.text[facts] >> 1)
+        own = facts[np.isin(mine, chain(held.key, held.pair))]
+        found += [_replaced(tokens, own, steps) for steps in _LOOSE]
     old, new = np.unique(np.concatenate(found, axis=1), axis=1)
     return Replacements(tokens.text[old] >> 1, old, new)
 
@@ -56,6 +61,15 @@ def negated(tokens: Tokens) -> Ints:
     return tokens.text[at[found]] >> 1
 
 
+def other_figures(tokens: Tokens) -> Bools:
+    """For each pair, whether its replies differ in which numbers and links they hold."""
+    at = _facts(tokens)
+    at = at[tokens.kind[at] >= Kind.NUMBER]
+    differs = np.zeros(len(tokens.texts) // 2, dtype=bool)
+    differs[Profile.of_counts(tokens.key[at], tokens.text[at]).presence().contrasts().pair] = True
+    return differs
+
+
 def _facts(tokens: Tokens) -> Ints:
     at = np.setdiff1d(np.flatnonzero(tokens.kind >= Kind.CAPITAL), tokens.enumerators, True)
     kind, before = tokens.kind[at], tokens.beside(tokens.initial, at, -1)
@@ -63,7 +77,8 @@ def _facts(tokens: Tokens) -> Ints:
         before, [ord(mark) for mark in _SENTENCE_ENDS]
     )
     name = (kind == Kind.CAPITAL) & ~opens_sentence & (tokens.end[at] - tokens.start[at] > 1)
-    return at[name | (kind >= Kind.NUMBER)]
+    chosen: Ints = at[name | (kind >= Kind.NUMBER)]
+    return chosen
 
 
 def _replaced(tokens: Tokens, at: Ints, steps: tuple[int, ...]) -> Ints:

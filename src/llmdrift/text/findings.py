@@ -23,8 +23,10 @@ _MOST_OF_A_KIND = 5
 _MOST_CONSIDERED = 300
 _SHARES: dict[FindingKind, float] = {"fault": 0.2, "fact": 0.35, "phrase": 0.25, "trait": 0.2}
 """Of alpha."""
-_PREFERENCE: dict[FindingKind, float] = {"fault": 2, "fact": 2, "phrase": 1, "trait": 0.8}
-"""Of two findings that say one thing, the more telling is kept unless the other is far clearer."""
+_URGENT = ("fault", "fact")
+"""These come first however few replies show them."""
+_PER_TOKEN = 0.1
+"""Each token, up to six, makes a phrase this much more telling than its p-value alone."""
 _UNNOTICED = 0.25
 """Typography gives a model away, but a reader hardly sees it, so it is listed late."""
 _LEAST_RATIO = 1.5
@@ -45,6 +47,8 @@ class Finding:
     topic: str = ""
     at: Ints | None = field(default=None, repr=False)
     """The tokens that show it, in the batch that it was found in."""
+    length: int = 1
+    """Of a phrase, in tokens."""
 
 
 class _Shown:
@@ -66,8 +70,12 @@ class _Shown:
         if that.topic and that.topic == this.topic:
             return bool(both >= 0.7 * min(own, other))
         if this.at is not None and that.at is not None:
-            in_the_same_words = np.unique(self._tokens.text[np.intersect1d(this.at, that.at)] >> 1)
-            if np.count_nonzero((self.pairs & kept.pairs)[in_the_same_words]) >= self.net / 2:
+            shared = np.intersect1d(this.at, that.at)
+            pairs = np.unique(self._tokens.text[shared] >> 1)
+            explained = np.count_nonzero((self.pairs & kept.pairs)[pairs]) >= self.net / 2
+            # One common word, or a stock phrase within it, does not stand for a long phrase.
+            says_more = this.quotes and that.kind != "fact" and this.length > 2 * that.length
+            if explained and not says_more:
                 return True
         # Two things that most pairs show coincide anyway, and may well be two things.
         coincide = both >= 0.85 * math.sqrt(own * other) and other < 0.6 * len(self.pairs)
@@ -100,10 +108,10 @@ class Findings:
         return min(float(each.p_adjusted.min(initial=1)) for each in tests)
 
     def listed(self, alpha: float) -> list[Finding]:
-        """Clearest first, but the clearest phrase is among the first three."""
+        """Faults and facts, then the clearest. The clearest phrase is among the first three."""
         found = [*self._named(alpha), *self._facts(alpha), *self._phrases(alpha)]
         kept: list[_Shown] = []
-        for finding in sorted(found, key=lambda each: -each.clarity * _PREFERENCE[each.kind]):
+        for finding in sorted(found, key=lambda each: (each.kind not in _URGENT, -each.clarity)):
             shown = _Shown(finding, self._batch)
             crowded = sum(other.finding.kind == finding.kind for other in kept) >= _MOST_OF_A_KIND
             if not crowded and not any(shown.restates(other) for other in kept):
@@ -153,10 +161,7 @@ class Findings:
             for grams, tests in zip(self._grams, self._tests["phrase"], strict=True)
             for row in _significant(tests, alpha)
         ]
-        # At equal evidence an edge says more than "anywhere", and a longer phrase than a shorter.
-        rows.sort(
-            key=lambda r: r[1].log_p[r[2]] * (1 + (r[0].place != "Says") / 8 + r[0].length / 99)
-        )
+        rows.sort(key=lambda r: r[1].log_p[r[2]] * _telling(r[0].place, r[0].length))
         covered = np.zeros(len(tokens), dtype=bool)
         found = 0
         for grams, tests, row in rows[:_MOST_CONSIDERED]:
@@ -164,13 +169,24 @@ class Findings:
             if grams.place == "Says" and not self._beyond_length(tokens.count(at)):
                 continue
             at = at[tokens.text[at] & 1 == (tests.rises[row] > tests.falls[row])]
-            if covered[at[:, None] + np.arange(grams.length)].any(axis=1).mean() > 0.5:
+            if covered[at[:, None] + np.arange(grams.length)].mean() > 0.5:
                 continue
             phrase = phrases.whole(tokens, grams.place, at, grams.length)
             span = (phrase.find(tokens)[:, None] + np.arange(len(phrase.keys))).ravel()
             covered[span] = True
             label, shows = f"{phrase.place} {_quoted(phrase.quote)}", partial(_has_phrase, phrase)
-            yield Finding("phrase", label, *_evidence(tests, row), shows, quotes=True, at=span)
+            p_adjusted, clarity = _evidence(tests, row)
+            clarity *= _telling(phrase.place, len(phrase.keys))
+            yield Finding(
+                "phrase",
+                label,
+                p_adjusted,
+                clarity,
+                shows,
+                quotes=True,
+                at=span,
+                length=len(phrase.keys),
+            )
             if (found := found + 1) == 3 * _MOST_OF_A_KIND:
                 return
 
@@ -180,6 +196,11 @@ class Findings:
         more, fewer = rates.argmax(), rates.argmin()
         growth = max(1, self._usual_words[more] / self._usual_words[fewer])
         return bool(growth < _MOST_GROWTH and rates[more] >= _LEAST_RATIO * growth * rates[fewer])
+
+
+def _telling(place: phrases.Place, length: int) -> float:
+    """At equal evidence a longer phrase says more than a shorter, and an edge than "anywhere"."""
+    return 1 + _PER_TOKEN * (min(length, 6) + (place != "Says"))
 
 
 def _significant(tests: SignTests, alpha: float) -> Ints:

@@ -43,7 +43,7 @@ class Phrase(NamedTuple):
         """The first token of each occurrence."""
         at = tokens.find(self.keys)
         if self.place == "Ends with":
-            return at[tokens.remaining[at] == len(self.keys)]
+            return np.compress(tokens.remaining[at] == len(self.keys), at)
         if self.place == "Says":
             return at
         starts = tokens.firsts if self.place == "Opens with" else last_lines(tokens)

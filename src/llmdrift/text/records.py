@@ -67,8 +67,10 @@ class TextComparison:
     """The share of items whose replies may say different things."""
     noise_floor: float | None
     """The same between two repeats of the baseline."""
+    excess: float
+    """What moved beyond that noise, as a share of the items."""
     moved_at_most: float
-    """The upper end of the interval for what moved beyond that noise."""
+    """The upper end of its interval."""
     moved_margin: float
     alpha: float
     differences: Sequence[TextDifference] = ()
@@ -106,11 +108,11 @@ class TextComparison:
         """Why the verdict is `inconclusive`, and what would settle it."""
         if self.verdict != "inconclusive":
             return None
-        if self.moved - (self.noise_floor or 0) < self.moved_margin:
+        if self.excess < self.moved_margin:
             return "No change shows, but these items are too few to rule out a small one."
-        found = f"No change shows, but {self.moved:.0%} of the items may differ in what they say"
+        found = f"No change shows, but {self.excess:.0%} of the items may differ in what they say"
         if self.noise_floor is not None:
-            return f"{found}; the baseline's own repeats do on {self.noise_floor:.0%}."
+            return f"{found}, beyond what the baseline's own repeats do."
         return f"{found}. Two replies a side would show whether that is only sampling noise."
 
     def without_quotes(self) -> "TextComparison":
@@ -123,7 +125,14 @@ class TextComparison:
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("verdict", "summary", "doubt", "n", "tested", "identical", "p_value", "size")
-        keys_of_margins = ("margin", "moved", "noise_floor", "moved_at_most", "moved_margin")
+        keys_of_margins = (
+            "margin",
+            "moved",
+            "noise_floor",
+            "excess",
+            "moved_at_most",
+            "moved_margin",
+        )
         return {key: getattr(self, key) for key in (*keys, *keys_of_margins)} | {
             "ci": list(self.ci),
             "within_margin": self.within_margin,

@@ -14,7 +14,7 @@ from llmdrift.text.arrays import Floats, Ints, run_lengths, run_starts, run_sums
 from llmdrift.text.cases import Sample, in_batches, swappable
 from llmdrift.text.compare import right_guesses
 from llmdrift.text.guessing import Guesser
-from llmdrift.text.movement import Movement
+from llmdrift.text.movement import EXCESSES, Movement
 from llmdrift.text.records import SIZE_MARGIN, Case, TextComparison
 
 _STAKES = np.array([0.05, 0.1, 0.2, 0.4, 0.8, 1.6])
@@ -31,7 +31,7 @@ class SequentialTest:
         self._log_wealth: Floats | float = 0.0
         self._best = 0.0
         self._size = AnytimeTest()
-        self._excesses = AnytimeTest(), AnytimeTest()
+        self._excesses = [AnytimeTest() for _ in range(EXCESSES)]
 
     def add(self, cases: Sequence[Case], clusters: Sequence[int] | None = None) -> None:
         """Takes whole clusters."""

@@ -18,7 +18,7 @@ _KEPT_END = 10_000
 _BLOCK = 1 << 17  # characters at a time: the working arrays then stay in the cache
 _STEM = 5
 _BASE = 0x100000001B3
-_PATH = r"[^\s<>()\[\]\"'`*，。]*[A-Za-z0-9/]"
+_PATH = r"[^\s\0<>()\[\]\"'`*，。]*[A-Za-z0-9/]"
 _LINKS = (
     re.compile(rf"://{_PATH}"),
     re.compile(r"@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"),
@@ -84,7 +84,7 @@ class Tokens:
 
     @cached_property
     def starts_line(self) -> Bools:
-        starts = np.roll(self.kind == Kind.NEWLINE, 1)
+        starts: Bools = np.roll(self.kind == Kind.NEWLINE, 1)
         starts[self.firsts] = True
         return starts
 
@@ -106,7 +106,9 @@ class Tokens:
     def beside(self, values: NDArray[Any], at: Ints, step: int) -> NDArray[Any]:
         """The value of the token `step` further on, or 0 beyond the text's ends."""
         other = np.clip(at + step, 0, len(self) - 1)
-        return values[other] * ((other == at + step) & (self.text[other] == self.text[at]))
+        inside = (other == at + step) & (self.text[other] == self.text[at])
+        found: NDArray[Any] = values[other] * inside
+        return found
 
     def grams(self, at: Ints, longest: int) -> Iterator[tuple[Ints, Keys]]:
         """For n from 1 on: those of these tokens that start an n-gram, and its hash."""
@@ -127,7 +129,7 @@ class Tokens:
         return at
 
     def quote(self, at: int, count: int = 1) -> str:
-        return self.texts[self.text[at]][self.start[at] : self.end[at + count - 1]]
+        return self.texts[int(self.text[at])][self.start[at] : self.end[at + count - 1]]
 
     def _blocks(self) -> Iterator[tuple[NDArray[Any], ...]]:
         first = size = 0
@@ -175,8 +177,7 @@ def _join_up(joined: str, codes: NDArray[np.uint32], kinds: NDArray[np.uint8]) -
     kinds[marks[apostrophe | (separator & (left == Kind.NUMBER) & (right == left))]] = Kind.LOWER
     for pattern in _LINKS:
         for link in pattern.finditer(joined):
-            span = kinds[link.start() : link.end()]
-            span[span != Kind.SPACE] = Kind.LINK  # the separator of two texts stays one
+            kinds[link.start() : link.end()] = Kind.LINK
 
 
 @cache
@@ -184,4 +185,4 @@ def _powers() -> tuple[Keys, Keys]:
     size = _BLOCK + LONGEST_TEXT + 2
     bases = _BASE, pow(_BASE, -1, 1 << 64)
     powers, inverses = (np.cumprod(np.full(size, base, dtype=np.uint64)) for base in bases)
-    return powers, inverses
+    return powers.astype(np.uint64), inverses.astype(np.uint64)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from llmdrift.comparison.result import text_or_calls
 from llmdrift.comparison.units import amount
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.wording import NOTHING, percent
@@ -97,7 +98,7 @@ def _exchanges(exchanges: Sequence[Exchange], whole: bool) -> RenderableType:
 
     rows = [
         ("prompt", *(shown(each.prompt) for each in exchanges)),
-        ("reply", *(shown(each.reply.text) for each in exchanges)),
+        ("reply", *(shown(text_or_calls(each.reply)) for each in exchanges)),
         ("read as", *(excerpt(each.reading.answer or each.outcome, 80) for each in exchanges)),
     ]
     header = ("", *(each.role for each in exchanges)) if len(exchanges) > 1 else None
