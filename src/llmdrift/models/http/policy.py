@@ -43,6 +43,8 @@ _ADVICE = {
 class FatalProviderError(MeasurementError):
     """No other request would fare better."""
 
+    kind: Kind | None = None
+
 
 @dataclass
 class Tries:
@@ -159,7 +161,9 @@ class Policy:
             name=endpoint.name, key=endpoint.key_variable
         )
         wait = f" It asks to wait {fault.retry_after:,.0f} s." if fault.retry_after else ""
-        return FatalProviderError(f"{endpoint.shown} {problem}.{wait}\n  {fault.message}")
+        error = FatalProviderError(f"{endpoint.shown} {problem}.{wait}\n  {fault.message}")
+        error.kind = fault.kind
+        return error
 
 
 def _backoff(failures: int, longest: float) -> float:
