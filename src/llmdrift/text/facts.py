@@ -36,8 +36,8 @@ class Replacements(NamedTuple):
 def replacements(tokens: Tokens, tight: bool = False) -> Replacements:
     """One shared neighbour finds a fact in a reworded reply; three make it surely the same one."""
     facts = _facts(tokens)
-    found = [_replaced(tokens, facts, steps) for steps in (_TIGHT if tight else _LOOSE)]
-    if not tight:  # a fact that only moved within the reply must not crowd out a replaced one
+    found = [_replaced(tokens, facts, steps) for steps in _TIGHT]
+    if not tight:  # on such slight evidence, only facts that the other reply lacks altogether
         held = Profile.of_counts(tokens.key[facts], tokens.text[facts]).presence().contrasts()
         mine = chain(short(tokens.key[facts]), tokens.text[facts] >> 1)
         own = facts[np.isin(mine, chain(held.key, held.pair))]
