@@ -18,8 +18,10 @@ __all__ = [
     "reply_text",
 ]
 
-MOST_BESIDE_REFERENCES = 5_000
-"""There the texts decide no verdict, so a random sample of the items will do."""
+# Beside references the texts decide no verdict, so they get little time.
+_MOST_READ = 5_000
+_LEAST_TESTED = 200
+_CHARACTERS_TESTED = 150_000
 
 
 def compare_texts(
@@ -32,11 +34,15 @@ def compare_texts(
     """`clusters` has a number for each pair. `margin` is a share of the items."""
     from llmdrift.text.compare import compare
 
-    if len(pairs) > MOST_BESIDE_REFERENCES and pairs[0].item.reference is not None:
-        drawn = sorted(random.Random(seed).sample(range(len(pairs)), MOST_BESIDE_REFERENCES))
+    if pairs[0].item.reference is None:
+        return compare(_cases(pairs), alpha, margin, seed, clusters)
+    if len(pairs) > _MOST_READ:
+        drawn = sorted(random.Random(seed).sample(range(len(pairs)), _MOST_READ))
         pairs = [pairs[at] for at in drawn]
         clusters = None if clusters is None else [clusters[at] for at in drawn]
-    return compare(_cases(pairs), alpha, margin, seed, clusters)
+    characters = 1 + sum(pair.before[0].length + pair.after[0].length for pair in pairs)
+    most_tested = max(_LEAST_TESTED, _CHARACTERS_TESTED * len(pairs) // characters)
+    return compare(_cases(pairs), alpha, margin, seed, clusters, most_tested)
 
 
 class AnytimeTexts:

@@ -47,6 +47,10 @@ class Batch:
         return sums(pairs, None, self.size)
 
     @cached_property
+    def other_figures(self) -> Bools:
+        return facts.other_figures(self.tokens)
+
+    @cached_property
     def apart(self) -> Floats:
         """The share of their terms that two replies don't have in common."""
         return np.where(self._reworded, np.clip(1 - self.overlap.similarity, 0, 1), 0)
@@ -70,7 +74,8 @@ class Batch:
         brief = self.tokens.words.reshape(-1, 2).min(axis=1) <= _SHORT
         edited = brief | (self.overlap.similarity >= _NEAR_COPY)
         halved = self._lengths_differ(2).reshape(-1, 2).any(axis=1)
-        changed = edited | halved | self.overlap.unrelated | (self.contradictions > 0)
+        conflict = self.other_figures | (self.contradictions > 0)
+        changed = edited | halved | conflict | self.overlap.unrelated
         moved: Bools = (self._reworded & changed) | self._unread
         return moved
 

@@ -1,6 +1,7 @@
 """Compares two sets of replies to the same prompts."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -23,8 +24,11 @@ def compare(
     margin: float = 0.03,
     seed: int = 0,
     clusters: Sequence[int] | None = None,
+    most_tested: int | None = None,
 ) -> TextComparison:
     """`clusters` numbers the cases that are not independent. `margin` is a share of the items.
+
+    `most_tested` pairs of replies, in place of as many as a batch holds, trade power for time.
 
     >>> cases = [Case(str(n), f"Say {n}", [f"{n}."], [f"Sure! {n}."]) for n in range(40)]
     >>> compare(cases).differences[0].summary
@@ -32,8 +36,8 @@ def compare(
     """
     members = None if clusters is None else np.asarray(clusters, dtype=np.int64)
     order = np.random.default_rng(seed % 2**64).permutation(len(cases))
-    batches = in_batches(cases, (c for c in swappable(cases, order.tolist()) if c.differs))
-    movement, first = Movement(cases), next(batches, [])
+    differing = (couple for couple in swappable(cases, order.tolist()) if couple.differs)
+    movement, first = Movement(cases), next(in_batches(cases, islice(differing, most_tested)), [])
     p_value, census, right = 1.0, Census(cases, []), np.zeros(len(cases))
     if first:
         p_value, census, right = _from_sample(
@@ -42,7 +46,7 @@ def compare(
 
     # The first batch is a random sample, and has been tested. The rest is only counted.
     tested = order
-    for couples in batches:
+    for couples in in_batches(cases, differing):
         tested = order[: np.flatnonzero(order == first[-1].case)[0] + 1]
         batch = batch_of(cases, couples)
         census.add(couples, batch)

@@ -7,7 +7,6 @@ import numpy as np
 from llmdrift.text.arrays import Floats, ratio
 from llmdrift.text.batch import Batch
 from llmdrift.text.cases import Couple, baseline_repeats, batch_of, cases_of, in_batches, left_over
-from llmdrift.text.facts import other_figures
 from llmdrift.text.records import Case
 
 _MOVED, _DISTANCE, _APART, _FIGURES = _COLUMNS = range(4)
@@ -64,5 +63,5 @@ class Movement:
 
 
 def _add(totals: Floats, couples: Sequence[Couple], batch: Batch) -> None:
-    columns = batch.moved, batch.distance, batch.apart, other_figures(batch.tokens)
+    columns = batch.moved, batch.distance, batch.apart, batch.other_figures
     np.add.at(totals, cases_of(couples), np.column_stack(columns))
