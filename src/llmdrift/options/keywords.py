@@ -51,6 +51,8 @@ class RunKeywords(TypedDict, total=False):
     repeats: int | None
     label: str | None
     resume: str | None
+    family: str | None
+    released: str | Sequence[str] | None
     price_in: float | None
     price_out: float | None
     max_requests: int | None

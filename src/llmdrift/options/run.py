@@ -1,7 +1,9 @@
 """How a run is made, and what it may spend."""
 
 from dataclasses import dataclass
+from datetime import date
 
+from llmdrift.errors import UsageError
 from llmdrift.options.group import OptionGroup, option
 
 
@@ -14,6 +16,26 @@ class RunOptions(OptionGroup):
     repeats: int | None = option(None, "Ask each item this many times.", at_least=1)
     label: str | None = option(None, "A name to find the run by, as run:LABEL.")
     resume: str | None = option(None, "Finish this stored run.", metavar="RUN")
+    family: str | None = option(
+        None, "For the leaderboard: what the model is a version of.", metavar="NAME"
+    )
+    released: tuple[str, ...] = option(
+        (), "For the leaderboard: the version's date. One for each model.", metavar="YYYY-MM-DD"
+    )
+
+    def __post_init__(self) -> None:
+        if self.family is not None and not str(self.family).strip():
+            raise UsageError("--family needs a name, such as gpt-4o.")
+        given = self.released if isinstance(self.released, tuple | list) else [self.released]
+        object.__setattr__(self, "released", tuple(map(_iso_date, given)))
+        super().__post_init__()
+
+
+def _iso_date(day: object) -> str:
+    try:
+        return date.fromisoformat(str(day)).isoformat()
+    except ValueError:
+        raise UsageError(f"--released must be a date such as 2024-05-13, not '{day}'.") from None
 
 
 @dataclass(frozen=True)

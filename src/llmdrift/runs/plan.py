@@ -82,11 +82,14 @@ class Plan:
                 side.name += f" ({spec.variant})" if spec.variant else ""
                 sides[spec.role] = side
             self._note_unused(sides)
+            self._tag_lineage(sides)
             # All sides are scored alike: as asked, else as the first stored run was.
             record = next((side.record for side in sides.values() if side.record), None)
             scoring = scoring_of(record, self.scoring) if record else self.scoring
             limit = {"limit": self.study_options.limit} if self.study_options.limit else {}
             label, tags = self.run_options.label, {**self.tags, **limit}
+            if baseline := stored.get(Role("baseline")):
+                tags["baseline"] = baseline.record.id
             yield OpenPlan(store, budget, sides, overlaps, scoring, label, tags)
 
     def _studies(
@@ -124,6 +127,25 @@ class Plan:
             note(f"{model.spec} holds {most} of the {repeats} repeats that were asked for.")
             side.repeats = most
         return side
+
+    def _tag_lineage(self, sides: Mapping[Role, Side]) -> None:
+        family, dates = self.run_options.family, self.run_options.released
+        asked = [side for side in sides.values() if isinstance(side, AskedSide)]
+        dated = asked if len(dates) == len(asked) else list(sides.values())
+        if dates and len(dates) != len(dated):
+            raise UsageError(
+                f"Give --released once for each model, in their order: {len(sides)} named, "
+                f"{len(dates)} given. A run: model may go without."
+            )
+        released = dict(zip(dated, dates, strict=False))
+        for side in sides.values():
+            tags = {"family": family, "released": released.get(side)}
+            side.tags = {name: value for name, value in tags.items() if value}
+            if side.tags and len(sides) > 1 and not (side.live or side.record):
+                note(
+                    f"A comparison does not store {side.name}, so it gets no --family or "
+                    "--released. Store it with `llmdrift run`."
+                )
 
     def _note_unused(self, sides: Mapping[Role, Side]) -> None:
         for spec in self.sides:

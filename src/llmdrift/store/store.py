@@ -88,6 +88,13 @@ class Store:
                 (to_json(facts), to_json(identity), run),
             )
 
+    def tag_run(self, run: str, tags: Mapping[str, Any]) -> None:
+        """Adds to the run's options."""
+        with self._database.transaction() as db:
+            [(options,)] = db.execute("SELECT options FROM runs WHERE id = ?", (run,))
+            tagged = to_json({**json.loads(options), **tags})
+            db.execute("UPDATE runs SET options = ? WHERE id = ?", (tagged, run))
+
     def set_repeats(self, run: str, repeats: int) -> None:
         with self._database.transaction() as db:
             db.execute("UPDATE runs SET repeats = ? WHERE id = ?", (repeats, run))
