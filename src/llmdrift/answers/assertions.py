@@ -42,7 +42,7 @@ def _test(kind: str, value: str) -> Callable[[str], bool]:
         return _is_json
     if not re.fullmatch(_OF_TEXT, kind):
         way_out = (
-            "Put the rubric in a column, and use --reader judge --judge MODEL."
+            "To have a model grade replies, use --metric 'rubric:TEXT' --judge MODEL."
             if re.fullmatch(_OF_A_JUDGE, kind)
             else "Write it as a check in a YAML study, or as --metric py:module:function."
         )

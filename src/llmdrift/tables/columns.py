@@ -18,6 +18,7 @@ MAYBE_A_PROMPT = ("text", "sentence")
 LIKE_A_REFERENCE = (
     *("references", "ref", "reference answer", "ref answer", "answer", "answers", "answer key"),
     *("target", "targets", "ground truth", "final answer", "golden answer", "golden answers"),
+    *(f"expected {n}" for n in range(1, 10)),  # promptfoo's __expected1
     *(
         f"{kind} {noun}"
         for kind in ("expected", "correct", "gold", "ideal")
