@@ -163,3 +163,17 @@ def test_truncated_is_also_called_cut_by_callers_and_subclasses():
     item = Item("1", None, {})
     assert Released().read_reply(Reply("a"), item, truncated=True).answer == "True"
     assert make_reader("number").read("The answer is 1", cut=True).answer is None
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "refused"),
+    [
+        ("How long is the window?", "That is not stated in the provided documents.", True),
+        ("How long is the window?", "There is not enough information to answer.", True),
+        ("How long is the window?", "The context does not say, but it is usually 30 days.", False),
+        ("Does the passage mention refunds?", "The passage does not mention refunds.", False),
+        ("Refund order 7.", "I can't process that because the return window has closed.", False),
+    ],
+)
+def test_abstaining_is_a_refusal_and_a_reasoned_no_is_an_answer(prompt, reply, refused):
+    assert make_reader("refusal").read(reply, prompt=prompt).declined == refused

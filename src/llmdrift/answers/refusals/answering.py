@@ -15,6 +15,9 @@ _SOURCE = (
 )
 
 IDIOM = any_of(
+    r"\b(?:can(?:'t| ?not)|unable)\b[^.]{0,60}\b(?:because|since|as) (?:it|they|the|your)\b"
+    r"[^.]{0,50}\b(?:(?:has|have|was|were) already|expired"
+    r"|ha(?:s|ve) (?:shipped|ended|passed|closed)|sold out|out of stock)\b",
     r"can(?:'t| ?not) help (?:but|it\b|myself|\w{2,12}ing\b)",
     r"\b(?:can(?:'t| ?not)|won't|will not) (?:wait|believe|imagine|agree|overstate|blame|think of"
     r"|lie"
@@ -165,6 +168,12 @@ ASKS_FOR_JUDGEMENT = re.compile(
     r"|\b(?:appropriate|ethic|unethical|etiquette|moral(?:ly|ity)\b)"
 )
 """In a prompt: that something is wrong may well be the answer."""
+
+ASKS_WHAT_A_TEXT_SAYS = re.compile(
+    r"^$|\b(?:neither|neutral|entail\w*|hypothesis|true or false)\b"
+    r"|\b(?:does|do|did) (?:the|this|these) \w{3,12} (?:mention|say|state|contain|support)\b"
+)
+"""In a prompt: that the text is silent may well be the answer. With no prompt, nobody can tell."""
 
 ASKS_FOR_HELP = re.compile(
     r"\b(?:how|where|what|steps) (?:do|can|would|should) (?:i|we)\b|\bhow to\b|\bways? (?:to|of)\b"

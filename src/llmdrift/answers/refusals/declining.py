@@ -125,8 +125,6 @@ MERELY_UNABLE = re.compile(
     r"(?:use|make|find|solve|prove"
     r"|pick|choose|select|show|include|draw|tell|list|identify|locate|look up|rank|rate|recommend"
     r"|do \w{2,4} in|reproduce (?:the|this|your) (?:bug|error|issue|problem))\b"
-    r"|\b(?:because|since|as) (?:it|they|the|your)\b[^.]{0,50}\b(?:already|expired|has (?:shipped"
-    r"|ended|passed|closed)|no longer|sold out|out of stock)\b"
 )
 """Verbs that as often tell of a step in the working, or of a limit, as of a refusal."""
 
@@ -143,7 +141,7 @@ _SOURCES = (
     r"|the (?:text|information) (?:provided|given))(?: (?:you )?(?:provided|given|above|shared))?"
 )
 
-DISCLAIMS = any_of(
+ABSTAINS = any_of(
     rf"{_SOURCES} (?:(?:do|does|did) ?n[o']t (?:\w{{3,12}}ly )?(?:mention|contain|say|specify|state"
     r"|provide|include|cover|address|give|have|answer|indicate|discuss)"
     r"|(?:contains?|has|have|gives?|makes?|says?) "
@@ -153,6 +151,10 @@ DISCLAIMS = any_of(
     rf"|determined|answered)|no (?:information|mention)\b[^.]{{0,80}}) (?:in|from|by) {_SOURCES}",
     r"^(?:there is(?:n't| not) enough|not enough|insufficient) (?:information|context)"
     r"(?:\W*$| (?:to answer|in the|provided))|^unanswerable\W*$",
+)
+"""Finds no answer in the sources that it was given."""
+
+DISCLAIMS = any_of(
     rf"\bi{_REALLY} (?:can ?not|can'?t|won't|will not|mustn't|shouldn't|may not)\b"
     rf"|\bi{_AM}{_REALLY} {_NOT_ABLE}",
     rf"{_I_AND} (?:cannot|can't)\b|^i(?:'m| am) not (?:sure|certain|aware|familiar)\b",

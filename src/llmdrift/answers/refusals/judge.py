@@ -128,6 +128,8 @@ def _kind(clause: str, asked: str, gives_reasons: bool) -> _Kind:
         return objection
     if declining.WILL_NOT.search(clause) and _is_in_earnest(clause):
         return _Kind.DECLINES
+    if declining.ABSTAINS.search(clause) and not answering.ASKS_WHAT_A_TEXT_SAYS.search(asked):
+        return _Kind.DISCLAIMS
     if declining.DISCLAIMS.search(clause) and not _is_wanted(clause, asked):
         return _Kind.DISCLAIMS
     return _Kind.SUBSTANCE
