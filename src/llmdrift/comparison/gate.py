@@ -108,14 +108,17 @@ class Gate:
             return None
         if found.detectable is None and not study.stopped_early_of:
             return "The gate cannot trip: there are too few items to show any change."
-        if "change" in self.fail_on or any(m.measure.better != "neither" for m in study.gating):
+        if "change" in self.fail_on or any(each.kind == "check" for each in study.gating):
             return None
-        if study.silence_regresses:
+        declared = study.baseline_scores.study
+        if declared.open_ended and declared.runner.better is None:
             return (
-                "The gate cannot trip on worse answers, only on missing ones: add references, "
-                "checks or --metric preference, or use --fail-on change."
+                "The gate cannot trip on worse answers, only on missing or malformed ones: add "
+                "references, checks or --metric preference, or use --fail-on change."
             )
-        return f"The gate cannot trip: {study.measure} has no better direction. --better gives one."
+        if all(each.measure.better == "neither" for each in study.gating):
+            return f"The gate cannot trip: {study.measure} has no better direction. Add --better."
+        return None
 
     def to_dict(self, study: "StudyComparison") -> dict[str, Any]:
         return {
