@@ -114,11 +114,11 @@ class Sequential:
             verdicts.append("equivalent" if self._texts.within_margin(alpha) else None)
         return "regressed" in verdicts or all(verdicts)
 
-    def _stop_if_it_stands(self) -> None:
-        """Lost items, slices and doubts may still rule out what the scores alone show."""
+    def if_stopped(self) -> StudyComparison:
+        """The steps so far, with p-values and intervals that hold wherever the asking stops."""
         study = self._compare(self._so_far())
         if study.main is None:
-            return
+            return study
         main, *measures = (self._anytime(each) for each in (study.main, *study.measures))
         study = replace(
             study,
@@ -133,6 +133,11 @@ class Sequential:
             self._waits_for_texts = study.reads_whole_replies
         else:
             self._texts, self._follows_texts = None, False  # its fields decide
+        return study
+
+    def _stop_if_it_stands(self) -> None:
+        """Lost items, slices and doubts may still rule out what the scores alone show."""
+        study = self.if_stopped()
         alpha = self._options.alpha / self._comparisons
         [decided] = with_verdicts([study], replace(self._options, alpha=alpha))
         # A slice that has begun to move may yet overturn `equivalent`.

@@ -115,7 +115,10 @@ class ComparePlan:
         if self.studies and all(side.template for side in sides) and not study_options.template:
             # The table may have no column of whole prompts.
             study_options = replace(study_options, template=sides[0].template)
-        return Plan(sides, self.studies, study_options, self.scoring, self.run_options, self.budget)
+        # With the seed, this gives the order in which the items were asked.
+        early = {"early_stop": {"must_pass": self.gate.must_pass, "seed": self._seed}}
+        groups = study_options, self.scoring, self.run_options, self.budget
+        return Plan(sides, self.studies, *groups, early if self.verdict.early_stop else {})
 
     def _side(self, model: str, own: ModelOptions, role: Role) -> SideSpec:
         given = given_options(own)

@@ -75,6 +75,9 @@ class OpenPlan:
             if side.live or keep_replayed
         }
         start_runs(self.store, new, self.studies, self.scoring, self.label, self.tags)
+        for side in self.sides:
+            if side.record and side.tags:
+                self.store.tag_run(side.record.id, side.tags)
         with running(self.store, self.sides):
             yield
 

@@ -26,6 +26,8 @@ class Side(ABC):
     repeats: int
     record: RunRecord | None = None
     prices = Prices()
+    tags: Mapping[str, Any] = {}
+    """Kept in its run's options, also if that run exists already."""
     live = False
     """True if it makes new requests."""
     interleaves = False
