@@ -25,7 +25,7 @@ VERDICT_STYLES = {
 _MOST_SLICES = 6
 _MOST_FIELDS = 6
 _MOST_DIFFERENCES = 7
-_MOST_BESIDE_A_SCORE = 3
+_MOST_BESIDE_A_SCORE = 2
 _IN_THE_TEXT = ("format", "verbosity")
 """The flags that the list of differences makes redundant."""
 _MOST_REASON = 300
