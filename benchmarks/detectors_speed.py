@@ -4,6 +4,8 @@ The baseline is the usual script: a forward pass for each detector and text, and
 The bare pass computes each text's logits and nothing else. Both get a loaded model with the kernels
 and threads that llmdrift uses, while llmdrift's own time includes loading its model, its store and
 the bootstrap. GPT-2, float32, CPU. Exits with 1 if a target is missed.
+
+With `--device cuda` the model is in half precision, and the bare pass is batched.
 """
 
 import argparse
@@ -11,6 +13,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -26,6 +29,7 @@ from llmdrift.models.local import loading
 SETTINGS: dict[str, Any] = {"scorer": "hf:openai-community/gpt2", "device": "cpu"}
 FASTER_THAN_BASELINE = 12
 SHARE_OF_BARE_PASS = 0.75
+ROWS_ON_A_GPU = 64
 
 
 def log_p(logits: Any, targets: Any) -> Any:
@@ -66,6 +70,15 @@ def each_text(model: Any, encoded: list[Any], score: Callable[[Any, Any], Any]) 
     ]
 
 
+@torch.inference_mode()
+def in_batches(model: Any, encoded: list[Any]) -> None:
+    rows = sorted((ids[0] for ids in encoded), key=len)
+    for start in range(0, len(rows), ROWS_ON_A_GPU):
+        batch = torch.nn.utils.rnn.pad_sequence(rows[start : start + ROWS_ON_A_GPU], True)
+        logits = model(batch, use_cache=False).logits
+    float(logits[0, 0, 0])  # waits for the device
+
+
 def timed(label: str, work: Callable[[], Any]) -> tuple[float, Any]:
     started = time.perf_counter()
     result = work()
@@ -78,7 +91,7 @@ def measure(limit: int | None, with_baseline: bool) -> dict[str, bool]:
     files, _ = select(Selection(("gpt-4o",), domain=("xsum",), limit=limit))
     texts = [text for file in files for pair in file.pairs for text in (pair.human, pair.machine)]
     scorer = DetectorContext(DetectorOptions(**SETTINGS)).causal("scorer")
-    encoded = [scorer.tokenizer(text, return_tensors="pt").input_ids for text in texts]
+    encoded = [torch.tensor([ids], device=scorer.device) for ids, _ in scorer.encode(texts, 10**9)]
     tokens = sum(ids.numel() for ids in encoded)
     print(f"{len(texts):,} texts, {tokens:,} tokens, {torch.get_num_threads()} threads")
     each_text(scorer.model, encoded[:2], curvature)
@@ -89,7 +102,9 @@ def measure(limit: int | None, with_baseline: bool) -> dict[str, bool]:
     cold, result = timed("llmdrift, cold store", run)
     with patch.object(loading, "load_model", wraps=loading.load_model) as load:
         timed("llmdrift, second run", run)
-    bare, _ = timed("bare forward pass", lambda: each_text(scorer.model, encoded, lambda *_: 0))
+    one_by_one = partial(each_text, score=lambda *_: 0)
+    bare_pass = one_by_one if scorer.device.type == "cpu" else in_batches
+    bare, _ = timed("bare forward pass", lambda: bare_pass(scorer.model, encoded))
     targets = {
         "the second run loads no model": not load.called,
         f"{cold / bare:.2f} of a bare pass (at most {SHARE_OF_BARE_PASS})": cold / bare
@@ -116,7 +131,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=int, help="pairs of each file; all 150 take hours")
     parser.add_argument("--no-baseline", action="store_true", help="skip the slow baseline")
+    parser.add_argument("--device", default=SETTINGS["device"])
     arguments = parser.parse_args()
+    SETTINGS["device"] = arguments.device
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LLMDRIFT_HOME"] = folder
         targets = measure(arguments.limit, not arguments.no_baseline)

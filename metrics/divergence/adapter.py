@@ -15,7 +15,8 @@ from llmdrift.scoring.pair_metric import (
 
 from .models import check_comparable, local
 
-MARGIN_NATS = 0.01
+MARGIN_NATS = 0.005
+"""Half precision and 8-bit weights stay within it, and a few steps of fine-tuning do not."""
 
 
 class Divergence(PairMetric):

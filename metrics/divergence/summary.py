@@ -114,7 +114,9 @@ def _findings(details: dict[str, Any]) -> Iterator[str]:
             f"token {details['first_parting_token']} in the median."
         )
     if details["floor"] is not None:
-        yield f"Rounding alone gives {details['floor']:.1e} nats."
+        real = details["kl"] > _NEAR_THE_FLOOR * details["floor"]
+        so = ", so the difference is real" if real else ""
+        yield f"Rounding alone gives {details['floor']:.1e} nats{so}."
 
 
 def _warnings(details: dict[str, Any], measured: Sequence[Measured]) -> Iterator[str]:

@@ -57,6 +57,33 @@ def test_in_half_precision_a_small_update_is_not_rounded_into_the_weights(llama,
     assert len(texts(ask(tmp_path, ASKED, dtype="bfloat16"))) == 2
 
 
+def test_an_unmerged_adapter_scores_shared_openings_as_peft_does(llama, tmp_path):
+    from llmdrift.models.local.continuations import Continuation, log_likelihoods
+
+    tune(tmp_path, llama, spread=0.5, target_modules="all-linear")
+    scored = [Continuation((5, 6, 7), (8, 9, 10)), Continuation((5, 6, 7), (11, 12))]
+    coarse, fine, untuned = (
+        log_likelihoods(session(folder, dtype=dtype).model.load_causal(), scored, 99)
+        for folder, dtype in ((tmp_path, "bfloat16"), (tmp_path, "float32"), (llama, "float32"))
+    )
+    assert coarse == pytest.approx(fine, abs=0.3) != untuned
+
+
+def test_an_adapter_in_a_repository_is_named_by_its_commit_and_its_base(
+    llama, tmp_path, monkeypatch
+):
+    repository, commit = tmp_path / "models--owner--lora", "a" * 40
+    tuned = tune(repository / "snapshots" / commit, llama)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("llmdrift.models.local.hub.answers", lambda _: False)
+    with session("owner/lora") as opened:
+        assert texts(opened.replies(ASKED)) == by_generate(tuned, byte_tokenizer(), ASKED)
+        assert opened.model.provenance()["revision"] == commit
+        assert opened.model.weights_id() not in (None, commit)
+
+
 def test_an_adapter_brings_its_own_tokenizer_and_added_tokens(llama, tmp_path):
     import peft
     from transformers import AutoModelForCausalLM

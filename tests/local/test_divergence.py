@@ -199,3 +199,15 @@ def test_the_command_gates_on_a_margin_in_nats_and_reuses_a_stored_baseline(llam
     again = cli("compare", f"run:{run['run']}", f"hf:{tmp_path}", *flags, "--margin", 20, "--json")
     assert (again.status, again.json["studies"][0]["verdict"]) == (0, "equivalent")
     assert again.json["spent"]["requests"] == 0
+
+
+def test_the_interval_of_a_distance_seldom_lies_above_the_truth():
+    import numpy as np
+
+    from llmdrift.stats.paired import difference
+
+    rng, truth = np.random.default_rng(0), math.exp(0.5)
+    draws = rng.lognormal(size=(300, 12))
+    lows = [difference(np.zeros(12), kl, None, distance=True)["ci"][0] for kl in draws]
+    assert min(lows) >= 0
+    assert fmean(low > truth for low in lows) <= 0.025

@@ -147,3 +147,22 @@ def test_a_workers_failure_is_reported_by_the_main_process(llama, links, monkeyp
     monkeypatch.setattr("llmdrift.models.backends.hf.worker.load_batcher", fail)
     with worker_thread(links), pytest.raises(MeasurementError, match="process 1: No such folder"):
         ask(llama, ASKED)
+
+
+def test_a_worker_scores_continuations_too(llama, links, monkeypatch):
+    from llmdrift.models.backends.hf.loading import load_batcher
+
+    # Loading is not safe in two threads at once.
+    lock = threading.Lock()
+
+    def load_in_turn(*arguments):
+        with lock:
+            return load_batcher(*arguments)
+
+    for module in ("worker", "loading"):
+        monkeypatch.setattr(f"llmdrift.models.backends.hf.{module}.load_batcher", load_in_turn)
+    asked = [replace(request("Question"), continuations=("yes", "no"))]
+    with worker_thread(links):
+        first, second = ask(llama, [*asked, replace(asked[0], item_id="again")])
+    assert (first.extra["process"], second.extra["process"]) == (0, 1)
+    assert first.extra["log_likelihoods"] == pytest.approx(second.extra["log_likelihoods"])

@@ -47,6 +47,7 @@ class PairedTest:
             better=self.better,
             seed=self.seed,
             clusters=self.clusters,
+            distance=measure.distance,
         )
         return Difference(name, p_adjusted=found["p_value"], measure=measure, **found)
 

@@ -123,6 +123,10 @@ def usage_rows(study: StudyComparison) -> Iterator[tuple[str, ...]]:
 
 
 def evidence(study: StudyComparison, found: Difference) -> str:
+    if found.measure.distance and study.main:  # any distance is significant: the margin decides
+        return (
+            f"{_count(study, found)}, against a margin of {size(study.main.margin, found.measure)}."
+        )
     down, up = ("fell", "rose") if study.better == "neither" else ("regressed", "improved")
     moves = f"{found.regressed:,} {down}, {found.improved:,} {up}"
     return f"{_count(study, found)}: {moves}. {_tested(found)}."
@@ -164,6 +168,8 @@ def meaning(study: StudyComparison, options: VerdictOptions) -> str | None:
     if study.reason or found is None or study.main is None:
         return study.reason
     power, margin = "", size(study.main.margin, found.measure)
+    if found.measure.distance:
+        return f"The interval includes {margin}." if study.verdict == "inconclusive" else None
     if found.detectable is not None:
         least, unit = (
             size(found.detectable, found.measure, ".1f"),

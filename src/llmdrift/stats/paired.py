@@ -194,6 +194,7 @@ def difference(
     better: str = "higher",
     seed: int = 0,
     clusters: Clusters | None = None,
+    distance: bool = False,
 ) -> dict[str, Any]:
     """The mean difference, its interval and its test. `bounds` is None for a scale without any."""
     differences = np.round(after - before, 12)
@@ -215,6 +216,9 @@ def difference(
             ci = (min(low, delta), ci[1]) if delta > 0 else (ci[0], max(high, delta))
         elif p_value > alpha:
             ci = min(ci[0], 0.0), max(ci[1], 0.0)
+        if distance:  # no unseen item can lie below 0, so only the upper end needs the padding
+            unpadded = delta + padded_t_interval(units - delta, 0, alpha)[0]
+            ci = max(ci[0], unpadded if p_value <= alpha else 0.0, 0.0), ci[1]
         test = "paired permutation" + (f", {len(sums):,} clusters" if len(sums) < n else "")
     return {
         "n": n,

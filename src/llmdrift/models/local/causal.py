@@ -1,6 +1,5 @@
 """A causal language model, split into its body and its head so that logits come in chunks."""
 
-import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from llmdrift.errors import UsageError
-from llmdrift.models.local.devices import inference, is_spread
+from llmdrift.models.local.devices import inference, tensor_float_32
 from llmdrift.models.local.layers import each_node_once, positionwise
 from llmdrift.models.local.onednn import use_onednn
 from llmdrift.models.local.prefixes import Layout, Tokens
@@ -112,14 +111,29 @@ def _through_the_model(model: Any, states: Tensor) -> Tensor:
     return logits
 
 
+class _Float32Head(torch.nn.Module):
+    def __init__(self, head: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.nn.Parameter(head.weight.float(), requires_grad=False)
+        self._bias = None if head.bias is None else head.bias.float()
+
+    def forward(self, states: Tensor) -> Tensor:
+        # Both factors come from half precision, so TF32 loses nothing of them.
+        with tensor_float_32():
+            states = states.to(self.weight.device, torch.float32)
+            return torch.nn.functional.linear(states, self.weight, self._bias)
+
+
 def _keep_head_in_float32(model: Any) -> None:
     """GPT-2's logits lie near -100, where bfloat16 moves in steps of 0.5 and ranks tie."""
     head = model.get_output_embeddings()
-    if type(head) is not torch.nn.Linear or (is_spread(model) and head.weight.is_meta):
-        return  # it is quantized, adapted or offloaded
-    exact = copy.deepcopy(head).float()
-    exact.register_forward_pre_hook(lambda _, args: (args[0].float(),))
-    model.set_output_embeddings(exact)
+    # Unless it is quantized, adapted or offloaded.
+    if (
+        type(head) is torch.nn.Linear
+        and head.weight.dtype == model.dtype
+        and not head.weight.is_meta
+    ):
+        model.set_output_embeddings(_Float32Head(head))
 
 
 def _fuse_gelu(model: Any) -> None:

@@ -99,6 +99,28 @@ def free_bytes(device: str) -> int | None:
     return int(torch.cuda.mem_get_info(device)[0] + idle)
 
 
+def sent_to(device: Any, tensor: Any) -> Any:
+    """Without waiting for the device, where that is safe: MPS may read a tensor that is gone."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+@contextmanager
+def tensor_float_32() -> Iterator[None]:
+    """Lets CUDA's float32 products use its tensor cores, which keep 10 bits of each factor."""
+    import torch
+
+    matmul = torch.backends.cuda.matmul
+    name, on = (
+        ("fp32_precision", "tf32") if hasattr(matmul, "fp32_precision") else ("allow_tf32", True)
+    )
+    before = getattr(matmul, name)
+    setattr(matmul, name, on)
+    try:
+        yield
+    finally:
+        setattr(matmul, name, before)
+
+
 def release_memory() -> None:
     """After a model is dropped, so that the next one finds its room."""
     import torch

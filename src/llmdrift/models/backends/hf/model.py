@@ -1,7 +1,7 @@
 """The `hf:` back end as the engine sees it."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -97,15 +97,18 @@ class LocalModel(Model):
             if scoring != self._scoring:  # scoring changes the model's layers, so it loads anew
                 await self.close()
                 self._scoring = scoring
-            batcher = self._load()
-            try:
-                if self._pool:
-                    await self._pool.answer(id(self), batcher, alike, deliver)
-                else:
-                    while batcher.advance(alike, deliver):
-                        await asyncio.sleep(0)  # lets a cancellation in
-            finally:
-                batcher.clear()
+            await self._answer_alike(alike, deliver)
+
+    async def _answer_alike(self, requests: Iterator[Request], deliver: Deliver) -> None:
+        batcher = self._load()
+        try:
+            if self._pool:
+                await self._pool.answer(id(self), batcher, requests, deliver)
+            else:
+                while batcher.advance(requests, deliver):
+                    await asyncio.sleep(0)  # lets a cancellation in
+        finally:
+            batcher.clear()
 
     def prompt_tokens(self, request: Request) -> list[int]:
         """Raises `Unanswerable` if the chat template cannot take the request."""

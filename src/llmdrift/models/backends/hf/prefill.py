@@ -12,6 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from llmdrift.models.backends.hf.attention import CausalMasks, aligned
 from llmdrift.models.backends.hf.cache import Prompt
 from llmdrift.models.local.batching import rows_within
+from llmdrift.models.local.devices import sent_to
 from llmdrift.models.local.prefixes import Indices
 
 _KEYS_PER_CALL = 32768
@@ -47,7 +48,7 @@ class Prefill:
 
     def states_of(self, prompt: Prompt) -> Tensor:
         """After the forward pass: a copy, laid out as one row of the KV cache."""
-        places = torch.from_numpy(self._places[prompt]).to(self._arena.device, non_blocking=True)
+        places = sent_to(self._arena.device, torch.from_numpy(self._places[prompt]))
         return self._arena.index_select(1, places).permute(0, 2, 3, 1, 4)
 
     def _lay_out(self, prompts: Sequence[Prompt], like: Tensor) -> Tensor:

@@ -89,7 +89,7 @@ class ChatTemplate:
 
 def turns_of(request: Request) -> list[Turn]:
     turns: list[Turn] = []
-    names = {}
+    names: dict[str | None, str] = {}
     for message in request.messages:
         turn: Turn = {**message, "content": text_of(message["content"] or "")}
         if calls := turn.pop("tool_calls", None):

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from llmdrift.models.local.devices import sent_to
 from llmdrift.records import Request
 
 # In the order of `generate`. Field: (its class in transformers, the value that turns it off).
@@ -53,8 +54,8 @@ class Sampler:
     def penalise(self, scores: Tensor, written: list[int]) -> None:
         """Changes one row of scores in place."""
 
-        def on_device(values: list[Any], dtype: torch.dtype = torch.long) -> Tensor:
-            return torch.tensor(values, dtype=dtype).to(scores.device, non_blocking=True)
+        def on_device(values: list[Any], dtype: torch.dtype = torch.long) -> Any:
+            return sent_to(scores.device, torch.tensor(values, dtype=dtype))
 
         for penalty in self._penalties:
             scores.copy_(penalty(on_device([self._before + written]), scores[None])[0])
@@ -72,7 +73,7 @@ def choose(logits: Tensor, samplers: Sequence[Sampler], written: Sequence[list[i
         if sampler.penalised or not sampler.greedy:
             kinds[sampler.kind].append(row)
     for rows in kinds.values():
-        index = torch.tensor(rows).to(logits.device, non_blocking=True)
+        index = sent_to(logits.device, torch.tensor(rows))
         scores = logits[index].float()
         for at, row in enumerate(rows):
             if samplers[row].penalised:
