@@ -181,3 +181,13 @@ def test_a_constant_answer_is_flagged_beside_the_verdict():
     assert found.verdict == "improved"
     assert 'candidate is no better than one constant answer: always "yes"' in str(found)
     assert not compared(study, ["Yes", "No"] * 50, ["Yes", "No"] * 50).flags
+
+
+def test_two_silent_sides_are_not_equivalent_where_silence_scores_best():
+    assert compared(plain(300, better="lower"), [""] * 300, [""] * 300).verdict == "inconclusive"
+
+
+def test_other_words_around_the_same_answer_are_only_a_finding():
+    before, after = ([f"{word}, it comes to {n}." for n in range(300)] for word in ("Well", "Sure"))
+    found = compared(study_of([{}] * 300, reader="number"), before, after)
+    assert (found.verdict, bool(found.differences)) == ("equivalent", True)

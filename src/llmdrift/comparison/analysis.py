@@ -74,7 +74,7 @@ def compare_scores(
         result = replace(result, pair_summary=replace(summary, details=details))
         return replace(result, mismatch=None, mean_length=None, cause_of={}, flags=[])
     found = list(_shifts(pairs, baseline, lengths))
-    result, beyond = with_behaviour(result, measures)
+    result, beyond = with_behaviour(result, measures, found)
     clear = [s for s in (*beyond, *found) if s.p_value is not None and s.p_value <= options.alpha]
     return replace(result, causes=largest_first(parts_of(pairs, cause_of, baseline.better), clear))
 

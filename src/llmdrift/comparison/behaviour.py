@@ -15,7 +15,7 @@ _NOT_ALIKE = "The answers differ, and nothing shows that they are alike."
 
 
 def with_behaviour(
-    study: StudyComparison, measures: Measures
+    study: StudyComparison, measures: Measures, shifts: Sequence[Cause]
 ) -> tuple[StudyComparison, list[Cause]]:
     """The study with its signals and doubts, and the flags that they raise."""
     mismatch = study.mismatch
@@ -42,6 +42,11 @@ def with_behaviour(
     # Where no two replies to an item agree, that test cannot reach alpha, and gets no share of it.
     comparable = mismatch.rate < 1 or mismatch.noise_floor != 1
     signals = [Signal("answers", each.p_value or 0) for each in flags if comparable]
+    if not study.reads_whole_replies and mismatch.rate <= measures.rate_margin:
+        # The reader finds the same answers. Around them, only length and layout count.
+        p_values = {each.kind: each.p_value or 0 for each in shifts}
+        signals += [Signal(kind, p_values.get(kind, 1)) for kind in ("format", "verbosity")]
+        return _with_signals(study, signals), flags
     return decided_by_texts(study, texts, signals), flags
 
 

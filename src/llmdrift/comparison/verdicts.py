@@ -157,8 +157,9 @@ def _decide(study: StudyComparison, options: VerdictOptions, sliced: int) -> Dec
 def _of_score(study: StudyComparison, main: MeasureComparison, alpha: float) -> Decision:
     sides = study.baseline_scores.outcomes, study.candidate_scores.outcomes
     unread = not any(outcomes["ok"] or outcomes["refused"] for outcomes in sides)
-    if main.verdict not in _DIRECTED and main.measure.better == "neither" and unread:
-        return "invalid", explanations.NOTHING_READ
+    if unread and main.verdict in ("equivalent", "inconclusive"):
+        blind = main.measure.better == "neither"  # another metric may not need the reader
+        return "invalid" if blind else "inconclusive", explanations.NOTHING_READ
     if (found := main.difference) is None:
         return main.verdict, main.reason
     if main.verdict == "changed" and found.delta < 0 and study.silence_regresses:
