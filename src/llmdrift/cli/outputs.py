@@ -1,6 +1,5 @@
 """What the commands that score a model share on the way in and out."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import print_json
-from llmdrift.errors import UsageError
-from llmdrift.files import check_writable
+from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.runs import Estimate
 
 GATE_TRIPPED = 1
@@ -31,22 +29,19 @@ DryRun = Annotated[
 
 def check_items_file(path: Path | None, inputs: Iterable[str | None] = ()) -> None:
     """`inputs` are the command's models and studies, which may name files."""
-    if not path:
-        return
-    from llmdrift.tables import check_format
+    if path:
+        from llmdrift.tables import check_format
 
-    check_format(path)
-    check_writable(path)
-    read = (each.removeprefix("file:").removeprefix("run:") for each in inputs if each)
-    if os.path.realpath(path) in map(os.path.realpath, read):
-        raise UsageError(f"--items would overwrite {path}, which this command reads. Name another.")
+        read = (each.removeprefix("file:").removeprefix("run:") for each in inputs if each)
+        claim_output("--items", path, read)
+        check_format(path)
 
 
 def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
     if path:
         from llmdrift.tables import write_rows
 
-        write_rows(path, rows)
+        write_output(path, lambda target: write_rows(target, rows))
 
 
 def show_estimate(estimate: Estimate, as_json: bool) -> None:

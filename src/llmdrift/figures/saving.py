@@ -1,6 +1,5 @@
 """The flags `--table` and `--plot`, which every command with figures shares."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from llmdrift.figures.formats import as_latex, as_markdown, as_records
 from llmdrift.figures.plot import Plot, as_svg
 from llmdrift.figures.table import Table
 from llmdrift.files import check_writable, write_text
+from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.options import OptionGroup, option
 
 _WRITERS = {".md": as_markdown, ".tex": as_latex}
@@ -60,16 +60,12 @@ class FigureFiles(OptionGroup):
 
     def check(self, others: Iterable[str | Path | None] = ()) -> None:
         """Before any work is paid for. `others` are what else the command reads or writes."""
-        taken = {os.path.realpath(Path(each).expanduser()) for each in others if each}
-        named = [("--table", each) for each in self.table]
+        taken, named = list(others), [("--table", each) for each in self.table]
         for flag, name in [*named, ("--plot", self.plot)] if self.plot else named:
-            if os.path.realpath(_checked(flag, name)) in taken:
-                raise UsageError(
-                    f"{flag} would overwrite {name}, which this command uses. Name another."
-                )
+            claim_output(flag, _checked(flag, name), taken)
 
     def write(self, result: HasFigures) -> None:
-        for path in self.table:
-            save_tables(path, result.tables())
+        for name in self.table:
+            write_output(Path(name).expanduser(), lambda path: save_tables(path, result.tables()))
         if self.plot:
-            save_plot(self.plot, result.plot())
+            write_output(Path(self.plot).expanduser(), lambda path: save_plot(path, result.plot()))

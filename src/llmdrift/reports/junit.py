@@ -1,67 +1,94 @@
-"""A comparison as JUnit XML: a test for each study."""
+"""A comparison as JUnit XML: a suite for each candidate, and a test for each study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from llmdrift.comparison import Comparison, FailOn, StudyComparison
-from llmdrift.options import VerdictOptions
-from llmdrift.reports import wording
-from llmdrift.reports.withholding import shown
+from llmdrift.comparison import Comparison, Comparisons, Difference, FailOn, Gate, StudyComparison
+from llmdrift.privacy import Privacy, shown_all
+from llmdrift.reports import sections, wording
 from llmdrift.terminal import printable
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
-def render_junit(comparison: Comparison, fail_on: FailOn | None = None) -> str:
-    """An invalid study is an error, and one that trips the gate a failure. The rest pass."""
-    failed = {each.name for each in comparison.tripped(fail_on) if each.verdict != "invalid"}
-    counts = {
-        "tests": len(comparison.studies),
-        "failures": len(failed),
-        "errors": sum(study.verdict == "invalid" for study in comparison.studies),
+def render_junit(comparison: Comparison | Comparisons, fail_on: FailOn | None = None) -> str:
+    """An invalid study is an error, and one that fails the gate a failure. The rest pass."""
+    comparisons = shown_all(comparison, Privacy("team"))
+    totals = _counts(comparisons, fail_on)
+    root = ElementTree.Element("testsuites", _attributes(name="llmdrift", **totals))
+    suites = [_add_suite(root, each, fail_on, len(comparisons) > 1) for each in comparisons]
+    if len(comparisons) > 1:
+        header, rows = wording.ranking(Comparisons(comparisons))
+        _add(suites[0], "system-out").text = _legal("\n".join(map(" | ".join, [header, *rows])))
+    ElementTree.indent(root)
+    return f"{_DECLARATION}{ElementTree.tostring(root, encoding='unicode')}\n"
+
+
+def _counts(comparisons: Sequence[Comparison], fail_on: FailOn | None) -> dict[str, int]:
+    studies = [study for each in comparisons for study in each.studies]
+    tripped = (study for each in comparisons for study in each.tripped(fail_on))
+    return {
+        "tests": len(studies),
+        "failures": sum(study.verdict != "invalid" for study in tripped),
+        "errors": sum(study.verdict == "invalid" for study in studies),
         "time": 0,
     }
-    root = ElementTree.Element("testsuites", _attributes(name="llmdrift", **counts))
+
+
+def _add_suite(
+    root: ElementTree.Element, comparison: Comparison, fail_on: FailOn | None, one_of_several: bool
+) -> ElementTree.Element:
     title = f"{comparison.baseline} → {comparison.candidate}"
-    suite = _add(root, "testsuite", name=title, skipped=0, **counts)
+    suite = _add(root, "testsuite", name=title, skipped=0, **_counts([comparison], fail_on))
+    gates = [comparison.gate_of(study, fail_on) for study in comparison.studies]
+    rules = dict.fromkeys(rule for gate in gates for rule in gate.fail_on)
     settings = {
         "baseline": comparison.baseline,
         "candidate": comparison.candidate,
         "margin": comparison.options.margin,
         "alpha": comparison.options.alpha,
-        "fail_on": fail_on or "nothing",
+        "fail_on": ", ".join(rules) or "nothing",
     }
     properties = _add(suite, "properties")
     for name, value in settings.items():
         _add(properties, "property", name=name, value=value)
-    for study in comparison.studies:
-        _add_case(suite, shown(study, False), study.name in failed, comparison.options)
-    ElementTree.indent(root)
-    return f"{_DECLARATION}{ElementTree.tostring(root, encoding='unicode')}\n"
+    # Readers merge the cases that share a class and a name.
+    classname = f"llmdrift.{comparison.candidate}" if one_of_several else "llmdrift"
+    for study, gate in zip(comparison.studies, gates, strict=True):
+        _fill_case(
+            _add(suite, "testcase", classname=classname, name=study.name, time=0), study, gate
+        )
+    return suite
 
 
-def _add_case(
-    suite: ElementTree.Element, study: StudyComparison, failed: bool, options: VerdictOptions
-) -> None:
-    case = _add(suite, "testcase", classname="llmdrift", name=study.name, time=0)
-    lines = list(_account(study, options))
-    text = _legal("\n".join(lines))
+def _fill_case(case: ElementTree.Element, study: StudyComparison, gate: Gate) -> None:
+    failures = gate.failures(study)
+    first, *rest = sections.account(study) or [""]
+    lines = [f"{study.verdict}: {first}".strip(), *wording.alerts(study, gate)]
+    lines += [f"Gate failed: {'; '.join(failures)}."] if failures else []
+    text = _legal("\n".join([*lines, *rest, *_findings(study)]))
     if study.verdict == "invalid":
-        message = f"invalid: {wording.meaning(study, options)}"
-        _add(case, "error", type="invalid", message=message).text = text
-    elif failed:
-        _add(case, "failure", type=study.verdict, message=lines[0]).text = text
+        _add(case, "error", type="invalid", message=f"invalid: {study.reason}").text = text
+    elif failures:
+        kind = study.verdict if study.verdict in failures else "gate"
+        _add(case, "failure", type=kind, message=" ".join(lines)).text = text
     _add(case, "system-out").text = text
 
 
-def _account(study: StudyComparison, options: VerdictOptions) -> Iterator[str]:
-    if found := study.difference:
-        yield f"{study.verdict}: {study.measure} {wording.headline(found, options.alpha)}"
-        yield wording.evidence(study, found)
-    yield from filter(None, [wording.mismatch(study), wording.meaning(study, options)])
-    for cause in study.causes:
-        size = "" if cause.delta is None else f" ({wording.points(cause.delta)} points)"
-        yield f"{cause.kind.replace('_', ' ')}{size}: {cause.summary}"
+def _findings(study: StudyComparison) -> Iterator[str]:
+    def figures(found: Difference | None) -> str:
+        return wording.headline(found, study.options.alpha) if found else "not measured"
+
+    for cause in sections.causes(study):
+        yield f"{cause.kind.replace('_', ' ')}{sections.cause_size(study, cause)}: {cause.summary}"
+    for check in sections.checks(study):
+        yield f"Check {check.name}: {check.verdict}, {figures(check.difference)}"
+    yield from (f"Text: {each.summary}" for each in study.differences)
+    yield from (f"Field {each.name}: {figures(each)}" for each in sections.moved_fields(study))
+    for each in study.moved_slices:
+        yield f"Slice {wording.label(each)}: {each.measure.name} {figures(each)}"
+    for name, mean, median, p95, *_ in wording.usage_rows(study):
+        yield f"{name.capitalize()} for each item: mean {mean}, median {median}, p95 {p95}"
     yield from (f"Warning: {warning}" for warning in study.warnings)
 
 

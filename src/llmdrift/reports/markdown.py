@@ -1,21 +1,20 @@
 """A comparison as a pull-request comment, in GitHub's Markdown."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from llmdrift.comparison import Comparison, Difference, Pair, StudyComparison, Verdict
-from llmdrift.options import VerdictOptions
-from llmdrift.reports import wording
-from llmdrift.reports.withholding import shown
-from llmdrift.scoring import Scored
-from llmdrift.terminal import excerpt
+from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
+from llmdrift.comparison.result import text_or_calls
+from llmdrift.privacy import Privacy, ShownComparison, shown_all
+from llmdrift.reports import sections, wording
+from llmdrift.reports.markdown_text import cell, code, folded, prose, table
+from llmdrift.scoring import Scored, StudyScores
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
-_MOST_SLICES, _MOST_EXAMPLES, _MOST_WARNINGS = 6, 3, 8
-# The most urgent come first, so that a comment that is cut short keeps them.
-_MARKS: dict[Verdict, str] = {
+_MOST_ROWS, _MOST_EXAMPLES, _MOST_WARNINGS = 6, 3, 8
+_MARKS = {
     "invalid": "⛔",
     "regressed": "🔴",
     "changed": "🟠",
@@ -23,33 +22,51 @@ _MARKS: dict[Verdict, str] = {
     "inconclusive": "⚪",
     "equivalent": "✅",
 }
-
-_BREAK = "\u200b"
-_MARKUP = re.compile(r"[\\`*_\[\]|~$]")
-# GitHub finds mentions, references, addresses and emoji after it has undone any escapes.
-_LIVE = re.compile(r"[@#]|:(?=\S)|www(?=\.)|gh(?=-\d)|\.(?=[a-z]{2})", re.IGNORECASE)
-_MENTION = re.compile(r"(?<![A-Za-z0-9])@")
+_GATE_FAILED = "❌"
+_FIGURES = ("Items", "Score", "Change", "Interval", "Evidence")
 
 
-def render_markdown(comparison: Comparison, show_sensitive: bool = False) -> str:
-    options = comparison.options
-    studies = sorted(comparison.studies, key=lambda study: list(_MARKS).index(study.verdict))
-    counts = Counter(study.verdict for study in studies)
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    head = (
-        f"## {_MARKS[studies[0].verdict]} llmdrift: {summary}\n\n"
-        f"{_code(comparison.baseline, 200)} → {_code(comparison.candidate, 200)}\n"
-    )
+class _Entry(NamedTuple):
+    comparison: ShownComparison
+    study: StudyComparison
+    gate: Gate
+    failures: list[str]
+
+
+def render_markdown(comparison: Comparison | Comparisons, show_sensitive: bool = False) -> str:
+    comparisons = shown_all(comparison, Privacy("team", show_sensitive))
+    entries, several = _most_urgent_first(comparisons), len(comparisons) > 1
+    head = _head(comparisons, entries)
     footer = (
-        f"<sub>Paired by item. Intervals are {100 * (1 - options.alpha):g}%, the margin is "
-        f"{100 * options.margin:g} points, and p is corrected for the number of studies.</sub>\n"
+        f"<sub>Paired by item. Intervals are {100 * (1 - comparisons[0].options.alpha):g}%, a rate "
+        "changes in points, and p is corrected for all the studies and checks.</sub>\n"
     )
-    header = ("Study", "Verdict", "Items", "Score", "Points", "Interval", "Evidence")
-    rows = _table(header, map(_overview_row, studies), text_columns=2)
+    rows = _ranking(comparisons) if several else _overview(entries)
     overview = _fitting(rows, MOST_BYTES // 2, "rows")
-    sections = [_section(shown(each, show_sensitive), options, show_sensitive) for each in studies]
     room = MOST_BYTES - len(f"{head}{overview}{footer}".encode())
-    return "\n".join([head, overview + "\n", _fitting(sections, room, "sections"), footer])
+    blocks = [_section(each, several) for each in entries]
+    return "\n".join([head, overview + "\n", _fitting(blocks, room, "sections"), footer])
+
+
+def _most_urgent_first(comparisons: Sequence[ShownComparison]) -> list[_Entry]:
+    """So that a comment that is cut short keeps them."""
+    entries = [
+        _Entry(each, study, gate := each.gate_of(study), gate.failures(study))
+        for each in comparisons
+        for study in each.studies
+    ]
+    urgency = sections.MOST_URGENT_FIRST.index
+    return sorted(entries, key=lambda each: (not each.failures, urgency(each.study.verdict)))
+
+
+def _head(comparisons: Sequence[Comparison], entries: Sequence[_Entry]) -> str:
+    counts = Counter(each.study.verdict for each in entries)
+    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+    mark = _MARKS[entries[0].study.verdict]
+    if entries[0].failures:
+        mark, summary = _GATE_FAILED, f"gate failed; {summary}"
+    candidates = ", ".join(code(each.candidate, 200) for each in comparisons[:20])
+    return f"## {mark} llmdrift: {summary}\n\n{code(comparisons[0].baseline, 200)} → {candidates}\n"
 
 
 def _fitting(blocks: Sequence[str], room: int, what: str) -> str:
@@ -63,104 +80,130 @@ def _fitting(blocks: Sequence[str], room: int, what: str) -> str:
     return "\n".join(blocks)
 
 
-def _overview_row(study: StudyComparison) -> list[str]:
-    figures = _figures(study.difference) if study.difference else [wording.NOTHING] * 5
-    return [_cell(study.name, 80), f"{_MARKS[study.verdict]} {study.verdict}", *figures]
+def _overview(entries: Iterable[_Entry]) -> list[str]:
+    rows = (
+        [cell(study.name, 80), _marked(study.verdict), *_figures(study.difference)]
+        for _, study, _, _ in entries
+    )
+    return table(("Study", "Verdict", *_FIGURES), rows, text_columns=2)
 
 
-def _figures(found: Difference) -> list[str]:
+def _ranking(comparisons: Sequence[Comparison]) -> list[str]:
+    header, rows = wording.ranking(Comparisons(comparisons))
+    at = header.index("Verdict")
+    marked = ([*(cell(n, 80) for n in r[:at]), _marked(r[at]), *r[at + 1 :]] for r in rows)
+    return table(header, marked, text_columns=at + 1)
+
+
+def _marked(verdict: str) -> str:
+    return f"{_MARKS.get(verdict, '')} {verdict}".strip()
+
+
+def _figures(found: Difference | None) -> list[str]:
+    if found is None:
+        return [wording.NOTHING] * len(_FIGURES)
     return [
         f"{found.n:,}",
         wording.movement(found),
-        wording.points(found.delta),
-        wording.interval(found.ci),
-        _prose(wording.p_value(found.p_adjusted)),
+        wording.points(found.delta, found.measure),
+        wording.interval(found.ci, found.measure),
+        prose(wording.p_value(found.p_adjusted)),
     ]
 
 
-def _section(study: StudyComparison, options: VerdictOptions, show_sensitive: bool) -> str:
+def _section(entry: _Entry, name_the_candidate: bool) -> str:
+    comparison, study, gate, failures = entry
     scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
-    blocks = [f"### {_code(study.name, 80)}{scoring}: {study.verdict}"]
-    sentences = [wording.mismatch(study), wording.meaning(study, options)]
-    if found := study.difference:
-        moved = f"Measure: {study.measure}, {wording.headline(found, options.alpha)}."
-        sentences = [moved, wording.evidence(study, found), *sentences]
-    blocks.append(" ".join(_prose(sentence) for sentence in sentences if sentence))
-    blocks += ["\n".join(_causes(study)), "\n".join(_warnings(study.warnings))]
-    blocks += [_breakdown(study), _examples(study, show_sensitive)]
+    of = f" of {code(comparison.candidate, 80)}" if name_the_candidate else ""
+    blocks = [
+        f"### {code(study.name, 80)}{of}{scoring}: {study.verdict}",
+        f"{_GATE_FAILED} **Gate failed:** {prose('; '.join(failures))}." if failures else "",
+        *(f"⚠️ {prose(alert)}" for alert in wording.alerts(study, gate)),
+        " ".join(map(prose, sections.account(study))),
+        "\n".join(_causes(study)),
+        "\n".join(_differences(study)),
+        _checks(study),
+        "\n".join(_warnings(study.warnings)),
+        _breakdown("Fields that moved", "Field", sections.moved_fields(study)),
+        _breakdown("Further measures", "Measure", sections.further_measures(study)),
+        _breakdown("Slices", "Slice", sections.slices(study)),
+        _usage(study),
+        _examples(study, study.name in comparison.withheld),
+    ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _causes(study: StudyComparison) -> Iterator[str]:
-    for cause in study.causes:
-        size = "" if cause.delta is None else f" ({wording.points(cause.delta)} points)"
-        yield f"- **{cause.kind.replace('_', ' ')}**{size}: {_prose(cause.summary)}"
+    for cause in sections.causes(study):
+        kind, size = prose(cause.kind.replace("_", " ")), sections.cause_size(study, cause)
+        yield f"- **{kind}**{size and f' {prose(size)}'}: {prose(cause.summary)}"
+
+
+def _differences(study: StudyComparison) -> Iterator[str]:
+    if study.differences:
+        yield f"**How the text changed{_out_of(study.differences)}**\n"
+    for each in study.differences[:_MOST_ROWS]:
+        yield f"- {prose(each.summary)} ({prose(wording.p_value(each.p_adjusted))})"
+
+
+def _checks(study: StudyComparison) -> str:
+    rows = [
+        [cell(each.name, 60), _marked(each.verdict), *_figures(each.difference)]
+        for each in sections.checks(study)
+    ]
+    return "\n".join(table(("Check", "Verdict", *_FIGURES), rows, text_columns=2)) if rows else ""
 
 
 def _warnings(warnings: Sequence[str]) -> Iterator[str]:
-    yield from (f"> Warning: {_prose(warning)}\n>" for warning in warnings[:_MOST_WARNINGS])
+    yield from (f"> Warning: {prose(warning)}\n>" for warning in warnings[:_MOST_WARNINGS])
     if len(warnings) > _MOST_WARNINGS:
         yield f"> {len(warnings) - _MOST_WARNINGS} more warnings are in `--json`."
 
 
-def _breakdown(study: StudyComparison) -> str:
-    clearest = sorted(study.slices, key=lambda each: each.p_value)[:_MOST_SLICES]
-    rows = [
-        [_cell(f"{each.column} = {each.name}" if each.column else each.name, 60), *_figures(each)]
-        for each in [*study.also[:_MOST_SLICES], *clearest]
-    ]
-    header = ("Measure or slice", "Items", "Score", "Points", "Interval", "Evidence")
-    some = f": the clearest {len(clearest)} of {len(study.slices)} slices"
-    title = "Breakdown" + (some if len(clearest) < len(study.slices) else "")
-    return _folded(title, _table(header, rows, text_columns=1)) if rows else ""
+def _breakdown(title: str, first: str, found: Sequence[Difference]) -> str:
+    def name(each: Difference) -> str:
+        return f"{wording.label(each)} ({each.measure.name})" if mixed else wording.label(each)
+
+    mixed = first == "Slice" and len({each.measure.name for each in found}) > 1
+    clearest = sorted(found, key=lambda each: each.p_value)[:_MOST_ROWS]
+    rows = [[cell(name(each), 80), *_figures(each)] for each in clearest]
+    return folded(title + _out_of(found), table((first, *_FIGURES), rows, 1)) if rows else ""
 
 
-def _examples(study: StudyComparison, show_sensitive: bool) -> str:
+def _out_of(found: Sequence[object]) -> str:
+    return f": the clearest {_MOST_ROWS} of {len(found)}" if len(found) > _MOST_ROWS else ""
+
+
+def _usage(study: StudyComparison) -> str:
+    header, rows = ("", "Mean", "Median", "p95", "Change", ""), list(wording.usage_rows(study))
+    return folded("Time, tokens and cost for each item", table(header, rows, 1)) if rows else ""
+
+
+def _examples(study: StudyComparison, withheld: bool) -> str:
     pairs = study.examples(_MOST_EXAMPLES)
     if not pairs:
         return ""
-    if study.sensitive and not show_sensitive:
+    if withheld:
         return "The changed items are sensitive. `--show-sensitive` includes them."
     header = ("Prompt", "Expected", "Baseline", "Candidate")
-    return _folded("Some changed items", _table(header, map(_example, pairs), text_columns=4))
+    rows = (_example(study, pair) for pair in pairs)
+    return folded("Some changed items", table(header, rows, text_columns=4))
 
 
-def _example(pair: Pair) -> list[str]:
+def _example(study: StudyComparison, pair: Pair) -> list[str]:
     before, after = pair.contrast()
-    prompts = "<br>".join(_cell(each.prompt, 160) for each in before.attempt.exchanges[:3])
-    return [prompts, _cell(pair.item.reference or "", 40), _replies(before), _replies(after)]
+    prompts = "<br>".join(cell(each.prompt, 160) for each in before.attempt.exchanges[:3])
+    moved = study.moved_checks(pair)
+    first = _reply(before, study.baseline_scores, moved)
+    second = _reply(after, study.candidate_scores, moved)
+    if study.main and study.main.measure.distance:  # the candidate wrote no reply of its own
+        second = cell(after.score.detail or "", 160)
+    return [prompts, cell(pair.item.reference or "", 40), first, second]
 
 
-def _replies(scored: Scored) -> str:
-    return "<br>".join(_cell(each.reply.text, 160) for each in scored.attempt.exchanges[:3])
-
-
-def _folded(title: str, lines: Sequence[str]) -> str:
-    return "\n".join([f"<details><summary>{title}</summary>", "", *lines, "", "</details>"])
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> list[str]:
-    rule = [":--"] * text_columns + ["--:"] * (len(header) - text_columns)
-    return [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-
-
-def _prose(text: str) -> str:
-    """A sentence that may quote a user or a model, with nothing in it that Markdown acts on."""
-    inert = _LIVE.sub(rf"\g<0>{_BREAK}", excerpt(text, 400))
-    escaped = _MARKUP.sub(r"\\\g<0>", inert)
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _code(text: str, width: int) -> str:
-    """Nothing is live inside a code span. Bots read the source, so mentions are broken anyway."""
-    line = _MENTION.sub(f"@{_BREAK}", excerpt(text, width))
-    if not line:
-        return wording.NOTHING
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    space = " " if len(fence) > 1 else ""
-    return f"{fence}{space}{line}{space}{fence}"
-
-
-def _cell(text: str, width: int) -> str:
-    # Parsers disagree on whether a pipe after two backslashes ends the cell.
-    return _code(text, width).replace("\\|", f"\\{_BREAK}|").replace("|", "\\|")
+def _reply(scored: Scored, side: StudyScores, checks: Sequence[str]) -> str:
+    details = side.check_details(scored)
+    texts = [text_or_calls(each.reply) for each in scored.attempt.exchanges[:3]]
+    texts += [f"{name}: {details[name]}" for name in checks if name in details][:3]
+    texts += [f"judge: {scored.score.reason}"] if scored.score.reason else []
+    return "<br>".join(cell(text, 160) for text in texts)

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +19,8 @@ from llmdrift.comparison import ComparePlan, Comparisons
 from llmdrift.comparison.figures import ComparisonFigures
 from llmdrift.errors import MeasurementError
 from llmdrift.figures import FigureFiles
-from llmdrift.files import check_writable, write_text
+from llmdrift.files import write_text
+from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.options import (
     BudgetOptions,
     GateOptions,
@@ -33,7 +34,7 @@ from llmdrift.options import (
     option,
 )
 from llmdrift.options.side import for_each_candidate
-from llmdrift.reports.withholding import shown
+from llmdrift.privacy import Privacy, shown_all
 from llmdrift.terminal import note, prints_to_stderr
 
 
@@ -81,9 +82,9 @@ def command(
       --baseline-base-url URL  --baseline-price-in 2.5  --candidate-system A --candidate-system B
     """
     check_items_file(items, [baseline, *candidates, *(study or ())])
-    figures.check([*(study or ()), items])
-    for path in filter(None, (report.html, report.markdown, report.junit)):
-        check_writable(path)
+    figures.check(study or ())
+    for name in ("html", "markdown", "junit"):
+        claim_output(f"--{name}", getattr(report, name), study or ())
     plan = ComparePlan(
         stored_spec(baseline),
         [stored_spec(each) for each in candidates],
@@ -103,22 +104,19 @@ def command(
         return
     with prints_to_stderr():
         found = plan.execute_all()
+    for_owner = Comparisons(shown_all(found, Privacy("owner", show_sensitive)))
     try:
-        _print(found, report.examples, show_sensitive, as_json)
+        _print(for_owner, report.examples, show_sensitive, as_json)
     finally:  # a closed pipe must not cost the files
         write_items(items, (found if len(found) > 1 else found[0]).item_rows())
-        _write_reports(found, report, show_sensitive)
-        figures.write(ComparisonFigures(found))
-    _apply_gate(found)
+        _write_reports(found, report, figures, show_sensitive)
+    _apply_gate(for_owner)
 
 
 def _print(found: Comparisons, examples: int | None, show_sensitive: bool, as_json: bool) -> None:
     if as_json:
-        public = Comparisons(
-            [replace(c, studies=[shown(s, show_sensitive) for s in c.studies]) for c in found]
-        )
-        print_json((public if len(found) > 1 else public[0]).to_dict())
-        for warning in dict.fromkeys(w for c in public for s in c.studies for w in s.warnings):
+        print_json((found if len(found) > 1 else found[0]).to_dict())
+        for warning in dict.fromkeys(w for c in found for s in c.studies for w in s.warnings):
             note(f"Warning: {warning}")
         return
     from llmdrift.reports.console.comparison import print_comparison, print_comparisons
@@ -130,21 +128,26 @@ def _print(found: Comparisons, examples: int | None, show_sensitive: bool, as_js
         print_comparison(found[0], usual if examples is None else examples, show_sensitive)
 
 
-def _write_reports(found: Comparisons, report: ReportOptions, show_sensitive: bool) -> None:
-    comparison = found[0]
+def _write_reports(
+    found: Comparisons, report: ReportOptions, figures: FigureFiles, show_sensitive: bool
+) -> None:
     if report.html:
         from llmdrift.reports.html import render_html
 
-        write_text(report.html, render_html(comparison, show_sensitive))
-        note(f"Report: {report.html}")
+        if write_output(report.html, lambda to: write_text(to, render_html(found, show_sensitive))):
+            note(f"Report: {report.html}")
     if report.markdown:
         from llmdrift.reports.markdown import render_markdown
 
-        write_text(report.markdown, render_markdown(comparison, show_sensitive))
+        write_output(
+            report.markdown, lambda to: write_text(to, render_markdown(found, show_sensitive))
+        )
     if report.junit:
         from llmdrift.reports.junit import render_junit
 
-        write_text(report.junit, render_junit(comparison))
+        write_output(report.junit, lambda to: write_text(to, render_junit(found)))
+    if figures.table or figures.plot:
+        figures.write(ComparisonFigures(shown_all(found, Privacy("team", show_sensitive))))
 
 
 def _apply_gate(found: Comparisons) -> None:

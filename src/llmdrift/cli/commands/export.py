@@ -7,7 +7,7 @@ import typer
 
 from llmdrift.cli.flags import with_option_groups
 from llmdrift.errors import UsageError
-from llmdrift.files import check_writable
+from llmdrift.files.outputs import claim_output
 from llmdrift.logs import export_records
 from llmdrift.options import ScoringOptions
 from llmdrift.runs import score_stored
@@ -38,7 +38,7 @@ def command(
         raise UsageError("Name one file to write, with or without --output.")
     if path := file or output:
         check_format(path)
-        check_writable(path)
+        claim_output("export", path, [run.removeprefix("run:")])
     as_table = path is not None and path.suffix.lower() in _TABLES
     if not as_table and scoring != ScoringOptions():
         raise UsageError(f"A whole run has no scores. Scoring options need a {', '.join(_TABLES)}.")

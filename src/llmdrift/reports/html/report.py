@@ -5,27 +5,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from llmdrift.comparison import Comparison, Difference, StudyComparison, Verdict
+from llmdrift.comparison import Comparison, Comparisons, Difference, StudyComparison, Verdict
 from llmdrift.figures.axis import Axis
+from llmdrift.privacy import Privacy, shown, shown_all
+from llmdrift.privacy.policy import SideSettings
 from llmdrift.reports.html.items import Limits, changed_items
 from llmdrift.reports.html.page import render_page
-from llmdrift.reports.withholding import without_quotes
 from llmdrift.stats import paired
 
-SENSITIVE = "Its prompts and replies are sensitive. --show-sensitive includes them."
 _TEMPLATES = Path(__file__).with_name("templates")
+_ON_A_SITE = Limits(items=2_000, characters=4_000_000)
 
 
-def render_html(comparison: Comparison, show_sensitive: bool = False) -> str:
-    hidden = [study.name for study in comparison.studies if study.sensitive and not show_sensitive]
-    return render_report(comparison, dict.fromkeys(hidden, SENSITIVE), Limits())
+def render_html(comparison: Comparison | Comparisons, show_sensitive: bool = False) -> str:
+    return render_report(shown_all(comparison, Privacy("team", show_sensitive))[0], {}, Limits())
+
+
+def render_public(
+    comparison: Comparison,
+    privacy: Privacy,
+    settings: Mapping[str, Sequence[SideSettings]],
+    home: str,
+) -> str:
+    """A page of the leaderboard. `settings` are those of each study's two runs."""
+    return render_report(shown(comparison, privacy, settings), {}, _ON_A_SITE, home)
 
 
 def render_report(
     comparison: Comparison, withheld: Mapping[str, str], limits: Limits, home: str | None = None
 ) -> str:
     """`withheld` says, by study, why its text stays out of the file. `home` is a link back."""
-    studies = [without_quotes(s) if s.name in withheld else s for s in comparison.studies]
+    comparison = shown(comparison, Privacy("team", show_sensitive=True), withheld=withheld)
+    studies, withheld = comparison.studies, comparison.withheld
     margin = comparison.options.margin
     return render_page(
         _TEMPLATES,

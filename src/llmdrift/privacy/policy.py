@@ -1,0 +1,66 @@
+"""Who reads an output, and so which studies it may quote."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from llmdrift.sources import get_dataset
+from llmdrift.studies import Study, built_in_runner
+
+Audience = Literal["owner", "team", "public"]
+"""`owner`: the terminal and `--json`. `team`: files that are passed on, and webhooks, which name
+no server or folder. `public`: the leaderboard, which quotes no error or setting either."""
+SideSettings = Mapping[str, Any] | None
+"""What a run stores as the settings of a study. None where they are unknown."""
+
+SENSITIVE = "Its prompts and replies are sensitive. --show-sensitive includes them."
+_OWN = "Its prompts are the site owner's own. --include-text includes them."
+_OWN_SETTINGS = "Its replies were given under the owner's settings. --include-text includes them."
+_UNLICENSED = "Its data comes with no licence to pass it on. --include-text includes it."
+_TEXT_IN_A_STUDY = ("dataset", "prompt", "prompts", "sensitive", "checks")
+_TEXT_IN_SETTINGS = ("system", "extra", "tools", "response_schema")
+
+
+@dataclass(frozen=True)
+class Privacy:
+    audience: Audience = "owner"
+    show_sensitive: bool = False
+    include_text: bool = False
+    """Lets the public see the owner's own studies, and data without a licence."""
+
+    def withholds(self, study: Study, settings: Iterable[SideSettings] = ()) -> str | None:
+        """Why no text of this study may be shown, if so. `settings` are those of its runs."""
+        if study.runner.sensitive and not self.show_sensitive:
+            return SENSITIVE
+        if self.audience != "public" or self.include_text:
+            return None
+        if not is_built_in(study):
+            return _OWN
+        if not get_dataset(study.runner.dataset).card.redistributable:
+            return _UNLICENSED
+        return _OWN_SETTINGS if any(_adds_text(each, study) for each in settings) else None
+
+    def withholds_labels(self, study: Study) -> bool:
+        """Whether even the values of columns that no model saw, such as a topic, are private."""
+        return self.audience == "public" and not self.include_text and not is_built_in(study)
+
+
+def is_built_in(study: Study) -> bool:
+    """A user's file may have a built-in study's name, and `--template` replaces its prompt."""
+    declared = built_in_runner(study.name)
+    return (
+        declared is not None
+        and all(getattr(declared, name) == getattr(study.runner, name) for name in _TEXT_IN_A_STUDY)
+        and not _adds_text(study.runner.generation.model_dump(), study)
+    )
+
+
+def _adds_text(settings: SideSettings, study: Study) -> bool:
+    """A reply may repeat a system prompt. Where the settings are unknown, there may have been one."""
+    declared = built_in_runner(study.name)
+    if settings is None or declared is None:
+        return True
+    return any(
+        settings.get(name) and settings[name] != getattr(declared.generation, name)
+        for name in _TEXT_IN_SETTINGS
+    )

@@ -1,0 +1,78 @@
+"""Copies of results with the same figures and verdicts, and only the text that may be shown.
+
+The items stay, as the figures are computed from them: ask `withheld` before drawing one.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from llmdrift.comparison import Comparison, Comparisons, Gate, StudyComparison
+from llmdrift.comparison.result import Rules
+from llmdrift.privacy import sentences
+from llmdrift.privacy.names import distinct_names
+from llmdrift.privacy.policy import Privacy, SideSettings, is_built_in
+from llmdrift.privacy.study_filter import StudyFilter
+from llmdrift.runs import RunResult
+
+
+class _GateWithoutIds(Gate):
+    def failures(self, study: StudyComparison) -> list[str]:
+        return list(map(sentences.without_ids, super().failures(study)))
+
+
+@dataclass(frozen=True)
+class ShownComparison(Comparison):
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    """By study: why none of its items may be shown."""
+
+    def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
+        gate = super().gate_of(study, fail_on)
+        hidden = study.name in self.withheld and not is_built_in(study.baseline_scores.study)
+        return _GateWithoutIds(**vars(gate)) if hidden else gate
+
+
+def shown(
+    comparison: Comparison,
+    privacy: Privacy,
+    settings: Mapping[str, Sequence[SideSettings]] | None = None,
+    withheld: Mapping[str, str] | None = None,
+) -> ShownComparison:
+    """By study: `settings` are each side's, and `withheld` gives further reasons to hide one."""
+    if isinstance(comparison, ShownComparison) and {*(withheld or ())} <= {*comparison.withheld}:
+        return comparison
+    reasons, studies = dict(withheld or {}), []
+    for compared in comparison.studies:
+        study = compared.baseline_scores.study
+        if reason := privacy.withholds(study, (settings or {}).get(study.name, ())):
+            reasons.setdefault(study.name, reason)
+        studies.append(StudyFilter(privacy, study, study.name in reasons).compared(compared))
+    parts = vars(_renamed([comparison], privacy)[0])
+    return ShownComparison(**parts | {"studies": studies, "withheld": reasons})
+
+
+def shown_all(found: Comparison | Comparisons, privacy: Privacy) -> list[ShownComparison]:
+    """One for each candidate."""
+    comparisons = [found] if isinstance(found, Comparison) else found
+    return [shown(each, privacy) for each in _renamed(comparisons, privacy)]
+
+
+def shown_study(compared: StudyComparison, privacy: Privacy) -> StudyComparison:
+    return shown(Comparison("", "", [compared]), privacy).studies[0]
+
+
+def shown_run(result: RunResult, privacy: Privacy) -> RunResult:
+    studies = [
+        StudyFilter(privacy, each.study, bool(privacy.withholds(each.study))).scores(each)
+        for each in result.studies
+    ]
+    return replace(result, studies=studies)
+
+
+def _renamed(comparisons: Sequence[Comparison], privacy: Privacy) -> Sequence[Comparison]:
+    if privacy.audience == "owner":
+        return comparisons
+    names = distinct_names(name for each in comparisons for name in (each.baseline, each.candidate))
+    return [
+        replace(each, baseline=names[each.baseline], candidate=names[each.candidate])
+        for each in comparisons
+    ]

@@ -1,0 +1,131 @@
+"""Takes text out of one study's result. It turns up in more places than the items."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+from llmdrift.comparison import Cause, Difference, StudyComparison
+from llmdrift.comparison.texts import TextComparison
+from llmdrift.privacy import sentences
+from llmdrift.privacy.names import public_name, without_places
+from llmdrift.privacy.policy import Privacy, is_built_in
+from llmdrift.scoring import PairSummary, StudyScores
+from llmdrift.studies import Study
+from llmdrift.studies.template import as_text
+
+_FIELD_MOVED = "A field moved."
+_FIELDS_IN_DOUBT = "The scores are alike, but the fields do not show that the replies are."
+_ITEMS_READ = 200
+
+
+class StudyFilter:
+    def __init__(self, privacy: Privacy, study: Study, withheld: bool) -> None:
+        self._privacy, self._study, self._withheld = privacy, study, withheld
+        self._own = withheld and not is_built_in(study)
+        """A built-in study's ids and labels are no secret."""
+        self._aliases: dict[str, dict[str, str]] = {}
+
+    def scores(self, scores: StudyScores) -> StudyScores:
+        if self._privacy.audience == "owner" and not self._withheld:
+            return scores
+        summary, served = scores.summary, scores.served
+        if self._privacy.audience != "owner":
+            served = served | {"models": list(map(public_name, served["models"]))}
+        filtered = copy(scores)  # keeps the figures that it has cached
+        vars(filtered).update(
+            errors=[(self._error(reason), count) for reason, count in scores.errors],
+            notes=self._warnings(scores.notes),
+            warnings=self._warnings(scores.warnings, summary.warnings),
+            summary=replace(summary, details={}) if self._own else summary,
+            served=served,
+        )
+        return filtered
+
+    def compared(self, found: StudyComparison) -> StudyComparison:
+        sides = found.baseline_scores, found.candidate_scores
+        of_metrics = [said for each in sides for said in each.summary.warnings]
+        filtered = replace(
+            found,
+            baseline_scores=self.scores(sides[0]),
+            candidate_scores=self.scores(sides[1]),
+            warnings=self._warnings(found.warnings, [*of_metrics, *found.pair_summary.warnings]),
+        )
+        return self._without_quotes(filtered) if self._withheld else filtered
+
+    def _without_quotes(self, found: StudyComparison) -> StudyComparison:
+        summary, by_field = found.pair_summary, bool(found.fields)
+        doubts = [_FIELDS_IN_DOUBT] if by_field and found.doubts else found.doubts
+        return replace(
+            found,
+            slices=self._slices(found.slices),
+            moved_slices=self._slices(found.moved_slices),
+            main=found.main and replace(found.main, slices=()),
+            measures=[replace(each, slices=()) for each in found.measures],
+            fields=[replace(each, name=self._alias("field", each.name)) for each in found.fields],
+            causes=[replace(each, summary=_summary(each, by_field)) for each in found.causes],
+            flags=list(map(sentences.without_answer, found.flags)),
+            doubts=doubts,
+            reason=doubts[0] if found.reason in found.doubts else found.reason,
+            texts=found.texts and self._texts(found.texts),
+            pair_summary=PairSummary(details=summary.details, findings=summary.findings),
+        )
+
+    def _error(self, reason: str) -> str:
+        hidden = self._withheld or self._privacy.audience == "public"
+        return sentences.hidden_error(reason) if hidden else without_places(reason)
+
+    def _warnings(self, warnings: Iterable[str], of_metrics: Sequence[str] = ()) -> list[str]:
+        def filtered(warning: str) -> str:
+            if self._withheld and (self._own or not warning.endswith(tuple(of_metrics))):
+                warning = sentences.without_text(warning)
+            elif self._privacy.audience == "public":
+                warning = sentences.without_setup(warning)
+            return warning if self._privacy.audience == "owner" else without_places(warning)
+
+        return list(dict.fromkeys(map(filtered, warnings)))
+
+    def _texts(self, texts: TextComparison) -> TextComparison:
+        texts = texts.without_quotes()
+        if not self._own:
+            return texts
+        hidden = [replace(d, items=[sentences.HIDDEN] * len(d.items)) for d in texts.differences]
+        return replace(texts, differences=hidden, distances={})
+
+    def _slices(self, slices: Iterable[Difference]) -> list[Difference]:
+        """A slice keeps its figures, so that the gate and the verdict can still be followed."""
+        return [
+            replace(each, name=self._alias("hidden value", f"{each.column}={each.name}"))
+            if each.column in self._private_columns
+            else each
+            for each in slices
+        ]
+
+    @cached_property
+    def _private_columns(self) -> set[str]:
+        study, runner = self._study, self._study.runner
+        if self._privacy.withholds_labels(study):
+            return set(runner.slices)
+        asked = (column for question in study.questions for column in question.columns)
+        private = {*asked, *filter(None, [runner.id, runner.reference, runner.choices])}
+        # A column may also be the source of one of those, or a copy.
+        for item in study.items[:_ITEMS_READ]:
+            held = (
+                "\n".join(as_text(item.row.get(column)) for column in private) if self._own else ""
+            )
+            values = ((column, as_text(item.row.get(column))) for column in runner.slices)
+            private.update(column for column, value in values if len(value) > 3 and value in held)
+        return private
+
+    def _alias(self, kind: str, name: str) -> str:
+        given = self._aliases.setdefault(kind, {})
+        return given.setdefault(name, f"{kind} {len(given) + 1}")
+
+
+def _summary(cause: Cause, by_field: bool) -> str:
+    if cause.delta is not None:
+        return sentences.without_subjects(cause.summary)
+    if by_field and cause.kind == "content":
+        return _FIELD_MOVED
+    summary = sentences.without_answer(cause.summary)
+    return summary[:1].upper() + summary[1:]
