@@ -56,7 +56,7 @@ def is_built_in(study: Study) -> bool:
 
 
 def _adds_text(settings: SideSettings, study: Study) -> bool:
-    """A reply may repeat a system prompt. Where the settings are unknown, there may have been one."""
+    """A reply may repeat a system prompt, and unknown settings may have held one."""
     declared = built_in_runner(study.name)
     if settings is None or declared is None:
         return True
