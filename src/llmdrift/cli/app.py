@@ -55,9 +55,12 @@ class LazyCommands(TyperGroup):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: Any) -> Any:
+        from llmdrift.files.outputs import guarding_outputs
+
         try:
             try:
-                return super().invoke(ctx)
+                with guarding_outputs():
+                    return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
         except BrokenPipeError:  # Typer's status for this is 1, which would read as a tripped gate

@@ -20,7 +20,12 @@ Studies = Annotated[
 ]
 ItemsFile = Annotated[
     Path | None,
-    typer.Option("--items", metavar="FILE", help="Write a row per item: .jsonl, .csv, .xlsx, ..."),
+    typer.Option(
+        "--items",
+        metavar="FILE",
+        help="Write a row per item: .jsonl, .csv, .xlsx, ...",
+        rich_help_panel="Output",
+    ),
 ]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Estimate requests, tokens and cost. Ask nothing.")

@@ -53,6 +53,8 @@ class HasFigures(Protocol):
 class FigureFiles(OptionGroup):
     """Where a result's figures go."""
 
+    topic = "Output"
+
     table: tuple[str, ...] = option(
         (), "Write the tables as .csv, .md or .tex. Repeatable.", metavar="FILE"
     )

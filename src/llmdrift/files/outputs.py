@@ -91,7 +91,7 @@ def _refusal(flag: str, path: Path) -> UsageError:
 
 def _identity(path: str | os.PathLike[str]) -> Identity:
     try:
-        found = os.stat(path)
+        found = Path(path).stat()
     except ValueError:
         return os.fspath(path)
     except OSError:

@@ -5,7 +5,7 @@
 
 from llmdrift.privacy.names import distinct_names, public_name, without_places
 from llmdrift.privacy.policy import SENSITIVE, Audience, Privacy
-from llmdrift.privacy.results import ShownComparison, shown, shown_all, shown_run, shown_study
+from llmdrift.privacy.results import ShownComparison, shown, shown_all, shown_run
 
 __all__ = [
     "SENSITIVE",
@@ -17,6 +17,5 @@ __all__ = [
     "shown",
     "shown_all",
     "shown_run",
-    "shown_study",
     "without_places",
 ]

@@ -56,10 +56,6 @@ def shown_all(found: Comparison | Comparisons, privacy: Privacy) -> list[ShownCo
     return [shown(each, privacy) for each in _renamed(comparisons, privacy)]
 
 
-def shown_study(compared: StudyComparison, privacy: Privacy) -> StudyComparison:
-    return shown(Comparison("", "", [compared]), privacy).studies[0]
-
-
 def shown_run(result: RunResult, privacy: Privacy) -> RunResult:
     studies = [
         StudyFilter(privacy, each.study, bool(privacy.withholds(each.study))).scores(each)

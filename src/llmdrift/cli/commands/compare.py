@@ -40,7 +40,7 @@ from llmdrift.terminal import note, prints_to_stderr
 
 @dataclass(frozen=True)
 class ReportOptions(OptionGroup):
-    topic = "Reports"
+    topic = "Output"
 
     html: Path | None = option(None, "Write a self-contained report.", metavar="FILE")
     markdown: Path | None = option(None, "Write a pull-request comment.", metavar="FILE")

@@ -14,6 +14,7 @@ from llmdrift.cli.outputs import (
 )
 from llmdrift.errors import MeasurementError
 from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
+from llmdrift.privacy import Privacy, shown_run
 from llmdrift.runs import RunPlan, RunResult
 from llmdrift.terminal import prints_to_stderr
 
@@ -44,7 +45,7 @@ def command(
         show_estimate(plan.estimate(), as_json)
         return
     with prints_to_stderr():
-        result = plan.execute()
+        result = shown_run(plan.execute(), Privacy())
     try:
         _print(result, as_json)
     finally:  # a closed pipe must not cost the file

@@ -9,6 +9,7 @@ from llmdrift.cli.flags import AsJson, ShowSensitive, print_json, with_option_gr
 from llmdrift.cli.outputs import ItemsFile, check_items_file, write_items
 from llmdrift.errors import UsageError, unknown
 from llmdrift.options import OptionGroup, ScoringOptions, option
+from llmdrift.privacy import Privacy, shown_run
 from llmdrift.records import OUTCOMES
 from llmdrift.reports.console.runs import print_items, print_run
 from llmdrift.runs import StoredSide, score_stored
@@ -38,10 +39,11 @@ def command(
 ) -> None:
     """Score a stored run again, and show its worst items. RUN is an id, a label or `latest`."""
     check_items_file(items, [run])
+    privacy = Privacy("owner", show_sensitive)
     with open_store() as store, prints_to_stderr():
         record = store.find_run(stored_spec(f"run:{run.removeprefix('run:')}"))
         studies = _named(StoredSide(store, record).studies(), selection.study)
-        result = score_stored(store, record, scoring, studies)
+        result = shown_run(score_stored(store, record, scoring, studies), privacy)
     chosen = [_choose(study, selection) for study in result.studies]
     if selection.id and not any(chosen):
         raise UsageError(f"Run {record.id} has no item {selection.id[0]}. --items lists the ids.")
@@ -51,7 +53,7 @@ def command(
         return
     print_run(result)
     for study, scored in zip(result.studies, chosen, strict=True):
-        hidden = study.study.runner.sensitive and not show_sensitive
+        hidden = bool(privacy.withholds(study.study))
         print_items(study, scored, whole=bool(selection.id), hidden=hidden)
 
 

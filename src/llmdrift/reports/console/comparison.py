@@ -8,9 +8,9 @@ from rich.text import Text
 from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
 from llmdrift.comparison.result import text_or_calls
 from llmdrift.comparison.units import NOTHING
-from llmdrift.reports import wording
+from llmdrift.privacy import Privacy, shown
+from llmdrift.reports import sections, wording
 from llmdrift.reports.console.layout import console, indented, table, text
-from llmdrift.reports.withholding import shown
 from llmdrift.scoring import HIDDEN, Scored
 from llmdrift.terminal import excerpt
 
@@ -26,8 +26,6 @@ _MOST_SLICES = 6
 _MOST_FIELDS = 6
 _MOST_DIFFERENCES = 7
 _MOST_BESIDE_A_SCORE = 2
-_IN_THE_TEXT = ("format", "verbosity")
-"""The flags that the list of differences makes redundant."""
 _MOST_REASON = 300
 _MOST_EXPECTED = 20
 
@@ -37,9 +35,11 @@ def print_comparison(
 ) -> None:
     out = out or console()
     out.print(text(f"{comparison.baseline} → {comparison.candidate}", "bold"), soft_wrap=True)
+    comparison = shown(comparison, Privacy("owner", show_sensitive))
     for study in comparison.studies:
         out.print()
-        print_study(study, comparison.gate_of(study), examples, show_sensitive, out)
+        hidden = study.name in comparison.withheld
+        print_study(study, comparison.gate_of(study), examples, hidden, out)
     if len(comparison.studies) > 1:
         out.print()
         out.print(_overview(comparison))
@@ -57,9 +57,8 @@ def print_comparisons(
 
 
 def print_study(
-    whole: StudyComparison, gate: Gate, examples: int, show_sensitive: bool, out: Console
+    study: StudyComparison, gate: Gate, examples: int, hidden: bool, out: Console
 ) -> None:
-    study, hidden = shown(whole, show_sensitive), whole.sensitive and not show_sensitive
     for block in (*_headline(study, gate), *_causes(study), *_differences(study), *_tables(study)):
         out.print(block, soft_wrap=isinstance(block, Text))
     misread = study.pairs[:1] if study.main and study.main.at_worst else []
@@ -88,9 +87,7 @@ def _headline(study: StudyComparison, gate: Gate) -> Iterator[RenderableType]:
 
 
 def _causes(study: StudyComparison) -> Iterator[RenderableType]:
-    causes = study.causes
-    if study.texts_decide and study.differences:
-        causes = [c for c in causes if c.delta or (c.delta is None and c.kind not in _IN_THE_TEXT)]
+    causes = sections.causes(study)
     if causes and study.difference:
         measure = study.difference.measure
         yield text("\nWhy", "bold")
