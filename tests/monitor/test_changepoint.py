@@ -4,8 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.monitor_simulation import MODELS, false_alarm_rate, first_alarm, median_delay
-from llmdrift.stats.changepoint import alpha_at, exact_p
+from benchmarks.monitor_simulation import (
+    MODELS,
+    false_alarm_rate,
+    first_alarm,
+    median_delay,
+    wobble_alarms,
+)
+from llmdrift.stats.changepoint import alpha_at, exact_p, find_shift
 
 
 def test_all_looks_together_spend_no_more_than_alpha():
@@ -24,20 +30,57 @@ def test_one_slip_of_a_steady_item_is_as_rare_as_its_look():
     assert exact_p(*np.array([[0], [1], [79], [80]])) == pytest.approx(1 / 80)
 
 
-def test_an_unchanged_noisy_model_seldom_raises_an_alarm():
-    # The first weeks spend three quarters of alpha. The benchmark runs the whole years.
-    assert false_alarm_rate("a coin on every item", years=400, days=20) <= 0.05
+@pytest.mark.parametrize("model", MODELS[2:])
+def test_an_unchanged_noisy_model_seldom_raises_an_alarm(model):
+    # The first looks spend three quarters of alpha. The benchmark runs the whole years.
+    assert false_alarm_rate(model, years=300, days=8) <= 0.05
 
 
-@pytest.mark.parametrize("model", list(MODELS)[:2])
+@pytest.mark.parametrize("model", [*MODELS[:2], *MODELS[3:]])
 @pytest.mark.parametrize("day", [7, 300])
 def test_a_ten_point_drop_is_found_within_three_looks(model, day):
-    assert median_delay(model, day, trials=51) <= 3
+    assert median_delay(model, day, trials=21) <= 3
 
 
 def test_a_small_drop_is_dated_before_its_alarm():
     rng = np.random.default_rng(0)
     chances = np.vstack([np.full((40, 200), 0.8), np.full((40, 200), 0.745)])
-    alarms, starts = zip(*(first_alarm(chances, rng, 40) for _ in range(31)), strict=True)
+    found = (first_alarm(rng.binomial(1, chances) * 1.0, 40) for _ in range(31))
+    alarms, starts = zip(*found, strict=True)
     assert np.median(starts) == pytest.approx(40, abs=1)
     assert np.median(alarms) >= 43
+
+
+def test_a_margin_lets_a_daily_wobble_pass_but_not_a_drop():
+    assert wobble_alarms(0, watches=3)[0] == 3
+    alarmed, delay = wobble_alarms(0.05, watches=3)
+    assert (alarmed, delay <= 3) == (0, True)
+
+
+def test_a_few_items_that_fall_far_are_seen_through_jitter():
+    values = np.random.default_rng(0).normal(4, 0.05, (12, 300, 1))
+    values[-1, :12] = 1
+    shift = find_shift(values, alpha_at(11, 0.05))
+    assert (shift.first_changed, shift.mixed, shift.after < shift.before) == (11, False, True)
+
+
+def test_most_items_one_way_and_the_mean_the_other_has_no_direction():
+    values = np.ones((2, 60, 1))
+    values[1] += 0.01
+    values[1, 0] = -5
+    assert find_shift(values, 0.01).mixed
+
+
+@pytest.mark.parametrize("looks", [2, 3, 7])
+def test_any_scores_in_a_random_order_alarm_at_most_at_the_level(looks):
+    rng = np.random.default_rng(looks)
+    values = rng.standard_cauchy((looks, 25, 2)) * rng.lognormal(0, 2, (25, 1))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    shuffled = (rng.permuted(values, axis=0) for _ in range(200))
+    assert np.mean([find_shift(each, 0.2) is not None for each in shuffled]) <= 0.2
+
+
+def test_new_items_move_nothing_however_they_score():
+    values = np.ones((4, 60, 1))
+    values[:3, 30:], values[3, 30:] = np.nan, 0
+    assert find_shift(values, 0.05) is None

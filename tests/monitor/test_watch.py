@@ -1,49 +1,15 @@
 import json
 import random
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 import llmdrift
-from support.chat_server import TOO_LONG, ChatServer, completion, prompt_of
+from support.chat_server import TOO_LONG, completion, prompt_of
 from support.functions import Counted, adds_one, as_model, number_in
 from support.tables import sums_study, write_jsonl
 
 
-@pytest.fixture
-def server():
-    with ChatServer(lambda body: adds_one(prompt_of(body))) as running:
-        yield running
-
-
-@pytest.fixture
-def watch(cli, server, tmp_path):
-    study = sums_study(tmp_path, 30)
-    return lambda *flags: cli("watch", server.spec("m"), "--study", study, *flags)
-
-
-@pytest.fixture
-def hook():
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            receiver.received += [body] if receiver.status == 200 else []
-            self.send_response(receiver.status)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
-        receiver.received, receiver.status = [], 200
-        receiver.url = f"http://127.0.0.1:{receiver.server_port}/hooks/s3cret"
-        threading.Thread(target=receiver.serve_forever, args=(0.01,)).start()
-        yield receiver
-        receiver.shutdown()
-
-
-def test_it_alarms_once_dates_the_change_and_takes_a_new_baseline(watch, server):
+def test_it_alarms_once_and_dates_the_change(watch, server):
     assert [watch("--json").json["status"] for _ in range(3)] == ["baseline", "steady", "steady"]
     server.respond = lambda _: "0"
     done = watch("--json", "--fail-on", "regression")
@@ -55,7 +21,7 @@ def test_it_alarms_once_dates_the_change_and_takes_a_new_baseline(watch, server)
         0,
     )
     assert alarm["began_run"] == done.json["run"]
-    assert [watch("--json").json["status"] for _ in range(2)] == ["baseline", "steady"]
+    assert [watch("--json").json["status"] for _ in range(2)] == ["unresolved", "unresolved"]
     assert len(server.bodies) == 6 * 30
 
 

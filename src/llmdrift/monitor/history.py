@@ -1,93 +1,154 @@
-"""The looks of each watch. Their replies are ordinary runs in the store."""
+"""The snapshots of each watch, and their scores. The replies are ordinary runs in the store."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, replace
+from itertools import takewhile
+from typing import Any
 
+from llmdrift.files import home
+from llmdrift.monitor.probe import MEASURE, RELEASED_MEASURE
+from llmdrift.monitor.snapshot import Alarm, EventKind, Snapshot, Standing, compare_command
 from llmdrift.store import Database, open_database
-
-Status = Literal["baseline", "steady", "alarm", "invalid"]
 
 _FORMAT_1 = (
     "CREATE TABLE looks (watch TEXT NOT NULL, run TEXT NOT NULL UNIQUE, look TEXT NOT NULL)",
     "CREATE TABLE unsent (watch TEXT NOT NULL, run TEXT NOT NULL UNIQUE)",
 )
-
-
-@dataclass(frozen=True)
-class Alarm:
-    study: str
-    measure: str
-    verdict: Literal["regressed", "improved", "changed"]
-    before: float
-    after: float
-    p_value: float
-    began_run: str
-    began: str
-    """When the first look that shows the change was taken."""
-
-    def __str__(self) -> str:
-        return (
-            f"{self.study} {self.verdict}: {self.measure} went from {self.before:.1%} to "
-            f"{self.after:.1%}, most likely from the look of {self.began} on."
-        )
-
-
-@dataclass(frozen=True)
-class Look:
-    run: str
-    created: str
-    status: Status
-    studies: Sequence[Mapping[str, Any]]
-    """Each study's `study`, `measure`, `n`, `score`, `ci` and `outcomes`."""
-    served: Mapping[str, Sequence[str]]
-    alarms: Sequence[Alarm] = ()
-    notices: Sequence[str] = ()
+_FORMAT_2 = (
+    "CREATE TABLE watches (watch TEXT PRIMARY KEY, setup TEXT NOT NULL, last_due TEXT)",
+    "CREATE TABLE scores (run TEXT, study TEXT, scores BLOB NOT NULL, PRIMARY KEY (run, study))",
+    "CREATE TABLE sketches (run TEXT, study TEXT, sketch TEXT NOT NULL, PRIMARY KEY (run, study))",
+    # Format 1 quoted the error, which may repeat a prompt.
+    "UPDATE looks SET look = json_replace(look, '$.notices[0]', "
+    "'Too many items failed for this look to count.') "
+    "WHERE json_extract(look, '$.status') = 'invalid'",
+)
+_NAME = "watches"
 
 
 class History:
     def __init__(self, database: Database, watch: str) -> None:
         self._database = database
-        self._watch = watch
+        self.watch = watch
 
-    def looks(self) -> list[Look]:
+    def snapshots(self) -> list[Snapshot]:
         """Oldest first."""
-        stored = [json.loads(text) for text in self._column("look", "looks")]
-        return [Look(**{**each, "alarms": [Alarm(**a) for a in each["alarms"]]}) for each in stored]
+        snapshots: list[Snapshot] = []
+        for text in self._column("look", "looks"):
+            snapshots.append(_decoded(json.loads(text), snapshots))
+        return snapshots
 
-    def add(self, look: Look, to_send: bool) -> None:
+    def add(self, snapshot: Snapshot, to_send: bool) -> None:
+        """It replaces a snapshot of the same run, which was unfinished then."""
         with self._database.transaction() as db:
-            values = (self._watch, look.run, json.dumps(asdict(look)))
-            db.execute("INSERT INTO looks VALUES (?, ?, ?)", values)
+            values = (self.watch, snapshot.run, json.dumps(asdict(snapshot)))
+            db.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?)", values)
             if to_send:
-                db.execute("INSERT INTO unsent VALUES (?, ?)", values[:2])
+                db.execute("INSERT OR IGNORE INTO unsent VALUES (?, ?)", values[:2])
+                due = snapshot.created, self.watch
+                db.execute("UPDATE watches SET last_due = ? WHERE watch = ?", due)
 
-    def unsent(self) -> list[Look]:
-        """The looks that a webhook has yet to hear of."""
-        runs = set(self._column("run", "unsent"))
-        return [look for look in self.looks() if look.run in runs] if runs else []
-
-    def mark_sent(self, look: Look) -> None:
+    def correct(self, run: str, summary: Mapping[str, Any]) -> None:
+        """Puts a study's new score in a look, or a new reader would show as a step in the plot."""
         with self._database.transaction() as db:
-            db.execute("DELETE FROM unsent WHERE run = ?", (look.run,))
+            [(text,)] = db.execute("SELECT look FROM looks WHERE run = ?", (run,))
+            look = json.loads(text)
+            studies = [summary if s["study"] == summary["study"] else s for s in look["studies"]]
+            text = json.dumps({**look, "studies": studies})
+            db.execute("UPDATE looks SET look = ? WHERE run = ?", (text, run))
+
+    def unsent(self) -> set[str]:
+        """The runs that a webhook has yet to hear of."""
+        return set(self._column("run", "unsent"))
+
+    def mark_sent(self, snapshot: Snapshot) -> None:
+        with self._database.transaction() as db:
+            db.execute("DELETE FROM unsent WHERE run = ?", (snapshot.run,))
+
+    def last_due(self) -> str | None:
+        """When the newest look that was for a webhook was taken."""
+        return next(iter(self._column("last_due", "watches")), None)
+
+    def save_setup(self, setup: str) -> None:
+        with self._database.transaction() as db:
+            db.execute(
+                "INSERT INTO watches (watch, setup) VALUES (?, ?) "
+                "ON CONFLICT DO UPDATE SET setup = excluded.setup",
+                (self.watch, setup),
+            )
+
+    def scores(self, run: str, study: str) -> bytes | None:
+        query = "SELECT scores FROM scores WHERE run = ? AND study = ?"
+        return next((found for (found,) in self._database.query(query, run, ascii(study))), None)
+
+    def save_scores(self, run: str, study: str, scores: bytes) -> None:
+        self._save("scores", run, study, scores)
+
+    def sketch(self, run: str, study: str) -> str | None:
+        query = "SELECT sketch FROM sketches WHERE run = ? AND study = ?"
+        return next((found for (found,) in self._database.query(query, run, ascii(study))), None)
+
+    def save_sketch(self, run: str, study: str, sketch: str) -> None:
+        self._save("sketches", run, study, sketch)
+
+    def _save(self, table: str, run: str, study: str, value: str | bytes) -> None:
+        with self._database.transaction() as db:
+            statement = f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)"
+            db.execute(statement, (run, ascii(study), value))  # a file's name may be no UTF-8
 
     def _column(self, column: str, table: str) -> list[str]:
         query = f"SELECT {column} FROM {table} WHERE watch = ? ORDER BY rowid"
-        return [value for (value,) in self._database.query(query, self._watch)]
+        return [value for (value,) in self._database.query(query, self.watch)]
 
 
 @contextmanager
-def open_history(watch: str) -> Iterator[History]:
-    with open_database("watches", (_FORMAT_1,)) as database:
-        yield History(database, watch)
+def open_watches() -> Iterator[Database]:
+    with open_database(_NAME, (_FORMAT_1, _FORMAT_2)) as database:
+        yield database
 
 
-def since_last_alarm(looks: Sequence[Look]) -> list[Look]:
-    """The valid looks that the next is tested against.
+def setups(database: Database) -> dict[str, str | None]:
+    """By watch, the one that was looked at last first. Format 1 kept none."""
+    query = (
+        "SELECT watch, setup FROM looks LEFT JOIN watches USING (watch) "
+        "GROUP BY watch ORDER BY max(looks.rowid) DESC"
+    )
+    return dict(database.query(query))
 
-    The look that raised an alarm was picked for being extreme, so it would be a biased baseline.
-    """
-    start = max((i + 1 for i, look in enumerate(looks) if look.status == "alarm"), default=0)
-    return [look for look in looks[start:] if look.status != "invalid"]
+
+def scrub_watches() -> None:
+    """Takes the errors that format 1 quoted off the disk. Later formats hold no text of a run."""
+    if (home() / f"{_NAME}.sqlite").exists():
+        with open_watches() as database:
+            database.scrub()
+
+
+def _decoded(stored: Mapping[str, Any], earlier: Sequence[Snapshot]) -> Snapshot:
+    snapshot = Snapshot(**{**stored, "alarms": [Alarm(**each) for each in stored["alarms"]]})
+    if "unresolved" in stored:
+        return replace(snapshot, unresolved=[Standing(**each) for each in stored["unresolved"]])
+    events: list[EventKind] = ["served" for _ in snapshot.notices]
+    return replace(
+        snapshot,
+        alarms=[_with_command(each, snapshot.run, earlier) for each in snapshot.alarms],
+        events=events if snapshot.valid else ["outage", *events[1:]],
+        unresolved=_left_by_format_1(earlier[-1].pending if earlier else (), snapshot.alarms),
+    )
+
+
+def _with_command(alarm: Alarm, run: str, earlier: Sequence[Snapshot]) -> Alarm:
+    before = [s.run for s in takewhile(lambda s: s.run != alarm.began_run, earlier) if s.valid]
+    return replace(alarm, compare=compare_command(before[-1], run)) if before else alarm
+
+
+def _left_by_format_1(pending: Iterable[Standing], alarms: Sequence[Alarm]) -> list[Standing]:
+    """It took a new baseline unasked, so its alarms stand until a look finds them recovered."""
+    standing = {(each.study, each.measure): each for each in pending}
+    for alarm in alarms:
+        if alarm.measure == RELEASED_MEASURE:
+            alarm = replace(alarm, measure=MEASURE.name)
+        first = standing.get(key := (alarm.study, alarm.measure), Standing.after(alarm))
+        standing[key] = replace(first, now=alarm.after, level_run=alarm.began_run)
+    return list(standing.values())

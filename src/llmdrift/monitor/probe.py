@@ -4,11 +4,14 @@ After Chauvin, Le Merrer, Taïani and Tredan, "Log Probability Tracking of LLM A
 2512.03816. They test one prompt between two dates; this feeds the test over all looks instead.
 """
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Mapping
 from statistics import fmean
 
-from llmdrift.monitor.signals import Signal
-from llmdrift.scoring import StudyScores
+import numpy as np
+
+from llmdrift.scoring import Measure, StudyScores
+from llmdrift.stats.changepoint import Values
 from llmdrift.studies import Runner, Study
 from llmdrift.studies.runner import Generation
 
@@ -17,15 +20,20 @@ PROMPTS = ("x", "A", "7", "?", "Hi", "the", "def", "Why", "Once", "Bonjour", "1 
 SAMPLES = 4
 ROUNDING_NOISE = 5e-4
 """Log-probabilities that are this close on average count as equal."""
+MEASURE = Measure("shift in log-probabilities", "neither", "nats", None)
+RELEASED_MEASURE = "log-probabilities that moved"
+TOKENS, LOGPROBS = "tokens", "logprobs"
+_TOP = 20
 
-LogProbs = Mapping[str, float]
+LogProbs = Mapping[float, float]
+"""By the digest of a token."""
 
 
 def probe_study() -> Study:
     runner = Runner(
         name=NAME,
         dataset=NAME,
-        generation=Generation(temperature=1, max_tokens=1, top_logprobs=20),
+        generation=Generation(temperature=1, max_tokens=1, top_logprobs=_TOP),
     )
     rows = [
         {"id": f"{index}.{sample}", "prompt": prompt}
@@ -35,14 +43,19 @@ def probe_study() -> Study:
     return Study.from_rows(runner, rows)
 
 
-def samples_of(snapshot: StudyScores) -> list[list[LogProbs]]:
-    """For each prompt, the likeliest tokens in each of its samples."""
-    found: dict[str, list[LogProbs]] = {prompt: [] for prompt in PROMPTS}
-    for each in snapshot.scored:
-        exchange = each.attempt.exchanges[0]
-        if logprobs := (exchange.reply.extra or {}).get("top_logprobs"):
-            found[exchange.prompt].append(logprobs)
-    return list(found.values())
+def columns_of(scores: StudyScores) -> dict[str, Values]:
+    """For each reply, its likeliest tokens' digests and log-probabilities."""
+    tokens, logprobs = np.full((2, len(scores.scored), _TOP), np.nan)
+    for at, each in enumerate(scores.scored):
+        top = (each.attempt.exchanges[0].reply.extra or {}).get("top_logprobs") or {}
+        for rank, (token, logprob) in enumerate(list(top.items())[:_TOP]):
+            tokens[at, rank] = zlib.crc32(token.encode(errors="surrogatepass"))
+            logprobs[at, rank] = logprob
+    return {TOKENS: tokens, LOGPROBS: logprobs}
+
+
+def has_logprobs(scores: StudyScores) -> bool:
+    return bool(np.isfinite(columns_of(scores)[LOGPROBS]).any())
 
 
 def distance(first: LogProbs, second: LogProbs) -> float:
@@ -54,17 +67,15 @@ def distance(first: LogProbs, second: LogProbs) -> float:
     )
 
 
-def probe_signal(snapshots: Sequence[StudyScores]) -> Signal:
-    """Is a sample further from the very first one than this prompt's samples usually are?"""
-    looks = [samples_of(snapshot) for snapshot in snapshots]
-    by_prompt = []
-    for samples in zip(*looks, strict=True):
-        yardstick = samples[0][0] if samples[0] else None
-        later = [samples[0][1:], *samples[1:]]
-        distances = [[distance(yardstick, s) for s in look] if yardstick else [] for look in later]
-        # Pooled over all looks, so that the threshold favours none of them.
-        usual = max(ROUNDING_NOISE, fmean([d for look in distances for d in look] or [0]))
-        by_prompt.append([[d > usual for d in look] for look in distances])
-    return Signal.of(
-        NAME, "log-probabilities that moved", "neither", list(zip(*by_prompt, strict=True))
-    )
+def distances(tokens: Values, logprobs: Values) -> Values:
+    """By look, prompt and sample: how far it is from the prompt's very first sample."""
+    shape = len(tokens), len(PROMPTS), -1, _TOP
+    tokens, logprobs = tokens.reshape(shape), logprobs.reshape(shape)
+    found = np.full(tokens.shape[:3], np.nan)
+    firsts: dict[int, LogProbs] = {}
+    for at in np.ndindex(found.shape):
+        known = np.isfinite(logprobs[at])
+        sample = dict(zip(tokens[at][known].tolist(), logprobs[at][known].tolist(), strict=True))
+        if sample and (first := firsts.setdefault(at[1], sample)) is not sample:
+            found[at] = max(ROUNDING_NOISE, distance(first, sample))
+    return found

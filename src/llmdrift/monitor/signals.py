@@ -1,61 +1,90 @@
-"""Turns snapshots into yes/no series, which is what the change test takes."""
+"""What is tested in a study: each signal is one measure, as a series over the looks."""
 
-import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from llmdrift.scoring import Better, Scored, StudyScores
-from llmdrift.stats.changepoint import Counts
+from llmdrift.monitor import probe
+from llmdrift.monitor.score_table import ANSWER, LENGTH, SCORE, ScoreTable, column_of, stacked
+from llmdrift.monitor.snapshot import Direction
+from llmdrift.options.verdict import Share
+from llmdrift.scoring import Measure, StudyScores
+from llmdrift.stats import paired
+from llmdrift.stats.changepoint import Values
 
-Observations = Sequence[Sequence[Sequence[bool]]]
-"""By look, then item, then repeat. A failed request is simply absent."""
+SAME_ANSWERS = Measure("answers equal to the first", "neither")
+LONGER = Measure("replies longer than the first", "neither")
+
+Tables = Sequence[ScoreTable]
 
 
 @dataclass(frozen=True)
 class Signal:
     study: str
-    measure: str
-    better: Better
-    successes: Counts
-    trials: Counts
+    measure: Measure
+    values: Callable[[Tables], Values]
+    falling_regresses: bool = False
+    """For the answer rate: no answer is better than another, but any is better than none."""
+    given_margin: float | None = None
+    """`--margin`, where it applies."""
 
-    @classmethod
-    def of(cls, study: str, measure: str, better: Better, looks: Observations) -> "Signal":
-        successes = np.array([[sum(item) for item in look] for look in looks], dtype=np.int64)
-        trials = np.array([[len(item) for item in look] for look in looks], dtype=np.int64)
-        return cls(study, measure, better, successes, trials)
+    def margin(self, baseline: float) -> float:
+        measure, given = self.measure, self.given_margin
+        if isinstance(given, Share):
+            bounds = measure.bounds
+            return given * (bounds[1] - bounds[0] if bounds else abs(baseline))
+        if given is not None:
+            return given
+        return (measure.margin or 0) * (abs(baseline) if measure.relative else 1)
 
-
-def signals_of(snapshots: Sequence[StudyScores]) -> Iterator[Signal]:
-    """The score; and without references, also the answers and their length."""
-    first = snapshots[0]
-    name, rounding = first.study.name, random.Random(0)
-    looks = [
-        [[each for each in item if each.value is not None] for item in snapshot.by_item()]
-        for snapshot in snapshots
-    ]
-    # A graded score becomes a coin of that bias, which keeps the test exact.
-    scores = [
-        [[rounding.random() < (s.value or 0) for s in item] for item in look] for look in looks
-    ]
-    yield Signal.of(name, first.measure, first.better, scores)
-    if first.study.open_ended:
-        same = _against_first(looks, lambda first, later: later.answer == first.answer)
-        longer = _against_first(looks, lambda first, later: later.length > first.length)
-        yield Signal.of(name, "answers equal to the first", "neither", same)
-        yield Signal.of(name, "replies longer than the first", "neither", longer)
+    def direction(self, delta: float) -> Direction:
+        if self.falling_regresses and delta < 0:
+            return "regressed"
+        return paired.direction(delta, self.measure.better)
 
 
-def _against_first(
-    looks: Sequence[Sequence[Sequence[Scored]]], holds: Callable[[Scored, Scored], bool]
-) -> Observations:
+def signals_of(now: StudyScores, margin: float | None, usage: Collection[str]) -> Iterator[Signal]:
+    """The score, the checks and any `usage`; without references, the answers and lengths too."""
+    study = now.study
+    if study.name == probe.NAME:
+        yield Signal(study.name, probe.MEASURE, _distances)
+        return
+    main = now.main.fitted_to(each.value for each in now.scored if each.value is not None)
+
+    def signal(measure: Measure, values: Callable[[Tables], Values]) -> Signal:
+        applies = measure is main or margin_applies(margin, main, measure)
+        return Signal(study.name, measure, values, given_margin=margin if applies else None)
+
+    silence = study.open_ended and study.runner.better is None and main.better == "neither"
+    score = signal(main, partial(stacked, column=SCORE))
+    yield replace(score, falling_regresses=silence)
+    for name, column in now.columns.items():
+        if name != main.name and (name in usage or column.measure.gates):
+            measure = column.measure.fitted_to(column.values)
+            yield signal(measure, partial(stacked, column=column_of(name)))
+    if study.open_ended:
+        yield signal(SAME_ANSWERS, partial(_against_first, ANSWER, np.equal))
+        yield signal(LONGER, partial(_against_first, LENGTH, np.greater))
+
+
+def margin_applies(margin: float | None, main: Measure, other: Measure) -> bool:
+    """A share suits any measure. A number suits those on the scale of the study's score."""
+    same_scale = other.bounds and (other.unit, other.bounds) == (main.unit, main.bounds)
+    return isinstance(margin, Share) or bool(same_scale)
+
+
+def _distances(tables: Tables) -> Values:
+    return probe.distances(stacked(tables, probe.TOKENS), stacked(tables, probe.LOGPROBS))
+
+
+def _against_first(column: str, holds: np.ufunc, tables: Tables) -> Values:
     """An item's very first reply is the yardstick, so it is no observation itself."""
-    return [
-        [
-            [holds(first[0], each) for each in item if each is not first[0]] if first else []
-            for first, item in zip(looks[0], look, strict=True)
-        ]
-        for look in looks
-    ]
+    values = stacked(tables, column)
+    looks, items, repeats = values.shape
+    by_item = values.transpose(1, 0, 2).reshape(items, -1)
+    first = np.arange(items), np.isnan(by_item).argmin(axis=1)
+    found = np.where(np.isnan(by_item), np.nan, holds(by_item, by_item[first][:, None]))
+    found[first] = np.nan
+    return found.reshape(items, looks, repeats).transpose(1, 0, 2)

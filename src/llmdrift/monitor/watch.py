@@ -1,50 +1,42 @@
 """One model, watched on the same prompts from look to look."""
 
-import hashlib
-import json
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
-from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.comparison import Gate
+from llmdrift.errors import LlmdriftError, MeasurementError, UsageError
 from llmdrift.files import exclusively
 from llmdrift.models import open_model
-from llmdrift.monitor import probe
-from llmdrift.monitor.history import History, Look, open_history
-from llmdrift.monitor.judgement import judge_snapshot
+from llmdrift.monitor import events, probe
+from llmdrift.monitor.history import History, open_watches
+from llmdrift.monitor.identity import Setup, find_history, watch_keys
+from llmdrift.monitor.judgement import Judgement
+from llmdrift.monitor.limits import check_watchable, probe_limits
+from llmdrift.monitor.messages import is_due, message_of
+from llmdrift.monitor.snapshot import Event, Snapshot
+from llmdrift.monitor.timeline import Timeline
 from llmdrift.monitor.webhook import Webhook
 from llmdrift.options import StudyOptions, WatchOptions
 from llmdrift.runs import RunPlan, RunResult
 from llmdrift.runs.requests import effective_settings
-from llmdrift.store import open_store
-from llmdrift.studies import Study, load_studies
+from llmdrift.store import RunRecord, Store, open_store
+from llmdrift.studies import load_studies
+from llmdrift.terminal import excerpt
 
 
-@dataclass(frozen=True)
-class Timeline:
-    model: str
-    looks: Sequence[Look]
-    """Oldest first."""
-    undelivered: str | None = None
-    """Why the webhook failed. It is tried again at the next look."""
+class OutageError(MeasurementError):
+    """A look was cut short. The timeline has it as an event, and the webhook was told."""
 
-    @property
-    def latest(self) -> Look:
-        return self.looks[-1]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "model": self.model,
-            "look": len(self.looks),
-            "alarm": self.latest.status == "alarm",
-            **asdict(self.latest),
-            "history": [asdict(look) for look in self.looks],
-        }
+    def __init__(self, error: LlmdriftError, timeline: Timeline) -> None:
+        super().__init__(error)
+        self.exit_status = error.exit_status
+        self.timeline = timeline
 
 
 class Watch:
-    """Looks share a history if model, prompts, settings and label are the same."""
+    """Looks share a history if model, label and settings are the same, and some of the prompts."""
 
     def __init__(self, plan: RunPlan, options: WatchOptions) -> None:
         if not plan.model or plan.model.startswith("run:"):
@@ -54,79 +46,115 @@ class Watch:
         self._options = options
         url = options.webhook or os.environ.get("LLMDRIFT_WEBHOOK")
         self._webhook = Webhook(url) if url else None
-        model = open_model(plan.model, plan.model_options)
+        model, label = open_model(plan.model, plan.model_options), plan.run_options.label
         self._model = model.spec
         studies = load_studies(plan.studies, plan.study_options, plan.scoring)
+        for study in studies:
+            check_watchable(study, plan, options)
+        self._gates = {study.name: Gate.of(study, options.gate) for study in studies}
         if options.probe and ("logprobs" in model.accepts or not studies):
             studies.append(probe.probe_study())
-        self._key = _key_of(self._model, plan, studies)
+            self._gates[probe.NAME] = Gate(options.fail_on)
+        asked = [(study, effective_settings(study, plan.model_options)) for study in studies]
+        self._keys = watch_keys(self._model, label, asked)
+        self._setup = Setup.of(self._model, label, asked)
         # The studies are selected already.
-        whole = StudyOptions(full=True)
-        self.plan = replace(plan, studies=studies, study_options=whole, tags={"watch": self._key})
+        self.plan = replace(plan, studies=studies, study_options=StudyOptions(full=True))
 
     def look(self) -> Timeline:
-        busy = "Another command is taking this look. Wait for it, or look less often."
-        with exclusively(f"watch-{self._key}", busy), open_history(self._key) as history:
-            self._check_resumed()
-            snapshot, looks = self.plan.execute(), history.looks()
-            if any(look.run == snapshot.id for look in looks):
-                raise UsageError(f"Run {snapshot.id} is in the history already. Take a new look.")
-            notices = _probe_notices(snapshot) if self._options.probe else []
-            with open_store() as store:
-                look = judge_snapshot(store, snapshot, looks, self._options.alpha)
-            # A notice that every look would repeat is sent once.
-            said = set(looks[-1].notices if looks else ())
-            news = look.alarms or look.notices or set(notices) - said
-            look = replace(look, notices=[*look.notices, *notices])
-            history.add(look, to_send=bool(self._webhook and news))
-            return Timeline(self._model, [*looks, look], self._deliver(history))
+        """Raises `OutageError` if the model could not be asked."""
+        with self._opened() as (store, history, said), _locked(history):
+            earlier = self._before_the_resumed(store, history)
+            judgement = Judgement(store, history, earlier, self._options)
+            known = {run.id for run in store.runs()}
+            try:
+                run = replace(self.plan, tags={"watch": history.watch}).execute()
+                said += probe_limits(run) if self._options.probe else ()
+                snapshot = judgement.of_run(run, self._setup, said)
+            except LlmdriftError as error:
+                if isinstance(error, UsageError) and (not earlier or self.plan.run_options.resume):
+                    raise  # it is being set up, so someone reads this
+                record = self._run_begun(store, history, known)
+                said = [events.outage(error), *said]
+                snapshot = judgement.of_outage(record.id, record.created, said)
+                raise OutageError(error, self._record(history, earlier, snapshot)) from error
+            return replace(self._record(history, earlier, snapshot), error=_error_of(run))
 
     def timeline(self) -> Timeline:
         """The history so far. Nothing is asked."""
-        with open_history(self._key) as history:
-            looks = history.looks()
-        if not looks:
-            raise UsageError("No look has been taken with these options. Leave out --history.")
-        return Timeline(self._model, looks)
+        with self._opened() as (_, history, _):
+            return Timeline(self._model, _taken(history), gates=self._gates)
 
-    def _check_resumed(self) -> None:
+    def accept(self) -> Timeline:
+        """Takes the level that each unresolved measure has now for its baseline. Asks nothing."""
+        with self._opened() as (_, history, _), _locked(history):
+            *earlier, latest = _taken(history)
+            if not (latest.unresolved or "errors" in latest.events):
+                raise UsageError("Nothing is unresolved, so there is nothing to accept.")
+            history.add(latest := replace(latest, accepted=True), to_send=False)
+        return Timeline(self._model, [*earlier, latest], gates=self._gates)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Store, History, list[Event]]]:
+        with open_store() as store, open_watches() as database:
+            yield store, *find_history(database, store, self._keys, self._setup)
+
+    def _before_the_resumed(self, store: Store, history: History) -> list[Snapshot]:
+        """An invalid look that is finished now takes its own place."""
+        snapshots = history.snapshots()
+        if not (name := self.plan.run_options.resume):
+            return snapshots
+        record = store.find_run(name)
+        if record.options.get("watch") != history.watch:
+            raise UsageError(
+                f"Run {record.id} is no look of this watch. Repeat the options that it began "
+                "with, or leave out --resume."
+            )
+        if any(each.run == record.id and (each.valid or each.accepted) for each in snapshots):
+            raise UsageError(f"Run {record.id} is in the history already. Take a new look.")
+        return [each for each in snapshots if each.run != record.id]
+
+    def _run_begun(self, store: Store, history: History, known: set[str]) -> RunRecord:
+        """If the look ended before it had a run, it only gets an id."""
         if name := self.plan.run_options.resume:
-            with open_store() as store:
-                record = store.find_run(name)
-            if record.options.get("watch") != self._key:
-                raise UsageError(
-                    f"Run {record.id} is no look of this watch. Repeat the options that it began "
-                    "with, or leave out --resume."
-                )
+            return store.find_run(name)
+        own = (run for run in store.runs() if run.options.get("watch") == history.watch)
+        return next((run for run in own if run.id not in known), RunRecord(self._model))
 
-    def _deliver(self, history: History) -> str | None:
-        for look in history.unsent() if self._webhook else ():
-            assert self._webhook
-            summary = " ".join([f"{self._model}:", *map(str, look.alarms), *look.notices])
-            if failure := self._webhook.send(summary, {"model": self._model, **asdict(look)}):
+    def _record(self, history: History, earlier: Sequence[Snapshot], now: Snapshot) -> Timeline:
+        due = is_due(now, earlier[-1] if earlier else None, history.last_due())
+        history.save_setup(self._setup.dumps())
+        history.add(now, to_send=bool(self._webhook and due))
+        snapshots = history.snapshots()
+        return Timeline(self._model, snapshots, self._deliver(history, snapshots), self._gates)
+
+    def _deliver(self, history: History, snapshots: Sequence[Snapshot]) -> str | None:
+        if not self._webhook:
+            return None
+        unsent = history.unsent()
+        for snapshot in (each for each in snapshots if each.run in unsent):
+            if failure := self._webhook.send(*message_of(self._model, snapshot)):
                 return failure
-            history.mark_sent(look)
+            history.mark_sent(snapshot)
         return None
 
 
-def _key_of(model: str, plan: RunPlan, studies: Sequence[Study]) -> str:
-    digest = hashlib.sha256(json.dumps([model, plan.run_options.label]).encode())
-    for study in sorted(studies, key=lambda each: each.name):
-        asked = sorted(
-            json.dumps([item.id, [question.messages(item.row) for question in study.questions]])
-            for item in study.items
+@contextmanager
+def _locked(history: History) -> Iterator[None]:
+    busy = "Another command is taking this look. Wait for it, or look less often."
+    with exclusively(f"watch-{history.watch}", busy):
+        yield
+
+
+def _taken(history: History) -> list[Snapshot]:
+    if not (snapshots := history.snapshots()):
+        raise UsageError(
+            "No look has been taken with these options. Leave out --history and --accept."
         )
-        settings = effective_settings(study, plan.model_options)
-        digest.update(json.dumps([study.name, settings, asked], sort_keys=True).encode())
-    return digest.hexdigest()[:16]
+    return snapshots
 
 
-def _probe_notices(snapshot: RunResult) -> list[str]:
-    """Without log-probabilities the studies still count. With no study, nothing does."""
-    probes = [study for study in snapshot.studies if study.study.name == probe.NAME]
-    if not snapshot.measured or any(any(probe.samples_of(study)) for study in probes):
-        return []
-    lack = f"{snapshot.record.model} gave no log-probabilities"
-    if len(probes) == len(snapshot.studies):
-        raise MeasurementError(f"{lack}, so --probe cannot watch it. Watch it with --study alone.")
-    return [f"The probe is unavailable: {lack}."]
+def _error_of(run: RunResult) -> str | None:
+    """A sensitive study's errors may repeat its prompts."""
+    shown = (each for each in run.studies if each.errors and not each.study.runner.sensitive)
+    return None if run.measured else next((excerpt(s.errors[0][0], 200) for s in shown), None)

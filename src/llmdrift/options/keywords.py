@@ -118,3 +118,7 @@ class WatchKeywords(RunKeywords, total=False):
     alpha: float | None
     probe: bool | None
     webhook: str | None
+    margin: float | str | None
+    fail_on: FailOn | Sequence[FailOn] | None
+    must_pass: str | None
+    min_score: float | None

@@ -48,6 +48,10 @@ def delete(
         for run in filter(store.batch_jobs, records):
             note(f"Run {run} had batch jobs under way. Cancel them at the provider.")
         deleted = store.delete_runs(list(records))
+    if any("watch" in record.options for record in records.values()):
+        from llmdrift.monitor.history import scrub_watches
+
+        scrub_watches()
     if not deleted.scrubbed:
         note("Another command is reading the store. The text leaves the disk when that has ended.")
     if as_json:

@@ -10,10 +10,10 @@ import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
 from llmdrift.cli.outputs import GATE_TRIPPED, DryRun, Studies, show_estimate
-from llmdrift.comparison import TRIPS, FailOn
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.files import check_writable, write_text
-from llmdrift.monitor import Timeline, Watch
+from llmdrift.files import write_text
+from llmdrift.files.outputs import claim_output, write_output
+from llmdrift.monitor import OutageError, Timeline, Watch
 from llmdrift.options import (
     BudgetOptions,
     ModelOptions,
@@ -33,13 +33,13 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 @dataclass(frozen=True)
 class Routine(OptionGroup):
+    topic = "Watching"
+
     every: str | None = option(None, "Keep looking: 90s, 30m, 6h, 1d.", metavar="INTERVAL")
     looks: int | None = option(None, "With --every, stop after this many looks.", at_least=1)
     history: bool = option(False, "Show the history, and take no look.")
     html: Path | None = option(None, "Plot the timeline.", metavar="FILE")
-    fail_on: FailOn | None = option(
-        None, "Exit with status 1 on such an alarm.", choices=("regression", "change")
-    )
+    accept: bool = option(False, "Make what has alarmed the new baseline, and take no look.")
 
 
 @with_option_groups
@@ -59,26 +59,37 @@ def command(
 ) -> None:
     """Take a snapshot of MODEL, and test it against the earlier ones. Made for cron.
 
-    The chance of any false alarm, however long you watch, is at most --alpha. A new --label starts
-    a new history.
+    The chance of any false alarm, however long you watch, is at most --alpha. An alarm stands until
+    the model recovers, or you --accept it. A new --label starts a new history.
     """
-    if routine.html:
-        check_writable(routine.html)
-    if routine.every and (run_options.resume or routine.history):
-        raise UsageError("--every takes new looks. Leave out --resume and --history.")
+    claim_output("--html", routine.html)
+    if routine.every and (run_options.resume or routine.history or routine.accept):
+        raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
     plan = RunPlan(model, study or (), study_options, scoring, model_options, run_options, budget)
     watch = Watch(plan, watching)
     if dry_run:
         show_estimate(watch.plan.estimate(), as_json)
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
+    elif routine.accept or routine.history:
+        timeline = watch.accept() if routine.accept else watch.timeline()
+        _show(timeline, routine, as_json)
+        _exit_by(timeline)
     else:
-        _report(watch.timeline() if routine.history else _look(watch), routine, as_json)
+        _look(watch, routine, as_json)
 
 
-def _look(watch: Watch) -> Timeline:
-    with prints_to_stderr():
-        return watch.look()
+def _look(watch: Watch, routine: Routine, as_json: bool) -> None:
+    try:
+        with prints_to_stderr():
+            timeline = watch.look()
+    except OutageError as error:
+        _show(error.timeline, routine, as_json)
+        if error.timeline.undelivered:
+            note(error.timeline.undelivered)
+        raise
+    _show(timeline, routine, as_json)
+    _exit_by(timeline)
 
 
 def _seconds(interval: str) -> float:
@@ -92,7 +103,7 @@ def _keep_looking(watch: Watch, seconds: float, routine: Routine, as_json: bool)
     for number in count(1):
         due = time.monotonic() + seconds
         try:
-            _report(_look(watch), routine, as_json)
+            _look(watch, routine, as_json)
         except MeasurementError as error:  # an outage must not end the watch
             if number == routine.looks:
                 raise
@@ -102,7 +113,7 @@ def _keep_looking(watch: Watch, seconds: float, routine: Routine, as_json: bool)
         time.sleep(max(0, due - time.monotonic()))
 
 
-def _report(timeline: Timeline, routine: Routine, as_json: bool) -> None:
+def _show(timeline: Timeline, routine: Routine, as_json: bool) -> None:
     if as_json and routine.every:
         print(json.dumps(timeline.to_dict()), flush=True)
     elif as_json:
@@ -114,10 +125,14 @@ def _report(timeline: Timeline, routine: Routine, as_json: bool) -> None:
     if routine.html:
         from llmdrift.reports.timeline import render_timeline
 
-        write_text(routine.html, render_timeline(timeline))
+        write_output(routine.html, lambda to: write_text(to, render_timeline(timeline)))
+
+
+def _exit_by(timeline: Timeline) -> None:
     if timeline.undelivered:
         raise MeasurementError(f"{timeline.undelivered} It will be tried again at the next look.")
-    if timeline.latest.status == "invalid":
-        raise MeasurementError(timeline.latest.notices[0])
-    if routine.fail_on and any(a.verdict in TRIPS[routine.fail_on] for a in timeline.latest.alarms):
+    if not timeline.latest.valid:
+        said = [timeline.latest.notices[0], timeline.error]
+        raise MeasurementError("\n  ".join(filter(None, said)))
+    if timeline.failures:
         raise typer.Exit(GATE_TRIPPED)

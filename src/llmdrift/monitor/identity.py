@@ -1,0 +1,165 @@
+"""Which history a command carries on, and which of its items are the same as before."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+from llmdrift.errors import UsageError
+from llmdrift.monitor.history import History, setups
+from llmdrift.monitor.snapshot import Event, compare_command
+from llmdrift.options.credentials import revealed
+from llmdrift.records import Item
+from llmdrift.store import Database, RunRecord, Store
+from llmdrift.studies import Study
+from llmdrift.studies.choices import continuations_of
+from llmdrift.studies.few_shot import after_examples
+from llmdrift.studies.tooling import StudyTooling
+from llmdrift.tables.cells import counted
+
+Asked = tuple[Study, object]
+"""A study, with its generation settings."""
+
+
+def digest(value: object) -> int:
+    """48 bits, which a float holds exactly."""
+    text = json.dumps(value, sort_keys=True, default=str)
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
+
+
+def item_keys(study: Study) -> list[int]:
+    """By what is sent, so that an item keeps its history under a new id, but not a new prompt."""
+    tooling, seen, keys = StudyTooling(study), Counter[int](), []
+
+    def sent(item: Item) -> list[Any]:
+        row, spec = item.row, study.runner
+        turns = [after_examples(each.messages(row), spec, each, row) for each in study.questions]
+        return [turns, tooling.of(item), continuations_of(spec, row)]
+
+    for key in (digest(sent(item)) for item in study.items):
+        keys.append(digest([key, seen[key]]) if seen[key] else key)
+        seen[key] += 1
+    return keys
+
+
+def watch_keys(model: str, label: str | None, studies: Sequence[Asked]) -> list[str]:
+    """The name of a history that begins with this command, then any other that it may have."""
+    keys = [_key_of(model, label, studies)]
+    with suppress(UsageError):  # format 1 hashed a credential in `extra` as it was sent
+        sent = [(study, revealed(settings)) for study, settings in studies]
+        keys += [_key_of(model, label, sent)] if sent != studies else []
+    return keys
+
+
+def _key_of(model: str, label: str | None, studies: Sequence[Asked]) -> str:
+    key = hashlib.sha256(json.dumps([model, label]).encode())
+    for study, settings in sorted(studies, key=lambda each: each[0].name):
+        asked = sorted(
+            json.dumps([item.id, [question.messages(item.row) for question in study.questions]])
+            for item in study.items
+        )
+        key.update(json.dumps([study.name, settings, asked], sort_keys=True).encode())
+    return key.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a look asks, as digests."""
+
+    model: int
+    """With the label."""
+    settings: Mapping[str, int]
+    """By study."""
+    items: Mapping[str, Sequence[int]]
+
+    @classmethod
+    def of(cls, model: str, label: str | None, studies: Sequence[Asked]) -> Self:
+        settings = {study.name: digest(each) for study, each in studies}
+        items = {study.name: item_keys(study) for study, _ in studies}
+        return cls(digest([model, label]), settings, items)
+
+    @classmethod
+    def of_run(cls, store: Store, run: RunRecord) -> Self:
+        studies = [(store.study(part), part.settings) for part in store.parts(run.id)]
+        return cls.of(run.model, run.label, studies)
+
+    def dumps(self) -> str:
+        return json.dumps(vars(self))
+
+    def shared(self, other: "Setup") -> dict[str, int]:
+        """By study, how many of its items `other` has."""
+        theirs = {key for keys in other.items.values() for key in keys}
+        return {name: len(theirs.intersection(keys)) for name, keys in self.items.items()}
+
+
+def find_history(
+    database: Database, store: Store, keys: Sequence[str], setup: Setup
+) -> tuple[History, list[Event]]:
+    """The history that began with this command, or else the one that shares most of its items."""
+    known = setups(database)
+    key = next((each for each in keys if each in known), keys[0])
+    related = dict(_related(store, {key: known[key]} if key in known else known, setup))
+    alike = {
+        watch: sum(setup.shared(other).values())
+        for watch, other in related.items()
+        if other.settings == setup.settings and all(setup.shared(other).values())
+    }
+    if key in known or alike:
+        watch = key if key in known else max(alike, key=alike.__getitem__)
+        edits = _edits(related[watch], setup) if watch in related else ()
+        return History(database, watch), list(edits)
+    for watch, other in related.items():
+        if other.items.keys() & setup.items.keys() or any(setup.shared(other).values()):
+            return History(database, key), [_left_behind(History(database, watch), other, setup)]
+    return History(database, key), []
+
+
+def _related(
+    store: Store, known: Mapping[str, str | None], setup: Setup
+) -> Iterator[tuple[str, Setup]]:
+    """The watches of this model and label. Where format 1 kept no setup, a run has it."""
+    runs = store.runs() if None in known.values() else []
+    same_model = (run for run in reversed(runs) if digest([run.model, run.label]) == setup.model)
+    newest = {run.options.get("watch"): run for run in same_model}
+    for watch, stored in known.items():
+        if stored and (other := Setup(**json.loads(stored))).model == setup.model:
+            yield watch, other
+        elif not stored and watch in newest:
+            yield watch, Setup.of_run(store, newest[watch])
+
+
+def _edits(before: Setup, now: Setup) -> Iterator[Event]:
+    for name, keys in now.items.items():
+        earlier = before.items.get(name, ())
+        shared = len(set(keys).intersection(earlier))
+        added, removed = len(keys) - shared, len(earlier) - shared
+        counts = {"edited": min(added, removed), "added": added - removed}
+        counts["removed"] = removed - added
+        if said := [f"{counted(n, 'item')} {what}" for what, n in counts.items() if n > 0]:
+            yield Event(
+                "prompts",
+                f"The prompts of {name} changed: {', '.join(said)}. The history carries on with "
+                f"the {counted(shared, 'shared item')}"
+                + (", and the new ones are tested from the next look on." if added else "."),
+            )
+
+
+def _left_behind(history: History, before: Setup, now: Setup) -> Event:
+    snapshots = history.snapshots()
+    if before.settings.keys() != now.settings.keys():
+        difference = f"other studies ({', '.join(before.settings)})"
+    elif before.settings != now.settings:
+        difference = "another system prompt or other settings"
+    else:
+        difference = "other prompts"
+    last = next((each for each in reversed(snapshots) if each.valid), snapshots[-1])
+    standing = "".join(f" There, {each}" for each in snapshots[-1].pending)
+    return Event(
+        "history",
+        f"A new history begins. It is not tested against the "
+        f"{counted(len(snapshots), 'earlier look')} with {difference}. To test across the two: "
+        f"{compare_command(last.run, 'latest')}{'.' * bool(standing)}{standing}",
+    )

@@ -1,0 +1,78 @@
+"""What a watch cannot do. It refuses that up front, or says it at each look."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from llmdrift.comparison import Gate
+from llmdrift.comparison.measures import check_margin
+from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.models import Budget
+from llmdrift.monitor import probe
+from llmdrift.monitor.snapshot import Event
+from llmdrift.options import WatchOptions
+from llmdrift.options.watch import WATCHED_RULES
+from llmdrift.runs import RunPlan, RunResult
+from llmdrift.scoring import PairMetric, Scorer, StudyScores, make_metric
+from llmdrift.scoring.usage import USAGE_METRICS
+from llmdrift.studies import Study
+
+
+def check_watchable(study: Study, plan: RunPlan, options: WatchOptions) -> None:
+    """Raises before any model is asked."""
+    if named := study.runner.metric:
+        metric = make_metric(named.name, named.options, plan.scoring, study.folder)
+        if isinstance(metric, PairMetric):
+            raise UsageError(
+                f"{study.name} cannot be watched by {metric.measure}, which scores a pair of "
+                "models, while a look has one. Watch it without that metric, or with one that "
+                "scores a reply, such as rubric. After an alarm, use it in `llmdrift compare`."
+            )
+    measure = Scorer(study, plan.scoring).metric.describe()
+    check_margin(options.margin or 0, measure)
+    gate = Gate.of(study, options.gate)
+    replace(gate, fail_on=()).check(
+        study, replace(measure, better=study.runner.better or measure.better)
+    )
+    if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
+        raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")
+
+
+def limits_of(scores: StudyScores, gate: Gate) -> Iterator[Event]:
+    name, measure = scores.study.name, scores.main.fitted_to(scores.item_values)
+    if unused := [rule for rule in gate.fail_on if rule not in WATCHED_RULES]:
+        rules = " and ".join(unused)
+        yield Event("limit", f"The gate of {name} fails on {rules} only in `compare`, not here.")
+    for rule in (r for r in gate.fail_on if r in USAGE_METRICS and r not in scores.columns):
+        yield Event("limit", f"The gate cannot trip on {rule}, which is not known for {name}.")
+    if not {"regression", "change"} & {*gate.fail_on}:
+        return
+    checks = [each.measure for each in scores.columns.values() if each.measure.gates]
+    if "change" not in gate.fail_on and all(m.better == "neither" for m in (measure, *checks)):
+        yield Event(
+            "limit",
+            f"The gate cannot trip on worse answers in {name}, as {measure.name} has no better "
+            "direction. Add references or checks, or use --fail-on change.",
+        )
+
+
+def at_the_worst(scores: StudyScores) -> Iterator[Event]:
+    measure = scores.main.fitted_to(scores.item_values)
+    if measure.worst is not None and scores.score == measure.worst:
+        yield Event(
+            "limit",
+            f"Every reply to {scores.study.name} has the worst score, so no fall can be seen. "
+            "Check the references and the reader with `llmdrift show latest`.",
+        )
+
+
+def probe_limits(run: RunResult) -> Iterator[Event]:
+    """Without log-probabilities the studies still count. With no study, nothing does."""
+    probes = [study for study in run.studies if study.study.name == probe.NAME]
+    if not run.measured or any(map(probe.has_logprobs, probes)):
+        return
+    if len(probes) == len(run.studies):
+        raise MeasurementError(
+            f"{run.record.model} gave no log-probabilities, so --probe cannot watch it. "
+            "Watch it with --study alone."
+        )
+    yield Event("limit", "The probe is unavailable: the model gave no log-probabilities.")
