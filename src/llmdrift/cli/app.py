@@ -17,24 +17,35 @@ from llmdrift.errors import LlmdriftError, unknown
 from llmdrift.redaction import redact
 from llmdrift.terminal import note
 
-# Name: (module in `commands/`, one line of help).
-COMMANDS = {
-    "init": ("init", "Write a starter study, a baseline and a CI workflow."),
-    "compare": ("compare", "Say whether a model changed, by how much, and why."),
-    "run": ("run", "Ask one model, and store its replies."),
-    "watch": ("watch", "Take a snapshot of a hosted model, and alarm when it drifts."),
-    "list": ("list_content", "List the studies, models, readers and detectors."),
-    "runs": ("runs", "List stored runs."),
-    "show": ("show", "Show a stored run's scores and items."),
-    "import": ("import_logs", "Store another tool's logs, or an exported run, as a run."),
-    "export": ("export", "Write a stored run to a file."),
-    "detect": ("detect", "Say whether texts are machine-written, or score detectors on EvoBench."),
-    "evobench": ("evobench", "Inspect and extend EvoBench, and run its two strategies."),
-    "reproduce": ("reproduce", "Recompute the studies' published figures."),
-    "report": ("report", "Build the leaderboard."),
-    "hub": ("hub", "Export and publish datasets, metrics and runs."),
-    "doctor": ("doctor", "Say what this machine can run."),
+# Topic: {name: (module in `commands/`, one line of help)}.
+TOPICS = {
+    "Compare and monitor": {
+        "init": ("init", "Write a starter study, a baseline and a CI workflow."),
+        "compare": ("compare", "Say whether a model changed, by how much, and why."),
+        "run": ("run", "Ask one model, and store its replies."),
+        "watch": ("watch", "Take a snapshot of a hosted model, and alarm when it drifts."),
+    },
+    "Stored runs": {
+        "runs": ("runs", "List stored runs."),
+        "show": ("show", "Show a stored run's scores and items."),
+        "import": ("import_logs", "Store another tool's logs, or an exported run, as a run."),
+        "export": ("export", "Write a stored run to a file."),
+    },
+    "Studies and publishing": {
+        "list": ("list_content", "List the studies, models, readers and detectors."),
+        "reproduce": ("reproduce", "Recompute the studies' published figures."),
+        "report": ("report", "Build the leaderboard."),
+        "hub": ("hub", "Export and publish datasets, metrics and runs."),
+    },
+    "Text detectors": {
+        "detect": ("detect", "Say whether texts are machine-written, or score detectors."),
+        "evobench": ("evobench", "Inspect and extend EvoBench, and run its two strategies."),
+    },
+    "This machine": {
+        "doctor": ("doctor", "Say what this machine can run."),
+    },
 }
+COMMANDS = {name: entry for commands in TOPICS.values() for name, entry in commands.items()}
 INTERRUPTED, PIPE_CLOSED = 130, 141
 _SHARE_THEIR_OWN_WORK = (["detect"], ["evobench", "prune"], ["evobench", "train"])
 
@@ -51,8 +62,10 @@ class LazyCommands(TyperGroup):
         return list(COMMANDS)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for topic, commands in TOPICS.items():
+            with formatter.section(topic):
+                formatter.write_dl([(n.ljust(width), text) for n, (_, text) in commands.items()])
 
     def invoke(self, ctx: Any) -> Any:
         from llmdrift.files.outputs import guarding_outputs
@@ -73,6 +86,8 @@ class LazyCommands(TyperGroup):
         command = import_module(f"llmdrift.cli.commands.{COMMANDS[cmd_name][0]}").command
         holder = typer.Typer(**_STYLE)
         if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.cls = GroupedHelp
             holder.add_typer(command, name=cmd_name)
         else:
             holder.command(cmd_name, cls=GroupedHelp)(command)
@@ -95,6 +110,8 @@ def _root(
     ] = False,
 ) -> None:
     """Tells you whether a language model changed, by how much, and why.
+
+    New here? Run `llmdrift init`. `llmdrift COMMAND --help` lists a command's flags.
 
     Exit status: 0 done, 1 a gate tripped, 2 bad usage or input, 3 could not measure.
     """

@@ -10,12 +10,18 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import typer
 
+from llmdrift.cli.help import OUTPUT
 from llmdrift.errors import UsageError
 from llmdrift.options import OptionGroup, flag_of
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+AsJson = Annotated[
+    bool, typer.Option("--json", help="Print one JSON object.", rich_help_panel=OUTPUT)
+]
 ShowSensitive = Annotated[
-    bool, typer.Option("--show-sensitive", help="Show sensitive prompts and replies.")
+    bool,
+    typer.Option(
+        "--show-sensitive", help="Show sensitive prompts and replies.", rich_help_panel=OUTPUT
+    ),
 ]
 
 
@@ -73,7 +79,7 @@ def _flags(group: type[OptionGroup], mark: Prefixed) -> Iterator[inspect.Paramet
             help=rules["help"],
             metavar=rules.get("metavar") or "|".join(rules.get("choices", ())) or None,
             hidden=bool(mark.prefix),
-            rich_help_panel=group.topic,
+            rich_help_panel=rules.get("topic", group.topic),
         )
         repeats = declared.default == () or (mark.each_of and kind is not bool)
         yield inspect.Parameter(

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def option(default: T, help: str, **rules: Any) -> T:
-    """Rules: `metavar`, `choices`, `parse` for text, and `at_least`, `above` and `below`."""
+    """Rules: `metavar`, `topic`, `choices`, `parse` for text, `at_least`, `above` and `below`."""
     return field(default=default, metadata={"help": help, **rules})
 
 
@@ -24,7 +24,7 @@ class OptionGroup:
     """Checks its fields against their rules."""
 
     topic: ClassVar[str] = "Options"
-    """Its heading in `--help`."""
+    """Its heading in `--help`, for each option that names no other."""
 
     def __post_init__(self) -> None:
         for declared in fields(self):

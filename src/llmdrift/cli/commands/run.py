@@ -35,7 +35,8 @@ def command(
 ) -> None:
     """Ask MODEL a study's prompts, store each reply as it arrives, and score them.
 
-    MODEL is openai:NAME[@URL], hf:REPO, recorded:NAME, file:PATH, run:ID or py:module:function.
+    MODEL is openai:NAME[@URL], anthropic:NAME, responses:NAME, gemini:NAME, hf:REPO,
+    recorded:NAME, file:PATH, run:ID or py:module:function.
     With --resume, MODEL and --study may be left out.
     """
     check_items_file(items, [model, *(study or ())])

@@ -1,0 +1,178 @@
+"""Writes the two reference pages from the code: `make reference`."""
+
+import ast
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import llmdrift
+from llmdrift.cli.app import TOPICS, app
+from llmdrift.cli.help import topics
+from llmdrift.options import keywords
+
+MADE = "<!-- Made from the code by `make reference`. Do not edit. -->"
+KEYWORDS = {
+    "run": keywords.RunKeywords,
+    "compare": keywords.CompareKeywords,
+    "watch": keywords.WatchKeywords,
+}
+
+
+def pages() -> dict[str, str]:
+    made = {"cli-reference.md": _commands(), "api-reference.md": _api()}
+    return {name: "\n\n".join(filter(None, parts)) + "\n" for name, parts in made.items()}
+
+
+def contexts(parent: Any = None) -> Iterator[Any]:
+    """Typer's context for each command and subcommand."""
+    if parent is None:
+        root = typer.main.get_command(app)
+        parent = root.context_class(root, info_name="llmdrift")
+    group = parent.command
+    for name in group.list_commands(parent) if hasattr(group, "list_commands") else ():
+        command = group.get_command(parent, name)
+        context = command.context_class(command, info_name=name, parent=parent)
+        yield context
+        yield from contexts(context)
+
+
+def _commands() -> Iterator[str]:
+    yield f"# Command reference\n\n{MADE}"
+    yield (
+        "`llmdrift COMMAND --help` prints the same. See also the [exit statuses](ci-gate.md#rules) "
+        "and the [ways to name a model](python-api.md#models)."
+    )
+    yield _table(
+        ["Topic", "Command", "Does"],
+        [
+            [topic, f"[`{name}`](#llmdrift-{name})", summary]
+            for topic, commands in TOPICS.items()
+            for name, (_, summary) in commands.items()
+        ],
+    )
+    first_shown: dict[str, str] = {}
+    for context in contexts():
+        command, path = context.command, context.command_path
+        yield f"{'#' * len(path.split())} {path}"
+        yield f"```text\n{path} {' '.join(command.collect_usage_pieces(context))}\n```"
+        yield from map(_paragraph, inspect.cleandoc(command.help or "").split("\n\n"))
+        shared = []
+        for topic, records in topics(command, context).items():
+            rows = [[f"`{flag}`", _prose(text)] for flag, text in records if "--help" not in flag]
+            table = _table([topic, "Meaning"], rows)
+            if len(rows) > 2 and (home := first_shown.setdefault(table, path)) != path:
+                shared.append(f"[{topic}](#{home.replace(' ', '-')})")
+            elif rows:
+                yield table
+        if shared:
+            yield f"It also takes the flags listed under {', '.join(shared)}."
+
+
+def _paragraph(text: str) -> str:
+    if text.startswith("\b"):  # Typer's mark for lines that must not be rewrapped
+        return f"```text\n{textwrap.dedent(text[1:]).strip()}\n```"
+    return _prose(text)
+
+
+def _prose(text: str) -> str:
+    """Sets flags and model names as code, where the help has them bare."""
+    code = r"(`[^`]*`)|((?<![\w-])--[a-z][\w-]*|\b[a-z]+\[?:[A-Za-z][\w:@\[\]-]*)"
+    return re.sub(code, lambda found: found[1] or f"`{found[2]}`", " ".join(text.split()))
+
+
+def _api() -> Iterator[str]:
+    yield f"# API reference\n\n{MADE}"
+    yield "All that `import llmdrift` offers. [Python API](python-api.md) shows it in use."
+    public = {name: getattr(llmdrift, name) for name in llmdrift.__all__}
+    yield "## Functions"
+    for name, each in public.items():
+        if not inspect.isclass(each):
+            node = _definition(each)
+            yield f"### {name}()\n\n```text\n{_signature(node, wrapped=True)}\n```"
+            yield _docstring(node)
+            if name in KEYWORDS:
+                yield f"Its `options` are the [keywords](#keywords) marked `{name}`."
+    yield "## Classes"
+    for name, each in public.items():
+        if inspect.isclass(each):
+            yield f"### {name}"
+            yield _docstring(_definition(each))
+            if rows := list(_members(each)):
+                yield _table(["Member", "Type", "Notes"], rows)
+    yield "## Keywords"
+    yield (
+        "Each is a [flag](cli-reference.md), as `max_tokens` is `--max-tokens`. For one side of "
+        "`compare`, prefix a model's keyword, `template` or a price by `baseline_` or `candidate_`."
+    )
+    taken_by: dict[str, list[str]] = {}
+    for function, declared in KEYWORDS.items():
+        for keyword in declared.__annotations__:
+            if not keyword.startswith(("baseline_", "candidate_")):
+                taken_by.setdefault(keyword, []).append(f"`{function}`")
+    by_use: dict[tuple[str, ...], list[str]] = {}
+    for keyword, functions in taken_by.items():
+        by_use.setdefault(tuple(functions), []).append(f"`{keyword}`")
+    rows = [[", ".join(functions), ", ".join(sorted(names))] for functions, names in by_use.items()]
+    yield _table(["Functions", "Keywords"], rows)
+
+
+def _definition(thing: Any) -> Any:
+    return ast.parse(inspect.getsource(thing)).body[0]
+
+
+def _docstring(node: Any) -> str:
+    text, prompt, example = (ast.get_docstring(node) or "").partition(">>> ")
+    return text.strip() + (f"\n\n```pycon\n{prompt}{example}\n```" if prompt else "")
+
+
+def _signature(node: ast.FunctionDef, wrapped: bool = False) -> str:
+    arguments = re.sub(r"^self(, )?", "", ast.unparse(node.args)).replace("=", " = ")
+    if not wrapped:
+        return f"{node.name}({arguments})"
+    lines = re.split(r", (?![^\[(]*[\])])", arguments)
+    return f"{node.name}(\n" + "".join(f"    {line},\n" for line in lines) + f") -> {_type(node)}"
+
+
+def _type(node: ast.FunctionDef | ast.AnnAssign) -> str:
+    written = node.returns if isinstance(node, ast.FunctionDef) else node.annotation
+    if isinstance(written, ast.Constant):
+        return str(written.value)
+    return ast.unparse(written) if written else ""
+
+
+def _members(kind: type) -> Iterator[list[str]]:
+    """Fields, properties and methods, with those inherited from the package's own classes."""
+    seen = set()
+    for owner in (each for each in kind.__mro__ if each.__module__.startswith("llmdrift")):
+        body = _definition(owner).body
+        for node, after in zip_longest(body, body[1:]):
+            if isinstance(node, ast.AnnAssign):
+                name = shown = ast.unparse(node.target)
+                notes = ast.literal_eval(after.value) if isinstance(after, ast.Expr) else ""
+            elif isinstance(node, ast.FunctionDef):
+                is_property = any("property" in ast.unparse(each) for each in node.decorator_list)
+                name, shown = node.name, node.name if is_property else _signature(node)
+                notes = ast.get_docstring(node) or ""
+            else:
+                continue
+            if not name.startswith("_") and name not in seen:
+                seen.add(name)
+                yield [f"`{shown}`", f"`{_type(node)}`", _prose(notes.split("\n\n")[0])]
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [
+        "| " + " | ".join(c.replace("|", "\\|") for c in row) + " |" for row in [header, *rows]
+    ]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+if __name__ == "__main__":
+    for name, text in pages().items():
+        (Path(__file__).parent / name).write_text(text, encoding="utf-8")
