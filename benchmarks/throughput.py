@@ -1,4 +1,4 @@
-"""Requests to a server that takes 200 ms: llmdrift, lm-evaluation-harness and Inspect.
+"""Requests to a server that takes 200 ms: llmdrift, lm-eval, Inspect and promptfoo.
 
 Each tool gets the same prompts, scores the replies by exact match, and keeps every reply on disk.
 
@@ -14,12 +14,18 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks._peers import peer
+from benchmarks import _peers
 from benchmarks._process import LLMDRIFT, Command, Timing, report_targets, time_process
 from benchmarks._slow_server import slow_server
 
 LATENCY = 0.2
 CONCURRENCY = 64
+ENVIRONMENT = {
+    "OPENAI_API_KEY": "none",
+    "PROMPTFOO_CONFIG_DIR": "promptfoo",
+    "PROMPTFOO_FAILED_TEST_EXIT_CODE": "0",  # the server is wrong on half of the items
+    **{f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")},
+}
 
 LM_EVAL_TASK = """\
 task: parity
@@ -55,7 +61,7 @@ def lm_eval(folder: Path, url: str) -> Command:
         f"--model_args model=slow,base_url={url}/chat/completions,num_concurrent={CONCURRENCY} "
         "--log_samples --output_path results"
     )
-    return [peer("lm-eval", "api") / "lm_eval", *options.split()]
+    return [_peers.peer("lm-eval", "api") / "lm_eval", *options.split()]
 
 
 def inspect(folder: Path, url: str) -> Command:
@@ -64,13 +70,30 @@ def inspect(folder: Path, url: str) -> Command:
         f"eval parity.py --model openai-api/slow/slow --model-base-url {url} --display none "
         f"--max-connections {CONCURRENCY} --env SLOW_API_KEY=none"
     )
-    return [peer("inspect-ai", also=("openai",)) / "inspect", *options.split()]
+    return [_peers.peer("inspect-ai", also=("openai",)) / "inspect", *options.split()]
+
+
+def promptfoo(folder: Path, url: str) -> Command:
+    rows = map(json.loads, (folder / "items.jsonl").read_text().splitlines())
+    config = {
+        "providers": [{"id": "openai:chat:slow", "config": {"apiBaseUrl": url}}],
+        "prompts": ["{{question}}"],
+        "defaultTest": {"assert": [{"type": "equals", "value": "{{reference}}"}]},
+        "tests": [{"vars": {"question": r["prompt"], "reference": r["reference"]}} for r in rows],
+    }
+    (folder / "parity.json").write_text(json.dumps(config))
+    options = (
+        "eval --config parity.json --no-cache --no-table --no-progress-bar "
+        f"--max-concurrency {CONCURRENCY}"
+    )
+    return [_peers.promptfoo(), *options.split()]
 
 
 TOOLS: dict[str, Callable[[Path, str], Command]] = {
     "llmdrift": llmdrift,
     "lm-eval": lm_eval,
     "inspect": inspect,
+    "promptfoo": promptfoo,
 }
 
 
@@ -82,10 +105,16 @@ def measure(tool: str, requests: int) -> Timing:
             for n in range(requests)
         )
         (folder / "items.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-        timing = time_process(TOOLS[tool](folder, server.url), folder, {"OPENAI_API_KEY": "none"})
+        timing = time_process(TOOLS[tool](folder, server.url), folder, ENVIRONMENT)
     if server.served != requests or server.most_in_flight > CONCURRENCY:
         sys.exit(f"{tool} made {server.served} requests, up to {server.most_in_flight} at a time.")
     return timing
+
+
+def install(tool: str) -> None:
+    with TemporaryDirectory() as name:
+        (Path(name) / "items.jsonl").touch()
+        TOOLS[tool](Path(name), "")
 
 
 def main() -> None:
@@ -95,6 +124,10 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=[*TOOLS][1:], default=[*TOOLS][1:])
     arguments = parser.parse_args()
     tools = ["llmdrift", *arguments.peers]
+    for tool in tools:
+        install(tool)
+    if "promptfoo" in tools:  # it has telemetry; all tools then run under the same conditions
+        _peers.leave_the_network()
     for tool in tools:  # compiles its imports and warms the file cache
         measure(tool, 2)
     rounds = [
@@ -107,7 +140,7 @@ def main() -> None:
     for tool in tools:
         cpu = median(each[tool].cpu_seconds for each in rounds)
         print(
-            f"{tool:9}{seconds[tool]:6.2f} s {seconds[tool] / ideal:5.2f} x ideal "
+            f"{tool:10}{seconds[tool]:6.2f} s {seconds[tool] / ideal:5.2f} x ideal "
             f"{seconds[tool] / seconds['llmdrift']:5.2f} x llmdrift  CPU {cpu:5.1f} s  "
             f"rounds: {', '.join(f'{each[tool].seconds:.2f}' for each in rounds)}"
         )
