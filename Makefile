@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint reference
 
 setup: .venv/.installed
 
@@ -12,9 +12,8 @@ setup: .venv/.installed
 	touch $@
 
 demo: setup
-	$(BIN)/llmdrift compare hf:HuggingFaceTB/SmolLM-135M-Instruct hf:HuggingFaceTB/SmolLM2-135M-Instruct \
-		--study primes-fresh --limit 60 --max-tokens 24 --temperature 0 \
-		--template 'Is {number} a prime number? Answer yes or no.'
+	$(BIN)/llmdrift compare hf:HuggingFaceTB/SmolLM2-360M-Instruct hf:HuggingFaceTB/SmolLM2-135M-Instruct \
+		--study examples/quiz.yaml
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -24,3 +23,6 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: setup
+	$(BIN)/python docs/make_reference.py
