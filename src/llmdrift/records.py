@@ -33,6 +33,8 @@ def text_of(content: Content) -> str:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """One call of a tool in a reply."""
+
     id: str
     name: str
     arguments: str

@@ -46,6 +46,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason why a score moved, such as refusals."""
+
     kind: CauseKind
     summary: str
     delta: float | None = None

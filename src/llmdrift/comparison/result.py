@@ -30,6 +30,8 @@ Rules = FailOn | Sequence[FailOn] | None
 
 @dataclass(frozen=True, repr=False)
 class StudyComparison(Displayed):
+    """Two models on one study: the verdict, and all that it rests on."""
+
     baseline_scores: StudyScores
     candidate_scores: StudyScores
     pairs: Sequence[Pair] = field(repr=False)
@@ -268,6 +270,8 @@ def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Comparison(Displayed):
+    """What `compare` returns for one candidate. It prints as in the terminal."""
+
     baseline: str
     candidate: str
     studies: Sequence[StudyComparison]

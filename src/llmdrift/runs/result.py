@@ -15,6 +15,8 @@ from llmdrift.studies import Study
 
 @dataclass(frozen=True)
 class RunResult(Displayed):
+    """What `run` returns. It can stand for a model in `compare`."""
+
     record: RunRecord
     studies: Sequence[StudyScores]
     spent: Mapping[str, Any] | None = None

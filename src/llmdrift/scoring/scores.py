@@ -47,6 +47,8 @@ def mean_of(values: Sequence[float | None]) -> float | None:
 
 @dataclass(frozen=True)
 class StudyScores:
+    """One model's scores on one study."""
+
     study: Study
     metric: Metric
     scoring: Scoring
