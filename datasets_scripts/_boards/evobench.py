@@ -48,7 +48,7 @@ def charts() -> Iterator[Chart]:
             for name, rows in detectors.items()
         ]
         ticks = version_ticks(names)
-        yield Chart(family, "AUROC", "published", settings, series, ticks, of_versions=True)
+        yield Chart(family, "AUROC", "published", settings, series, ticks, "", of_versions=True)
 
 
 def _point(row: Mapping[str, Any], position: float) -> Point:

@@ -1,5 +1,6 @@
 """The leaderboard in a real browser, as `llmdrift report --serve` serves it."""
 
+import re
 import subprocess
 
 import pytest
@@ -14,27 +15,12 @@ from reports.samples import (
     store_run,
     without_data,
 )
+from reports.sites import store_detection
 
-from llmdrift.detectors.history import store_result
 from support.browser import overflows_sideways, watched_page
 from support.cli import COMMAND
 
 OLD, NEW, ODD = "openai:m-2024-05-13", "openai:m-2024-11-20", f"openai:{MARKUP}"
-
-
-def store_detection(scorer, limit, figures):
-    """`figures` gives each detector's AUROC on a base and a later version, and its EMG."""
-    versions, emg = [], []
-    for detector, (base, later, change) in figures.items():
-        head = {"detector": detector, "family": "qwen", "n": limit}
-        for role, auroc in (("base", base), ("later", later)):
-            found = {"auroc": auroc, "ci": [auroc - 0.05, auroc + 0.05]}
-            versions.append({**head, "version": role, "role": role, "domains": ["xsum"], **found})
-        emg.append({**head, "emg": change, "ci": [change - 1, change + 1], "auroc_ci": [0.4, 0.95]})
-    selection = {"limit": limit, "drop_identical": False}
-    settings = {name: {"scorer": scorer} for name in figures}
-    result = {"selection": selection, "settings": settings, "versions": versions, "emg": emg}
-    store_result({"format": 1, "created": "2025-01-01T00:00:00+00:00", **result})
 
 
 def fill_the_store():
@@ -45,6 +31,8 @@ def fill_the_store():
     store_run("file:log.csv", quiz(), "Yes", None)
     store_run("openai:parrot", paraphrases(), "Yes")
     store_detection("hf:small", 50, {"likelihood": (0.9, 0.8, -10.0), "entropy": (0.5, 0.5, 0.0)})
+    own = {"py:mine:a": (0.8, 0.7, -9.0), "py:mine:b": (0.2, 0.4, 20.0), "rank": (0.9, 0.8, -8.0)}
+    store_detection("hf:medium", 50, own)
     store_detection("hf:small", 10, {"rank": (0.7, 0.7, 0.0)})
     store_detection("hf:large", 50, {"likelihood": (0.94, 0.92, -2.0)})
 
@@ -140,15 +128,68 @@ def test_detectors_are_ranked_apart_for_each_scorer_and_choice_of_texts(page):
     expect(large.locator("td")).to_contain_text(["0.930"])
     expect(small.locator("th[data-topic]")).to_contain_text(["first 50 pairs", "first 10 pairs"])
     small.get_by_role("button", name="Sort by EMG").first.click()
-    assert names(small) == ["entropy", "likelihood", "rank"]
+    assert names(small) == ["likelihood", "entropy", "rank"]
     small.get_by_role("button", name="Sort by AUROC").first.click()
     assert names(small) == ["likelihood", "entropy", "rank"]
     expect(small.locator("td").first).to_contain_text("EMG -10.00 (-11.0 to -9.0)")
-    chart = page.locator(".chart:visible").first
+    chart = page.locator(".chart:visible", has_text="hf:small").first
     chart.get_by_text("Figures").click()
     expect(
-        chart.get_by_role("listitem").filter(has_text="likelihood on later: 0.8 ")
+        chart.get_by_role("listitem").filter(has_text=re.compile(r"likelihood on .*: 0\.8 "))
     ).to_be_visible()
+
+
+def test_own_detectors_differ_in_colour_and_one_below_chance_is_flagged_and_last(page):
+    page.get_by_role("tab", name="Detectors").click()
+    board = page.locator(".board", has_text="scorer hf:medium")
+    board.get_by_role("button", name="Sort by EMG").click()
+    assert names(board) == ["rank", "py:mine:a", "py:mine:b"]
+    expect(board.locator(".flag")).to_have_text("⚠ worse than chance")
+    lines = page.locator(".chart", has_text="hf:medium").locator("polyline")
+    assert len(set(lines.evaluate_all("all => all.map(l => getComputedStyle(l).stroke)"))) == 3
+
+
+@pytest.mark.parametrize("way", ["reload", "back", "link", "sent"])
+def test_the_view_its_filters_and_its_sorting_are_kept(page, way):
+    page.get_by_role("tab", name="Consistency").click()
+    page.get_by_role("searchbox").fill("m-2024")
+    page.locator("[name=source]:visible").select_option("measured")
+    board = page.locator(".board:visible")
+    board.get_by_role("button", name="Sort by τ on").click()
+    if way == "reload":
+        page.reload()
+    elif way == "sent":
+        address = page.url
+        page.goto("about:blank")
+        page.goto(address)
+    else:
+        board.locator("a.pill:visible").first.click()
+        expect(page.locator("h1")).to_contain_text(NEW)
+        page.go_back() if way == "back" else page.get_by_role("link", name="Leaderboard").click()
+    expect(page.get_by_role("tabpanel")).to_have_id("view-consistency")
+    expect(page.get_by_role("searchbox")).to_have_value("m-2024")
+    expect(page.locator("[name=source]:visible")).to_have_value("measured")
+    assert names(board) == [NEW, OLD]
+
+
+def test_back_returns_through_the_tabs_and_a_stale_address_does_no_harm(page, url):
+    page.get_by_role("tab", name="Detectors").click()
+    page.get_by_role("searchbox").fill("nobody")
+    page.go_back()
+    expect(page.get_by_role("tabpanel")).to_have_id("view-drift")
+    page.get_by_role("tab", name="Detectors").click()
+    expect(page.get_by_role("searchbox")).to_have_value("nobody")
+    page.get_by_role("button", name="Clear the filters").click()
+    expect(page.locator(".board:visible").first).to_contain_text("likelihood")
+    page.goto(f"{url}#drift?topic=gone&sort=0.99.up&sort=x&source=%")
+    expect(page.locator(".board:visible").first).to_contain_text("Your runs")
+
+
+def test_the_theme_follows_to_a_comparison_and_back(page):
+    page.get_by_role("button", name="Dark theme").click()
+    for step in (page.reload, page.locator(".highlights a").first.click, page.go_back):
+        step()
+        expect(page.locator("body")).to_have_css("background-color", "rgb(13, 16, 24)")
 
 
 def test_on_a_phone_by_keyboard_and_in_the_dark(page):

@@ -1,6 +1,7 @@
 """What `llmdrift report` writes, and what it leaves alone or out."""
 
 import json
+import re
 import socket
 import subprocess
 from functools import partial
@@ -8,43 +9,26 @@ from functools import partial
 import pytest
 import yaml
 from reports.samples import FAILED, GREEDY, quiz, right_on, store_run, study_of, without_data
+from reports.sites import Shown, files_of, index_of, store_detection, text_of
 
 from llmdrift.errors import UsageError
 from llmdrift.options import StudyOptions
 from llmdrift.records import Reply
-from llmdrift.reports.leaderboard import build_site, gathering
-from llmdrift.reports.leaderboard.comparisons import compare_versions
+from llmdrift.reports.leaderboard import build_site, collect
 from llmdrift.reports.leaderboard.folder import MANIFEST, SiteFolder
-from llmdrift.reports.leaderboard.names import distinct_names, family_of, release_date
-from llmdrift.studies import built_in_runners
+from llmdrift.studies import built_in_runners, load_studies
 from support.chat_server import ChatServer
 from support.cli import COMMAND
 
 
-def files_of(site):
-    return {
-        path.relative_to(site).as_posix(): path.read_text("utf-8")
-        for path in site.rglob("*")
-        if path.is_file()
-    }
-
-
-def text_of(site):
-    return "\n".join(files_of(site).values())
-
-
 def replay_only(monkeypatch, *names):
     runners = {name: built_in_runners()[name] for name in names}
-    monkeypatch.setattr(gathering, "built_in_runners", lambda: runners)
+    monkeypatch.setattr(collect, "built_in_runners", lambda: runners)
 
 
 @pytest.fixture
 def stored_only(monkeypatch):
     replay_only(monkeypatch)
-
-
-def measurements():
-    return gathering.Gatherer("auto").measurements()
 
 
 def test_with_no_runs_and_no_data_it_says_so_and_builds_a_space(tmp_path):
@@ -63,8 +47,8 @@ def test_with_no_runs_and_no_data_it_says_so_and_builds_a_space(tmp_path):
 @pytest.mark.upstream
 def test_recorded_models_are_measured_and_only_free_text_is_quoted(tmp_path, monkeypatch):
     replay_only(monkeypatch, "primes-only", "opinion", "sensitive", "leetcode-easy")
-    first_hundred = partial(gathering.load_studies, options=StudyOptions(limit=100))
-    monkeypatch.setattr(gathering, "load_studies", first_hundred)
+    first_hundred = partial(collect.load_studies, options=StudyOptions(limit=100))
+    monkeypatch.setattr(collect, "load_studies", first_hundred)
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-engine.sock")
     site = build_site(tmp_path / "site", sandbox="docker")
     index, everything = files_of(site)["index.html"], text_of(site)
@@ -155,56 +139,92 @@ def test_figures_from_different_settings_are_never_comparable(stored_only, diffe
     store_run("py:a:f", quiz(), "Yes")
     store_run("hf:b", quiz(), "Yes", {**GREEDY, "temperature": 0}, facts={"dtype": "float16"})
     store_run("py:c:f", **{"study": quiz(), "model": "Yes", **differing})
-    first, alike, other = measurements()
+    shown = Shown()
+    first, alike, other = shown.measurements
     assert first.conditions == alike.conditions
     assert first.conditions.key != other.conditions.key
     assert first.conditions.description != other.conditions.description
-    [page] = compare_versions([first, alike, other])
+    [page] = shown.pages
     assert (page.comparison.baseline, page.comparison.candidate) == ("py:a:f", "hf:b in float16")
 
 
-def test_versions_follow_their_release_and_a_comparison_keeps_its_sides(stored_only):
-    for name in ("m-2024-11-20", "m-2024-05-13", "m-2024-08-06"):
-        store_run(f"openai:{name}", quiz(), "Yes")
-    store_run("openai:y", quiz(), "No", id="y", partner="x", options={"side": "candidate"})
-    store_run("openai:x", quiz(), "No", id="x", partner="y", options={"side": "baseline"})
-    found = [
-        (p.comparison.baseline, p.comparison.candidate) for p in compare_versions(measurements())
-    ]
-    assert found == [
-        ("openai:m-2024-05-13", "openai:m-2024-08-06"),
-        ("openai:m-2024-08-06", "openai:m-2024-11-20"),
-        ("openai:x", "openai:y"),
-    ]
-
-
 def test_a_monitors_snapshots_are_capped_and_only_their_ends_compared(stored_only, monkeypatch):
-    monkeypatch.setattr(gathering, "MOST_RUNS", 4)
+    monkeypatch.setattr(collect, "MOST_RUNS", 4)
     for day in range(1, 8):
         snapshot = {"created": f"2025-01-0{day}T00:00:00+00:00", "options": {"watch": "m"}}
         store_run("openai:m", quiz(), "Yes", id=str(day), **snapshot)
         store_run("openai:m", quiz(name="logprob-probe"), "Yes", **snapshot)
-    found = measurements()
-    assert [each.run.id for each in found] == ["4", "5", "6", "7"]
-    [page] = compare_versions(found)
+    shown = Shown()
+    assert [each.run.id for each in shown.measurements] == ["4", "5", "6", "7"]
+    [page] = shown.pages
     assert page.comparison.runs == {"baseline": "4", "candidate": "7"}
 
 
-def test_names_lose_servers_and_folders_but_stay_distinct():
-    specs = [
-        "openai:m@http://a/v1",
-        "openai:m@http://b/v1",
-        "hf:/home/me/m",
-        "hf:org/m@v2",
-        "file:a/r.csv",
-        "/models/x",
-    ]
-    shown = ["openai:m", "openai:m (2)", "hf:m", "hf:org/m@v2", "file:r.csv", "x"]
-    assert list(distinct_names(specs).values()) == shown
-    assert family_of("recorded:gpt-4-0613") == "recorded:gpt-4"
-    assert family_of("hf:org/m@v2") == "hf:org/m"
-    assert release_date("openai:m-20240229") == "2024-02-29"
-    assert release_date("openai:m-2023-02-29") is None
+def test_names_lose_servers_and_folders_but_stay_distinct(tmp_path):
+    for spec in (
+        "openai:/PRIVATE/m.gguf@http://PRIVATE-a/v1",
+        "openai:/PRIVATE/m.gguf@http://PRIVATE-b/v1",
+        "hf:/home/PRIVATE/m",
+        "file:PRIVATE/r.csv",
+    ):
+        store_run(spec, quiz(), Reply("Yes", model="/PRIVATE/m.gguf"))
+    figures = dict.fromkeys(["py:/PRIVATE/a/d.py:f", "py:/PRIVATE/b/d.py:f"], (0.9, 0.8, -10.0))
+    store_detection("hf:/PRIVATE/scorer", 50, figures)
+    index = index_of(tmp_path, include_text=True)
+    assert "PRIVATE" not in text_of(tmp_path)
+    for name in ("openai:m.gguf", "openai:m.gguf (2)", "hf:m", "py:d.py:f", "py:d.py:f (2)"):
+        assert f'<tr data-name="{name}">' in index
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_quoted"),
+    [(GREEDY, True), ({**GREEDY, "system": "Say MARK."}, False), (None, False)],
+)
+def test_replies_under_the_users_system_prompt_are_not_quoted(tmp_path, settings, is_quoted):
+    [study] = load_studies(["primes-fresh"], StudyOptions(limit=20))
+    store_run("openai:m", study, "[Yes] MARK", settings)
+    store_run("openai:m", study, "[No] MARK", settings)
+    index_of(tmp_path)
+    assert ("MARK" in text_of(tmp_path)) == is_quoted
+
+
+def test_a_selection_shows_those_runs_alone(cli, tmp_path):
+    store_run("openai:first@http://host/v1", quiz(), "Yes", id="one")
+    for side in ("baseline", "candidate"):
+        store_run(f"openai:{side}", quiz(), "Yes", label=f"pr-{side}", options={"side": side})
+    for name in ("monday", "tuesday"):
+        store_run(f"openai:{name}", quiz(), "Yes", label="nightly")
+    store_detection("hf:small", 50, {"likelihood": (0.9, 0.8, -10.0)})
+
+    def rows(*runs):
+        assert cli("report", *runs, "--out", tmp_path / "site").status == 0
+        return re.findall('<tr data-name="(?:openai:)?(.*?)"', text_of(tmp_path / "site"))
+
+    assert rows("run:one", "pr") == ["first", "baseline", "candidate"]
+    assert rows("nightly") == rows("openai:*day") == ["monday", "tuesday"]
+    assert rows("openai:first") == ["first"]
+    assert rows("latest") == ["tuesday"]
+    assert "likelihood" in rows("--no-recorded")
+    done = cli("report", "nightyl", "--out", tmp_path / "site")
+    assert (done.status, "nightly" in done.err) == (2, True)
+
+
+@pytest.mark.upstream
+def test_recorded_prose_shows_how_it_changed_and_its_licence(tmp_path, monkeypatch):
+    replay_only(monkeypatch, "alpaca-eval", "bfcl-relevance")
+    first = partial(load_studies, options=StudyOptions(limit=80))
+    monkeypatch.setattr(collect, "load_studies", first)
+    site = files_of(build_site(tmp_path))
+    index = site.pop("index.html")
+    assert "words a reply" in index
+    assert "against gpt4_0613, the version before" in index
+    assert "told apart" in index
+    prose = [page for page in site.values() if "alpaca-eval" in page]
+    assert len(prose) >= 6
+    assert all("Non-commercial use only" in page for page in (index, *prose))
+    calls = [page for page in site.values() if "bfcl-relevance" in page]
+    assert len(calls) == 3
+    assert all("no licence to pass them on" in page for page in calls)
 
 
 def test_a_rebuild_removes_its_own_stale_pages_and_nothing_else(tmp_path):

@@ -14,9 +14,25 @@ DEFAULT_PORT = 8000
 
 
 def command(
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN]...",
+            help="Only these: ids, labels, models, or patterns such as 'nightly-*'.",
+            show_default=False,
+        ),
+    ] = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="A new or empty folder, or an earlier site.")
     ] = Path("site"),
+    recorded: Annotated[
+        bool | None,
+        typer.Option(
+            "--recorded/--no-recorded",
+            help="Show the recorded models and the papers' figures. Default: unless RUN is given.",
+            show_default=False,
+        ),
+    ] = None,
     serve: Annotated[bool, typer.Option("--serve", help="Then serve it on loopback.")] = False,
     port: Annotated[
         int | None,
@@ -42,7 +58,14 @@ def command(
         raise UsageError("--port is for --serve. Add that, or leave it out.")
     listening = open_server(out, DEFAULT_PORT if port is None else port) if serve else nullcontext()
     with listening as server:
-        build_site(out, include_text=include_text, show_sensitive=show_sensitive, sandbox=sandbox)
+        build_site(
+            out,
+            runs=runs or (),
+            recorded=recorded,
+            include_text=include_text,
+            show_sensitive=show_sensitive,
+            sandbox=sandbox,
+        )
         if server is None:
             print(printable(str(out / "index.html")))
             return

@@ -1,4 +1,4 @@
-"""A line chart of rates with intervals, laid out for the template to draw."""
+"""A line chart with intervals, laid out for the template to draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from llmdrift.figures.axis import Axis
 from llmdrift.reports.leaderboard.parts import Source
+from llmdrift.scoring import RATE
 
 if TYPE_CHECKING:
-    from llmdrift.reports.leaderboard.comparisons import Link
+    from llmdrift.reports.leaderboard.links import Link
 
 _TOP, _BOTTOM = 10, 150
 _LEFT, _RIGHT = 62, 322
@@ -42,13 +43,16 @@ class Chart:
     settings: str
     series: Sequence[Series]
     ticks: Sequence[tuple[float, str]]
+    unit: str = RATE
     of_versions: bool = False
-    """True for AUROC: its ticks are names, which are slanted, and it is no percentage."""
+    """True for AUROC: its ticks are names, which are slanted."""
 
     @cached_property
     def axis(self) -> Axis:
         points = [point for series in self.series for point in series.points]
-        return Axis.covering((end for p in points for end in p.ci or [p.value]), most_steps=4)
+        ends = [end for point in points for end in point.ci or [point.value]]
+        scale = 1 if self.unit == RATE else max(map(abs, ends)) or 1
+        return Axis.covering(ends, most_steps=4, finest=0.005 * scale)
 
     def x(self, position: float, series: int | None = None) -> float:
         """Series are set a little apart, so that their intervals do not hide each other."""
@@ -60,7 +64,9 @@ class Chart:
         return round(_BOTTOM - self.axis.share(value) * (_BOTTOM - _TOP), 1)
 
     def figure(self, value: float) -> str:
-        return f"{round(value, 3):g}" if self.of_versions else f"{round(100 * value, 1):g}%"
+        if self.unit == RATE:
+            return f"{round(100 * value, 1):g}%"
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
 def evenly(count: int) -> list[float]:

@@ -1,127 +1,103 @@
-"""Which measurements are compared, and on which page."""
+"""The comparisons of a site, each with only the text that may be published."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from llmdrift.comparison import Comparison, StudyComparison, compare_scores, with_verdicts
+from llmdrift.comparison.caveats import differing_settings
+from llmdrift.comparison.pair_scores import Sides, scored_as_pairs
 from llmdrift.options import VerdictOptions
-from llmdrift.reports.leaderboard.measurement import Conditions, Measurement, fingerprint
+from llmdrift.privacy import Privacy, ShownComparison, shown
+from llmdrift.reports.leaderboard.early_stops import compare_stopped, narrowed
+from llmdrift.reports.leaderboard.licences import licence_notice, unlicensed_replies
+from llmdrift.reports.leaderboard.matches import Match, matches_of
+from llmdrift.reports.leaderboard.measurement import Measurement, fingerprint
 
-Match = tuple[Measurement, Measurement]
-"""A baseline and a candidate, under the same conditions."""
 _UNKNOWN = "The settings of these runs are unknown. They alone can cause a difference."
+_REWORDED = "The two sides differ in template. That alone can cause a difference."
 
 
 @dataclass(frozen=True)
 class Page:
     path: str
-    comparison: Comparison
+    comparison: ShownComparison
     matches: Sequence[Match]
+    """One for each of its studies."""
 
 
-@dataclass(frozen=True)
-class Link:
-    """From a figure to its comparison with a baseline."""
-
-    href: str
-    baseline: Measurement
-    candidate: Measurement
-    study: StudyComparison
-
-    @property
-    def delta(self) -> float:
-        return self.study.difference.delta if self.study.difference else 0.0
-
-    @property
-    def is_version(self) -> bool:
-        return self.baseline.family == self.candidate.family
-
-    @property
-    def title(self) -> str:
-        before, after = self.baseline, self.candidate
-        if before.model == after.model:
-            return f"{after.model}, {before.when[:10]} → {after.when[:10]}"
-        return f"{before.model} → {after.model}"
-
-    @property
-    def against(self) -> str:
-        same = self.baseline.model == self.candidate.model
-        return self.baseline.origin if same else self.baseline.model
-
-
-def by_conditions(measurements: Sequence[Measurement]) -> dict[Conditions, list[Measurement]]:
-    groups = defaultdict(list)
-    for each in measurements:
-        groups[each.conditions].append(each)
-    return groups
-
-
-def by_family(measurements: Sequence[Measurement]) -> dict[str, list[Measurement]]:
-    """Each family's versions, oldest first."""
-    families = defaultdict(list)
-    for each in measurements:
-        families[each.family].append(each)
-    return {name: sorted(found, key=lambda each: each.when) for name, found in families.items()}
-
-
-def compare_versions(measurements: Sequence[Measurement]) -> list[Page]:
+def compare_versions(measurements: Sequence[Measurement], privacy: Privacy) -> list[Page]:
     """A page for each two runs, with every study that they share."""
-    matches: dict[str, list[Match]] = defaultdict(list)
-    for comparable in by_conditions(measurements).values():
-        for match in _matches(comparable):
-            sides = [each.run.id if each.run else each.model for each in match]
-            matches[f"compare/{fingerprint(sides, length=12)}.html"].append(match)
-    return [_page(path, found) for path, found in matches.items()]
+    pages: dict[str, list[Match]] = defaultdict(list)
+    for match in matches_of(measurements):
+        sides = [each.run.id if each.run else each.model for each in match[:2]]
+        pages[f"compare/{fingerprint(sides, length=12)}.html"].append(match)
+    corrected_together = defaultdict(list)
+    for path, matches in pages.items():
+        corrected_together[_command_of(matches[0]) or path].append(path)
+    found = []
+    for paths in corrected_together.values():
+        studies = [_compared(match) for path in paths for match in pages[path]]
+        decided = iter(with_verdicts(studies, VerdictOptions()))
+        found += [_page(p, pages[p], [next(decided) for _ in pages[p]], privacy) for p in paths]
+    return found
 
 
-def links_of(pages: Sequence[Page]) -> dict[Measurement, Link]:
-    """By candidate. Where one has two baselines, its own earlier version counts."""
-    links = [
-        Link(f"{page.path}#study-{position}", *match, study)
-        for page in pages
-        for position, (match, study) in enumerate(
-            zip(page.matches, page.comparison.studies, strict=True), start=1
-        )
-    ]
-    return {link.candidate: link for link in sorted(links, key=lambda link: link.is_version)}
+def _command_of(match: Match) -> str | None:
+    """The candidates of one `compare` share the level of its tests, here as they did there."""
+    runs = [each.run for each in match[:2] if each.run]
+    for run, other in zip(runs, runs[::-1], strict=True):
+        if "position" in run.options and other.id == (run.partner or run.options.get("baseline")):
+            return run.options.get("comparison")
+    return None
 
 
-def _matches(comparable: Sequence[Measurement]) -> list[Match]:
-    """Each version against the one before, the two sides of a `compare` against each other, and
-    any other run against the first that it can be ranked with."""
-    by_run = {each.run.id: each for each in comparable if each.run}
-    matches = [match for found in by_family(comparable).values() for match in _in_turn(found)]
-    for each in by_run.values():
-        assert each.run
-        if each.run.options.get("side") == "candidate" and each.run.partner in by_run:
-            matches = [match for match in matches if match != (each, by_run[each.run.partner])]
-            matches.append((by_run[each.run.partner], each))
-    linked = {each for match in matches for each in match}
-    alone = [each for each in by_run.values() if each not in linked and not each.is_snapshot]
-    matches += [(comparable[0], each) for each in alone if each is not comparable[0]]
-    return list(dict.fromkeys(matches))
+def _compared(match: Match) -> StudyComparison:
+    before, after, _ = match
+    warnings = list(_warnings(before, after))
+
+    def compare(sides: Sides) -> StudyComparison:
+        return compare_scores(*sides, VerdictOptions(), warnings)
+
+    sides = before.scores, after.scores
+    stopped = min((m for m in (before, after) if m.steps), key=lambda m: m.scores.n, default=None)
+    if stopped:
+        held = {item.id for item in sides[0].study.items}
+        if not (shared := [item for item in sides[1].study.items if item.id in held]):
+            return StudyComparison(*sides, [], 0, 0, warnings=warnings)
+        sides = narrowed(sides[0], shared), narrowed(sides[1], shared)
+    if before.pair_metric and len(sides[0].scored) == len(sides[1].scored):
+        [sides] = scored_as_pairs(before.pair_metric, [None, None], [sides])
+    if stopped and stopped.steps:
+        return compare_stopped(stopped.study, sides, stopped.steps, compare)
+    return compare(sides)
 
 
-def _in_turn(versions: Sequence[Measurement]) -> Iterator[Match]:
-    """A test at each of a monitor's snapshots would cry wolf: only the two ends are compared."""
-    ends = (versions[0], versions[-1])
-    kept = [each for each in versions if not each.is_snapshot or each in ends]
-    return pairwise(kept)
+def _warnings(before: Measurement, after: Measurement) -> Iterator[str]:
+    if not (before.conditions.known and after.conditions.known):
+        yield _UNKNOWN
+    if before.conditions != after.conditions:
+        yield from differing_settings(before.settings, after.settings)
+    if before.study.runner.prompt != after.study.runner.prompt:
+        yield _REWORDED
+    yield from filter(None, [licence_notice(before.study)])
 
 
-def _page(path: str, matches: Sequence[Match]) -> Page:
-    options = VerdictOptions()
-    studies = [
-        compare_scores(a.scores, b.scores, options, [] if a.conditions.known else [_UNKNOWN])
-        for a, b in matches
-    ]
-    baseline, candidate = matches[0]
+def _page(
+    path: str, matches: Sequence[Match], studies: Sequence[StudyComparison], privacy: Privacy
+) -> Page:
+    baseline, candidate, _ = matches[0]
     sides = {"baseline": baseline, "candidate": candidate}
     names = [each.model for each in sides.values()]
     if baseline.model == candidate.model:
         names = [f"{each.model}, {each.origin}" for each in sides.values()]
     runs = {side: each.run.id if each.run else None for side, each in sides.items()}
-    verdicts = with_verdicts(studies, options)
-    return Page(path, Comparison(names[0], names[1], verdicts, options, runs), matches)
+    comparison = Comparison(names[0], names[1], studies, VerdictOptions(), runs)
+    settings = {a.study.name: [a.settings, b.settings] for a, b, _ in matches}
+    withheld = {
+        each.study.name: reason
+        for match in matches
+        for each in match[:2]
+        if (reason := unlicensed_replies(each, privacy) or privacy.withholds(each.study))
+    }
+    return Page(path, shown(comparison, privacy, settings, withheld), matches)

@@ -1,16 +1,17 @@
 """Boards and charts of what `llmdrift detect` measured."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from llmdrift.detectors import detector_names
+from llmdrift.detectors import detector_names, stored_results
+from llmdrift.detectors.data.families import all_families
 from llmdrift.detectors.options import EmgOptions
+from llmdrift.privacy import distinct_names, public_name
 from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
-from llmdrift.reports.leaderboard.names import public_name
 from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row, Sort
 from llmdrift.terminal import excerpt
 
@@ -18,6 +19,9 @@ Record = Mapping[str, Any]
 
 SORTS = (Sort("AUROC", "higher"), Sort("EMG", "higher"))
 _LONGEST_TICK = 23
+_CHANCE = 0.5
+_HUES, _STYLES = 8, 24
+"""Each hue is drawn solid, dashed or dotted."""
 _SHARED = ("scorer", "max_tokens", "dtype")
 _NOTE = (
     "AUROC is the mean over a family's versions. EMG is its change from the first, in points, "
@@ -33,11 +37,13 @@ class _Texts(NamedTuple):
     domains: tuple[str, ...]
     pairs: int
     selection: str
+    whole: bool
+    """True if no version of the family is missing."""
 
     @property
     def description(self) -> str:
-        count = f"{len(self.versions)} version{'s' * (len(self.versions) > 1)}"
-        return " · ".join([count, ", ".join(self.domains), self.selection])
+        versions = f"all {len(self.versions)} versions" if self.whole else ", ".join(self.versions)
+        return " · ".join([versions, ", ".join(self.domains), self.selection])
 
 
 class _Detector(NamedTuple):
@@ -55,18 +61,39 @@ class _Found:
 _Table = dict[_Texts, dict[_Detector, _Found]]
 
 
+def current_results() -> list[dict[str, Any]]:
+    """The stored results, less the families that were removed or have lost a version since."""
+    families = {name: {v.name for v in each.versions} for name, each in all_families().items()}
+    results = stored_results()
+    for result in results:
+        cells = result.get("cells", ())
+        gone = {c["family"] for c in cells if c["version"] not in families.get(c["family"], ())}
+        kept = families.keys() - gone
+        result["versions"] = [row for row in result["versions"] if row["family"] in kept]
+    return results
+
+
 def measured_detectors(results: Sequence[Record]) -> tuple[list[Board], list[Chart]]:
     """A board for each scorer. `results` are oldest first, and a later one replaces an earlier."""
     tables: dict[str, _Table] = defaultdict(lambda: defaultdict(dict))
+    names = distinct_names(name for result in results for name in result["settings"])
+    values = (value for r in results for each in r["settings"].values() for value in each.values())
+    public = distinct_names(value for value in values if isinstance(value, str))
+    families = {
+        name: tuple(each.name for each in family.versions if each.role in ("base", "later"))
+        for name, family in (all_families() if results else {}).items()
+    }
     for result in results:
         shared = _shared_settings(result["settings"])
         for name, settings in result["settings"].items():
             own = {key: value for key, value in settings.items() if shared.get(key) != value}
-            for texts, found in _by_family(result, name):
-                tables[_described(shared)][texts][_Detector(name, _described(own))] = found
+            detector = _Detector(names[name], _described(own, public))
+            for texts, found in _by_family(result, name, families):
+                tables[_described(shared, public)][texts][detector] = found
+    colours = _colours([d for table in tables.values() for each in table.values() for d in each])
     ordered = sorted(tables.items(), key=lambda each: -sum(map(len, each[1].values())))
     charts = [
-        _chart(texts, column, settings)
+        _chart(texts, column, settings, colours)
         for settings, table in ordered
         for texts, column in table.items()
         if len(texts.versions) > 1
@@ -80,16 +107,22 @@ def _shared_settings(settings: Mapping[str, Record]) -> Record:
     return {key: first[key] for key in _SHARED if key in first}
 
 
-def _described(settings: Record) -> str:
+def _described(settings: Record, public: Mapping[str, str]) -> str:
     def shown(value: Any) -> str:
         if isinstance(value, list):
             return ", ".join(map(shown, value))
-        return public_name(value) if isinstance(value, str) else json.dumps(value)
+        if isinstance(value, dict):
+            return _described(value, public)
+        if isinstance(value, str):
+            return public.get(value) or public_name(value)
+        return json.dumps(value)
 
     return " · ".join(f"{key.replace('_', ' ')} {shown(value)}" for key, value in settings.items())
 
 
-def _by_family(result: Record, detector: str) -> Iterator[tuple[_Texts, _Found]]:
+def _by_family(
+    result: Record, detector: str, whole: Mapping[str, tuple[str, ...]]
+) -> Iterator[tuple[_Texts, _Found]]:
     selection = result["selection"]
     taken = f"first {selection['limit']} pairs a file" if selection["limit"] else "whole files"
     if sample := selection.get("sample"):
@@ -106,12 +139,14 @@ def _by_family(result: Record, detector: str) -> Iterator[tuple[_Texts, _Found]]
     emg = {row["family"]: row for row in result["emg"] if row["detector"] == detector}
     for family, rows in families.items():
         counted = [row for row in rows if row["role"] in ("base", "later")] or rows
+        versions = tuple(row["version"] for row in counted)
         texts = _Texts(
             family,
-            tuple(row["version"] for row in counted),
+            versions,
             tuple(sorted({domain for row in counted for domain in row["domains"]})),
             sum(row["n"] for row in counted),
             taken,
+            len(versions) > 2 and versions == whole.get(family),
         )
         yield texts, _Found(counted, emg.get(family), result["created"])
 
@@ -126,7 +161,7 @@ def _board(settings: str, table: _Table) -> Board:
         )
         for detector in dict.fromkeys(d for texts in columns for d in table[texts])
     ]
-    headings = [Column(texts.family, SORTS, texts.description) for texts in columns]
+    headings = [Column(t.family, SORTS, t.description) for t in columns]
     note = f"{_NOTE} Settings: {settings or 'no model'}."
     return Board("Detectors by family", "measured", note, "Detector", headings, rows)
 
@@ -139,15 +174,31 @@ def _cell(found: _Found, texts: _Texts) -> Cell:
         emg, ci, ends = found.emg["emg"], found.emg["auroc_ci"], found.emg["ci"]
         line = f"EMG {emg:+.2f}" + (f" ({ends[0]:+.1f} to {ends[1]:+.1f})" if ends else "")
     n, about = f"{texts.pairs:,} pairs", f"measured on {found.created[:10]}"
-    return Cell([auroc, emg], f"{auroc:.3f}", n, auroc, ci, [line], about=about)
+    reach, interval = (ci[1], f"{ci[0]:.3f} to {ci[1]:.3f}") if ci else (None, "")
+    flag = _near_chance(auroc, ci, found.versions[0])
+    return Cell([auroc, emg], f"{auroc:.3f}", n, auroc, reach, interval, "", [line], flag, about)
 
 
-def _chart(texts: _Texts, column: Mapping[_Detector, _Found], settings: str) -> Chart:
-    places = evenly(len(texts.versions))
+def _near_chance(auroc: float, ci: Sequence[float] | None, first: Record) -> str | None:
+    """A detector that detects nothing has nothing to lose, so its EMG looks good."""
+    if auroc < _CHANCE:
+        return "worse than chance"
+    if first["auroc"] < _CHANCE:
+        return f"worse than chance on {first['version']}"
+    return "not shown to beat chance" if (ci[0] if ci else auroc) <= _CHANCE else None
+
+
+def _chart(
+    texts: _Texts,
+    column: Mapping[_Detector, _Found],
+    settings: str,
+    colours: Mapping[_Detector, int],
+) -> Chart:
+    places, names = evenly(len(texts.versions)), Counter(each.name for each in column)
     series = [
         Series(
-            detector.name,
-            colour_of(detector.name),
+            detector.name + f" ({detector.own_settings})" * (names[detector.name] > 1),
+            colours[detector],
             [
                 Point(place, row["version"], row["auroc"], row["ci"], f"{row['n']:,} pairs")
                 for place, row in zip(places, found.versions, strict=True)
@@ -157,7 +208,7 @@ def _chart(texts: _Texts, column: Mapping[_Detector, _Found], settings: str) -> 
     ]
     about = " · ".join(filter(None, [texts.description, settings]))
     ticks = version_ticks(texts.versions)
-    return Chart(texts.family, "AUROC", "measured", about, series, ticks, of_versions=True)
+    return Chart(texts.family, "AUROC", "measured", about, series, ticks, "", of_versions=True)
 
 
 def version_ticks(versions: Sequence[str]) -> list[tuple[float, str]]:
@@ -172,6 +223,17 @@ def version_ticks(versions: Sequence[str]) -> list[tuple[float, str]]:
 
 
 def colour_of(detector: str) -> int:
-    """The same in every chart, measured or published."""
+    """Of a built-in detector: the same in every chart, measured or published."""
     known = detector_names()
     return known.index(detector) if detector in known else len(known)
+
+
+def _colours(detectors: Sequence[_Detector]) -> dict[_Detector, int]:
+    """The user's own take those that no built-in one here has, a new hue if there is one."""
+    known, first = detector_names(), {each.name: each for each in reversed(detectors)}
+    colours = {each: colour_of(name) for name, each in first.items() if name in known}
+    for each in dict.fromkeys(d for d in detectors if d not in colours):
+        hues = Counter(colour % _HUES for colour in colours.values())
+        free = [colour for colour in range(_STYLES) if colour not in colours.values()]
+        colours[each] = min(free, key=lambda colour: hues[colour % _HUES], default=len(colours))
+    return colours

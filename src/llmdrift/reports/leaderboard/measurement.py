@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from llmdrift.reports.leaderboard.names import family_of
-from llmdrift.scoring import StudyScores
-from llmdrift.stats import mean_interval
+from llmdrift.privacy import public_name
+from llmdrift.reports.leaderboard.early_stops import Steps
+from llmdrift.reports.leaderboard.lineage import Lineage
+from llmdrift.scoring import PairMetric, StudyScores
 from llmdrift.store import PULLED, RunRecord
 from llmdrift.studies import Study
 
@@ -22,25 +23,24 @@ class Conditions:
     key: str
     description: str
     known: bool
+    judge: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
     model: str
-    released: str | None
+    lineage: Lineage
     run: RunRecord | None
     """None for replies that a study published."""
+    study: Study
+    """With all its items, of which an early stop has scored only some."""
     scores: StudyScores
     conditions: Conditions
-
-    @property
-    def family(self) -> str:
-        return family_of(self.model)
-
-    @property
-    def when(self) -> str:
-        """The version's release where that is known, else the time of the run."""
-        return self.released or (self.run.created if self.run else "")
+    settings: Mapping[str, Any] | None
+    pair_metric: PairMetric | None = None
+    """With one, a side alone has no score."""
+    steps: Steps | None = None
+    """What was asked before an early stop."""
 
     @property
     def origin(self) -> str:
@@ -59,13 +59,12 @@ class Measurement:
         """Pulled from a results dataset: the replies are scored here, but were taken on trust."""
         return self.run is not None and bool(self.run.options.get(PULLED))
 
-    @property
-    def score(self) -> float:
-        return self.scores.score or 0.0
-
     @cached_property
-    def ci(self) -> tuple[float, float]:
-        return mean_interval(self.scores.item_values)
+    def is_free_text(self) -> bool:
+        """Any reply counts as an answer there, so the score says nothing."""
+        study, runner = self.study, self.study.runner
+        unscored = study.open_ended and not (runner.metric or runner.better or runner.measure)
+        return unscored and runner.reader.name == "exact"
 
     @property
     def consistency(self) -> Mapping[str, Any] | None:
@@ -73,16 +72,21 @@ class Measurement:
 
 
 def conditions_of(
-    study: Study, digest: str, scoring: str, settings: Mapping[str, Any] | None
+    study: Study,
+    digest: str,
+    scoring: str,
+    settings: Mapping[str, Any] | None,
+    judge: str | None = None,
 ) -> Conditions:
     """`digest` stands for the study's items, prompts, reader and metric."""
-    given = {k: v for k, v in (settings or {}).items() if v not in (None, [], {})}
+    given = {k: v for k, v in (settings or {}).items() if v not in (None, [], {}) and k != "dtype"}
     if isinstance(given.get("temperature"), int):
         given["temperature"] = float(given["temperature"])
     asked = ["settings unknown"] if settings is None else list(_described(given))
-    key = fingerprint([digest, scoring, settings is None, given], length=16)
+    key = fingerprint([digest, scoring, settings is None, given, judge], length=16)
     parts = [f"{len(study.items):,} items (set {digest[:4]})", *asked, f"{scoring} scoring"]
-    return Conditions(study.name, key, " · ".join(parts), settings is not None)
+    parts += [f"judged by {public_name(judge)} #{fingerprint(judge)}"] if judge else []
+    return Conditions(study.name, key, " · ".join(parts), settings is not None, judge)
 
 
 def fingerprint(value: Any, length: int = 4) -> str:

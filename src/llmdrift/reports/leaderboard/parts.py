@@ -8,7 +8,7 @@ from llmdrift.scoring import Better
 
 if TYPE_CHECKING:
     from llmdrift.reports.leaderboard.charts import Chart
-    from llmdrift.reports.leaderboard.comparisons import Link
+    from llmdrift.reports.leaderboard.links import Link
 
 Source = Literal["measured", "published"]
 
@@ -28,6 +28,8 @@ class Column:
     settings: str
     comparable: bool = True
     """False where the settings are unknown."""
+    notice: str | None = None
+    """What its licence forbids."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,16 @@ class Cell:
     text: str
     n: str
     rate: float | None = None
-    ci: Sequence[float] | None = None
+    """How much of the bar is filled. Without it there is no bar."""
+    reach: float | None = None
+    """How far along the bar the interval ends."""
+    interval: str = ""
+    unit: str = ""
     lines: Sequence[str] = ()
     flag: str | None = None
     """Why the figure is not what it seems. Such a figure is sorted after the others."""
     about: str = ""
-    link: "Link | None" = None
+    links: Sequence["Link"] = ()
 
 
 @dataclass(frozen=True)

@@ -1,129 +1,193 @@
-"""Boards and timelines of measured scores."""
+"""Boards of measured scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from statistics import fmean
 
+from llmdrift.comparison.units import amount
 from llmdrift.reports import wording
-from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
-from llmdrift.reports.leaderboard.comparisons import Link, by_conditions, by_family
+from llmdrift.reports.leaderboard.licences import licence_notice
+from llmdrift.reports.leaderboard.links import Link, Links
+from llmdrift.reports.leaderboard.matches import by_conditions, by_family, newest
 from llmdrift.reports.leaderboard.measurement import Measurement
 from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row, Sort
+from llmdrift.reports.leaderboard.scale import Scale
+from llmdrift.scoring import Measure
 
-Links = Mapping[Measurement, Link]
+Comparable = Sequence[Measurement]
+"""The measurements of one column, oldest first."""
 
-_DRIFT = "A tag gives the change in points from the version before, and opens the comparison."
+_DRIFT = (
+    "A tag gives the change against the model that it names, and opens the comparison."
+)
+_FREE_TEXT = (
+    "Free text has no score. A tag says whether it changed, and how often a reply can be told from "
+    "the other model's: 50% is chance."
+)
 _CONSISTENCY = (
     "τ is the share of pairs that break the rule, and lower is better. τ_C is the same among pairs "
     "whose original was answered rightly."
 )
-_LEAST_GAP = 0.3
-"""Between two ticks of a timeline, as a share of its width."""
+_MOST_COLUMNS = 6
+"""Of the user's own on one board. More would lie off the screen of a laptop."""
+_LEAST_SECONDS = 0.01
 
 
-def drift_boards(measurements: Sequence[Measurement], links: Links) -> list[Board]:
-    return [_board("Models by study", _DRIFT, measurements, links)] if measurements else []
+def columns_of(measurements: Sequence[Measurement]) -> list[Comparable]:
+    """The user's own come first, by study, with that of the newest run at the front."""
+    last_run = {each.study.name: at for at, each in enumerate(measurements) if each.run}
+
+    def place(column: Comparable) -> tuple[bool, int, int, bool, str]:
+        first, own = column[0], column[-1].run is not None
+        age = -last_run[first.study.name] if own else 0
+        fullness = -len(newest(column)) if own else 0
+        return not own, age, fullness, first.scores.better == "neither", first.study.name
+
+    return sorted(by_conditions(measurements).values(), key=place)
 
 
-def consistency_boards(measurements: Sequence[Measurement], links: Links) -> list[Board]:
+def drift_boards(measurements: Sequence[Measurement], links: Links) -> Iterator[Board]:
+    columns = columns_of(measurements)
+    yield from _split("Your runs", _DRIFT, [c for c in columns if c[-1].run], links)
+    by_models = defaultdict(list)
+    for column in (c for c in columns if not c[-1].run):
+        by_models[frozenset(each.model for each in column)].append(column)
+    for group in sorted(by_models.values(), key=lambda group: (-len(group), -len(group[0]))):
+        names = [column[0].study.name for column in group]
+        listed = ", ".join(names[:2]) + (f" and {len(names) - 2} more" if names[2:] else "")
+        yield _board(f"Recorded models: {listed}", _DRIFT, group, links)
+
+
+def consistency_boards(measurements: Sequence[Measurement], links: Links) -> Iterator[Board]:
     by_rule = defaultdict(list)
-    for each in measurements:
-        by_rule[str(each.scores.metric.settings.get("rule"))].append(each)
-    return [
-        _board(f"{rule.capitalize()} inconsistency", _CONSISTENCY, found, links)
-        for rule, found in sorted(by_rule.items())
-    ]
+    for column in columns_of(measurements):
+        by_rule[str(column[0].scores.metric.settings.get("rule"))].append(column)
+    for rule, columns in sorted(by_rule.items()):
+        yield from _split(f"{rule.capitalize()} inconsistency", _CONSISTENCY, columns, links)
 
 
-def _board(title: str, note: str, measurements: Sequence[Measurement], links: Links) -> Board:
-    groups = sorted(by_conditions(measurements).values(), key=_fullest_first)
-    newest = [{each.model: each for each in group} for group in groups]
-    models = {m.model: m for versions in by_family(measurements).values() for m in versions}
+def _split(title: str, note: str, columns: Sequence[Comparable], links: Links) -> Iterator[Board]:
+    starts = range(0, len(columns), _MOST_COLUMNS)
+    for number, start in enumerate(starts, start=1):
+        numbered = f"{title}, {number} of {len(starts)}" if len(starts) > 1 else title
+        yield _board(numbered, note, columns[start : start + _MOST_COLUMNS], links)
+
+
+def _board(title: str, note: str, columns: Sequence[Comparable], links: Links) -> Board:
+    figures = [_Figures(column, links) for column in columns]
+    families = by_family([each for column in columns for each in column])
+    families.sort(key=lambda family: not any(each.run for each in chain(*family)))
+    models = {each.model: each.lineage for family in families for each in chain(*family)}
     rows = [
         Row(
             name,
-            f"released {each.released}" if each.released else "",
-            [_cell(column[name], links) if name in column else None for column in newest],
+            f"released {lineage.released}" if lineage.released else "",
+            [column.cell(name) for column in figures],
         )
-        for name, each in models.items()
+        for name, lineage in models.items()
     ]
-    return Board(title, "measured", note, "Model", [_column(group[0]) for group in groups], rows)
+    note += f" {_FREE_TEXT}" * any(column[0].is_free_text for column in columns)
+    return Board(title, "measured", note, "Model", [column.heading() for column in figures], rows)
 
 
-def _fullest_first(group: Sequence[Measurement]) -> tuple[int, bool, str]:
-    undirected = group[0].scores.better == "neither"
-    return -len({each.model for each in group}), undirected, group[0].conditions.study
+class _Figures:
+    """One column."""
 
+    def __init__(self, column: Comparable, links: Links) -> None:
+        self._first, self._links, self._scale = column[0], links, Scale.of(column)
+        self._newest = {each.model: each for each in column}
+        checks = {n: c for m in column for n, c in m.scores.columns.items() if c.kind == "check"}
+        self._checks = {
+            name: check.measure.fitted_to(chain(*(_known(each, name) for each in column)))
+            for name, check in checks.items()
+        }
 
-def _column(example: Measurement) -> Column:
-    scores, conditions = example.scores, example.conditions
-    sorts = [Sort(scores.measure, scores.better)]
-    if example.consistency:
-        sorts = [Sort("τ", "lower"), *([Sort("τ_C", "lower")] if "τ_C" in scores.also else [])]
-    return Column(conditions.study, sorts, conditions.description, conditions.known)
+    def heading(self) -> Column:
+        first = self._first
+        measure = first.pair_metric.describe() if first.pair_metric else self._scale.measure
+        sorts = [Sort(measure.name, measure.better)]
+        if first.consistency:
+            sorts = [Sort("τ", "lower"), *[Sort("τ_C", "lower")] * ("τ_C" in first.scores.also)]
+        sorts += [Sort(name, check.better) for name, check in self._checks.items()]
+        ranked = first.conditions.known and not first.pair_metric
+        notice = licence_notice(first.study)
+        return Column(first.study.name, sorts, first.conditions.description, ranked, notice)
 
-
-def _cell(each: Measurement, links: Links) -> Cell:
-    values: list[float | None] = [each.score]
-    lines, flag = [], None
-    if found := each.consistency:
-        if "τ_C" in each.scores.also:
-            values.append(found["tau_c"])
-            lines.append(f"τ_C {wording.percent(found['tau_c'])}, n = {found['tau_c_n']:,}")
-        lines.append(f"accuracy {wording.percent(found['accuracy'])}")
-        flag = "nearly always one answer" if found["constant_answer"] else None
-    if left_out := len(each.scores.study.items) - each.scores.n:
-        lines.append(f"{left_out:,} left out")
-    if each.is_submitted:
-        lines.append("from submitted replies")
-    text, n = wording.percent(each.score), f"{each.scores.n:,}"
-    return Cell(values, text, n, each.score, each.ci, lines, flag, each.origin, links.get(each))
-
-
-def timelines(measurements: Sequence[Measurement], links: Links) -> list[Chart]:
-    colours = {family: index for index, family in enumerate(by_family(measurements))}
-    groups = sorted(by_conditions(measurements).values(), key=_fullest_first)
-    return [chart for group in groups for chart in _timelines(group, links, colours)]
-
-
-def _timelines(
-    comparable: Sequence[Measurement], links: Links, colours: Mapping[str, int]
-) -> Iterator[Chart]:
-    """Releases stand on a calendar. Runs stand in order: they may be minutes or months apart."""
-    families = {name: found for name, found in by_family(comparable).items() if len(found) > 1}
-    for dated in (True, False):
-        drawn = {f: v for f, v in families.items() if all(m.released for m in v) == dated}
-        versions = sorted((m for found in drawn.values() for m in found), key=lambda m: m.when)
-        if not versions:
-            continue
-        places = _on_calendar(versions) if dated else evenly(len(versions))
-        at = dict(zip(versions, places, strict=True))
-        series = [
-            Series(family, colours[family], [_point(m, at[m], links) for m in found])
-            for family, found in drawn.items()
-        ]
-        ticks = _apart([(at[each], each.when[:10]) for each in versions])
-        first = versions[0]
-        settings = first.conditions.description
-        yield Chart(
-            first.conditions.study, first.scores.measure, "measured", settings, series, ticks
+    def cell(self, model: str) -> Cell | None:
+        if (each := self._newest.get(model)) is None:
+            return None
+        links, n = self._links.get(each, ()), f"{each.scores.n:,}"
+        if each.pair_metric:
+            return _paired_cell(each, links)
+        scale, (value, ci) = self._scale, self._scale.estimate(each)
+        values: list[float | None] = [value]
+        lines, flag = [], None
+        if found := each.consistency:
+            if "τ_C" in each.scores.also:
+                values.append(found["tau_c"])
+                lines.append(f"τ_C {wording.percent(found['tau_c'])}, n = {found['tau_c_n']:,}")
+            lines.append(f"accuracy {wording.percent(found['accuracy'])}")
+            flag = "nearly always one answer" if found["constant_answer"] else None
+        if each.is_free_text and (each.scores.score or 0) < 1:
+            lines.append(f"{each.scores.measure} {wording.percent(each.scores.score)}")
+        for name, check in self._checks.items():
+            values.append(mean := _mean(each, name))
+            lines.append(f"{name} {amount(mean, check)}")
+        return Cell(
+            values,
+            scale.text(value),
+            n,
+            scale.share(value),
+            scale.share(ci[1]),
+            scale.interval(ci),
+            scale.unit,
+            [*lines, *_remarks(each)],
+            flag,
+            each.origin,
+            links,
         )
 
 
-def _on_calendar(versions: Sequence[Measurement]) -> list[float]:
-    days = [date.fromisoformat(each.when).toordinal() for each in versions]
-    span = days[-1] - days[0]
-    return [(day - days[0]) / span for day in days] if span else evenly(len(days))
+def _paired_cell(each: Measurement, links: Sequence[Link]) -> Cell:
+    """Such a score is a candidate's against its own baseline."""
+    study = links[0].study if links else None
+    if study is None or (found := study.difference) is None:
+        role = "baseline" if each.run and each.run.options.get("side") == "baseline" else "unpaired"
+        return Cell([None], role, f"{each.scores.n:,}", about=each.origin, links=links)
+    scale, ci = Scale(found.measure), study.candidate_ci
+    return Cell(
+        [found.candidate],
+        scale.text(found.candidate),
+        f"{found.n:,}",
+        scale.share(found.candidate),
+        scale.share(ci[1]) if ci else None,
+        scale.interval(ci) if ci else "",
+        about=each.origin,
+        links=links,
+    )
 
 
-def _point(each: Measurement, position: float, links: Links) -> Point:
-    label = f"{each.model}, {each.origin}" if each.run else each.model
-    return Point(position, label, each.score, each.ci, f"{each.scores.n:,}", links.get(each))
+def _remarks(each: Measurement) -> Iterator[str]:
+    asked = len(each.scores.study.items)
+    if each.steps:
+        yield f"stopped early, after {asked:,} of {len(each.study.items):,}"
+    if left_out := asked - each.scores.n:
+        yield f"{left_out:,} left out"
+    if each.is_submitted:
+        yield "from submitted replies"
+    used = {n: _mean(each, n) or 0 for n, c in each.scores.columns.items() if c.kind == "usage"}
+    plain = Measure("", unit="")
+    seconds, tokens = used.get("seconds", 0), used.get("reply_tokens")
+    said = [f"{amount(seconds, plain)} s"] * (seconds > _LEAST_SECONDS)
+    if said := said + ([f"{tokens:,.0f} tokens"] if tokens else []):
+        yield ", ".join(said)
 
 
-def _apart(ticks: Sequence[tuple[float, str]]) -> list[tuple[float, str]]:
-    kept = [ticks[0]]
-    for tick in ticks[1:-1]:
-        if min(tick[0] - kept[-1][0], ticks[-1][0] - tick[0]) >= _LEAST_GAP:
-            kept.append(tick)
-    return [*kept, ticks[-1]]
+def _known(each: Measurement, name: str) -> list[float]:
+    column = each.scores.columns.get(name)
+    return column.known() if column else []
+
+
+def _mean(each: Measurement, name: str) -> float | None:
+    return fmean(values) if (values := _known(each, name)) else None

@@ -1,92 +1,99 @@
 """Puts the site together."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from llmdrift.options import VerdictOptions
+from llmdrift.privacy import Privacy
+from llmdrift.reports.html import Limits, render_report
 from llmdrift.reports.html.page import render_page
 from llmdrift.reports.leaderboard import published
-from llmdrift.reports.leaderboard.comparisons import Link, Page, compare_versions, links_of
-from llmdrift.reports.leaderboard.detectors import measured_detectors
+from llmdrift.reports.leaderboard.collect import Collector
+from llmdrift.reports.leaderboard.comparisons import Page, compare_versions
 from llmdrift.reports.leaderboard.folder import SiteFolder
-from llmdrift.reports.leaderboard.gathering import Gatherer
+from llmdrift.reports.leaderboard.links import Links, highlights, links_of
+from llmdrift.reports.leaderboard.measurement import Measurement
 from llmdrift.reports.leaderboard.parts import View
-from llmdrift.reports.leaderboard.privacy import Privacy
-from llmdrift.reports.leaderboard.scores import consistency_boards, drift_boards, timelines
+from llmdrift.reports.leaderboard.scores import consistency_boards, drift_boards
+from llmdrift.reports.leaderboard.selection import selected_runs
+from llmdrift.reports.leaderboard.timelines import timelines
+from llmdrift.store import open_store
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_MOST_HIGHLIGHTS = 4
+_LIMITS = Limits(items=2_000, characters=4_000_000)
+_OF_RECORDED_PROSE = Limits(items=60, characters=400_000)
+"""Nearly every such reply differs, and anyone can get them all from `compare`."""
 
 
 def build_site(
-    out: Path, *, include_text: bool = False, show_sensitive: bool = False, sandbox: str = "auto"
+    out: Path,
+    *,
+    runs: Sequence[str] = (),
+    recorded: bool | None = None,
+    include_text: bool = False,
+    show_sensitive: bool = False,
+    sandbox: str = "auto",
 ) -> Path:
     """Writes a static Space into `out`: a new or empty folder, or an earlier site.
 
+    `runs` are ids, labels, models or patterns of those. With them, the site shows those runs alone,
+    unless `recorded` adds the recorded models and the papers' figures.
     No model or judge is asked. What cannot be scored is reported, and the rest goes on.
     """
-    folder = SiteFolder(Path(out))
-    privacy = Privacy(include_text, show_sensitive)
-    gatherer = Gatherer(sandbox)
-    measurements = gatherer.measurements()
-    pages = compare_versions(measurements)
+    folder, collector, only = SiteFolder(Path(out)), Collector(sandbox), None
+    if runs:
+        with open_store() as store:
+            only = selected_runs(store, [runs] if isinstance(runs, str) else runs)
+    recorded = not runs if recorded is None else recorded
+    measurements = collector.measurements(only, recorded)
+    pages = compare_versions(measurements, Privacy("public", show_sensitive, include_text))
     links = links_of(pages)
-    drift = [each for each in measurements if each.consistency is None]
-    consistency = [each for each in measurements if each.consistency is not None]
-    detector_boards, detector_charts = measured_detectors(gatherer.detections())
-    views = [
-        View(
-            "drift",
-            [*drift_boards(drift, links), *published.boards("drift")],
-            timelines(drift, links),
-        ),
-        View(
-            "consistency",
-            [*consistency_boards(consistency, links), *published.boards("consistency")],
-            timelines(consistency, links),
-        ),
-        View(
-            "detectors",
-            [*detector_boards, *published.boards("detectors")],
-            [*detector_charts, *published.charts("detectors")],
-        ),
-    ]
+    views = list(_score_views(measurements, links))
+    views.append(View("detectors", [], []) if runs else _detector_view(collector))
+    if recorded:
+        views = [_with_published(view) for view in views]
+    views = [view for view in views if view.boards] or views[:1]
     index = render_page(
         _TEMPLATES,
         "leaderboard",
         views=views,
         pages=pages,
-        highlights=_highlights(links.values()),
+        highlights=highlights(chain(*links.values())),
         counts=_counts(views, pages),
-        omissions=gatherer.omissions,
+        omissions=collector.omissions,
         options=VerdictOptions(),
     )
     paths = [*(page.path for page in pages), "README.md", "index.html"]
-    folder.write(paths, _contents(pages, privacy, index))
+    folder.write(paths, _contents(pages, index))
     return folder.path
 
 
-def _contents(pages: Sequence[Page], privacy: Privacy, index: str) -> Iterator[str]:
-    yield from (privacy.render(page.comparison) for page in pages)
+def _score_views(measurements: Sequence[Measurement], links: Links) -> Iterator[View]:
+    drift = [each for each in measurements if each.consistency is None]
+    yield View("drift", list(drift_boards(drift, links)), list(timelines(drift, links)))
+    rest = [each for each in measurements if each.consistency is not None]
+    yield View("consistency", list(consistency_boards(rest, links)), list(timelines(rest, links)))
+
+
+def _detector_view(collector: Collector) -> View:
+    from llmdrift.reports.leaderboard.detectors import measured_detectors
+
+    return View("detectors", *measured_detectors(collector.detections()))
+
+
+def _with_published(view: View) -> View:
+    boards, charts = published.boards(view.name), published.charts(view.name)
+    return View(view.name, [*view.boards, *boards], [*view.charts, *charts])
+
+
+def _contents(pages: Sequence[Page], index: str) -> Iterator[str]:
+    for page in pages:
+        prose = all(after.is_free_text and not after.run for _, after, _ in page.matches)
+        limits = _OF_RECORDED_PROSE if prose else _LIMITS
+        yield render_report(page.comparison, page.comparison.withheld, limits, home="../index.html")
     yield (_TEMPLATES / "space.md").read_text(encoding="utf-8")
     yield index
-
-
-def _highlights(links: Iterable[Link]) -> list[Link]:
-    """The largest clear changes between versions: one to a study, and one of each verdict."""
-    changes = [
-        link
-        for link in links
-        if link.is_version and link.study.verdict in ("regressed", "improved", "changed")
-    ]
-    changes.sort(key=lambda link: -abs(link.delta))
-    chosen: dict[str, Link] = {}
-    for verdict in dict.fromkeys(link.study.verdict for link in changes):
-        fresh = [c for c in changes if c.study.verdict == verdict and c.study.name not in chosen]
-        chosen.update((link.study.name, link) for link in fresh[:1])
-    for link in changes:
-        chosen.setdefault(link.study.name, link)
-    return sorted(list(chosen.values())[:_MOST_HIGHLIGHTS], key=lambda link: -abs(link.delta))
 
 
 def _counts(views: Sequence[View], pages: Sequence[Page]) -> Mapping[str, int]:
@@ -94,4 +101,4 @@ def _counts(views: Sequence[View], pages: Sequence[Page]) -> Mapping[str, int]:
     for board in (board for view in views for board in view.boards):
         cells = (cell for row in board.rows for cell in row.cells if cell)
         counts[f"{board.source} figures"] += sum(1 for _ in cells)
-    return counts
+    return {name: count for name, count in counts.items() if count}

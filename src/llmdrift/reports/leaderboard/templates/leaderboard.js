@@ -1,16 +1,12 @@
 // The page is whole without this script, which adds tabs, sorting and filters.
+// The address holds the view: #drift?name=gpt&topic=primes&sort=0.2.descending
 
 const tabs = all("[role=tab]");
-
-function showView() {
-  const named = tabs.find((tab) => tab.hash === location.hash);
-  const chosen = named ?? one("[role=tab][aria-selected=true]") ?? tabs[0];
-  for (const tab of tabs) {
-    tab.setAttribute("aria-selected", tab === chosen);
-    tab.tabIndex = tab === chosen ? 0 : -1;
-    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
-  }
-}
+const FILTERS = ["name", "topic", "source"];
+const LEFT_AT = `llmdrift-leaderboard:${new URL(".", location).pathname}`;
+const viewOf = (tab) => document.getElementById(tab.getAttribute("aria-controls"));
+const control = (view, name) => one(`[name=${name}]`, view);
+const firstOrder = new Map(all(".board tbody").map((body) => [body, all("tr[data-name]", body)]));
 
 function moveAmongTabs(event) {
   const at = tabs.indexOf(event.target);
@@ -28,24 +24,27 @@ function sortKey(row, heading, button) {
   return values?.[button.dataset.value] ?? null;
 }
 
-/** Within each group of rows. A missing or flagged figure goes last, whichever the direction. */
-function sortBy(button) {
-  const heading = button.closest("th");
-  const table = button.closest("table");
-  const opposite = { ascending: "descending", descending: "ascending" };
-  const order = opposite[button.dataset.order] ?? button.dataset.first;
+/** Within each group of rows. Flagged figures follow the others, and missing ones go last. */
+function sortTable(table, button, order) {
   for (const each of all("th[aria-sort]", table)) each.removeAttribute("aria-sort");
   for (const each of all("button", table)) delete each.dataset.order;
+  for (const body of table.tBodies) body.append(...firstOrder.get(body));
+  if (!button) return;
+  const heading = button.closest("th");
   heading.setAttribute("aria-sort", order);
   button.dataset.order = order;
-  const compare = ([a], [b]) => {
-    if (a === null || b === null) return (a === null) - (b === null);
-    const rising = typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b;
+  const placed = (row) => {
+    const key = sortKey(row, heading, button);
+    const flagged = "flagged" in row.cells[heading.cellIndex].dataset;
+    return { row, key, tier: key === null ? 2 : Number(flagged) };
+  };
+  const compare = (a, b) => {
+    if (a.tier !== b.tier || a.key === null) return a.tier - b.tier;
+    const rising = typeof a.key === "string" ? a.key.localeCompare(b.key, "en", { numeric: true }) : a.key - b.key;
     return order === "ascending" ? rising : -rising;
   };
   for (const body of table.tBodies) {
-    const keyed = all("tr[data-name]", body).map((row) => [sortKey(row, heading, button), row]);
-    body.append(...keyed.sort(compare).map(([, row]) => row));
+    body.append(...firstOrder.get(body).map(placed).sort(compare).map(({ row }) => row));
   }
 }
 
@@ -65,7 +64,7 @@ function filterChart(chart, wanted) {
 }
 
 function filter(view) {
-  const given = (name) => one(`[name=${name}]`, view).value;
+  const given = (name) => control(view, name).value;
   const query = given("name").trim().toLowerCase();
   const wanted = {
     name: (node) => node.dataset.name.toLowerCase().includes(query),
@@ -75,16 +74,92 @@ function filter(view) {
   for (const board of all(".board", view)) filterBoard(board, wanted);
   for (const chart of all(".chart", view)) filterChart(chart, wanted);
   for (const charts of all(".charts", view)) charts.hidden = !one(".chart:not([hidden])", charts);
-  const anything = one(":is(.board, .chart):not([hidden])", view);
-  one(".nothing", view).textContent = anything ? "" : "Nothing matches these filters.";
+  const filtered = FILTERS.some(given);
+  const nothing = filtered && !one(":is(.board, .chart):not([hidden])", view);
+  one(".nothing", view).textContent = nothing ? "Nothing matches these filters." : "";
+  one(".clear", view).hidden = !nothing;
 }
 
-addEventListener("hashchange", showView);
-one("[role=tablist]").addEventListener("keydown", moveAmongTabs);
-for (const button of all(".board th button")) button.addEventListener("click", () => sortBy(button));
-for (const view of all(".view")) {
-  one(".controls", view).addEventListener("input", () => filter(view));
-  // Going back to the page brings back what was typed.
-  addEventListener("pageshow", () => filter(view));
+/** Each tab's link keeps the filters and sorting of its view. */
+function writeAddress(tab) {
+  const view = viewOf(tab);
+  const state = new URLSearchParams();
+  for (const name of FILTERS) if (control(view, name).value) state.set(name, control(view, name).value);
+  all("table", view).forEach((table, index) => {
+    const buttons = all("th button", table);
+    const at = buttons.findIndex((button) => button.dataset.order);
+    if (at >= 0) state.append("sort", `${index}.${at}.${buttons[at].dataset.order}`);
+  });
+  tab.setAttribute("href", `#${view.id.replace("view-", "")}${state.size ? `?${state}` : ""}`);
+  history.replaceState(null, "", tab.getAttribute("href"));
 }
-showView();
+
+function readAddress() {
+  const [name, query] = location.hash.slice(1).split(/\?(.*)/);
+  const named = name ? tabs.find((tab) => tab.id === `tab-${name}`) : tabs[0];
+  const chosen = named ?? one("[role=tab][aria-selected=true]") ?? tabs[0];
+  for (const tab of tabs) {
+    tab.setAttribute("aria-selected", tab === chosen);
+    tab.tabIndex = tab === chosen ? 0 : -1;
+    viewOf(tab).hidden = tab !== chosen;
+  }
+  const view = viewOf(chosen);
+  if (named) {
+    const state = new URLSearchParams(query);
+    for (const each of FILTERS) {
+      control(view, each).value = state.get(each) ?? "";
+      if (control(view, each).selectedIndex === -1) control(view, each).value = "";
+    }
+    const sorts = state.getAll("sort").map((sort) => sort.split("."));
+    all("table", view).forEach((table, index) => {
+      const [, at, order] = sorts.find(([which]) => which === String(index)) ?? [];
+      sortTable(table, all("th button", table)[Number(at)], order === "ascending" ? order : "descending");
+    });
+  }
+  filter(view);
+  if (name) writeAddress(chosen);
+}
+
+/** A comparison's link back has no address of a view, so the one that was left is kept for it. */
+function withSession(use) {
+  try {
+    use(sessionStorage);
+  } catch {
+    // An embedded page may be refused storage. Back still works there.
+  }
+}
+
+for (const tab of tabs) {
+  const view = viewOf(tab);
+  const changed = () => {
+    filter(view);
+    writeAddress(tab);
+  };
+  one(".controls", view).addEventListener("input", changed);
+  one(".clear button", view).addEventListener("click", () => {
+    for (const name of FILTERS) control(view, name).value = "";
+    changed();
+    control(view, "name").focus();
+  });
+  for (const button of all(".board th button", view)) {
+    button.addEventListener("click", () => {
+      const opposite = { ascending: "descending", descending: "ascending" };
+      sortTable(button.closest("table"), button, opposite[button.dataset.order] ?? button.dataset.first);
+      writeAddress(tab);
+    });
+  }
+}
+one("[role=tablist]").addEventListener("keydown", moveAmongTabs);
+one("main").addEventListener("click", (event) => {
+  if (event.target.closest("a[href^=compare]")) withSession((kept) => kept.setItem(LEFT_AT, location.hash));
+});
+addEventListener("hashchange", readAddress);
+// The browser puts back what was typed only after this script has run.
+addEventListener("pageshow", () => {
+  withSession((kept) => kept.removeItem(LEFT_AT));
+  readAddress();
+});
+withSession((kept) => {
+  if (!location.hash && kept.getItem(LEFT_AT)) history.replaceState(null, "", kept.getItem(LEFT_AT));
+});
+readAddress();

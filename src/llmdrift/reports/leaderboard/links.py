@@ -1,0 +1,139 @@
+"""From a figure to its comparisons, and what each of those found in a few words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from llmdrift.comparison import StudyComparison
+from llmdrift.reports import wording
+from llmdrift.reports.leaderboard.comparisons import Page
+from llmdrift.reports.leaderboard.matches import Match
+from llmdrift.reports.leaderboard.measurement import Measurement
+from llmdrift.terminal import excerpt
+
+_CLEAR = ("regressed", "improved", "changed")
+_MOST_HIGHLIGHTS = 4
+_MOST_DIFFERENCES = 2
+_LONGEST_FINDING = 110
+
+
+@dataclass(frozen=True)
+class Link:
+    href: str
+    match: Match
+    study: StudyComparison
+
+    @property
+    def title(self) -> str:
+        before, after, _ = self.match
+        if before.model == after.model and before.run and after.run:
+            return f"{after.model}, {before.run.created[:10]} → {after.run.created[:10]}"
+        return f"{before.model} → {after.model}"
+
+    @property
+    def against(self) -> str:
+        before, after, relation = self.match
+        name = f"its {before.origin}" if before.model == after.model else before.model
+        name = name.removeprefix("recorded:") if not after.run else name
+        if before.conditions != after.conditions:
+            return f"{name}, under other settings"
+        return f"{name}, the version before" if relation == "version" else name
+
+    @property
+    def change(self) -> str:
+        found = self.study.difference
+        if found is None or (self._is_free_text and not self._score_moved):
+            return "text" if found and self._text_changed else ""
+        return wording.points(found.delta, found.measure)
+
+    @property
+    def movement(self) -> str:
+        found, texts = self.study.difference, self.study.texts
+        if texts and self._is_free_text and not self._score_moved:
+            return f"told apart {(1 + texts.size) / 2:.0%}"
+        return wording.movement(found) if found else wording.NOTHING
+
+    @property
+    def measure(self) -> str:
+        return "text" if self._is_free_text and not self._score_moved else self.study.measure
+
+    @property
+    def size(self) -> float:
+        """As a share of the scale, so that different measures can be set beside each other."""
+        if (found := self.study.difference) is None:
+            return 0.0
+        bounds = found.measure.bounds
+        scale = bounds[1] - bounds[0] if bounds else max(abs(found.baseline), abs(found.candidate))
+        return abs(found.delta) / scale if scale else 0.0
+
+    @property
+    def findings(self) -> list[str]:
+        """What the verdict rests on, where the score's change alone does not tell."""
+        return [excerpt(each, _LONGEST_FINDING) for each in self._findings()]
+
+    def _findings(self) -> Iterator[str]:
+        study, texts = self.study, self.study.texts
+        if study.stopped_early_of and study.difference:
+            yield f"on {study.difference.n:,} items, anytime-valid"
+        for each in study.gating[1:]:
+            if each.difference and each.verdict in _CLEAR:
+                yield f"{each.name} {each.verdict}: {wording.movement(each.difference)}"
+        if texts and self._is_free_text:
+            if texts.identical == texts.n:
+                yield "identical replies"
+            else:
+                yield f"told apart {(1 + texts.size) / 2:.0%} of the time"
+            yield from (each.summary for each in texts.differences[:_MOST_DIFFERENCES])
+        elif study.verdict in _CLEAR and not self._score_moved:
+            if self._text_changed:
+                yield "the replies changed"
+            elif study.moved_slices:
+                yield "a slice moved"
+            elif study.signals:
+                yield "the answers changed"
+
+    @property
+    def _is_free_text(self) -> bool:
+        return self.match.candidate.is_free_text
+
+    @property
+    def _text_changed(self) -> bool:
+        texts = self.study.texts
+        return self.study.texts_decide and texts is not None and texts.changed
+
+    @property
+    def _score_moved(self) -> bool:
+        """With signals, the score's own p-value is theirs too, so its interval has to tell."""
+        found = self.study.difference
+        return found is not None and not found.ci[0] <= 0 <= found.ci[1]
+
+
+Links = Mapping[Measurement, Sequence[Link]]
+"""By candidate, the most telling first."""
+
+
+def links_of(pages: Sequence[Page]) -> Links:
+    links = defaultdict(list)
+    for page in pages:
+        studies = zip(page.matches, page.comparison.studies, strict=True)
+        for position, (match, study) in enumerate(studies, start=1):
+            links[match.candidate].append(Link(f"{page.path}#study-{position}", match, study))
+    return {each: sorted(own, key=lambda link: link.match.rank) for each, own in links.items()}
+
+
+def highlights(links: Iterable[Link]) -> list[Link]:
+    """The largest clear changes, the user's own first: one to a study, and one of each verdict."""
+
+    def place(link: Link) -> tuple[bool, float]:
+        return link.match.candidate.run is None, -link.size
+
+    telling = (link for link in links if link.match.relation != "reference")
+    changes = sorted((link for link in telling if link.study.verdict in _CLEAR), key=place)
+    chosen: dict[str, Link] = {}
+    for group in ([link for link in changes if link.match.candidate.run], changes):
+        for verdict in dict.fromkeys(link.study.verdict for link in group):
+            fresh = [c for c in group if c.study.verdict == verdict and c.study.name not in chosen]
+            chosen.update((link.study.name, link) for link in fresh[:1])
+        for link in group:
+            chosen.setdefault(link.study.name, link)
+    return sorted(list(chosen.values())[:_MOST_HIGHLIGHTS], key=place)
