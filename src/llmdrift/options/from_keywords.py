@@ -1,6 +1,6 @@
 """Fills option groups from Python keywords, as the command line's parser does from flags."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, fields
 from typing import Any
 
@@ -51,7 +51,9 @@ def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
     if declared.default == () and isinstance(value, Mapping):
         return tuple(f"{name}: {each}" for name, each in value.items())
     if declared.default == ():
-        return (value,) if isinstance(value, str) else tuple(value)
+        return (
+            (value,) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(value)
+        )
     wanted = Mapping if declared.metadata.get("metavar") == "JSON" else _TYPES.get(declared.type)
     if wanted and not isinstance(value, wanted):
         raise UsageError(

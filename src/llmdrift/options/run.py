@@ -26,8 +26,7 @@ class RunOptions(OptionGroup):
     def __post_init__(self) -> None:
         if self.family is not None and not str(self.family).strip():
             raise UsageError("--family needs a name, such as gpt-4o.")
-        given = self.released if isinstance(self.released, tuple | list) else [self.released]
-        object.__setattr__(self, "released", tuple(map(_iso_date, given)))
+        object.__setattr__(self, "released", tuple(map(_iso_date, self.released)))
         super().__post_init__()
 
 

@@ -92,7 +92,7 @@ class Collector:
         found: list[Measurement] = []
         taken: Counter[str] = Counter()
         with open_store() as store:
-            runs = sorted(store.runs()[::-1], key=lambda run: run.created)
+            runs = sorted(store.runs(), key=lambda run: run.created, reverse=True)[::-1]
             if not runs:
                 self._say("There are no stored runs yet. `llmdrift run` and `compare` add them.")
             lineages = lineages_of(runs)

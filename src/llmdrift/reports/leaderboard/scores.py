@@ -18,9 +18,7 @@ from llmdrift.scoring import Measure
 Comparable = Sequence[Measurement]
 """The measurements of one column, oldest first."""
 
-_DRIFT = (
-    "A tag gives the change against the model that it names, and opens the comparison."
-)
+_DRIFT = "A tag gives the change against the model that it names, and opens the comparison."
 _FREE_TEXT = (
     "Free text has no score. A tag says whether it changed, and how often a reply can be told from "
     "the other model's: 50% is chance."
@@ -176,11 +174,13 @@ def _remarks(each: Measurement) -> Iterator[str]:
         yield f"{left_out:,} left out"
     if each.is_submitted:
         yield "from submitted replies"
-    used = {n: _mean(each, n) or 0 for n, c in each.scores.columns.items() if c.kind == "usage"}
-    plain = Measure("", unit="")
-    seconds, tokens = used.get("seconds", 0), used.get("reply_tokens")
-    said = [f"{amount(seconds, plain)} s"] * (seconds > _LEAST_SECONDS)
-    if said := said + ([f"{tokens:,.0f} tokens"] if tokens else []):
+    said = []
+    if (seconds := _mean(each, "seconds") or 0) > _LEAST_SECONDS:
+        said.append(f"{amount(seconds, Measure('seconds', unit='seconds'))} s")
+    # Without the server's count, the tokens would only be an estimate.
+    if any(e.reply.completion_tokens for s in each.scores.scored for e in s.attempt.exchanges):
+        said.append(f"{_mean(each, 'reply_tokens') or 0:,.0f} tokens")
+    if said:
         yield ", ".join(said)
 
 

@@ -45,9 +45,9 @@ def timelines(measurements: Sequence[Measurement], links: Links) -> Iterator[Cha
             ]
             ticks = _apart(sorted((place, _tick(each, order)) for each, place in at.items()))
             about = " · ".join(filter(None, [first.conditions.description, _ORDER[order]]))
-            name = scale.measure.name
+            measure = scale.measure
             yield Chart(
-                first.study.name, name, "measured", about, series, ticks, scale.measure.unit
+                first.study.name, measure.name, "measured", about, series, ticks, measure.unit
             )
 
 
