@@ -151,3 +151,11 @@ def test_what_cannot_be_scored_is_refused(llama, rows, options, message):
 def test_a_model_without_logits_is_refused():
     with pytest.raises(UsageError, match="continuations"):
         llmdrift.run(lambda prompt: "a", ROWS, metric="log-likelihood")
+
+
+def test_runs_with_other_few_shot_examples_are_said_to_differ():
+    rows = [{"prompt": f"Question {n}", "reference": "a"} for n in range(4)]
+    for label, shots in (("none", 0), ("two", 2)):
+        llmdrift.run(lambda messages: "a", rows, label=label, few_shot=shots)
+    (study,) = llmdrift.compare("run:none", "run:two").to_dict()["studies"]
+    assert any("few-shot examples: 0 against 2" in warning for warning in study["warnings"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from llmdrift.comparison.pairs import Pairing
 from llmdrift.models.decoding import decoding_warning
-from llmdrift.runs import Side
+from llmdrift.runs import Side, StoredSide
 from llmdrift.scoring import StudyScores
 from llmdrift.stats.paired import Clusters
 from llmdrift.studies import Study
@@ -18,7 +18,13 @@ def about_sides(baseline: Side, candidate: Side, study: Study) -> list[str]:
     warnings = [*differing_settings(sides[0][1], sides[1][1]), decoding_warning(*sides)]
     if baseline.version_of(study).runner.prompt != candidate.version_of(study).runner.prompt:
         warnings.append("The two sides differ in template. That alone can cause a difference.")
+    warnings += differing_settings(*(_few_shot(side, study) for side in (baseline, candidate)))
     return list(filter(None, warnings))
+
+
+def _few_shot(side: Side, study: Study) -> dict[str, int]:
+    spec = side.runner_for(study) if isinstance(side, StoredSide) else study.runner
+    return {"few-shot examples": spec.few_shot}
 
 
 def about_clusters(study: Study, clusters: Clusters | None) -> list[str]:

@@ -150,7 +150,7 @@ def _judge_requests(
 
 
 def _limit(request: Request) -> int:
-    return request.settings.max_tokens or ASSUMED_REPLY_TOKENS
+    return 0 if request.continuations else request.settings.max_tokens or ASSUMED_REPLY_TOKENS
 
 
 def _total(values: Iterable[float | None]) -> float | None:
