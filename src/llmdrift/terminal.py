@@ -20,8 +20,16 @@ def excerpt(text: str, width: int) -> str:
     if len(text) > 8 * width:
         text = f"{text[: 4 * width]} … {text[-4 * width :]}"
     line = printable(" ".join(text.split()))
+    if len(line) <= width:
+        return line
     half = (width - 3) // 2
-    return line if len(line) <= width else f"{line[:half]} … {line[-half:]}"
+    return f"{_whole_words(line, half)} … {_whole_words(line[::-1], half)[::-1]}"
+
+
+def _whole_words(line: str, most: int) -> str:
+    """Its start, cut at a space unless that would lose more than half."""
+    space = line.rfind(" ", most // 2, most + 1)
+    return line[: space if space > 0 else most]
 
 
 def note(message: str) -> None:

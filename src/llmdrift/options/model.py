@@ -35,7 +35,10 @@ class ModelOptions(OptionGroup):
         None, "Most sequences generated at once.", at_least=1, topic=_LOCAL
     )
     device: str | None = option(
-        None, "cpu, cuda, cuda:N or mps. Default: the best present.", metavar="DEVICE", topic=_LOCAL
+        None,
+        "cpu, cuda, cuda:N, mps, or auto for all GPUs. Default: the best present.",
+        metavar="DEVICE",
+        topic=_LOCAL,
     )
     dtype: str | None = option(
         None,
