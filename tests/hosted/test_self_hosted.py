@@ -117,6 +117,15 @@ def test_a_private_certificate_is_trusted_once_it_is_named(secure, certificate, 
     assert ask(secure)[0].text == "Yes"
 
 
+def test_a_webhook_trusts_the_same_certificates(secure, certificate, monkeypatch):
+    from llmdrift.monitor.webhook import Webhook
+
+    webhook = Webhook(f"{secure.spec().partition('@')[2]}/nowhere")
+    assert "certificate could not be verified" in webhook.send("Hello", {})
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert "certificate" not in (webhook.send("Hello", {}) or "")
+
+
 def test_greedy_against_sampling_is_warned_of_until_a_temperature_is_set():
     unset, local, hosted = {"temperature": None}, "hf:org/model", "anthropic:m"
     assert "baseline is greedy" in decoding_warning((local, unset), (hosted, unset))

@@ -59,7 +59,8 @@ def test_rising_errors_are_said_at_each_look_and_sent_once(cli, hook, tmp_path):
     for _ in range(3):
         assert "8 of 100 requests failed (ZeroDivisionError)" in cli(*command).out
     assert len(hook.received) == 1
-    assert cli(*command, "--accept").status == 0
+    assert [cli(*command, *gate).status for gate in ((), ("--fail-on", "regression"))] == [0, 1]
+    assert cli(*command, "--accept", "--fail-on", "regression").status == 0
     assert cli(*command, "--json").json["notices"] == []
 
 

@@ -176,3 +176,14 @@ def test_a_watch_that_was_named_after_a_credential_is_found(cli, model, home, tm
     with closing(sqlite3.connect(home / "watches.sqlite")) as db, db:
         db.execute("UPDATE looks SET watch = ?", watch_keys(model.spec, None, [(study, settings)]))
     assert len(llmdrift.watch(model.spec, path, extra=extra).looks) == 2
+
+
+def test_tools_that_the_first_format_never_sent_are_no_changed_model(server, home, tmp_path):
+    tools = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+    study = write_jsonl(tmp_path / "p.jsonl", ({**row, "tools": tools} for row in sums(range(30))))
+    llmdrift.watch(server.spec(), study, reader="number")
+    as_format_1(home)
+    server.respond = lambda _: "-1"
+    timeline = llmdrift.watch(server.spec(), study, reader="number")
+    assert [each.status for each in timeline.looks] == ["baseline", "baseline"]
+    assert timeline.latest.events[0] == "history"

@@ -55,7 +55,10 @@ class Judgement:
         said += [*events.restored(self.earlier), *events.rising_errors(run, self.earlier)]
         gates = [(study, Gate.of(study.study, self.options.gate)) for study in studies]
         now = replace(now, unmet=[text for study, gate in gates for text in _unmet(study, gate)])
-        pasts = [Past(self.store, self.history, s, setup.items[s.study.name]) for s in run.studies]
+        pasts = [
+            Past(self.store, self.history, self.earlier, s, setup.items[s.study.name])
+            for s in run.studies
+        ]
         now, found = self._tested(now, pasts)
         limits = (event for study, gate in gates for event in limits_of(study, gate))
         fallen = {each.study for each in now.unresolved}

@@ -10,8 +10,10 @@ from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import item_keys
 from llmdrift.monitor.score_table import ScoreTable, rules_of
 from llmdrift.monitor.snapshot import Event, Snapshot, summary_of
+from llmdrift.records import Item
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.store import RunRecord, Store
+from llmdrift.studies.tooling import StudyTooling, Tooling
 from llmdrift.tables.cells import counted
 
 
@@ -19,7 +21,12 @@ class Past:
     """Stored scores are used as long as the rules and rows that made them hold."""
 
     def __init__(
-        self, store: Store, history: History, now: StudyScores, keys: Sequence[int]
+        self,
+        store: Store,
+        history: History,
+        earlier: Sequence[Snapshot],
+        now: StudyScores,
+        keys: Sequence[int],
     ) -> None:
         self.history = history
         self.now = now
@@ -28,6 +35,7 @@ class Past:
         self.rescored: dict[str, dict[str, Any]] = {}
         """By run, the new summary of each look whose score is not what it was."""
         self._store = store
+        self._of_format_1 = {each.run for each in earlier if not each.measures}
         self._tables: dict[str, ScoreTable | None] = {}
         self._keys_by_digest: dict[str, dict[str, int]] = {}
         self._reread: set[str] = set()
@@ -69,7 +77,7 @@ class Past:
             stored = self._store.study(part)
             ids = (item.id for item in stored.items)
             self._keys_by_digest[part.digest] = dict(zip(ids, item_keys(stored), strict=True))
-        id_of = {key: item for item, key in self.key_of.items()}
+        id_of = {self.key_of[item.id]: item.id for item in self._sent_alike(run)}
         ids_now = {i: id_of[k] for i, k in self._keys_by_digest[part.digest].items() if k in id_of}
         if not (shared := set(ids_now.values())):
             return None
@@ -97,6 +105,14 @@ class Past:
             )
         notice = " ".join([f"The scoring of {self.now.study.name} changed.", *said])
         return [Event("scoring", notice)] if said else []
+
+    def _sent_alike(self, run: str) -> Sequence[Item]:
+        """The looks of format 1 left a row's tools and schema unsent."""
+        study = self.now.study
+        if run not in self._of_format_1:
+            return study.items
+        tooling = StudyTooling(study)
+        return [item for item in study.items if tooling.of(item) == Tooling()]
 
     def _load(self, snapshot: Snapshot) -> ScoreTable | None:
         run, stored = snapshot.run, self.history.scores(snapshot.run, self.now.study.name)

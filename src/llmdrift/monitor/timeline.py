@@ -31,10 +31,13 @@ class Timeline:
         latest = self.latest
         moved: list[Alarm | Standing] = [] if latest.accepted else [*latest.alarms, *latest.pending]
         failed = [f"{m.study}: {m.measure} {m.verdict}." for m in moved if self._trips(m)]
-        unmeasured = ["The latest look is invalid."] * (
-            not latest.valid and any(self.gates.values())
-        )
-        return [*unmeasured, *dict.fromkeys(failed), *latest.unmet]
+        if not latest.valid and any(self.gates.values()):
+            failed.append("The latest look is invalid.")
+        # The items that fail now may be the ones that the model would get wrong.
+        rules = {rule for gate in self.gates.values() for rule in gate.fail_on}
+        if "errors" in latest.events and not latest.accepted and rules & {"regression", "change"}:
+            failed.append("Errors rose.")
+        return [*dict.fromkeys(failed), *latest.unmet]
 
     def _trips(self, moved: Alarm | Standing) -> bool:
         rules = self.gates.get(moved.study, Gate()).fail_on
