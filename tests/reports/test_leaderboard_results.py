@@ -123,7 +123,7 @@ def test_free_text_shows_how_it_changed_without_quoting_it(tmp_path):
     shown = Shown()
     cell = shown.cell("openai:m-v2")
     assert (cell.text, cell.unit, shown.tags("openai:m-v2")) == ("15.0", "words", ["text changed"])
-    assert re.fullmatch(r"told apart (9\d|100)% of the time", cell.links[0].findings[0])
+    assert re.fullmatch(r"told apart on (9\d|100)% of 60 items", cell.links[0].findings[0])
     assert "answer rate" not in index_of(tmp_path)
     assert "zanzibar" not in text_of(tmp_path).lower()
 

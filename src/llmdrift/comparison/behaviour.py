@@ -15,18 +15,20 @@ _NOT_ALIKE = "The answers differ, and nothing shows that they are alike."
 
 
 def with_behaviour(
-    study: StudyComparison, measures: Measures, shifts: Sequence[Cause]
+    study: StudyComparison, measures: Measures, shifts: Sequence[Cause], describe_texts: bool
 ) -> tuple[StudyComparison, list[Cause]]:
     """The study with its signals and doubts, and the flags that they raise."""
     mismatch = study.mismatch
     assert mismatch
     sides = study.baseline_scores, study.candidate_scores
     test = measures.test_of(Measure("field")).only(measures.paired_positions)
-    texts = compare_texts(
-        study.pairs, test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
-    )
+    fields, texts = compare_fields(study.pairs, *sides, test), None
+    if describe_texts or (study.baseline_scores.study.open_ended and not fields):
+        texts = compare_texts(
+            study.pairs, test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
+        )
     study = replace(study, texts=texts)
-    if fields := compare_fields(study.pairs, *sides, test):
+    if fields:
         study = replace(
             study,
             fields=fields.fields,
@@ -36,7 +38,7 @@ def with_behaviour(
         known = [] if fields.p_value is None else [fields.p_value]
         signals = [Signal("fields", p_value, fields.direction) for p_value in known]
         return _with_signals(study, signals), list(fields.causes)
-    if not study.baseline_scores.study.open_ended:
+    if texts is None or not study.baseline_scores.study.open_ended:
         return study, []
     flags = list(_beyond_noise(mismatch))
     # Where no two replies to an item agree, that test cannot reach alpha, and gets no share of it.

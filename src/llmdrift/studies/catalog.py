@@ -1,6 +1,7 @@
 """Resolves `--study`: a registered name, a YAML file, a table, or `py:module:attribute`."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from llmdrift.content import content_dir
@@ -19,6 +20,7 @@ from llmdrift.studies.yaml_file import read_declaration
 _YAML = (".yaml", ".yml")
 
 
+@cache
 def built_in_runner(name: str) -> Runner | None:
     """None for a suite, and for a name that is not built in."""
     path = built_in_runners().get(name)

@@ -75,16 +75,17 @@ class Link:
         study, texts = self.study, self.study.texts
         if study.stopped_early_of and study.difference:
             yield f"on {study.difference.n:,} items, anytime-valid"
-        for each in study.gating[1:]:
-            if each.difference and each.verdict in _CLEAR:
+        checks = [each for each in study.gating[1:] if each.verdict in _CLEAR]
+        for each in checks:
+            if each.difference:
                 yield f"{each.name} {each.verdict}: {wording.movement(each.difference)}"
         if texts and self._is_free_text:
             if texts.identical == texts.n:
                 yield "identical replies"
             else:
-                yield f"told apart {(1 + texts.size) / 2:.0%} of the time"
+                yield f"told apart on {(1 + texts.size) / 2:.0%} of {texts.n:,} items"
             yield from (each.summary for each in texts.differences[:_MOST_DIFFERENCES])
-        elif study.verdict in _CLEAR and not self._score_moved:
+        elif study.verdict in _CLEAR and not (self._score_moved or checks):
             if self._text_changed:
                 yield "the replies changed"
             elif study.moved_slices:
