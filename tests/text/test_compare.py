@@ -241,3 +241,22 @@ class TestOnRealReplies:
         found = compare([*dealt, *cases[wrong:]])
         assert found.differences[0].summary.startswith("Off the prompt's topic")
         assert {*found.most_moved(5)} <= {case.id for case in dealt}
+
+
+def test_swapping_a_pair_only_turns_its_signs():
+    """This is what makes the test exact."""
+    rng = random.Random(0)
+    cases = broken(sampled(12), 4, "## Sure!\n\n1. **{}** See a.org, 好的".format)
+    others = swapped(cases, rng)
+    signs = np.array([1 if a is b else -1 for a, b in zip(cases, others, strict=True)])
+    first, second = (
+        batching.batch_of(each, list(batching.swappable(each, range(12)))).all_views
+        for each in (cases, others)
+    )
+    assert -1 in signs
+    for view, turned in zip(first, second, strict=True):
+        assert (view.key.tolist(), view.pair.tolist()) == (
+            turned.key.tolist(),
+            turned.pair.tolist(),
+        )
+        assert turned.value == pytest.approx(view.value * signs[view.pair])
