@@ -151,7 +151,7 @@ def gains_by_part(arms: Mapping[str, Families]) -> Table:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sample", type=int, default=20, help="pairs of each file, up to 75")
+    parser.add_argument("--sample", type=int, default=12, help="pairs of each file, up to 75")
     parser.add_argument("--plot", type=Path, help="an SVG file to write")
     arguments = parser.parse_args()
     sample = {"sample": arguments.sample, "seed": SEED}
