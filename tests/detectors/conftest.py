@@ -27,6 +27,15 @@ def sentence(seed, words=16):
     return " ".join(random.Random(seed).choices(WORDS, k=words))
 
 
+@pytest.fixture(autouse=True)
+def in_float32(monkeypatch):
+    """On a GPU the default is half precision, which is coarser than these tests' tolerances."""
+    monkeypatch.setattr(
+        "llmdrift.models.local.devices.choose_dtype",
+        lambda device, asked=None, config=None: asked or "float32",
+    )
+
+
 @pytest.fixture
 def own_family(cli, tmp_path):
     """Imports `mine`: two versions of 12 pairs. The machine shouts its ending, at length."""
