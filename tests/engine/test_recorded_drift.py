@@ -53,7 +53,7 @@ def test_early_stop_calls_the_drift_after_a_few_dozen_items():
         llmdrift.compare(*GPT4, "primes", early_stop=True, seed=n).studies[0] for n in range(15)
     ]
     assert {each.verdict for each in found} == {"regressed"}
-    assert median(each.difference.n for each in found) <= 72
+    assert median(each.difference.n for each in found) <= 60
 
 
 def test_recorded_replies_are_not_copied_to_fake_repeats(cli):

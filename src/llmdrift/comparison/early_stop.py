@@ -144,6 +144,10 @@ class Sequential:
         open_slice = any(s.regressed + s.improved > s.n / 2 for s in study.slices if s.delta)
         if decided.verdict == "equivalent" and open_slice:
             return
+        # A moved slice must not end a test whose score could still regress.
+        score_open = decided.main and decided.main.verdict == "inconclusive"
+        if decided.verdict == "changed" and score_open and not study.texts_decide:
+            return
         if decided.verdict not in ("inconclusive", "invalid"):
             self._stopped = study
 
@@ -194,7 +198,10 @@ class _Bets:
         low, high = (self._span * end for end in self._test.interval(alpha))
         if max(-low, high) < self._margin:
             return "equivalent"
-        if low > self._margin or high < -self._margin:
+        # That a change is past the margin is a one-sided claim. That there is one is two-sided.
+        moved = not low <= 0 <= high
+        low, high = (self._span * end for end in self._test.interval(2 * alpha))
+        if moved and (low > self._margin or high < -self._margin):
             return paired.direction(low, self._better)
         return None
 
