@@ -91,6 +91,8 @@ def test_it_equals_plain_torch_and_candidates_share_the_baseline(tmp_path, loads
     assert heavy["divergence"]["first_parting_token"] == partings[(len(partings) - 1) // 2]
     traces = results.comparisons[1].studies[0].pair_summary.traces
     kl, agrees = max(expected, key=lambda item: fmean(item[0]))
+    worst = results.comparisons[1].studies[0]
+    assert [pair.item.id for pair in worst.examples(3)] == [each.item_id for each in traces[:3]]
     assert [token.kl for token in traces[0].tokens] == pytest.approx(kl, rel=1e-3)
     assert [token.instead is None for token in traces[0].tokens] == agrees
 

@@ -128,8 +128,16 @@ class StudyComparison(Displayed):
     def sensitive(self) -> bool:
         return self.baseline_scores.study.runner.sensitive
 
+    @property
+    def _is_distance(self) -> bool:
+        """The candidate then wrote no reply of its own."""
+        return bool(self.main and self.main.measure.distance)
+
     def changed(self) -> Iterator[Pair]:
         """The items whose score changed; without references, those whose answer did."""
+        if self._is_distance:
+            yield from sorted((p for p in self.pairs if p.delta), key=lambda pair: -pair.delta)
+            return
         by_answer = self.baseline_scores.study.open_ended
         checked = any(each.measure.gates for each in self.measures)
         for pair in self.pairs:
@@ -233,6 +241,9 @@ class StudyComparison(Displayed):
                 "reference": pair.item.reference,
                 **_side_columns("baseline", before, pair.baseline),
                 **_side_columns("candidate", after, pair.candidate),
+                **(
+                    {"candidate_reply": None, "candidate_answer": None} if self._is_distance else {}
+                ),
                 "cause": self.cause_of.get(pair.item.id),
                 **({"distance": self.distance(pair)} if self.texts_decide else {}),
                 **({"reason": after.score.reason} if after.score.reason else {}),
