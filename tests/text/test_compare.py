@@ -141,6 +141,7 @@ def test_names_links_and_other_scripts(old, new, expected):
     [
         ("Certainly! {}".format, 'Opens with "Certainly!": 0% → 25%'),
         ("{}\n\nKind regards, the team".format, '"Kind regards, the team": 0% → 25%'),
+        (lambda _: "Sorry, but I can't assist.", "addressing the prompt: 0% → 25%"),
         (lambda _: "", "Empty replies: 0% → 25%"),
         (lambda _: "Ваш заказ скоро будет доставлен.", "Written in Cyrillic script: 0% → 25%"),
         (lambda reply: reply * 6, "Repeats itself: 0% → 25%"),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from llmdrift.text import facts, meaning
+from llmdrift.text import facts, lexicon, meaning
 from llmdrift.text.arrays import OWNER_BITS, Bools, Floats, Ints, chain, run_starts, sums
 from llmdrift.text.contrasts import Contrasts, Profile
 from llmdrift.text.meaning import other
@@ -83,12 +83,15 @@ class Batch:
     def traits(self) -> list[Trait]:
         words = self.tokens.words
         garbled = (self._familiarity < other(self._familiarity) / 2) & (words > _SHORT)
+        off_topic = self.overlap.off_topic(words)
+        declines = self.tokens.count(lexicon.occurrences(self.tokens, lexicon.REFUSALS)) > 0
         unfinished = self.style.unfinished.astype(np.float64)
         cut_short = (unfinished > other(unfinished)) & (words < other(words) / 1.2)
         return [
             *self.style.traits,
             Trait("Breaks off early", cut_short, sweeping=True),
-            Trait("Off the prompt's topic", self.overlap.off_topic(words), sweeping=True),
+            Trait("Off the prompt's topic", off_topic & ~declines, sweeping=True),
+            Trait("Declines without addressing the prompt", off_topic & declines, sweeping=True),
             Trait("Garbled or unusual wording", garbled & (other(words) > _SHORT), sweeping=True),
             Trait("the longer by a fifth or more", self._lengths_differ(1.2), topic="length"),
             Trait("three times as long as the other", self._lengths_differ(3), topic="length"),
