@@ -112,6 +112,7 @@ def test_a_check_is_shown_and_named_where_it_decides():
     cell = shown.cell("openai:m-v2")
     assert [sort.name for sort in shown.boards[0].columns[0].sorts] == ["accuracy", "short"]
     assert (cell.values, cell.lines) == ([1.0, 0.0], ["short 0.0%"])
+    assert shown.tags("openai:m-v2") == ["short -100.0 regressed"]
     assert cell.links[0].findings == ["short regressed: 100.0% → 0.0%"]
 
 
@@ -168,7 +169,7 @@ def test_the_users_columns_come_first_and_fit_a_screen():
         store_run("py:a:f", quiz(name=f"quiz{number}"), right_on(number))
     first, second = Shown().boards
     assert [column.topic for column in first.columns] == [f"quiz{n}" for n in range(7, 1, -1)]
-    assert second.title == "Your runs, 2 of 2"
+    assert second.title == "Your runs: quiz1, quiz0"
 
 
 def detector_parts():

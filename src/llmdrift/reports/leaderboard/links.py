@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from llmdrift.comparison import StudyComparison
+from llmdrift.comparison import Difference, StudyComparison
 from llmdrift.reports import wording
 from llmdrift.reports.leaderboard.comparisons import Page
 from llmdrift.reports.leaderboard.matches import Match
@@ -41,26 +41,26 @@ class Link:
 
     @property
     def change(self) -> str:
-        found = self.study.difference
-        if found is None or (self._is_free_text and not self._score_moved):
-            return "text" if found and self._text_changed else ""
-        return wording.points(found.delta, found.measure)
+        if (found := self._deciding) is None:
+            return "text" if self._text_changed else ""
+        points = wording.points(found.delta, found.measure)
+        return points if found is self.study.difference else f"{found.name} {points}"
 
     @property
     def movement(self) -> str:
-        found, texts = self.study.difference, self.study.texts
-        if texts and self._is_free_text and not self._score_moved:
-            return f"told apart {(1 + texts.size) / 2:.0%}"
-        return wording.movement(found) if found else wording.NOTHING
+        if found := self._deciding:
+            return wording.movement(found)
+        texts = self.study.texts
+        return f"{(1 + texts.size) / 2:.0%} told apart" if texts else wording.NOTHING
 
     @property
     def measure(self) -> str:
-        return "text" if self._is_free_text and not self._score_moved else self.study.measure
+        return found.measure.name if (found := self._deciding) else "text"
 
     @property
     def size(self) -> float:
         """As a share of the scale, so that different measures can be set beside each other."""
-        if (found := self.study.difference) is None:
+        if (found := self._deciding) is None:
             return 0.0
         bounds = found.measure.bounds
         scale = bounds[1] - bounds[0] if bounds else max(abs(found.baseline), abs(found.candidate))
@@ -92,6 +92,17 @@ class Link:
                 yield "a slice moved"
             elif study.signals:
                 yield "the answers changed"
+
+    @property
+    def _deciding(self) -> Difference | None:
+        """The score's difference, unless a check gave the verdict or only the text can."""
+        study = self.study
+        by_score = study.main and study.main.verdict == study.verdict and self._score_moved
+        if study.verdict in _CLEAR and not by_score:
+            checks = (m.difference for m in study.gating[1:] if m.verdict == study.verdict)
+            if found := next(checks, None):
+                return found
+        return None if self._is_free_text and not self._score_moved else study.difference
 
     @property
     def _is_free_text(self) -> bool:

@@ -52,9 +52,7 @@ def drift_boards(measurements: Sequence[Measurement], links: Links) -> Iterator[
     for column in (c for c in columns if not c[-1].run):
         by_models[frozenset(each.model for each in column)].append(column)
     for group in sorted(by_models.values(), key=lambda group: (-len(group), -len(group[0]))):
-        names = [column[0].study.name for column in group]
-        listed = ", ".join(names[:2]) + (f" and {len(names) - 2} more" if names[2:] else "")
-        yield _board(f"Recorded models: {listed}", _DRIFT, group, links)
+        yield _board(f"Recorded models: {_studies(group)}", _DRIFT, group, links)
 
 
 def consistency_boards(measurements: Sequence[Measurement], links: Links) -> Iterator[Board]:
@@ -66,10 +64,27 @@ def consistency_boards(measurements: Sequence[Measurement], links: Links) -> Ite
 
 
 def _split(title: str, note: str, columns: Sequence[Comparable], links: Links) -> Iterator[Board]:
-    starts = range(0, len(columns), _MOST_COLUMNS)
-    for number, start in enumerate(starts, start=1):
-        numbered = f"{title}, {number} of {len(starts)}" if len(starts) > 1 else title
-        yield _board(numbered, note, columns[start : start + _MOST_COLUMNS], links)
+    """Studies that have no model in common get boards of their own, and so does any overflow."""
+    groups: list[list[Comparable]] = []
+    for column in columns:
+        fitting = (
+            g for g in groups if len(g) < _MOST_COLUMNS and any(_related(column, c) for c in g)
+        )
+        if (group := next(fitting, None)) is None:
+            groups.append(group := [])
+        group.append(column)
+    for group in groups:
+        yield _board(f"{title}: {_studies(group)}" if groups[1:] else title, note, group, links)
+
+
+def _related(one: Comparable, other: Comparable) -> bool:
+    shared = {each.model for each in one} & {each.model for each in other}
+    return bool(shared) or one[0].study.name == other[0].study.name
+
+
+def _studies(columns: Sequence[Comparable]) -> str:
+    names = list(dict.fromkeys(column[0].study.name for column in columns))
+    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if names[2:] else "")
 
 
 def _board(title: str, note: str, columns: Sequence[Comparable], links: Links) -> Board:
