@@ -166,7 +166,7 @@ def test_the_view_its_filters_and_its_sorting_are_kept(page, way):
         board.locator("a.pill:visible").first.click()
         expect(page.locator("h1")).to_contain_text(NEW)
         page.go_back() if way == "back" else page.get_by_role("link", name="Leaderboard").click()
-    expect(page.get_by_role("tabpanel")).to_have_id("view-consistency")
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Consistency")
     expect(page.get_by_role("searchbox")).to_have_value("m-2024")
     expect(page.locator("[name=source]:visible")).to_have_value("measured")
     assert names(board) == [NEW, OLD]
