@@ -14,7 +14,7 @@ from reports.sites import Shown, files_of, index_of, store_detection, text_of
 from llmdrift.errors import UsageError
 from llmdrift.options import StudyOptions
 from llmdrift.records import Reply
-from llmdrift.reports.leaderboard import build_site, collect, comparisons
+from llmdrift.reports.leaderboard import build_site, collect
 from llmdrift.reports.leaderboard.folder import MANIFEST, SiteFolder
 from llmdrift.studies import built_in_runners, load_studies
 from support.chat_server import ChatServer
@@ -213,7 +213,7 @@ def test_a_selection_shows_those_runs_alone(cli, tmp_path):
 def test_recorded_prose_shows_how_it_changed_and_its_licence(tmp_path, monkeypatch):
     replay_only(monkeypatch, "alpaca-eval", "bfcl-relevance")
     first = partial(load_studies, options=StudyOptions(limit=50))
-    monkeypatch.setattr(comparisons, "_MOST_RECORDED_TEXTS", 40)
+    monkeypatch.setattr(collect, "MOST_RECORDED_TEXTS", 40)
     monkeypatch.setattr(collect, "load_studies", first)
     site = files_of(build_site(tmp_path))
     index = site.pop("index.html")
@@ -223,7 +223,7 @@ def test_recorded_prose_shows_how_it_changed_and_its_licence(tmp_path, monkeypat
     prose = [page for page in site.values() if "alpaca-eval" in page]
     assert len(prose) >= 6
     assert all("Non-commercial use only" in page for page in (index, *prose))
-    assert all("a random 40 of the 50 items" in page for page in prose)
+    assert all("a random 40 of its 50 items" in page for page in (index, *prose))
     calls = [page for page in site.values() if "bfcl-relevance" in page]
     assert len(calls) == 3
     assert all("no licence to pass them on" in page for page in calls)

@@ -16,19 +16,26 @@ from llmdrift.redaction import redact
 from llmdrift.reports.leaderboard.early_stops import steps_asked
 from llmdrift.reports.leaderboard.judging import NOT_STORED, OfflineScorer
 from llmdrift.reports.leaderboard.lineage import Lineage, lineage_of, lineages_of, precision_of
-from llmdrift.reports.leaderboard.measurement import Measurement, conditions_of, fingerprint
+from llmdrift.reports.leaderboard.measurement import (
+    Measurement,
+    conditions_of,
+    fingerprint,
+    is_free_text,
+)
 from llmdrift.runs import AskedSide, Budget, StoredSide
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.scoring import StudyScores
 from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
 from llmdrift.store import RunRecord, RunStudy, Store, open_store, study_digest
-from llmdrift.studies import Study, StudySpec, built_in_runners, load_studies
+from llmdrift.studies import Study, StudySpec, built_in_runners, load_studies, shuffled
 from llmdrift.studies.yaml_file import read_declaration
 from llmdrift.terminal import note
 
 MOST_RUNS = 30
 """Of one model under one set of conditions. A monitor adds hundreds a year."""
+MOST_RECORDED_TEXTS = 200
+"""Every build reads the recorded replies again, and free text is the slowest to read."""
 _UNSCORABLE = "what scores it, such as a sandbox or a module of yours, was not available"
 _WITHHELD = "it was imported, and is scored by code or a model that an imported run may not call"
 _UNJUDGED = "only a model judge can score it, and the store lacks that judge's verdicts"
@@ -47,9 +54,10 @@ class Collector:
         self, only: Collection[str] | None = None, recorded: bool = True
     ) -> list[Measurement]:
         """Oldest first. `only` holds the ids of the runs that are wanted."""
-        published, stored = self._recorded() if recorded else [], []
+        stored = []
         with self._leaving_out("The stored runs"), _because("the store could not be read"):
             stored = self._stored(only)
+        published = self._recorded({each.study.name for each in stored}) if recorded else []
         replayed = {(each.model, each.conditions) for each in published}
         return [*published, *(m for m in stored if (m.model, m.conditions) not in replayed)]
 
@@ -60,19 +68,24 @@ class Collector:
             return current_results()
         return []
 
-    def _recorded(self) -> list[Measurement]:
+    def _recorded(self, asked: Collection[str]) -> list[Measurement]:
+        """The studies that were `asked` stay whole, so that their runs share a column."""
         datasets, found = all_datasets(), []
         for name, path in built_in_runners().items():
             runner = read_declaration(path)
             dataset = datasets.get(runner.dataset) if isinstance(runner, StudySpec) else None
             if dataset and dataset.recorded:
                 with self._leaving_out(f"{name} of the recorded models"):
-                    found += list(self._replay(name, dataset.recorded.models))
+                    found += list(self._replay(name, dataset.recorded.models, name in asked))
         return found
 
-    def _replay(self, name: str, models: Mapping[str, str]) -> Iterator[Measurement]:
+    def _replay(self, name: str, models: Mapping[str, str], whole: bool) -> Iterator[Measurement]:
         with _because("its data could not be fetched"):
             [study] = load_studies([name])
+        notes, size = [], len(study.items)
+        if is_free_text(study) and size > MOST_RECORDED_TEXTS and not whole:
+            study = study.with_items(shuffled(study.items, 0)[:MOST_RECORDED_TEXTS])
+            notes = [f"These are a random {len(study.items)} of its {size:,} items."]
         with _because(_UNSCORABLE):
             scorer, digest = _prepared(study, self._options), study_digest(study)
         for model in models:
@@ -82,8 +95,10 @@ class Collector:
                     scores = _complete(scorer.score(side.replies(study)))
             finally:
                 side.release()
-            settings = side.settings(study)
+            settings, scores = side.settings(study), replace(scores, notes=[*scores.notes, *notes])
             conditions = conditions_of(study, digest, scores.scoring, settings)
+            description = " · ".join([conditions.description, *notes])
+            conditions = replace(conditions, description=description)
             yield Measurement(
                 side.name, lineage_of(side.name), None, study, scores, conditions, settings
             )

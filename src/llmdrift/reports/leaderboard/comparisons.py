@@ -13,10 +13,7 @@ from llmdrift.reports.leaderboard.early_stops import compare_stopped, narrowed
 from llmdrift.reports.leaderboard.licences import licence_notice, unlicensed_replies
 from llmdrift.reports.leaderboard.matches import Match, matches_of
 from llmdrift.reports.leaderboard.measurement import Measurement, fingerprint
-from llmdrift.studies import shuffled
 
-_MOST_RECORDED_TEXTS = 200
-"""Every build compares the recorded models again, and free text is the slowest to compare."""
 _UNKNOWN = "The settings of these runs are unknown. They alone can cause a difference."
 _REWORDED = "The two sides differ in template. That alone can cause a difference."
 
@@ -63,12 +60,6 @@ def _compared(match: Match) -> StudyComparison:
         return compare_scores(*sides, VerdictOptions(), warnings, describe_texts=False)
 
     sides = before.scores, after.scores
-    if _is_sampled(match):
-        items = shuffled(before.study.items, 0)[:_MOST_RECORDED_TEXTS]
-        sides = narrowed(sides[0], items), narrowed(sides[1], items)
-        warnings.append(
-            f"These are a random {len(items)} of the {len(before.study.items):,} items."
-        )
     stopped = min((m for m in (before, after) if m.steps), key=lambda m: m.scores.n, default=None)
     if stopped:
         held = {item.id for item in sides[0].study.items}
@@ -80,11 +71,6 @@ def _compared(match: Match) -> StudyComparison:
     if stopped and stopped.steps:
         return compare_stopped(stopped.study, sides, stopped.steps, compare)
     return compare(sides)
-
-
-def _is_sampled(match: Match) -> bool:
-    prose = match.candidate.is_free_text and not (match.baseline.run or match.candidate.run)
-    return prose and len(match.candidate.study.items) > _MOST_RECORDED_TEXTS
 
 
 def _warnings(before: Measurement, after: Measurement) -> Iterator[str]:

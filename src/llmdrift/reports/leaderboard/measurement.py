@@ -61,14 +61,18 @@ class Measurement:
 
     @cached_property
     def is_free_text(self) -> bool:
-        """Any reply counts as an answer there, so the score says nothing."""
-        study, runner = self.study, self.study.runner
-        unscored = study.open_ended and not (runner.metric or runner.better or runner.measure)
-        return unscored and runner.reader.name == "exact"
+        return is_free_text(self.study)
 
     @property
     def consistency(self) -> Mapping[str, Any] | None:
         return self.scores.summary.details.get("consistency")
+
+
+def is_free_text(study: Study) -> bool:
+    """Any reply counts as an answer there, so the score says nothing."""
+    runner = study.runner
+    unscored = study.open_ended and not (runner.metric or runner.better or runner.measure)
+    return unscored and runner.reader.name == "exact"
 
 
 def conditions_of(
