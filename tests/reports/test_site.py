@@ -178,14 +178,14 @@ def test_names_lose_servers_and_folders_but_stay_distinct(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "is_quoted"),
-    [(GREEDY, True), ({**GREEDY, "system": "Say MARK."}, False), (None, False)],
+    [(GREEDY, True), ({**GREEDY, "system": "Say ZEBRA."}, False), (None, False)],
 )
 def test_replies_under_the_users_system_prompt_are_not_quoted(tmp_path, settings, is_quoted):
     [study] = load_studies(["primes-fresh"], StudyOptions(limit=20))
-    store_run("openai:m", study, "[Yes] MARK", settings)
-    store_run("openai:m", study, "[No] MARK", settings)
+    store_run("openai:m", study, "[Yes] ZEBRA", settings)
+    store_run("openai:m", study, "[No] ZEBRA", settings)
     index_of(tmp_path)
-    assert ("MARK" in text_of(tmp_path)) == is_quoted
+    assert ("ZEBRA" in text_of(tmp_path)) == is_quoted
 
 
 def test_a_selection_shows_those_runs_alone(cli, tmp_path):
