@@ -16,11 +16,16 @@ from llmdrift.reports import wording
 from llmdrift.terminal import printable
 
 _SHARED = Path(__file__).with_name("templates")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_DIRECTION_MARK = re.compile("([\u202a-\u202c\u2066-\u2069])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def render_page(folder: Path, name: str, **context: Any) -> str:
-    """Renders `folder/NAME.html`, with NAME.css and NAME.js inlined after the shared ones."""
+    """Renders `folder/NAME.html`, with its styles and scripts inlined.
+
+    Those are the shared ones, any in `folder/NAME/`, and then NAME.css and NAME.js.
+    """
     style, script = (_joined(folder, name, suffix) for suffix in ("css", "js"))
     policy = (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
@@ -54,11 +59,17 @@ def _environment(folder: Path) -> Environment:
 
 def _visible(value: Any) -> Any:
     """HTML cannot hold NUL or a lone surrogate, and a direction override would garble a line."""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    if not _RIGHT_TO_LEFT.search(value):
+        return printable(value)
+    parts = _DIRECTION_MARK.split(value)
+    return "".join(part if at % 2 else printable(part) for at, part in enumerate(parts))
 
 
 def _joined(folder: Path, name: str, suffix: str) -> str:
-    paths = (_SHARED / f"base.{suffix}", folder / f"{name}.{suffix}")
+    parts = sorted(folder.glob(f"{name}/*.{suffix}"))
+    paths = (_SHARED / f"base.{suffix}", *parts, folder / f"{name}.{suffix}")
     return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 

@@ -1,7 +1,17 @@
 "use strict";
 
+const THEME_KEY = "llmdrift-theme";
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+/** A browser may refuse storage to a file or a frame. The theme then lasts for one page. */
+function withStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
 
 function setUpTheme() {
   const button = one("#theme");
@@ -11,10 +21,17 @@ function setUpTheme() {
   const label = () => (button.textContent = isDark() ? "Light theme" : "Dark theme");
   button.addEventListener("click", () => {
     root.dataset.theme = isDark() ? "light" : "dark";
+    withStorage((storage) => storage.setItem(THEME_KEY, root.dataset.theme));
     label();
   });
+  const restore = () => {
+    const kept = withStorage((storage) => storage.getItem(THEME_KEY));
+    if (kept) root.dataset.theme = kept;
+    label();
+  };
   system.addEventListener("change", label);
-  label();
+  addEventListener("pageshow", restore);
+  restore();
   button.hidden = false;
 }
 

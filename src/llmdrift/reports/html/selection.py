@@ -1,0 +1,130 @@
+"""Which items the page holds, and in what order."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from itertools import chain, islice
+from typing import NamedTuple
+
+from llmdrift.comparison import Pair, StudyComparison
+from llmdrift.records import Reply
+from llmdrift.reports.html.entry import Entry
+from llmdrift.reports.html.text_table import fair_share
+from llmdrift.scoring import Scored
+
+SAME_SCORE = "same score"
+
+
+@dataclass(frozen=True)
+class Limits:
+    items: int = 10_000
+    characters: int = 30_000_000
+    characters_of_a_text: int = 50_000
+
+    @property
+    def same_score(self) -> int:
+        """Items whose replies differ while their scores do not. They come on top of `items`."""
+        return self.items // 5
+
+
+class Chosen(NamedTuple):
+    pair: Pair
+    direction: str
+    cause: str | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    chosen: Sequence[Sequence[Chosen]]
+    """For each entry."""
+    changed: int
+    held_changed: int
+    more_same_score: bool
+
+
+def select(entries: Sequence[Entry], limits: Limits) -> Selection:
+    grouped = [_changed(each) for each in entries]
+    sizes = [len(pairs) for groups in grouped for pairs in groups.values()]
+    # An even share for each group keeps a rare cause from being crowded out by a common one.
+    share, room = max(1, fair_share(sizes, limits.items)), limits.items
+    alike = [
+        list(islice(_same_score(each.study, groups), limits.same_score + 1))
+        for each, groups in zip(entries, grouped, strict=True)
+    ]
+    share_of_alike = fair_share(map(len, alike), limits.same_score)
+    chosen = []
+    for entry, groups, unmoved in zip(entries, grouped, alike, strict=True):
+        own = list(islice(_clearest(entry.study, groups, share), room))
+        room -= len(own)
+        chosen.append([*own, *(Chosen(p, SAME_SCORE, None) for p in unmoved[:share_of_alike])])
+    more = any(len(each) > share_of_alike for each in alike)
+    return Selection(chosen, sum(sizes), limits.items - room, more)
+
+
+def shown_text(reply: Reply) -> str:
+    calls = (f"{call.name}({call.arguments})" for call in reply.tool_calls)
+    return "\n".join(filter(None, [reply.text, *calls]))
+
+
+Groups = dict[tuple[str, str | None], list[Pair]]
+"""By direction and cause."""
+
+
+def _changed(entry: Entry) -> Groups:
+    """The largest group comes first: it is what moved the score."""
+    study, groups = entry.study, defaultdict(list)
+    if entry.is_distance:
+        return {("diverged", None): [pair for pair in study.pairs if pair.delta]}
+    better = study.better
+    down, up = ("fell", "rose") if better == "neither" else ("regressed", "improved")
+    for pair in study.changed():
+        if cause := study.cause_of.get(pair.item.id):
+            groups[down if pair.regressed(better) else up, cause].append(pair)
+        elif checks := study.moved_checks(pair):
+            groups[_direction_of_checks(study, pair, checks), "check"].append(pair)
+        else:
+            groups["changed", "answer"].append(pair)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def _direction_of_checks(study: StudyComparison, pair: Pair, moved: Sequence[str]) -> str:
+    scores, directions = study.scores_of(pair), set()
+    for measure in (each.measure for each in study.measures if each.name in moved):
+        before, after = scores[measure.name]
+        if before is not None and after is not None and measure.better != "neither":
+            directions.add((after > before) == (measure.better == "higher"))
+    return "regressed" if False in directions else "improved" if directions else "changed"
+
+
+def _clearest(study: StudyComparison, groups: Groups, share: int) -> Iterator[Chosen]:
+    """In each group, the largest moves first. The examples of a text difference always stay."""
+    examples = {key for each in study.differences for key in each.examples}
+
+    def size(pair: Pair) -> tuple[float, float]:
+        return abs(pair.delta), study.distance(pair) if study.texts_decide else 0
+
+    for (direction, cause), pairs in groups.items():
+        kept = nlargest(share, pairs, key=lambda pair: (pair.item.id in examples, size(pair)))
+        ids = {pair.item.id for pair in kept}
+        in_order = sorted((pair for pair in pairs if pair.item.id in ids), key=size, reverse=True)
+        yield from (Chosen(pair, direction, cause) for pair in in_order)
+
+
+def _same_score(study: StudyComparison, changed: Groups) -> Iterator[Pair]:
+    """Those that show a difference in the text come first."""
+    taken = {pair.item.id for pairs in changed.values() for pair in pairs}
+    examples = {key for each in study.differences for key in each.examples}
+    showing = {key for each in study.differences for key in each.items} - examples
+    first = [[p for p in study.pairs if p.item.id in ids] for ids in (examples, showing) if ids]
+    for pair in chain(*first, study.pairs):
+        if pair.item.id not in taken and _replies_differ(*pair.contrast()):
+            taken.add(pair.item.id)
+            yield pair
+
+
+def _replies_differ(before: Scored, after: Scored) -> bool:
+    first, second = (
+        [shown_text(each.reply) for each in side.attempt.exchanges] for side in (before, after)
+    )
+    return first != second

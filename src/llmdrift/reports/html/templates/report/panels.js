@@ -1,0 +1,41 @@
+// A box of text. A long one opens on what matters, and says that there is more.
+
+function panel(className, heading, nodes, display = "text") {
+  const box = element("div", `text ${display === "text" ? "" : display}`, ...nodes);
+  const more = element("button", "more");
+  Object.assign(more, { type: "button", hidden: true });
+  const made = element("div", `panel ${className}`, element("h4", "", ...heading), box, more);
+  const label = () => {
+    const open = made.classList.contains("open");
+    more.textContent = open ? "Show less" : "There is more: show all";
+    more.setAttribute("aria-expanded", open);
+  };
+  more.addEventListener("click", () => {
+    made.classList.toggle("open");
+    label();
+    if (!made.classList.contains("open")) more.scrollIntoView({ block: "nearest" });
+  });
+  label();
+  return made;
+}
+
+function whatMatters(box) {
+  return one("mark", box) ?? one("del, ins, .token.parts", box) ?? one(".turn:last-child", box);
+}
+
+/** All reads come before any write, so that the page is laid out once. */
+function fitPanels(scroll) {
+  const boxes = all(".panel:not(.open) > .text").map((box) => ({
+    box,
+    isCut: box.scrollHeight > box.clientHeight + 1,
+    top: whatMatters(box)?.offsetTop ?? 0,
+    room: box.clientHeight,
+  }));
+  for (const { box, isCut, top, room } of boxes) {
+    if (scroll && isCut && top > room - 60) box.scrollTop = top - 70;
+  }
+  for (const { box, isCut } of boxes) {
+    box.nextElementSibling.hidden = !isCut;
+    if (isCut) box.tabIndex = 0;
+  }
+}
