@@ -1,5 +1,7 @@
 import pytest
+from reports.samples import compared
 
+from llmdrift.reports.html import render_html
 from support.browser import chromium, watched_page
 
 
@@ -14,3 +16,17 @@ def browser():
 def page(browser):
     with watched_page(browser) as opened:
         yield opened
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    """Opens the report of a comparison, or of the cases that `compared` takes."""
+
+    def opened(*cases, **options):
+        result = compared(*cases, **options) if isinstance(cases[0], tuple) else cases[0]
+        path = tmp_path / "report.html"
+        path.write_text(render_html(result), encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    return opened

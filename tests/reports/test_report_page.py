@@ -1,6 +1,5 @@
 """The report in a real browser. `page` fails on a console error or an outside request."""
 
-import pytest
 from playwright.sync_api import expect
 from reports.samples import (
     FAILED,
@@ -18,17 +17,6 @@ from llmdrift.reports.html import render_html
 from support.browser import overflows_sideways
 
 PIXEL = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data]"
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def opened(*cases, **options):
-        path = tmp_path / "report.html"
-        path.write_text(render_html(compared(*cases, **options)), encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    return opened
 
 
 def worsened(index, role):
@@ -50,9 +38,11 @@ def test_verdicts_plot_causes_slices_and_an_invalid_study(show):
     assert ends(fell, ".interval")[0] < ends(fell, "circle")[0] < ends(fell, ".interval")[1]
     assert ends(fell, ".interval")[1] < ends(fell, ".margin")[0]
     assert ends(same, ".margin")[0] < ends(same, ".zero")[0] < ends(same, ".margin")[1]
-    page.get_by_role("link", name="quiz").click()
+    page.locator("#verdicts").get_by_role("link", name="quiz").click()
     expect(page.locator("#study-1 .part b")).to_have_text(["-67.5", "-7.5"])
-    expect(page.locator("#study-1 tbody th")).to_have_text(["topic = even", "topic = odd"])
+    expect(page.locator("#study-1 .differences tbody th")).to_have_text(
+        ["topic = even", "topic = odd"]
+    )
     expect(page.locator("#study-3")).to_contain_text("40 × HTTP 500")
 
 
@@ -64,7 +54,7 @@ def ends(row, selector):
 def test_filters_search_and_pages(show):
     page = show((quiz(), "Yes", worsened), (quiz(name="rose"), right_on(35), "Yes"))
     count, items = page.locator("#count"), page.locator(".item")
-    expect(count).to_have_text("35 of 35 changed items")
+    expect(count).to_have_text("35 of 35 items")
     page.get_by_role("button", name="Next").click()
     expect(items).to_have_count(15)
     for name, value, found in (
@@ -74,14 +64,13 @@ def test_filters_search_and_pages(show):
         ("slice", "topic = odd", 18),
     ):
         page.select_option(f"#{name}", value)
-        expect(count).to_have_text(f"{found} of 35 changed items")
+        expect(count).to_have_text(f"{found} of 35 items")
         page.select_option(f"#{name}", "")
     page.fill("#search", "(A+B")
     expect(items.locator("h3")).to_have_text(["quiz · q7"])
     expect(items.locator("mark")).to_have_text(["(a+b"])
     assert ends(items, ".baseline")[1] < ends(items, ".candidate")[0]
-    page.select_option("#study", "rose")
-    expect(items).to_have_count(0)
+    expect(page.locator("#study option")).to_have_text(["All", "quiz (1)"])
 
 
 def test_markup_and_unprintable_characters_show_as_text(show):
@@ -130,7 +119,8 @@ def test_a_consistency_item_shows_each_of_its_prompts(show):
     item = page.locator(".item.regressed").first
     expect(item.locator(".prompt .text")).to_have_text(["Is 0 small?", "Is 0 little?"])
     expect(item.locator(".candidate .text")).to_have_text(["Yes", "No"])
-    expect(item).to_contain_text("Candidate scored 1 (violation")
+    expect(item).to_contain_text("Candidate · ✗ failed · violation")
+    expect(item).to_contain_text("Baseline · ✓ passed")
     expect(page.locator("#study-1")).to_contain_text("τ_C")
 
 
@@ -151,7 +141,7 @@ def test_on_a_phone_by_keyboard_and_in_the_dark(show, page):
 
 def test_ten_thousand_items_are_all_searched_but_only_a_page_is_drawn(show):
     page = show((quiz(10_000), "Yes", "No"))
-    expect(page.locator("#count")).to_have_text("10,000 of 10,000 changed items")
+    expect(page.locator("#count")).to_have_text("10,000 of 10,000 items")
     assert page.locator("*").count() < 1000
     page.fill("#search", "Question 9999?")
     expect(page.locator(".item h3")).to_have_text(["quiz · q9999"])

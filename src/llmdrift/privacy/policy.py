@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from llmdrift.sources import get_dataset
 from llmdrift.studies import Study, built_in_runner
@@ -27,6 +27,10 @@ class Privacy:
     show_sensitive: bool = False
     include_text: bool = False
     """Lets the public see the owner's own studies, and data without a licence."""
+
+    def is_for(self, audience: Audience) -> bool:
+        """Whether that audience is no wider than this one."""
+        return get_args(Audience).index(audience) <= get_args(Audience).index(self.audience)
 
     def withholds(self, study: Study, settings: Iterable[SideSettings] = ()) -> str | None:
         """Why no text of this study may be shown, if so. `settings` are those of its runs."""

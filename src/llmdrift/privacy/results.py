@@ -24,6 +24,7 @@ class _GateWithoutIds(Gate):
 class ShownComparison(Comparison):
     withheld: Mapping[str, str] = field(default_factory=dict)
     """By study: why none of its items may be shown."""
+    privacy: Privacy = field(default_factory=Privacy)
 
     def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
         gate = super().gate_of(study, fail_on)
@@ -38,16 +39,18 @@ def shown(
     withheld: Mapping[str, str] | None = None,
 ) -> ShownComparison:
     """By study: `settings` are each side's, and `withheld` gives further reasons to hide one."""
-    if isinstance(comparison, ShownComparison) and {*(withheld or ())} <= {*comparison.withheld}:
-        return comparison
     reasons, studies = dict(withheld or {}), []
+    if isinstance(comparison, ShownComparison):
+        if comparison.privacy.is_for(privacy.audience) and {*reasons} <= {*comparison.withheld}:
+            return comparison
+        reasons |= comparison.withheld
     for compared in comparison.studies:
         study = compared.baseline_scores.study
         if reason := privacy.withholds(study, (settings or {}).get(study.name, ())):
             reasons.setdefault(study.name, reason)
         studies.append(StudyFilter(privacy, study, study.name in reasons).compared(compared))
     parts = vars(_renamed([comparison], privacy)[0])
-    return ShownComparison(**parts | {"studies": studies, "withheld": reasons})
+    return ShownComparison(**parts | {"studies": studies, "withheld": reasons, "privacy": privacy})
 
 
 def shown_all(found: Comparison | Comparisons, privacy: Privacy) -> list[ShownComparison]:

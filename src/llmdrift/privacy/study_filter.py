@@ -10,7 +10,7 @@ from llmdrift.comparison.texts import TextComparison
 from llmdrift.privacy import sentences
 from llmdrift.privacy.names import public_name, without_places
 from llmdrift.privacy.policy import Privacy, is_built_in
-from llmdrift.scoring import PairSummary, StudyScores
+from llmdrift.scoring import Column, PairSummary, StudyScores
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
 
@@ -30,8 +30,10 @@ class StudyFilter:
         if self._privacy.audience == "owner" and not self._withheld:
             return scores
         summary, served = scores.summary, scores.served
+        columns = scores.columns
         if self._privacy.audience != "owner":
             served = served | {"models": list(map(public_name, served["models"]))}
+            columns = {name: self._column(each) for name, each in columns.items()}
         filtered = copy(scores)  # keeps the figures that it has cached
         vars(filtered).update(
             errors=[(self._error(reason), count) for reason, count in scores.errors],
@@ -39,6 +41,7 @@ class StudyFilter:
             warnings=self._warnings(scores.warnings, summary.warnings),
             summary=replace(summary, details={}) if self._own else summary,
             served=served,
+            columns=columns,
         )
         return filtered
 
@@ -70,6 +73,9 @@ class StudyFilter:
             texts=found.texts and self._texts(found.texts),
             pair_summary=PairSummary(details=summary.details, findings=summary.findings),
         )
+
+    def _column(self, column: Column) -> Column:
+        return replace(column, errors={at: self._error(e) for at, e in column.errors.items()})
 
     def _error(self, reason: str) -> str:
         hidden = self._withheld or self._privacy.audience == "public"

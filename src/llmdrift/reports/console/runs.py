@@ -7,6 +7,7 @@ from rich.text import Text
 
 from llmdrift.comparison.result import text_or_calls
 from llmdrift.comparison.units import amount
+from llmdrift.privacy.policy import is_built_in
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.wording import NOTHING, percent
 from llmdrift.runs import Estimate, RunResult
@@ -78,11 +79,13 @@ def _remarks(study: StudyScores) -> Iterator[Text]:
 
 def print_items(study: StudyScores, chosen: Sequence[Scored], whole: bool, hidden: bool) -> None:
     """Each item's prompts and replies, side by side."""
-    out = console()
+    out, has_ids = console(), not hidden or is_built_in(study.study)
     for scored in chosen:
         item = scored.attempt.item
         score = NOTHING if scored.value is None else f"{scored.value:g}"
-        about = [f"{study.study.name} / {item.id}: {scored.outcome}, {study.measure} {score}"]
+        about = [
+            f"{study.study.name} / {item.id if has_ids else 'an item'}: {scored.outcome}, {study.measure} {score}"
+        ]
         if not hidden:
             about += [f"expected {excerpt(item.reference, 60)}"] if item.reference else []
             about += [excerpt(scored.score.detail, 200)] if scored.score.detail else []

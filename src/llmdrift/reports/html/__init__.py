@@ -1,6 +1,6 @@
 """A comparison as one self-contained page."""
 
-from llmdrift.reports.html.report import render_html, render_public, render_report
+from llmdrift.reports.html.report import render_html, render_report
 from llmdrift.reports.html.selection import Limits
 
-__all__ = ["Limits", "render_html", "render_public", "render_report"]
+__all__ = ["Limits", "render_html", "render_report"]

@@ -19,7 +19,7 @@ from llmdrift.reports.html.selection import (
     shown_text,
 )
 from llmdrift.reports.html.text_table import TextTable, as_label
-from llmdrift.scoring import Attempt, Exchange, Scored
+from llmdrift.scoring import Attempt, Exchange, PairMetric, Scored
 from llmdrift.scoring.fields import FieldMetric
 from llmdrift.scoring.token_trace import TokenTrace, TracedSummary
 from llmdrift.studies.template import as_text
@@ -103,7 +103,7 @@ class _ItemWriter:
             "study": self._position,
             "direction": chosen.direction,
             "id": self._texts.label(pair.item.id),
-            "reference": add(pair.item.reference),
+            "reference": None if self._entry.is_distance else add(pair.item.reference),
             "tags": self._tags(chosen, fields),
             "sides": [
                 self._side(before, pair.baseline, len(pair.before)),
@@ -135,8 +135,9 @@ class _ItemWriter:
             "detail": add(scored.score.detail),
             "reason": add(scored.score.reason),
         }
-        # Without references the score only says that there was an answer, and a win says itself.
-        if study.main and not study.silence_regresses and not study.candidate_ci:
+        # Without references the score only says that there was an answer.
+        in_the_detail = isinstance(study.baseline_scores.metric, PairMetric) and scored.score.detail
+        if study.main and not study.silence_regresses and not in_the_detail:
             worded = scores.of_score(score, study.main.measure)
             side["score"] = [self._texts.label(worded.text), worded.mark]
         return {name: value for name, value in side.items() if value is not None}
@@ -144,7 +145,7 @@ class _ItemWriter:
     def _turn(self, scored: Scored, exchange: Exchange) -> list[Any]:
         add, several = self._texts.add, len(scored.attempt.exchanges) > 1
         answer = exchange.reading.answer if several else scored.answer
-        repeats_the_reply = self._study.texts_decide and self._study.reads_whole_replies
+        repeats_the_reply = self._study.reads_whole_replies and scored.score.answer is None
         chat = self._conversation(scored.attempt, exchange.role)
         return [
             self._texts.label(exchange.role),

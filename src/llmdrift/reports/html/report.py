@@ -6,7 +6,6 @@ from pathlib import Path
 
 from llmdrift.comparison import Comparison, Comparisons, units
 from llmdrift.privacy import Privacy, ShownComparison, shown, shown_all
-from llmdrift.privacy.policy import SideSettings
 from llmdrift.reports import sections, wording
 from llmdrift.reports.html import forest
 from llmdrift.reports.html.entry import entries_of
@@ -15,21 +14,10 @@ from llmdrift.reports.html.page import render_page
 from llmdrift.reports.html.selection import Limits
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_ON_A_SITE = Limits(items=2_000, characters=4_000_000)
 
 
 def render_html(comparison: Comparison | Comparisons, show_sensitive: bool = False) -> str:
     return _render(shown_all(comparison, Privacy("team", show_sensitive)), Limits())
-
-
-def render_public(
-    comparison: Comparison,
-    privacy: Privacy,
-    settings: Mapping[str, Sequence[SideSettings]],
-    home: str,
-) -> str:
-    """A page of the leaderboard. `settings` are those of each study's two runs."""
-    return _render([shown(comparison, privacy, settings)], _ON_A_SITE, home)
 
 
 def render_report(

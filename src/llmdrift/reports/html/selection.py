@@ -1,5 +1,6 @@
 """Which items the page holds, and in what order."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -63,8 +64,15 @@ def select(entries: Sequence[Entry], limits: Limits) -> Selection:
 
 
 def shown_text(reply: Reply) -> str:
-    calls = (f"{call.name}({call.arguments})" for call in reply.tool_calls)
+    calls = (f"{call.name}({_evenly_spaced(call.arguments)})" for call in reply.tool_calls)
     return "\n".join(filter(None, [reply.text, *calls]))
+
+
+def _evenly_spaced(arguments: str) -> str:
+    try:
+        return json.dumps(json.loads(arguments), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return arguments
 
 
 Groups = dict[tuple[str, str | None], list[Pair]]

@@ -54,7 +54,8 @@ function draw(wanted) {
 
 /** `inPlace` keeps each letter of a search from being a step of Back. */
 function go(changes, inPlace = false) {
-  draw({ ...view, page: "", item: "", ...changes });
+  const { page, item, ...filters } = view;
+  draw({ ...filters, ...changes });
   if (inPlace) location.replace(addressOf(view));
   else location.hash = addressOf(view);
 }

@@ -92,7 +92,7 @@ function lookOf(item, reference) {
   if (display !== "grid") return { display, saysAnswer: !item.fields };
   const rows = gridsIn(reference)[0]?.rows;
   const size = cellSizeFor(textsOf(item).map((position) => texts[position]));
-  return { display, size, expected: rows && { rows, name: "expected" } };
+  return { display, size, expected: rows && { rows, name: "reference" } };
 }
 
 function card(item) {

@@ -7,15 +7,17 @@ const WORD = new RegExp(
   "gu",
 );
 const MOST_EDITS = 800;
-const LEAST_IN_COMMON = 0.4;
+// With fewer words in common, marks would cover nearly everything.
+const SHARE_OF_SHORTER = 0.4;
+const SHARE_OF_LONGER = 0.1;
 
 /** For each text, the [start, end] of what the other lacks. Null if they have too little in common. */
-function wordDiff(first, second) {
+function wordDiff(first, second, mindSpaces = false) {
   if (first === second) return [[], []];
   const words = [first, second].map((text) => text.match(WORD) ?? []);
   const ids = new Map();
   const idOf = (word) => {
-    const key = word.startsWith("\n[…") ? "" : word;
+    const key = word.startsWith("\n[…") ? "" : mindSpaces ? word : word.replace(/^[^\S\n]+/, "");
     if (!ids.has(key)) ids.set(key, ids.size);
     return ids.get(key);
   };
@@ -27,8 +29,9 @@ function wordDiff(first, second) {
   const middles = [a, b].map((own) => own.slice(start, own.length - end));
   const changed = edits(...middles) ?? middles.map((own) => own.map(() => true));
   const kept = a.length - changed[0].filter(Boolean).length;
-  if (kept < LEAST_IN_COMMON * shortest || kept === 0) return null;
-  return words.map((own, side) => rangesOf(own, (at) => changed[side][at - start]));
+  if (kept < Math.max(1, SHARE_OF_SHORTER * shortest, SHARE_OF_LONGER * Math.max(a.length, b.length))) return null;
+  if (!mindSpaces && !changed.flat().includes(true)) return wordDiff(first, second, true);
+  return words.map((own, side) => rangesOf(own, (at) => changed[side][at - start], mindSpaces));
 }
 
 /** Whether each word of `a` is deleted, and each of `b` inserted. Null past MOST_EDITS. */
@@ -64,13 +67,13 @@ function fewestEdits(a, b) {
   return [...surplus.values()].reduce((sum, count) => sum + Math.abs(count), 0);
 }
 
-function rangesOf(words, isChanged) {
+function rangesOf(words, isChanged, mindSpaces) {
   const ranges = [];
   let offset = 0;
   words.forEach((word, at) => {
     const end = offset + word.length;
     if (isChanged(at) && at > 0 && isChanged(at - 1)) ranges.at(-1)[1] = end;
-    else if (isChanged(at)) ranges.push([word.trim() ? end - word.trimStart().length : offset, end]);
+    else if (isChanged(at)) ranges.push([word.trim() && !mindSpaces ? end - word.trimStart().length : offset, end]);
     offset = end;
   });
   return ranges;

@@ -1,0 +1,187 @@
+"""Marker text goes into every field that a user or a model can fill, and must reach no output."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from reports.samples import GREEDY, compared, quiz
+
+from llmdrift.privacy import Privacy, distinct_names, public_name, shown, without_places
+from llmdrift.records import Reply
+from llmdrift.reports.html import Limits, render_html, render_report
+from llmdrift.reports.junit import render_junit
+from llmdrift.reports.markdown import render_markdown
+from llmdrift.studies import Study, built_in_runner
+
+MARKER = re.compile("zq[a-z]+", re.IGNORECASE)
+HASH = re.compile("'sha256-.*?'")
+BOTS = """
+import json
+
+def number(prompt):
+    return int("".join(filter(str.isdigit, prompt)))
+
+def old(prompt, system=None):
+    return "zqreference within 30 days"
+
+def new(prompt, system=None):
+    if number(prompt) == 3:
+        raise ValueError(f"zqerror {prompt}")
+    return "zqreply within 14 days"
+
+def old_json(prompt, system=None):
+    return json.dumps({"zqfield": "zqvalue", "zqnote": f"zqtext is a long note on {prompt} here"})
+
+def new_json(prompt, system=None):
+    return json.dumps({"zqfield": "zqother", "zqextra": 1})
+
+def judge(prompt):
+    return "zqreason\\n" + ("B" if "zqreply" in prompt.split("REPLY B")[0] else "A")
+"""
+STUDY = """
+dataset: rows.jsonl
+sensitive: true
+prompt: "zqtemplate {prompt}"
+checks: {polite: {not_contains: zqreply}}
+gate: {fail_on: [regression, slice], must_pass: critical}
+"""
+OUTPUTS = {"html": "r.html", "markdown": "r.md", "junit": "r.xml", "table": "t.md", "plot": "p.svg"}
+FLAGS = [part for flag, name in OUTPUTS.items() for part in (f"--{flag}", name)]
+SYSTEMS = ("--baseline-system", "zqsystem", "--candidate-system", "zqsystemtoo")
+CASES = {
+    "references": ("", "reference: wanted\nslices: [wanted, copy]", ()),
+    "text": ("", "slices: [prompt]", ("--candidate-template", "zqwording {prompt}")),
+    "judged": ("", "slices: [id]", ("--metric", "preference", "--judge", "py:bots.py:judge")),
+    "fields": ("_json", "reader: json\nslices: [prompt]", ()),
+    "graded fields": ("_json", "reader: json\nreference: object\nslices: [object]", ()),
+}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    references = ("zqreference within 30 days", "zqrare")
+    rows = (
+        {"id": f"zqid{n}", "prompt": f"zqprompt {n}", "critical": n < 2}
+        | dict.fromkeys(("wanted", "copy"), references[n > 35])
+        | {"object": {"zqfield": "zqvalue", "zqnote": f"zqtext is another long note on item {n}"}}
+        for n in range(40)
+    )
+    Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    Path("bots.py").write_text(BOTS)
+
+
+def markers(*texts):
+    return {found.lower() for text in texts for found in MARKER.findall(HASH.sub("", text))}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_sensitive_study_leaves_no_marker_in_any_output(cli, folder, case):
+    suffix, declared, more = CASES[case]
+    Path("study.yaml").write_text(STUDY + declared)
+    models = (f"py:bots.py:{name}{suffix}" for name in ("old", "new"))
+    command = ("compare", *models, "--study", "study.yaml", *SYSTEMS, *more, *FLAGS)
+
+    def everything(*flags):
+        done = cli(*command, *flags)
+        assert done.status == 1, done.err
+        return done.out, done.err, *(Path(name).read_text("utf-8") for name in OUTPUTS.values())
+
+    assert markers(*everything(), *everything("--json")) == set()
+    assert {"zqprompt", "zqid", "zqsystem"} <= markers(*everything("--show-sensitive"))
+
+
+def test_a_run_of_a_sensitive_study_leaves_no_marker(cli, folder):
+    Path("study.yaml").write_text(f"{STUDY}reference: wanted")
+    run = ("run", "py:bots.py:new", "--study", "study.yaml", "--system", "zqsystem")
+    outputs = [
+        cli(*run),
+        cli(*run, "--json"),
+        cli("show", "latest"),
+        cli("show", "latest", "--json"),
+    ]
+    assert markers(*(each.out + each.err for each in outputs)) == set()
+    assert "zqerror" in cli("show", "latest", "--show-sensitive").out
+
+
+def test_files_that_are_passed_on_name_no_server_and_no_folder():
+    error = "No answer from https://zqhost.example:8443/v1 or zqproxy:3128, see /home/zquser/a.log"
+    served = lambda i, _: (
+        Reply("No", model=f"/srv/zqdisk/m{i % 2}.gguf") if i else Reply(error=error)
+    )  # noqa: E731
+    names = ("openai:m@http://zqone.example/v1", "openai:m@http://zqtwo.example/v1")
+    comparison = compared((quiz(), "Yes", served), names=names)
+    for render in (render_html, render_markdown, render_junit):
+        text = render(comparison).replace("\u200b", "")
+        assert markers(text) == set()
+        assert "openai:m (2)" in text
+        assert "No answer from" in text
+    assert {"zqone", "zqhost"} <= markers(str(comparison))
+
+
+def test_the_public_sees_nothing_of_an_own_study_and_no_error_or_setting_of_any():
+    rows = quiz(prompt="zqprompt").items
+    study = Study.from_rows(quiz().runner, [each.row | {"topic": "zqtopic"} for each in rows])
+    comparison = compared(
+        (study, "Yes", lambda i, _: "No zqreply" if i else Reply(error="zqerror"))
+    )
+    warning = 'The two sides differ in system: unset against "zqsystem". That alone can cause it.'
+    [found] = comparison.studies
+    comparison = replace(comparison, studies=[replace(found, warnings=[*found.warnings, warning])])
+
+    def page(**flags):
+        public = shown(comparison, Privacy("public", **flags))
+        return render_report(public, public.withheld, Limits())
+
+    assert markers(page()) == set()
+    assert markers(page(include_text=True)) == {"zqprompt", "zqreply", "zqtopic"}
+
+
+def test_replies_under_the_owners_system_prompt_are_not_published():
+    study, public = Study(built_in_runner("primes"), []), Privacy("public")
+    assert public.withholds(study, [GREEDY, GREEDY]) is None
+    assert public.withholds(study, [GREEDY, GREEDY | {"system": "zqsystem"}])
+    assert public.withholds(study, [None])
+    assert Privacy("public", include_text=True).withholds(study, [{"system": "zq"}]) is None
+
+
+def test_a_warning_of_an_unknown_kind_is_hidden_but_a_plain_one_is_not():
+    comparison = compared((quiz(sensitive=True), "Yes", "No"))
+    plain = "The two sides differ in temperature: 0.0 against 0.7. That alone can cause it."
+    study = replace(comparison.studies[0], warnings=["Look at zqnew", plain])
+    [filtered] = shown(replace(comparison, studies=[study]), Privacy()).studies
+    assert filtered.warnings == ["A warning that may quote the study's text is hidden.", plain]
+    assert (filtered.verdict, filtered.difference) == (study.verdict, study.difference)
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        ("openai:org/model@https://host.example/v1", "openai:org/model"),
+        (
+            "openai:/srv/models/m.gguf@http://10.0.0.7:8000/v1 (system 2)",
+            "openai:m.gguf (system 2)",
+        ),
+        ("hf:org/model@v2", "hf:org/model@v2"),
+        ("hf:./out/tuned/", "hf:tuned"),
+        ("hf:runs/7/checkpoint-500", "hf:checkpoint-500"),
+        ("py:tools/detect.py:score", "py:detect.py:score"),
+        (r"file:C:\Users\me\replies.csv", "file:replies.csv"),
+        ("models/private/m.gguf", "m.gguf"),
+        ("recorded:gpt-4-0314", "recorded:gpt-4-0314"),
+    ],
+)
+def test_public_names(spec, name):
+    assert public_name(spec) == name
+    assert public_name(name) == name
+
+
+def test_names_stay_distinct_and_figures_are_not_taken_for_places():
+    assert list(distinct_names(["file:a/r.csv", "file:b/r.csv"]).values()) == [
+        "file:r.csv",
+        "file:r.csv (2)",
+    ]
+    plain = "At 10:30, 3 of 4 in run:20260101-120000-ab12 and run:2026 got HTTP 500 and/or 1/2/3."
+    assert without_places(plain) == plain
