@@ -65,7 +65,7 @@ class StudyFilter:
             moved_slices=self._slices(found.moved_slices),
             main=found.main and replace(found.main, slices=()),
             measures=[replace(each, slices=()) for each in found.measures],
-            fields=[replace(each, name=self._alias("field", each.name)) for each in found.fields],
+            fields=list(map(self._field, found.fields)),
             causes=[replace(each, summary=_summary(each, by_field)) for each in found.causes],
             flags=list(map(sentences.without_answer, found.flags)),
             doubts=doubts,
@@ -90,6 +90,10 @@ class StudyFilter:
             return warning if self._privacy.audience == "owner" else without_places(warning)
 
         return list(dict.fromkeys(map(filtered, warnings)))
+
+    def _field(self, found: Difference) -> Difference:
+        name = self._alias("field", found.name)
+        return replace(found, name=name, measure=replace(found.measure, name=name))
 
     def _texts(self, texts: TextComparison) -> TextComparison:
         texts = texts.without_quotes()
