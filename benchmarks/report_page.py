@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/report_page.py [ITEMS] [CHARACTERS_OF_A_REPLY]
 
-Every item changes, and every prompt and reply is distinct. Needs `chromium` on PATH.
+Every item changes, every prompt and reply is distinct, and the two replies differ in a tenth of
+their words. Needs `chromium` on PATH.
 """
 
 import random
@@ -10,6 +11,7 @@ import shutil
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -21,14 +23,14 @@ from llmdrift.reports.html import render_html
 from llmdrift.scoring import Scorer
 from llmdrift.studies import Runner, Study
 
+EDITED = 0.1
 QUIET = "background-networking", "component-update", "sync", "quic"
-# Milliseconds from an input to the frame after its result is drawn.
-TIME_INPUT = """async ([id, value, event]) => {
-    const control = document.getElementById(id), start = performance.now();
+# Returns after the frame in which the result is drawn.
+ENTER_INPUT = """async ([id, value, event]) => {
+    const control = document.getElementById(id);
     control.value = value;
     control.dispatchEvent(new Event(event));
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    return performance.now() - start;
 }"""
 INPUTS = [
     ("cause", "content", "change"),
@@ -42,10 +44,13 @@ def comparison_of(items: int, length: int) -> Comparison:
         {"name": "large", "dataset": "", "reference": "reference", "reader": r"regex:^(\w+)"}
     )
     study = Study.from_rows(runner, rows)
-    filler = " ".join(f"word{n}" for n in random.Random(0).choices(range(999), k=length))[:length]
+    rng = random.Random(0)
+    words = [f"word{n}" for n in rng.choices(range(999), k=length)]
+    edited = [word if rng.random() > EDITED else "other" for word in words]
+    fillers = {"right": " ".join(words)[:length], "wrong": " ".join(edited)[:length]}
     sides = [
         Scorer(study).score({(i.id, "", 0): Reply(f"{word} {i.id} {filler}") for i in study.items})
-        for word in ("right", "wrong")
+        for word, filler in fillers.items()
     ]
     options = VerdictOptions()
     studies = with_verdicts([compare_scores(sides[0], sides[1], options)], options)
@@ -53,40 +58,41 @@ def comparison_of(items: int, length: int) -> Comparison:
 
 
 def time_in_browser(path: Path) -> tuple[float, float, float]:
-    """Seconds to open the page, its main thread's CPU seconds in that, and the slowest filter."""
+    """Seconds to open the page, and its main thread's CPU seconds in that and the slowest filter."""
     flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page()
         devtools = page.context.new_cdp_session(page)
         devtools.send("Performance.enable")
+
+        def busy() -> float:
+            metrics = devtools.send("Performance.getMetrics")["metrics"]
+            return float(next(each["value"] for each in metrics if each["name"] == "ThreadTime"))
+
         start = time.perf_counter()
         page.goto(path.as_uri())
         page.wait_for_selector(".item")
-        opened = time.perf_counter() - start
-        metrics = {
-            m["name"]: m["value"] for m in devtools.send("Performance.getMetrics")["metrics"]
-        }
-        return (
-            opened,
-            metrics["ThreadTime"],
-            max(page.evaluate(TIME_INPUT, list(each)) for each in INPUTS) / 1000,
-        )
+        opened, marks = time.perf_counter() - start, [busy()]
+        for each in INPUTS:
+            page.evaluate(ENTER_INPUT, list(each))
+            marks.append(busy())
+        return opened, marks[0], max(after - before for before, after in pairwise(marks))
 
 
 def main(items: int = 10_000, length: int = 1_000) -> None:
     comparison = comparison_of(items, length)
-    start = time.perf_counter()
+    start = time.process_time()
     html = render_html(comparison).encode()
-    written = time.perf_counter() - start
+    written = time.process_time() - start
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.html")
         path.write_bytes(html)
         opened, busy, filtered = time_in_browser(path)
     print(
         f"{items:,} changed items, replies of {length:,} characters: {len(html) / 1e6:.1f} MB, "
-        f"written in {written:.2f} s, opened in {opened:.2f} s ({busy:.2f} s of CPU), "
-        f"slowest filter {filtered:.2f} s"
+        f"written in {written:.2f} s of CPU, opened in {opened:.2f} s ({busy:.2f} s of CPU), "
+        f"slowest filter {filtered:.2f} s of CPU"
     )
 
 

@@ -45,7 +45,7 @@ dataset: rows.jsonl
 sensitive: true
 prompt: "zqtemplate {prompt}"
 checks: {polite: {not_contains: zqreply}}
-gate: {fail_on: [regression, slice], must_pass: critical}
+gate: {fail_on: [change, slice], must_pass: critical}
 """
 OUTPUTS = {"html": "r.html", "markdown": "r.md", "junit": "r.xml", "table": "t.md", "plot": "p.svg"}
 FLAGS = [part for flag, name in OUTPUTS.items() for part in (f"--{flag}", name)]
@@ -108,9 +108,10 @@ def test_a_run_of_a_sensitive_study_leaves_no_marker(cli, folder):
 
 def test_files_that_are_passed_on_name_no_server_and_no_folder():
     error = "No answer from https://zqhost.example:8443/v1 or zqproxy:3128, see /home/zquser/a.log"
-    served = lambda i, _: (
-        Reply("No", model=f"/srv/zqdisk/m{i % 2}.gguf") if i else Reply(error=error)
-    )  # noqa: E731
+
+    def served(index, role):
+        return Reply("No", model=f"/srv/zqdisk/m{index % 2}.gguf") if index else Reply(error=error)
+
     names = ("openai:m@http://zqone.example/v1", "openai:m@http://zqtwo.example/v1")
     comparison = compared((quiz(), "Yes", served), names=names)
     for render in (render_html, render_markdown, render_junit):

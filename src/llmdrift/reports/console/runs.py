@@ -83,9 +83,8 @@ def print_items(study: StudyScores, chosen: Sequence[Scored], whole: bool, hidde
     for scored in chosen:
         item = scored.attempt.item
         score = NOTHING if scored.value is None else f"{scored.value:g}"
-        about = [
-            f"{study.study.name} / {item.id if has_ids else 'an item'}: {scored.outcome}, {study.measure} {score}"
-        ]
+        name = item.id if has_ids else "an item"
+        about = [f"{study.study.name} / {name}: {scored.outcome}, {study.measure} {score}"]
         if not hidden:
             about += [f"expected {excerpt(item.reference, 60)}"] if item.reference else []
             about += [excerpt(scored.score.detail, 200)] if scored.score.detail else []
