@@ -58,7 +58,7 @@ def comparison_of(items: int, length: int) -> Comparison:
 
 
 def time_in_browser(path: Path) -> tuple[float, float, float]:
-    """Seconds to open the page, and its main thread's CPU seconds in that and the slowest filter."""
+    """Seconds to open the page, then CPU seconds for that and for the slowest filter."""
     flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
