@@ -5,6 +5,7 @@ import random
 import pytest
 
 import llmdrift
+from support.chat_server import completion
 from support.functions import Counted, adds_one, number_in
 from support.tables import sums_study, write_jsonl
 
@@ -119,3 +120,11 @@ def test_answers_that_change_and_come_back_alarm_once(cli, tmp_path, letters, st
         done = cli("watch", model.spec, "--study", prompts, flag)
         found += [] if letter == "!" else [done.json["status"]]
     assert found == statuses.split()
+
+
+def test_a_studys_metric_is_not_run_on_the_probe(server, tmp_path):
+    right, token = server.respond, completion("a", "length", top_logprobs={"a": -0.1, "b": -3})
+    server.respond = lambda body: token if body.get("logprobs") else right(body)
+    study = sums_study(tmp_path, 4)
+    timeline = llmdrift.watch(server.spec(), study, probe=True, metric=lambda reply: float(reply))
+    assert timeline.latest.status == "baseline"

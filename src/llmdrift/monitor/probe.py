@@ -7,9 +7,11 @@ After Chauvin, Le Merrer, Taïani and Tredan, "Log Probability Tracking of LLM A
 import zlib
 from collections.abc import Mapping
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 
+from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Measure, StudyScores
 from llmdrift.stats.changepoint import Values
 from llmdrift.studies import Runner, Study
@@ -29,6 +31,12 @@ LogProbs = Mapping[float, float]
 """By the digest of a token."""
 
 
+class _Probe(Study):
+    def read_as(self, options: ScoringOptions) -> Self:
+        """`--metric` and `--reader` are for the studies beside it, and could fail on one token."""
+        return self
+
+
 def probe_study() -> Study:
     runner = Runner(
         name=NAME,
@@ -40,7 +48,7 @@ def probe_study() -> Study:
         for index, prompt in enumerate(PROMPTS)
         for sample in range(SAMPLES)
     ]
-    return Study.from_rows(runner, rows)
+    return _Probe.from_rows(runner, rows)
 
 
 def columns_of(scores: StudyScores) -> dict[str, Values]:
