@@ -100,7 +100,7 @@ def _test(sample: Sample, items: int, alpha: float, seed: int) -> tuple[float, l
     The latter find a fault in a few replies of many, so their share of alpha grows with the items.
     """
     batch, units = sample.batch, sample.units
-    share = min(max(items / 500, 0.05), 0.4)
+    share = min(max(items / 500, 0.12), 0.4)
     tokens = np.diff(batch.tokens.bounds).reshape(-1, 2)
     weights = weights_of(sums(units, np.sqrt(tokens.prod(axis=1)), 0))
     style = [kernel(view.by(units), weights, power) for view, power in batch.style_views]
