@@ -70,6 +70,7 @@ class Collector:
 
     def _recorded(self, asked: Collection[str]) -> list[Measurement]:
         """The studies that were `asked` stay whole, so that their runs share a column."""
+        note("Scoring the recorded models, which takes most of a build. --no-recorded skips them.")
         datasets, found = all_datasets(), []
         for name, path in built_in_runners().items():
             runner = read_declaration(path)
