@@ -19,8 +19,8 @@ def _compiled(*patterns: str) -> list[re.Pattern[str]]:
 
 # In each, the group is the part that quotes.
 _OF_THE_SETUP = _compiled(
-    rf"The two sides differ in \w+: {_PLAIN} against {_PLAIN}\. That alone [\w ]+\.",
-    r"The two sides differ in \w+: (.*)\. That alone [\w ]+\.",
+    rf"The two sides differ in [\w -]+: {_PLAIN} against {_PLAIN}\. That alone [\w ]+\.",
+    r"The two sides differ in [\w -]+: (.*)\. That alone [\w ]+\.",
     rf"{_SIDE}{_COUNT} of {_COUNT} replies: (.*)",
     rf"The offline rules judged {_COUNT} replies, as (.*)\.",
 )
