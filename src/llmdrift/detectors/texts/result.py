@@ -130,7 +130,9 @@ class TextDetection:
         shown = _clearest(texts, most)
         rows: list[list[Cell]] = [
             [
-                *(each.name, each.words, Number(each.score), Number(each.p_value)),
+                *(each.name, each.words),
+                Number(each.score if each.judged_score is None else each.judged_score),
+                *(Number(each.threshold), Number(each.p_value)),
                 each.verdict + " (truncated)" * each.truncated,
             ]
             for each in shown
@@ -139,7 +141,7 @@ class TextDetection:
         rest = f"The {most} most machine-like of {len(texts):,}. --items writes them all."
         return Table(
             f"{name}, at a false-positive rate of {100 * self.fpr:g}%",
-            ["text", "words", "score", "p", "verdict"],
+            ["text", "words", "score", "threshold", "p", "verdict"],
             rows,
             rest if len(shown) < len(texts) else "",
         )
