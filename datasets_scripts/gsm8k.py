@@ -72,6 +72,6 @@ DATASETS = [
         "gsm8k",
         CARD,
         {"default": Config(problems)},
-        Recorded(dict.fromkeys(MODELS, PUBLISHED), replies),
+        Recorded(dict.fromkeys(MODELS, PUBLISHED), replies, slow=True),
     )
 ]

@@ -215,7 +215,8 @@ def test_recorded_prose_shows_how_it_changed_and_its_licence(tmp_path, monkeypat
     first = partial(load_studies, options=StudyOptions(limit=50))
     monkeypatch.setattr(collect, "MOST_RECORDED_TEXTS", 40)
     monkeypatch.setattr(collect, "load_studies", first)
-    site = files_of(build_site(tmp_path))
+    assert "bfcl-relevance" not in files_of(build_site(tmp_path))["index.html"]
+    site = files_of(build_site(tmp_path, recorded=True))
     index = site.pop("index.html")
     assert "words a reply" in index
     assert "against gpt4_0613, the version before" in index

@@ -53,6 +53,8 @@ class Recorded:
     sensitive: bool = False
     redistributable: bool = True
     """False where the replies have no licence, though the questions do."""
+    slow: bool = False
+    """True if scoring them takes so long that a leaderboard shows them only when asked."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ def command(
         bool | None,
         typer.Option(
             "--recorded/--no-recorded",
-            help="Show the recorded models and the papers' figures. Default: unless RUN is given.",
+            help="Show all the recorded models and the papers' figures, or none. Default: those "
+            "that are quick to score, unless RUN is given.",
             show_default=False,
         ),
     ] = None,

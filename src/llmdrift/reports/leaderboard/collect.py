@@ -51,13 +51,16 @@ class Collector:
         self.omissions: list[str] = []
 
     def measurements(
-        self, only: Collection[str] | None = None, recorded: bool = True
+        self, only: Collection[str] | None = None, recorded: bool = True, slow: bool = False
     ) -> list[Measurement]:
-        """Oldest first. `only` holds the ids of the runs that are wanted."""
+        """Oldest first. `only` holds the ids of the runs that are wanted.
+
+        Recordings that are slow to score need `slow`, or a stored run of their study.
+        """
         stored = []
         with self._leaving_out("The stored runs"), _because("the store could not be read"):
             stored = self._stored(only)
-        published = self._recorded({each.study.name for each in stored}) if recorded else []
+        published = self._recorded({each.study.name for each in stored}, slow) if recorded else []
         replayed = {(each.model, each.conditions) for each in published}
         return [*published, *(m for m in stored if (m.model, m.conditions) not in replayed)]
 
@@ -68,14 +71,18 @@ class Collector:
             return current_results()
         return []
 
-    def _recorded(self, asked: Collection[str]) -> list[Measurement]:
+    def _recorded(self, asked: Collection[str], slow: bool) -> list[Measurement]:
         """The studies that were `asked` stay whole, so that their runs share a column."""
         note("Scoring the recorded models, which takes most of a build. --no-recorded skips them.")
         datasets, found = all_datasets(), []
         for name, path in built_in_runners().items():
             runner = read_declaration(path)
             dataset = datasets.get(runner.dataset) if isinstance(runner, StudySpec) else None
-            if dataset and dataset.recorded:
+            if (
+                dataset
+                and dataset.recorded
+                and (slow or name in asked or not dataset.recorded.slow)
+            ):
                 with self._leaving_out(f"{name} of the recorded models"):
                     found += list(self._replay(name, dataset.recorded.models, name in asked))
         return found

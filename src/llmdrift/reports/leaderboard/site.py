@@ -45,8 +45,8 @@ def build_site(
     if runs:
         with open_store() as store:
             only = selected_runs(store, [runs] if isinstance(runs, str) else runs)
-    recorded = not runs if recorded is None else recorded
-    measurements = collector.measurements(only, recorded)
+    slow, recorded = bool(recorded), not runs if recorded is None else recorded
+    measurements = collector.measurements(only, recorded, slow)
     pages = compare_versions(measurements, Privacy("public", show_sensitive, include_text))
     links = links_of(pages)
     views = list(_score_views(measurements, links))
