@@ -50,7 +50,8 @@ def shown(
             reasons.setdefault(study.name, reason)
         studies.append(StudyFilter(privacy, study, study.name in reasons).compared(compared))
     parts = vars(_renamed([comparison], privacy)[0])
-    return ShownComparison(**parts | {"studies": studies, "withheld": reasons, "privacy": privacy})
+    parts = parts | {"studies": studies, "withheld": reasons, "privacy": privacy}
+    return ShownComparison(**parts)
 
 
 def shown_all(found: Comparison | Comparisons, privacy: Privacy) -> list[ShownComparison]:

@@ -63,7 +63,7 @@ class Batch:
         """
         words = self.tokens.words.reshape(-1, 2).max(axis=1) + 1
         apart = self.apart * words / (words + _FEW_WORDS)
-        return np.where(self.contradictions > 0, (1 + apart) / 2, apart)
+        return np.asarray(np.where(self.contradictions > 0, (1 + apart) / 2, apart), dtype=float)
 
     @cached_property
     def moved(self) -> Bools:

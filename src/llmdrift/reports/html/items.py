@@ -129,7 +129,7 @@ class _ItemWriter:
 
     def _side(self, scored: Scored, score: float, repeats: int) -> dict[str, Any]:
         study, add = self._study, self._texts.add
-        side = {
+        side: dict[str, Any] = {
             "turns": [self._turn(scored, each) for each in scored.attempt.exchanges],
             "repeats": repeats if repeats > 1 else None,
             "detail": add(scored.score.detail),
