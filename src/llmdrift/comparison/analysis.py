@@ -25,13 +25,8 @@ def compare_scores(
     warnings: Sequence[str] = (),
     seed: int = 0,
     unpaired: Unpaired | None = None,
-    *,
-    describe_texts: bool = True,
 ) -> StudyComparison:
-    """Both sides are scored on one study. The verdict is given by `with_verdicts`.
-
-    Without `describe_texts`, the replies' wording is compared only where it decides the verdict.
-    """
+    """Both sides are scored on one study. The verdict is given by `with_verdicts`."""
     baseline, candidate = with_shared_rules(baseline, candidate)
     pairing, summary = pair_up(baseline, candidate), summary_of_pairs(baseline, candidate)
     pairs, measures = (
@@ -79,7 +74,7 @@ def compare_scores(
         result = replace(result, pair_summary=replace(summary, details=details))
         return replace(result, mismatch=None, mean_length=None, cause_of={}, flags=[])
     found = list(_shifts(pairs, baseline, lengths))
-    result, beyond = with_behaviour(result, measures, found, describe_texts)
+    result, beyond = with_behaviour(result, measures, found)
     clear = [s for s in (*beyond, *found) if s.p_value is not None and s.p_value <= options.alpha]
     return replace(result, causes=largest_first(parts_of(pairs, cause_of, baseline.better), clear))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from llmdrift.comparison.fields import compare_fields
 from llmdrift.comparison.findings import Cause, Mismatch, Signal
@@ -15,19 +16,17 @@ _NOT_ALIKE = "The answers differ, and nothing shows that they are alike."
 
 
 def with_behaviour(
-    study: StudyComparison, measures: Measures, shifts: Sequence[Cause], describe_texts: bool
+    study: StudyComparison, measures: Measures, shifts: Sequence[Cause]
 ) -> tuple[StudyComparison, list[Cause]]:
     """The study with its signals and doubts, and the flags that they raise."""
     mismatch = study.mismatch
     assert mismatch
     sides = study.baseline_scores, study.candidate_scores
     test = measures.test_of(Measure("field")).only(measures.paired_positions)
-    fields, texts = compare_fields(study.pairs, *sides, test), None
-    if describe_texts or (study.baseline_scores.study.open_ended and not fields):
-        texts = compare_texts(
-            study.pairs, test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
-        )
-    study = replace(study, texts=texts)
+    fields = compare_fields(study.pairs, *sides, test)
+    how = test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
+    find_texts = cache(partial(compare_texts, study.pairs, *how))
+    study = replace(study, find_texts=find_texts)
     if fields:
         study = replace(
             study,
@@ -38,7 +37,7 @@ def with_behaviour(
         known = [] if fields.p_value is None else [fields.p_value]
         signals = [Signal("fields", p_value, fields.direction) for p_value in known]
         return _with_signals(study, signals), list(fields.causes)
-    if texts is None or not study.baseline_scores.study.open_ended:
+    if not study.baseline_scores.study.open_ended:
         return study, []
     flags = list(_beyond_noise(mismatch))
     # Where no two replies to an item agree, that test cannot reach alpha, and gets no share of it.
@@ -49,7 +48,7 @@ def with_behaviour(
         p_values = {each.kind: each.p_value or 0 for each in shifts}
         signals += [Signal(kind, p_values.get(kind, 1)) for kind in ("format", "verbosity")]
         return _with_signals(study, signals), flags
-    return decided_by_texts(study, texts, signals), flags
+    return decided_by_texts(study, find_texts(), signals), flags
 
 
 def paired_clusters(measures: Measures) -> list[int] | None:
@@ -63,7 +62,9 @@ def decided_by_texts(
     """With nothing to score against, the text is a way to change. This replaces earlier texts."""
     earlier = study.texts and _doubt(study, study.texts)
     doubts = [*(each for each in study.doubts if each != earlier), _doubt(study, texts)]
-    study = replace(study, texts=texts, texts_decide=True, doubts=list(filter(None, doubts)))
+    study = replace(
+        study, find_texts=lambda: texts, texts_decide=True, doubts=list(filter(None, doubts))
+    )
     return _with_signals(study, [Signal("text", texts.p_value), *others])
 
 

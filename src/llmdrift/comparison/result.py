@@ -1,6 +1,6 @@
 """What a comparison found."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -72,7 +72,8 @@ class StudyComparison(Displayed):
     not_held: Sequence[Item] = ()
     """The study's items that a stored run lacks."""
     options: VerdictOptions = field(default_factory=VerdictOptions)
-    texts: TextComparison | None = field(default=None, repr=False)
+    find_texts: Callable[[], TextComparison | None] = field(default=lambda: None, repr=False)
+    """Put off until `texts` is wanted, as it can take as long as all the rest."""
     texts_decide: bool = False
     """Beside references or fields, `texts` is only a further finding."""
 
@@ -85,6 +86,11 @@ class StudyComparison(Displayed):
         metric, found = self.baseline_scores.metric, self.difference
         shares = isinstance(metric, PairMetric) and metric.shares
         return [(1 + end) / 2 for end in found.ci] if found and shares else None
+
+    @property
+    def texts(self) -> TextComparison | None:
+        """The test of the replies as text."""
+        return self.find_texts()
 
     @property
     def differences(self) -> Sequence[TextDifference]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from llmdrift.answers.passage import Passage
 from llmdrift.comparison.pairs import Pair
 from llmdrift.scoring import Scored
 from llmdrift.studies import Study
@@ -43,6 +42,8 @@ def _may_be_reworded(right: Scored, wrong: Scored) -> bool:
     expected, answer = attempt.expected or "", attempt.answer or ""
     if wrong.outcome != "ok" or not any(map(str.isalpha, expected)) or expected in _VERDICTS:
         return False
+    from llmdrift.answers.passage import Passage
+
     asked = set(Passage(attempt.exchanges[-1].prompt[-2000:]).forms)
     wanted = {form for form in Passage(expected[:2000]).forms if len(form) > 3} - asked
     if not wanted.isdisjoint(Passage(answer[:2000]).forms) or (

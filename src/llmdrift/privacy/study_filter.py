@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from llmdrift.comparison import Cause, Difference, StudyComparison
 from llmdrift.comparison.texts import TextComparison
@@ -70,7 +70,7 @@ class StudyFilter:
             flags=list(map(sentences.without_answer, found.flags)),
             doubts=doubts,
             reason=doubts[0] if found.reason in found.doubts else found.reason,
-            texts=found.texts and self._texts(found.texts),
+            find_texts=cache(lambda: found.texts and self._texts(found.texts)),
             pair_summary=PairSummary(details=summary.details, findings=summary.findings),
         )
 

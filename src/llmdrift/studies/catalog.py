@@ -9,7 +9,6 @@ from llmdrift.errors import UsageError, suggest
 from llmdrift.options import ScoringOptions, StudyOptions
 from llmdrift.records import Row
 from llmdrift.sources.dataset import DATASETS
-from llmdrift.studies.infer_reader import with_inferred_reader
 from llmdrift.studies.registry import STUDIES
 from llmdrift.studies.registry import built_in_runners as built_in_runners
 from llmdrift.studies.runner import Runner, Suite
@@ -104,7 +103,11 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
         )
     study = Study.from_rows(*_rows(runner, location.parent, options, scoring), folder)
     chosen = runner.model_fields_set & {"reader", "metric", "prompts"}
-    return study if built_in or chosen else with_inferred_reader(study, scoring)
+    if built_in or chosen:
+        return study
+    from llmdrift.studies.infer_reader import with_inferred_reader
+
+    return with_inferred_reader(study, scoring)
 
 
 def _rows(

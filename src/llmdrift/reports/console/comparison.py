@@ -25,7 +25,7 @@ VERDICT_STYLES = {
 _MOST_SLICES = 6
 _MOST_FIELDS = 6
 _MOST_DIFFERENCES = 7
-_MOST_BESIDE_A_SCORE = 2
+_MOST_BESIDE_A_SCORE = 3
 _MOST_REASON = 300
 _MOST_EXPECTED = 20
 
@@ -103,6 +103,8 @@ def _causes(study: StudyComparison) -> Iterator[RenderableType]:
 
 
 def _differences(study: StudyComparison) -> Iterator[RenderableType]:
+    if not study.texts_decide and study.verdict in ("regressed", "improved"):
+        return  # its causes say why
     listed = study.differences[: _MOST_DIFFERENCES if study.texts_decide else _MOST_BESIDE_A_SCORE]
     if listed:
         more = len(study.differences) - len(listed)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llmdrift.comparison import Comparison, StudyComparison, compare_scores, with_verdicts
 from llmdrift.comparison.caveats import differing_settings
@@ -57,7 +57,9 @@ def _compared(match: Match) -> StudyComparison:
     warnings = list(_warnings(before, after))
 
     def compare(sides: Sides) -> StudyComparison:
-        return compare_scores(*sides, VerdictOptions(), warnings, describe_texts=False)
+        found = compare_scores(*sides, VerdictOptions(), warnings)
+        # Describing the wording beside every score would double the time of a build.
+        return found if found.texts_decide else replace(found, find_texts=lambda: None)
 
     sides = before.scores, after.scores
     stopped = min((m for m in (before, after) if m.steps), key=lambda m: m.scores.n, default=None)
