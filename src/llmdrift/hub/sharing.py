@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from llmdrift.sources import Dataset, all_datasets
-from llmdrift.studies import Runner
+from llmdrift.studies import StudySpec
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def has_sensitive_replies(dataset: Dataset) -> bool:
 
 
 def objection_to_studies(
-    runners: Sequence[Runner], sharing: Sharing, recorded: bool = True
+    runners: Sequence[StudySpec], sharing: Sharing, recorded: bool = True
 ) -> str | None:
     """A study of an exported file or of a Hub copy counts as one of the dataset in its path.
 

@@ -15,7 +15,7 @@ from llmdrift.records import Reply, Slot
 from llmdrift.scoring.registry import make_metric
 from llmdrift.sources import Dataset, all_datasets
 from llmdrift.store import NewStudy, RunRecord
-from llmdrift.studies import Runner, Study, built_in_runner
+from llmdrift.studies import Study, StudySpec, built_in_runner
 from llmdrift.studies.runner import Generation
 from llmdrift.terminal import excerpt
 
@@ -73,7 +73,7 @@ def _check_scorable(study: Study) -> None:
         make_metric(runner.metric.name, runner.metric.options, ScoringOptions())
 
 
-def _check_name(runner: Runner) -> None:
+def _check_name(runner: StudySpec) -> None:
     """A built-in study's name stands for its data and its right answers."""
     declared = built_in_runner(runner.name)
     if declared is None:

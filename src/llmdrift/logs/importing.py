@@ -8,9 +8,9 @@ from pathlib import Path
 
 from llmdrift.errors import LlmdriftError, UsageError, unknown
 from llmdrift.logs.formats import format_of, logs_in
-from llmdrift.logs.gathering import Gathering
 from llmdrift.logs.log import Entry, ImportOptions, Log
 from llmdrift.logs.restoring import import_run
+from llmdrift.logs.study_builder import StudyBuilder
 from llmdrift.store import NewStudy, RunRecord, open_store
 from llmdrift.tables.ids import free_id
 from llmdrift.terminal import note, progress
@@ -54,14 +54,14 @@ def _files(path: Path) -> list[Path]:
     )
 
 
-def _gather(path: Path, entries: Iterator[Entry]) -> list[Gathering]:
-    gathered: dict[Log, Gathering] = {}
+def _gather(path: Path, entries: Iterator[Entry]) -> list[StudyBuilder]:
+    gathered: dict[Log, StudyBuilder] = {}
     note_once = cache(note)  # a file's models mostly have the same things to report
     try:
         with progress(f"Reading {path.name}", None) as advance:
             for entry in entries:
                 if entry.log not in gathered:
-                    gathered[entry.log] = Gathering(entry.log, note_once)
+                    gathered[entry.log] = StudyBuilder(entry.log, note_once)
                 gathered[entry.log].add(entry)
                 advance(1)
     except LlmdriftError:
@@ -81,7 +81,7 @@ def _report_empty(empty: set[Path], files: int) -> None:
         note(f"Left out {path}: it holds no replies.")
 
 
-def _of_model(gathered: list[Gathering], name: str | None) -> list[Gathering]:
+def _of_model(gathered: list[StudyBuilder], name: str | None) -> list[StudyBuilder]:
     """Among several models, `--model` picks one. Otherwise it is the model's name."""
     models = list(dict.fromkeys(filter(None, (each.log.model for each in gathered))))
     if name and (len(models) > 1 or any(name == each.log.label for each in gathered)):
@@ -94,9 +94,9 @@ def _of_model(gathered: list[Gathering], name: str | None) -> list[Gathering]:
     return gathered
 
 
-def _by_run(gathered: list[Gathering]) -> list[list[Gathering]]:
+def _by_run(gathered: list[StudyBuilder]) -> list[list[StudyBuilder]]:
     """A model's tasks make one run. A task that comes again is another measurement."""
-    runs: dict[object, list[list[Gathering]]] = {}
+    runs: dict[object, list[list[StudyBuilder]]] = {}
     for each in gathered:
         alike = runs.setdefault((each.log.model or each.log.path, each.log.label, each.repeats), [])
         free = (run for run in alike if all(other.log.study != each.log.study for other in run))
@@ -107,8 +107,8 @@ def _by_run(gathered: list[Gathering]) -> list[list[Gathering]]:
 
 
 def _with_records(
-    runs: list[list[Gathering]], options: ImportOptions
-) -> Iterator[tuple[RunRecord, list[Gathering]]]:
+    runs: list[list[StudyBuilder]], options: ImportOptions
+) -> Iterator[tuple[RunRecord, list[StudyBuilder]]]:
     labels: set[str] = set()
     for run in runs:
         log = run[0].log
@@ -122,7 +122,7 @@ def _with_records(
         yield replace(record, created=log.created or record.created), run
 
 
-def _parts(run: list[Gathering], options: ImportOptions) -> list[NewStudy]:
+def _parts(run: list[StudyBuilder], options: ImportOptions) -> list[NewStudy]:
     return [each.part(options) for each in run]
 
 

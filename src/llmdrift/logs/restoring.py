@@ -15,7 +15,7 @@ from llmdrift.logs.allow_list import without_untrusted
 from llmdrift.logs.log import moment
 from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy, RunRecord, open_store
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from llmdrift.tables import stream_table
 from llmdrift.tables.replies import MOST_REPEATS
 
@@ -116,9 +116,9 @@ class _Lines:
         if self._line != {"end": True} or not names or next(self._records, None):
             raise self._damaged("a line is out of place" if self._line else "the file is cut short")
 
-    def _runner(self) -> Runner:
+    def _runner(self) -> StudySpec:
         try:
-            return without_untrusted(Runner.model_validate(self._checked(_STUDY)["runner"]))
+            return without_untrusted(StudySpec.model_validate(self._checked(_STUDY)["runner"]))
         except ValidationError as error:
             first = error.errors()[0]
             raise self._damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -14,7 +14,7 @@ import numpy as np
 from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Measure, StudyScores
 from llmdrift.stats.changepoint import Values
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.runner import Generation
 
 NAME = "logprob-probe"
@@ -38,7 +38,7 @@ class _Probe(Study):
 
 
 def probe_study() -> Study:
-    runner = Runner(
+    runner = StudySpec(
         name=NAME,
         dataset=NAME,
         generation=Generation(temperature=1, max_tokens=1, top_logprobs=_TOP),

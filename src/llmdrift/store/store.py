@@ -20,7 +20,7 @@ from llmdrift.store.database import Database
 from llmdrift.store.deleting import Deletion, delete_runs, remove_runs, subject_digest
 from llmdrift.store.run_record import ReplyCount, RunRecord, RunStudy
 from llmdrift.store.schema import MIGRATIONS
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 
 _RUN_COLUMNS = "model, id, label, created, repeats, partner, options, facts, identity"
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in ("received", *REPLY_FIELDS))
@@ -145,15 +145,15 @@ class Store:
             "SELECT row FROM items WHERE study = ? ORDER BY position", study
         )
         return Study.from_rows(
-            Runner.model_validate(json.loads(runner)),
+            StudySpec.model_validate(json.loads(runner)),
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
 
-    def runner(self, part: RunStudy) -> Runner:
+    def runner(self, part: RunStudy) -> StudySpec:
         query = "SELECT runner FROM studies WHERE digest = ?"
         [(runner,)] = self._database.query(query, part.digest)
-        return Runner.model_validate(json.loads(runner))
+        return StudySpec.model_validate(json.loads(runner))
 
     def replies(self, part: RunStudy, with_sent: bool = False) -> Iterator[tuple[Slot, Reply]]:
         columns = ", ".join(c if with_sent or c != "sent" else "NULL" for c in REPLY_COLUMNS)

@@ -11,7 +11,7 @@ from llmdrift.records import Row
 from llmdrift.sources.dataset import DATASETS
 from llmdrift.studies.registry import STUDIES
 from llmdrift.studies.registry import built_in_runners as built_in_runners
-from llmdrift.studies.runner import Runner, Suite
+from llmdrift.studies.runner import StudySpec, Suite
 from llmdrift.studies.selection import select
 from llmdrift.studies.study import Study
 from llmdrift.studies.yaml_file import read_declaration
@@ -20,11 +20,11 @@ _YAML = (".yaml", ".yml")
 
 
 @cache
-def built_in_runner(name: str) -> Runner | None:
+def built_in_runner(name: str) -> StudySpec | None:
     """None for a suite, and for a name that is not built in."""
     path = built_in_runners().get(name)
     declared = read_declaration(path) if path else None
-    return declared if isinstance(declared, Runner) else None
+    return declared if isinstance(declared, StudySpec) else None
 
 
 def load_studies(
@@ -93,7 +93,7 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
 
         return study_from_table(location, options, scoring)
     runner = read_declaration(location)
-    assert isinstance(runner, Runner)
+    assert isinstance(runner, StudySpec)
     built_in = location.is_relative_to(content_dir("runners").resolve())
     folder = None if built_in else location.parent
     if options.template and runner.prompts:
@@ -111,8 +111,8 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
 
 
 def _rows(
-    runner: Runner, folder: Path, options: StudyOptions, scoring: ScoringOptions
-) -> tuple[Runner, Sequence[Row]]:
+    runner: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions
+) -> tuple[StudySpec, Sequence[Row]]:
     if not runner.dataset.startswith("py:") and ("." in runner.dataset or "/" in runner.dataset):
         from llmdrift.studies.from_table import rows_for
 

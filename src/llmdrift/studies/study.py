@@ -11,7 +11,7 @@ from llmdrift.errors import UsageError, unknown
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item, Message, Row, Scoring, text_of
 from llmdrift.sources import get_dataset
-from llmdrift.studies.runner import Choice, Paper, Prompt, Runner
+from llmdrift.studies.runner import Choice, Paper, Prompt, StudySpec
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template, as_text
 
 REFUSAL_READER = "refusal"
@@ -57,13 +57,13 @@ class Question:
 
 @dataclass(frozen=True)
 class Study:
-    runner: Runner
+    runner: StudySpec
     items: Sequence[Item]
     folder: Path | None = None
     """Where a `py:` reader is looked for."""
 
     @classmethod
-    def from_rows(cls, runner: Runner, rows: Iterable[Row], folder: Path | None = None) -> Self:
+    def from_rows(cls, runner: StudySpec, rows: Iterable[Row], folder: Path | None = None) -> Self:
         try:
             items = [Item(as_text(row[runner.id]), _reference(runner, row), row) for row in rows]
         except KeyError:
@@ -141,6 +141,6 @@ class Study:
         return replace(self, runner=self.runner.model_copy(update=changes)) if changes else self
 
 
-def _reference(runner: Runner, row: Row) -> str | None:
+def _reference(runner: StudySpec, row: Row) -> str | None:
     value = row.get(runner.reference) if runner.reference else None
     return None if value is None else as_text(value)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.studies.registry import STUDIES, extendable
-from llmdrift.studies.runner import RUNNER_FORMAT, Generation, Runner, Suite
+from llmdrift.studies.runner import RUNNER_FORMAT, Generation, StudySpec, Suite
 from llmdrift.tables import limits
 from llmdrift.tables.text import text_of
 from llmdrift.tables.yaml_text import Node, read_yaml
@@ -26,7 +26,7 @@ _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,18})")
 _FLOAT = re.compile(r"-?(?:0|[1-9][0-9]{0,18}|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?")
 
 
-def read_declaration(path: Path) -> Runner | Suite:
+def read_declaration(path: Path) -> StudySpec | Suite:
     root = Node(_with_inherited(path, ()), path, line=1)
     fields = {"name": path.stem, **_plain(root, ())}
     if isinstance(fields.get("format"), int) and fields["format"] > RUNNER_FORMAT:
@@ -42,7 +42,7 @@ def read_declaration(path: Path) -> Runner | Suite:
         if isinstance(schema := check.get("json_schema"), str) and not schema.startswith("{"):
             check["json_schema"] = _schema_in(_node_at(root, ("checks", name, "json_schema"))[0])
         _validated(Check, check, root, ("checks", name))
-    return _validated(Runner, fields, root)
+    return _validated(StudySpec, fields, root)
 
 
 def _validated(kind: type[Kind], fields: Any, root: Node, within: Trail = ()) -> Kind:
@@ -168,7 +168,7 @@ def _explain(root: Node, kind: type[BaseModel], error: Mapping[str, Any], within
         return f"{node.path}: the field `{field}` is missing. Add it."
     where, field = f"{node.path}, line {node.line}", ".".join(trail)
     if error["type"] == "extra_forbidden":
-        if kind is Runner and field in Generation.model_fields:
+        if kind is StudySpec and field in Generation.model_fields:
             return f"{where}: `{field}` belongs under `generation:`, on an indented line."
         valid = _fields_at(kind, error["loc"][:-1]) + ["extends"] * (len(trail) == 1)
         return f"{where}: unknown field `{field}`. {suggest(str(error['loc'][-1]), valid)}"

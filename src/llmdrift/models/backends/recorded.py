@@ -8,7 +8,7 @@ from llmdrift.models.base import Deliver, Model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Request
 from llmdrift.sources import all_datasets, get_dataset
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from llmdrift.terminal import note
 
 
@@ -35,7 +35,7 @@ class RecordedModel(Model):
 
     def check(self, study: Study) -> None:
         self._replies(study.runner.dataset)
-        if study.runner.prompt != Runner.model_fields["prompt"].default:
+        if study.runner.prompt != StudySpec.model_fields["prompt"].default:
             note(f"Warning: {self.spec} answered the study's published prompts, not these.")
 
     async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:

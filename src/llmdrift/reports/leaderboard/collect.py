@@ -175,7 +175,7 @@ class _RunReader:
         asked, wanted = self._store.count_replies(part).attempts, part.size * run.repeats
         held = {item for item, _, _ in replies}
         steps = steps_asked(run, study, held) if len(held) < part.size else None
-        if not steps and asked < (1 - VerdictOptions.max_errors) * wanted:
+        if not steps and not VerdictOptions().tolerates(wanted - asked, wanted):
             raise _LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked")
         items = study.with_items([i for i in study.items if i.id in held]) if steps else study
         scorer = self._scorer(run, part, options)
@@ -265,7 +265,7 @@ def _lacks_verdicts(scores: StudyScores) -> bool:
 
 def _complete(scores: StudyScores) -> StudyScores:
     errors, total = scores.outcomes["error"], len(scores.scored)
-    if errors > VerdictOptions.max_errors * total:
+    if not VerdictOptions().tolerates(errors, total):
         lost = f"errors took {errors:,} of its {total:,} replies"
         raise _LeftOut(_UNJUDGED if scores.errors[0][0] == NOT_STORED else lost)
     if not scores.n:

@@ -10,7 +10,7 @@ from llmdrift.logs.log import Entry, ImportOptions, Log
 from llmdrift.logs.scales import LoggedScores
 from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.infer_reader import with_inferred_reader
 from llmdrift.studies.runner import Choice
 from llmdrift.tables.cells import counted, some
@@ -19,7 +19,7 @@ from llmdrift.tables.replies import MOST_REPEATS
 from llmdrift.tables.spool import Spool
 
 
-class Gathering:
+class StudyBuilder:
     def __init__(self, log: Log, note: Callable[[str], None]) -> None:
         self.log = log
         self._note = note
@@ -66,7 +66,7 @@ class Gathering:
     def _study(self, referenced: bool) -> Study:
         log = self.log
         declared = {"name": log.study, "dataset": log.path.name, **log.declared}
-        runner = Runner.model_validate(
+        runner = StudySpec.model_validate(
             {"reference": "reference" if referenced else None} | declared
         )
         study = Study.from_rows(runner, self._rows.values())
@@ -82,7 +82,7 @@ class Gathering:
         self._note(f"{study.name}: {self._scores.described(score, metric)}")
         metric["references"] = study.runner.reference is not None
         metric["answers"] = _takes_answers(study)
-        runner = Runner.model_validate({**study.runner.model_dump(), "metric": metric})
+        runner = StudySpec.model_validate({**study.runner.model_dump(), "metric": metric})
         return Study(runner, study.items)
 
     def _stored_replies(self, score: str | None, answers: bool) -> Iterator[tuple[Slot, Reply]]:
