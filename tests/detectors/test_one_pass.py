@@ -114,7 +114,7 @@ def test_a_long_text_is_cut_and_counted(scorer, own_family):
     )
     result = llmdrift.detect(own_family, "likelihood", scorer=scorer, max_tokens=20)
     assert [(cell["cut"], cell["auroc"]) for cell in result.cells] == [(24, 0.5)] * 2
-    assert "48 of 48 texts were cut" in result.notes[0]
+    assert "48 of 48 texts were cut" in " ".join(result.notes)
 
 
 def test_mismatched_vocabularies_fail_before_any_weights_load(scorer, texts, loads):

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 from llmdrift.execution.backends import choose_sandbox
@@ -18,6 +18,7 @@ Job = tuple[Problem, str]
 
 _MOST_WORKERS = 8
 _JOBS_WORTH_A_WORKER = 4
+_WAKE_SECONDS = 0.2
 
 _remembered: dict[Hashable, Verdict] = {}
 
@@ -56,6 +57,9 @@ class Judge:
 
             try:
                 for work in [pool.submit(_work, each, waiting, done) for each in sessions]:
+                    # An endless wait would miss a Ctrl-C that the system gave to another thread.
+                    while wait([work], _WAKE_SECONDS).not_done:
+                        pass
                     work.result()
             except BaseException:  # Ctrl-C too: leaving the pool then waits for the clean-up
                 waiting.clear()
