@@ -77,9 +77,10 @@ def test_a_verdict_of_format_1_is_still_a_judgment(home):
         assert store.judgments(["key", "other"]) == {"key": Reply("CORRECT")}
 
 
-def test_a_watch_goes_on_from_its_history(cli, home, capitals):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_watch_goes_on_from_its_history(cli, home, capitals, version):
     restore(home, "store", 1)
-    restore(home, "watches", 1)
+    restore(home, "watches", version)
     done = cli("watch", "py:capitals_model:ask", "--study", "capitals.csv", "--json")
     assert [look["status"] for look in done.json["history"]] == ["baseline", "steady"]
 

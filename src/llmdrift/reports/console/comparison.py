@@ -103,7 +103,8 @@ def _causes(study: StudyComparison) -> Iterator[RenderableType]:
 
 
 def _differences(study: StudyComparison) -> Iterator[RenderableType]:
-    if not study.texts_decide and study.verdict in ("regressed", "improved"):
+    has_references = study.baseline_scores.study.runner.reference is not None
+    if has_references and study.main and study.main.verdict in ("regressed", "improved"):
         return  # its causes say why
     listed = study.differences[: _MOST_DIFFERENCES if study.texts_decide else _MOST_BESIDE_A_SCORE]
     if listed:
