@@ -64,7 +64,7 @@ def test_an_invalid_study_shows_a_reply_beside_its_reference(cli, tmp_path):
     done = cli("compare", model, model, "--study", study, "--reader", "exact")
     assert done.status == 3
     assert "For a reason of its own." in done.out
-    assert "expected it is so" in done.out.lower()
+    assert "expected It is so. That is why 0 is." in done.out
 
 
 @pytest.mark.parametrize(

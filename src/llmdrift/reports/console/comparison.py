@@ -164,7 +164,9 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
         before, after = pair.contrast()
         prompts = "\n".join(excerpt(each.prompt, room) for each in before.attempt.exchanges)
         checks = study.moved_checks(pair)
-        about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks, *_expected(before)]
+        # Where nothing matches, the reference as it was written is what shows why.
+        expected = _expected(before, room if study.verdict == "invalid" else _MOST_EXPECTED)
+        about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks, *expected]
         cells = [_noted(", ".join(about), prompts)]
         for scored, side in ((before, study.baseline_scores), (after, study.candidate_scores)):
             failed = filter(None, map(side.check_details(scored).get, checks))
@@ -176,11 +178,11 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
     return table(("Prompt", "Baseline", "Candidate"), rows)
 
 
-def _expected(scored: Scored) -> Iterator[str]:
+def _expected(scored: Scored, room: int) -> Iterator[str]:
     """Of a long reference, such as a worked solution, the answer that was read from it."""
     if reference := scored.attempt.item.reference:
-        read = len(reference) > _MOST_EXPECTED and scored.attempt.expected
-        yield f"expected {excerpt(read or reference, _MOST_EXPECTED)}"
+        read = len(reference) > room and scored.attempt.expected
+        yield f"expected {excerpt(read or reference, room)}"
 
 
 def _reply(scored: Scored, failure: str | None, prose: bool, room: int) -> Text:
