@@ -5,27 +5,27 @@ import math
 from llmdrift.scoring import RATE, Measure
 
 NOTHING = "–"
-_A_RATE = Measure("")
+A_RATE = Measure("")
 
 
-def amount(value: float | None, measure: Measure = _A_RATE) -> str:
+def amount(value: float | None, measure: Measure = A_RATE) -> str:
     if value is None:
         return NOTHING
     return f"{value:.1%}" if measure.unit == RATE else _number(value)
 
 
-def change(delta: float, measure: Measure = _A_RATE) -> str:
+def change(delta: float, measure: Measure = A_RATE) -> str:
     """For a rate, in points."""
     if measure.unit == RATE:
         return f"{100 * delta:+.1f}"
     return ("" if delta < 0 else "+") + _number(delta)
 
 
-def worded_change(delta: float, measure: Measure = _A_RATE) -> str:
+def worded_change(delta: float, measure: Measure = A_RATE) -> str:
     return f"{change(delta, measure)} {unit_of_change(measure)}".strip()
 
 
-def size(delta: float, measure: Measure = _A_RATE, digits: str = "g") -> str:
+def size(delta: float, measure: Measure = A_RATE, digits: str = "g") -> str:
     """A margin or a detectable change: `3 points`."""
     number = format(100 * delta, digits) if measure.unit == RATE else _number(delta)
     return f"{number} {unit_of_change(measure)}".strip()

@@ -1,4 +1,4 @@
-"""Which findings the page, the comment and the JUnit file list, so that the three agree."""
+"""Which findings the terminal, the page, the comment and the JUnit file list, so they agree."""
 
 from collections.abc import Sequence
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from llmdrift.comparison import Comparisons, Difference, Gate, MeasureComparison, StudyComparison
 from llmdrift.comparison.texts import TextComparison
+from llmdrift.comparison.units import A_RATE, amount, change, size, worded_change
 from llmdrift.comparison.units import NOTHING as NOTHING
-from llmdrift.comparison.units import amount, change, size, worded_change
 from llmdrift.options import VerdictOptions
 from llmdrift.scoring import Measure, PairMetric
 from llmdrift.terminal import excerpt
 
-_A_RATE = Measure("")
 _MOST_SLICES_NAMED = 3
 _LEAST_SECONDS = 0.01
 _MORE_OR_LESS = {"regressed": "more", "improved": "less", "equivalent": "the same"}
@@ -21,11 +20,11 @@ def percent(rate: float | None) -> str:
     return amount(rate)
 
 
-def points(delta: float, measure: Measure = _A_RATE) -> str:
+def points(delta: float, measure: Measure = A_RATE) -> str:
     return change(delta, measure)
 
 
-def interval(ci: Sequence[float], measure: Measure = _A_RATE) -> str:
+def interval(ci: Sequence[float], measure: Measure = A_RATE) -> str:
     return f"{change(ci[0], measure)} to {change(ci[1], measure)}"
 
 

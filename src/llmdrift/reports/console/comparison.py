@@ -80,9 +80,7 @@ def _headline(study: StudyComparison, gate: Gate) -> Iterator[RenderableType]:
     if found := study.difference:
         name = study.measure[:1].upper() + study.measure[1:]
         score = f"{name} {wording.headline(found, study.options.alpha)}"
-        lines.insert(
-            len(lines) if study.texts_decide and study.verdict != "regressed" else 0, score
-        )
+        lines.insert(len(lines) if sections.is_about_text(study) else 0, score)
     yield from (text(f"  {line}") for line in lines)
 
 
@@ -115,19 +113,18 @@ def _differences(study: StudyComparison) -> Iterator[RenderableType]:
 
 
 def _tables(study: StudyComparison) -> Iterator[RenderableType]:
-    checks = [each for each in study.measures if each.kind != "usage"]
+    checks = sections.checks(study)
     if checks:
         yield text("\nChecks", "bold")
         rows = ((m.name, _verdict(m.verdict), *_figures(m.difference)) for m in checks)
         yield indented(table(None, rows, right=range(2, 7)))
-    if moved := [each for each in study.fields if each.p_adjusted <= study.options.alpha]:
+    if moved := sections.moved_fields(study):
         yield from _breakdown("Fields that moved", moved[:_MOST_FIELDS], len(moved) - _MOST_FIELDS)
-    named = {study.measure, *(each.name for each in checks)}
     clearest = sorted(study.slices, key=lambda each: each.p_value)[:_MOST_SLICES]
     if study.texts_decide:  # a steady answer rate in each slice is no news
         clearest = [each for each in clearest if each.p_adjusted <= study.options.alpha]
-    breakdown = [each for each in study.also if each.name not in named]
-    if breakdown := [*breakdown, *(each for each in study.slices if each in clearest)]:
+    slices = [each for each in study.slices if each in clearest]
+    if breakdown := [*sections.further_measures(study), *slices]:
         yield from _breakdown("Breakdown", breakdown, len(study.slices) - len(clearest))
     if usage := list(wording.usage_rows(study)):
         yield text("")

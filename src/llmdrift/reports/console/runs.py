@@ -6,7 +6,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from llmdrift.comparison.result import text_or_calls
-from llmdrift.comparison.units import amount
+from llmdrift.comparison.units import A_RATE, amount
 from llmdrift.privacy.policy import is_built_in
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.wording import NOTHING, percent
@@ -50,7 +50,7 @@ def _score_row(study: StudyScores) -> list[str]:
 
 
 def _range(ci: Sequence[float], measure: Measure | None = None) -> str:
-    return " to ".join(amount(end, measure or Measure("")).removesuffix("%") for end in ci)
+    return " to ".join(amount(end, measure or A_RATE).removesuffix("%") for end in ci)
 
 
 def _remarks(study: StudyScores) -> Iterator[Text]:
