@@ -11,7 +11,7 @@ from llmdrift.comparison.fields import compare_fields, with_shared_rules
 from llmdrift.comparison.pairs import pair_up
 from llmdrift.records import Reply
 from llmdrift.scoring import Scorer, StudyScores
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 
 ITEMS, ALPHA = 100, 0.05
 Invoice = dict[str, Any]
@@ -53,9 +53,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300)
     trials = parser.parse_args().trials
-    runner = Runner.model_validate({"name": "invoices", "dataset": "-", "reader": "json"})
+    spec = StudySpec.model_validate({"name": "invoices", "dataset": "-", "reader": "json"})
     rows = ({"id": item, "prompt": f"Invoice {item}"} for item in range(ITEMS))
-    scorer = Scorer(Study.from_rows(runner, rows))
+    scorer = Scorer(Study.from_rows(spec, rows))
     print("| Change | On this share of replies | A field is flagged |\n|---|---|---|")
     for change, (_, share) in CHANGES.items():
         rate = sum(alarms(scorer, change, seed) for seed in range(trials)) / trials

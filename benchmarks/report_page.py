@@ -21,7 +21,7 @@ from llmdrift.options import VerdictOptions
 from llmdrift.records import Reply
 from llmdrift.reports.html import render_html
 from llmdrift.scoring import Scorer
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 
 EDITED = 0.1
 QUIET = "background-networking", "component-update", "sync", "quic"
@@ -40,10 +40,10 @@ INPUTS = [
 
 def comparison_of(items: int, length: int) -> Comparison:
     rows = ({"id": i, "prompt": f"Question {i}?", "reference": "right"} for i in range(items))
-    runner = Runner.model_validate(
+    spec = StudySpec.model_validate(
         {"name": "large", "dataset": "", "reference": "reference", "reader": r"regex:^(\w+)"}
     )
-    study = Study.from_rows(runner, rows)
+    study = Study.from_rows(spec, rows)
     rng = random.Random(0)
     words = [f"word{n}" for n in rng.choices(range(999), k=length)]
     edited = [word if rng.random() > EDITED else "other" for word in words]

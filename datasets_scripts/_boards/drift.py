@@ -38,9 +38,9 @@ def boards() -> Iterator[Board]:
 
 
 def _column(study: str, measure: str) -> Column:
-    runner = built_in_runner(study)
-    assert runner
-    settings = f"temperature {runner.generation.temperature:g} · the paper's scoring"
+    spec = built_in_runner(study)
+    assert spec
+    settings = f"temperature {spec.generation.temperature:g} · the paper's scoring"
     return Column(study, [Sort(measure, "neither")], settings)
 
 

@@ -50,7 +50,7 @@ class ExplanationContradiction(JudgedMetric):
     judge_use = "find explanations that contradict each other"
 
     def prepare(self, items: Sequence[Item]) -> None:
-        if not self.context.study.runner.prompts.keys() >= set(_ROLES):
+        if not self.context.study.spec.prompts.keys() >= set(_ROLES):
             raise UsageError(
                 "explanation_contradiction needs prompts with the roles original and perturbed. "
                 "Name them so under `prompts` in the study's YAML file."

@@ -13,7 +13,7 @@ from llmdrift.scoring.judge_tasks import Case, as_shown, context_of, either, gra
 from llmdrift.scoring.judged_metric import JudgedMetric
 from llmdrift.scoring.model_judge import Judgment
 from llmdrift.scoring.row_values import RowValue
-from llmdrift.studies.runner import Declaration
+from llmdrift.studies.spec import Declaration
 from llmdrift.studies.template import as_text
 from llmdrift.terminal import note
 
@@ -48,7 +48,7 @@ class Judge(JudgedMetric):
         study, declared = self.context.study, self._declared
         if declared.requirement:
             return RowValue(declared.requirement, study.columns, "A judge's requirement")
-        rubric = declared.rubric or as_text(study.runner.reader.options.get("rubric"))
+        rubric = declared.rubric or as_text(study.spec.reader.options.get("rubric"))
         try:
             return RowValue(rubric, study.columns, "The rubric") if rubric else None
         except UsageError as error:  # a rubric may well speak of braces

@@ -26,7 +26,7 @@ class LogLikelihood(Metric):
         return map(self._score, attempts)
 
     def _score(self, attempt: Attempt) -> Score:
-        spec = self.context.study.runner
+        spec = self.context.study.spec
         options = continuations_of(spec, attempt.item.row)
         values = (attempt.exchanges[-1].reply.extra or {}).get("log_likelihoods")
         if not values or len(values) != len(options):

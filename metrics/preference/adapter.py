@@ -14,7 +14,7 @@ from llmdrift.scoring.declared import validated
 from llmdrift.scoring.judge_tasks import LONGEST_TEXT, Case, as_shown, context_of
 from llmdrift.scoring.model_judge import Judgment
 from llmdrift.scoring.row_values import RowValue
-from llmdrift.studies.runner import Declaration
+from llmdrift.studies.spec import Declaration
 
 from .choices import TIE, choosing
 from .diagnosis import Choices, Diagnosis, share_won

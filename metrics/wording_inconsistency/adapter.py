@@ -34,7 +34,7 @@ class WordingInconsistency(Metric):
 
     @cached_property
     def _wordings(self) -> list[str]:
-        roles = self.context.study.runner.prompts
+        roles = self.context.study.spec.prompts
         names = [role.removeprefix("original_") for role in roles if role.startswith("original_")]
         whole = all(f"perturbed_{name}" in roles for name in names)
         if len(names) < 2 or not whole or self._under_one.roles != _ROLES:

@@ -35,7 +35,7 @@ def rows_of(references, prompt="Question"):
     ],
 )
 def test_the_form_of_the_references_picks_the_reader(references, reader):
-    assert study_from_rows(rows_of(references)).runner.reader.name == reader
+    assert study_from_rows(rows_of(references)).spec.reader.name == reader
 
 
 def test_each_item_of_a_mixed_table_gets_its_own_reader(capsys):

@@ -177,7 +177,7 @@ def test_refusals_make_no_version(cli):
 
 
 def test_a_store_of_format_2_opens_whole(home):
-    sample = Path(__file__).parents[1] / "project" / "formats" / "evobench-2.sql"
+    sample = Path(__file__).parents[1] / "e2e" / "formats" / "evobench-2.sql"
     with closing(sqlite3.connect(home / "evobench.sqlite")) as database:
         database.executescript(sample.read_text())
     assert (own.prompts("q1"), own.repeats()) == ({("qa", 0): "Why?"}, {"q2": "q1"})

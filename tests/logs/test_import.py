@@ -286,7 +286,7 @@ def test_a_promptfoo_test_without_assertions_is_no_pass(cli, tmp_path):
 
     assert "--no-cache" in cli("import", promptfoo_with(tmp_path, unasserted)).err
     study, _, replies = stored("new")
-    assert (study.runner.metric, replies[0].seconds) == (None, None)
+    assert (study.spec.metric, replies[0].seconds) == (None, None)
 
 
 def test_a_broken_promptfoo_grader_is_an_error_and_no_score(items, tmp_path):

@@ -1,8 +1,8 @@
 import pytest
-from reports.samples import compared
 
 from llmdrift.reports.html import render_html
 from support.browser import chromium, watched_page
+from support.samples import compared
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,10 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports.samples import FAILED, compared, quiz, right_on
 
 from llmdrift.records import Reply
 from llmdrift.reports.junit import render_junit
+from support.samples import FAILED, compared, quiz, right_on
 
 ANY_TEXT = st.text(st.characters() | st.sampled_from('\0\x1b\ud800\ufffe\uffff<&"]>'), max_size=20)
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from reports.samples import FAILED, compared, quiz, right_on, study_of
 
 from llmdrift.reports.markdown import render_markdown
+from support.samples import FAILED, compared, quiz, right_on, study_of
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [

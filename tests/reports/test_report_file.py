@@ -6,11 +6,11 @@ from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
-from reports.samples import MARKUP, compared, quiz, right_on, study_of
 
 from llmdrift.figures.axis import Axis
 from llmdrift.records import Reply
 from llmdrift.reports.html import Limits, render_html, render_report
+from support.samples import MARKUP, compared, quiz, right_on, study_of
 
 
 def data_of(html):

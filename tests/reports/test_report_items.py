@@ -5,12 +5,12 @@ import random
 from dataclasses import replace
 
 from playwright.sync_api import expect
-from reports.samples import compared, study_of
 
 from llmdrift.records import Reply, ToolCall
 from llmdrift.reports.html import Limits, render_report
 from llmdrift.scoring import Measure
 from llmdrift.scoring.token_trace import TokenTrace, TracedSummary, TracedToken
+from support.samples import compared, study_of
 
 FILLER = "".join(f"Clause {n} of the terms applies.\n" for n in range(60))
 IN_ITS_BOX = """node => {

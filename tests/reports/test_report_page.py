@@ -1,7 +1,11 @@
 """The report in a real browser. `page` fails on a console error or an outside request."""
 
 from playwright.sync_api import expect
-from reports.samples import (
+
+from llmdrift.records import Reply
+from llmdrift.reports.html import render_html
+from support.browser import overflows_sideways
+from support.samples import (
     FAILED,
     MARKUP,
     compared,
@@ -11,10 +15,6 @@ from reports.samples import (
     right_on,
     study_of,
 )
-
-from llmdrift.records import Reply
-from llmdrift.reports.html import render_html
-from support.browser import overflows_sideways
 
 PIXEL = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data]"
 

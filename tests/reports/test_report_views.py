@@ -3,9 +3,9 @@
 import re
 
 from playwright.sync_api import expect
-from reports.samples import quiz, right_on, study_of
 
 from llmdrift.records import Reply
+from support.samples import quiz, right_on, study_of
 
 
 def worsened(index, role):

@@ -64,7 +64,7 @@ def test_values_come_from_the_row_and_an_empty_cell_is_not_checked(score):
       pattern: {regex: "{name}"}
       shape: {json_schema: "{shape}"}"""
     scores = score(yaml, ['"a.c d"', "abc", "anything"], rows)
-    assert {name: values(scores, name) for name in scores.study.runner.checks} == {
+    assert {name: values(scores, name) for name in scores.study.spec.checks} == {
         "has": [1, 1, None],
         "short": [0, 1, None],
         "literal": [1, 0, None],
@@ -100,7 +100,7 @@ def test_a_schema_file_becomes_part_of_the_study(score, tmp_path):
     (tmp_path / "shape.json").write_text(json.dumps({"type": "array"}))
     scores = score("checks: {it: {json_schema: shape.json}}", ["[]", "{}"])
     assert values(scores) == [1, 0]
-    assert scores.study.runner.checks["it"] == {"json_schema": {"type": "array"}}
+    assert scores.study.spec.checks["it"] == {"json_schema": {"type": "array"}}
 
 
 def test_a_schema_is_never_fetched(score):

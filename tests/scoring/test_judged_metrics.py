@@ -54,8 +54,8 @@ def test_a_verdict_that_the_first_release_stored_is_used(score):
 
     judge = Counted(compares)
     question = RELEASED_QUESTION.replace("MARK", digest("Question 0", "4", "four")[:20])
-    with open_store() as store:
-        store.remember(digest(judge.spec, question), "CORRECT")
+    with open_store() as store, store._database.transaction() as db:
+        db.execute("INSERT INTO verdicts VALUES (?, 'CORRECT')", [digest(judge.spec, question)])
     yaml = "reader: {name: judge, rubric: 'Mind {units}.'}"
     scores = score(yaml, ["four"], [{"reference": "4"}], judge=judge.spec)
     assert (scores.score, scores.measure, judge.asked) == (1, "accuracy", [])

@@ -174,12 +174,12 @@ class ChatServer:
     async def _serve(self, ready):
         self._loop, self._stopped = asyncio.get_running_loop(), asyncio.Event()
         server = web.Server(self._handle, handler_cancellation=True, access_log=None)
-        runner = web.ServerRunner(server, shutdown_timeout=0.05)
-        await runner.setup()
-        await web.SockSite(runner, self._socket, backlog=1024, ssl_context=self.tls).start()
+        spec = web.ServerRunner(server, shutdown_timeout=0.05)
+        await spec.setup()
+        await web.SockSite(spec, self._socket, backlog=1024, ssl_context=self.tls).start()
         ready.set()
         await self._stopped.wait()
-        await runner.cleanup()
+        await spec.cleanup()
 
     async def _handle(self, request):
         if request.method != "POST" or not request.path.endswith(ROUTES):

@@ -1,35 +1,25 @@
-"""What a release promises: its names, flags, JSON keys and figures.
+"""What a release promises: its docs' examples and imports, flags, JSON keys and figures.
 
-`PYTHONPATH=RELEASE/src:tests python -m support.released` writes them to `tests/project/released/`.
-Run that on a release only, never to make a test pass.
+`python -m support.released NAME...`, with `tests` on `PYTHONPATH`, writes the named ones to
+`tests/e2e/released/`. Run that on a release only, never to make a test pass.
 """
 
-import inspect
 import json
 import os
-import pkgutil
+import re
+import sys
 import tempfile
+from collections import defaultdict
 from contextlib import chdir
-from importlib import import_module
 from pathlib import Path
 
 import typer
 
-import llmdrift
 from llmdrift.cli.app import app
 from support.cli import invoke
+from support.doc_examples import PAGES, examples
 
-PINNED = Path(__file__).parents[1] / "project" / "released"
-DOCUMENTED = {
-    "llmdrift": dir(llmdrift),
-    "llmdrift.records": ["Item", "Message", "Reading", "Reply", "Request", "Settings", "Slot"],
-    "llmdrift.options": [
-        f"{group}Options"
-        for group in ("Study", "Scoring", "Model", "Run", "Budget", "Verdict", "Watch")
-    ],
-    "llmdrift.reports.junit": ["render_junit"],
-    "llmdrift.reports.markdown": ["render_markdown"],
-}
+PINNED = Path(__file__).parents[1] / "e2e" / "released"
 GPT4 = "recorded:gpt-4-0314 recorded:gpt-4-0613"
 GPT35 = "recorded:gpt-3.5-turbo-0301 recorded:gpt-3.5-turbo-0613"
 GOLDEN = {
@@ -71,48 +61,20 @@ drifting = lambda prompt: (wrong if Path("looked").exists() else right)(prompt)
 LABELS = ("study", "verdict", "kind", "name", "better", "measure", "scoring")
 
 
-def parameters(function):
-    """As in a signature, with `=` after each that is optional."""
-    try:
-        declared = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        return None
-    written = []
-    for each in declared:
-        if each.kind is each.KEYWORD_ONLY and not any(name[0] == "*" for name in written):
-            written.append("*")
-        stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
-        written.append(stars + each.name + ("" if each.default is each.empty else "="))
-    return ", ".join(written)
+def doc_examples():
+    return {page.name: found for page in PAGES if (found := examples(page))}
 
 
-def members(kind):
-    """A class's public attributes and fields, less those of other libraries' base classes."""
-    own = [base for base in kind.__mro__ if base.__module__.startswith("llmdrift")]
-    names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
-    return sorted(name for name in names if not name.startswith(("_", "model_config")))
-
-
-def described(name, value):
-    is_own = getattr(value, "__module__", "").startswith("llmdrift")
-    yield name, parameters(value) if is_own and callable(value) else None
-    if is_own and inspect.isclass(value):
-        for member in members(value):
-            found = getattr(value, member, None)
-            yield f"{name}.{member}", parameters(found) if inspect.isroutine(found) else None
-
-
-def names():
-    exported = dict(DOCUMENTED)
-    for found in pkgutil.walk_packages(llmdrift.__path__, "llmdrift."):
-        if found.ispkg and hasattr(module := import_module(found.name), "__all__"):
-            exported[found.name] = module.__all__
-    return {
-        name: signature
-        for module, listed in sorted(exported.items())
-        for each in sorted(listed)
-        for name, signature in described(f"{module}:{each}", getattr(import_module(module), each))
-    }
+def doc_imports():
+    """By module: the names that the docs import from it, also in blocks that are not run."""
+    imported = defaultdict(set)
+    for page in PAGES:
+        text = page.read_text()
+        for module, names in re.findall(r"from (llmdrift[a-z_.]*) import ([\w, ]+)", text):
+            imported[module].update(names.split(", "))
+        for module, name in re.findall(r"`(llmdrift(?:\.\w+)+)\.(\w+)[`(]", text):
+            imported[module].add(name)
+    return {module: sorted(names) for module, names in sorted(imported.items())}
 
 
 def flags(command=None, path="llmdrift"):
@@ -190,7 +152,12 @@ def _write(name, entries):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["LLMDRIFT_HOME"] = f"{folder}/home"
-        _write("names", names())
-        _write("flags", flags())
-        _write("keys", json_keys())
-        _write("golden", {name: golden(name) for name in GOLDEN})
+        makers = {
+            "examples": doc_examples,
+            "imports": doc_imports,
+            "flags": flags,
+            "keys": json_keys,
+            "golden": lambda: {name: golden(name) for name in GOLDEN},
+        }
+        for name in sys.argv[1:]:
+            _write(name, makers[name]())

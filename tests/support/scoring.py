@@ -4,7 +4,7 @@ from llmdrift.comparison import compare_scores, with_verdicts
 from llmdrift.options import VerdictOptions
 from llmdrift.records import Reply
 from llmdrift.scoring import Scorer
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 
 FAILED = Reply(error="HTTP 500")
 
@@ -12,7 +12,9 @@ FAILED = Reply(error="HTTP 500")
 def study_of(rows, **declared):
     rows = [{"id": str(at), "prompt": f"Question {at}", **row} for at, row in enumerate(rows)]
     reference = "reference" if "reference" in rows[0] else None
-    return Study.from_rows(Runner(name="s", dataset="s.csv", reference=reference, **declared), rows)
+    return Study.from_rows(
+        StudySpec(name="s", dataset="s.csv", reference=reference, **declared), rows
+    )
 
 
 def scored(study, replies):

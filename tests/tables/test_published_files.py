@@ -117,8 +117,8 @@ def test_a_placeholder_is_filled_or_refused(load):
 )
 def test_choices_follow_the_question_and_the_reference_is_a_letter(load, row):
     study = load([{"question": "Which?", **row}])
-    assert (asked(study), study.runner.reader.name) == ([(LETTERED, "B")], "choice")
-    assert len(study.items[0].row[study.runner.choices]) == 3
+    assert (asked(study), study.spec.reader.name) == ([(LETTERED, "B")], "choice")
+    assert len(study.items[0].row[study.spec.choices]) == 3
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_a_closing_assistant_turn_is_pointed_out_and_can_be_the_reference(load, 
     assert "--reference-column 'messages[-1]'" in capsys.readouterr().err
     study = load([{"messages": chat}], reference_column="messages[-1]")
     assert list(study.questions[0].messages(study.items[0].row)) == chat[:1]
-    assert (study.items[0].reference, study.runner.reader.name) == ("4", "number")
+    assert (study.items[0].reference, study.spec.reader.name) == ("4", "number")
 
 
 def test_a_chat_keeps_its_calls_results_and_images(load):
@@ -199,14 +199,14 @@ def test_a_chat_keeps_its_calls_results_and_images(load):
     assert list(study.questions[0].messages(study.items[0].row)) == chat
     study = load([{"messages": chat[:2], "tools": TOOLS}], reference_column="messages[-1]")
     assert json.loads(study.items[0].reference) == [{"name": "f", "arguments": {"x": 1}}]
-    assert study.runner.reader.name == "tool-calls"
+    assert study.spec.reader.name == "tool-calls"
 
 
 @pytest.mark.parametrize("reference", [{}, {"reference": []}])
 def test_tools_in_a_csv_cell_are_parsed_and_pick_their_reader(tmp_path, reference):
     write_rows(tmp_path / "t.csv", [{"prompt": "Hi", "tools": TOOLS, **reference}])
     [study] = load_studies([str(tmp_path / "t.csv")])
-    assert (study.items[0].row["tools"], study.runner.reader.name) == (TOOLS, "tool-calls")
+    assert (study.items[0].row["tools"], study.spec.reader.name) == (TOOLS, "tool-calls")
 
 
 def test_rows_in_memory_make_the_study_that_their_file_would(load):
@@ -235,13 +235,13 @@ def test_what_is_no_rows_is_refused(rows):
 def test_with_a_metric_no_reader_is_inferred_and_no_reference_is_needed():
     rows = [{"prompt": "a", "reference": "1"}, {"prompt": "b"}]
     study = study_from_rows(rows, scoring=ScoringOptions(metric="py:builtins:len"))
-    assert (study.runner.reader.name, asked(study)) == ("exact", [("a", "1"), ("b", None)])
+    assert (study.spec.reader.name, asked(study)) == ("exact", [("a", "1"), ("b", None)])
 
 
 def test_a_table_with_unit_tests_is_scored_by_running_them(load):
     row = {"task_id": "T/0", "prompt": "def f():", "entry_point": "f", "solution": "pass"}
     rows = [{**row, "test": "def check(candidate):\n    assert candidate() is None"}]
     study = load(rows)
-    assert (study.runner.reader.name, study.runner.metric.name) == ("code", "executability")
+    assert (study.spec.reader.name, study.spec.metric.name) == ("code", "executability")
     assert (study.items[0].id, study.items[0].reference) == ("T/0", None)
     assert load(rows, scoring=ScoringOptions(reader="exact")).open_ended

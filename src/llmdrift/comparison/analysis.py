@@ -85,5 +85,5 @@ def _shifts(
     study = baseline.study
     found = [shifts.verbosity(*lengths), shifts.layout_shift(pairs, study.open_ended)]
     if not baseline.metric.answers_are_verdicts:
-        found.insert(0, shifts.answer_bias(pairs, study.runner.sensitive))
+        found.insert(0, shifts.answer_bias(pairs, study.spec.sensitive))
     return filter(None, found)

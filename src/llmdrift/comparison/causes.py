@@ -84,7 +84,7 @@ def _by_kind(repeats: Sequence[Scored], careful: Careful) -> dict[str, list[floa
 def _read_carefully(scores: StudyScores, attempts: Sequence[Sequence[Scored]]) -> Careful:
     """Under the paper's rule, a reply can fail for its form alone. This finds out which did."""
     metric, study = scores.metric, scores.study
-    labelled = study.runner.paper.published_label
+    labelled = study.spec.paper.published_label
     if scores.scoring == "default" or labelled or isinstance(metric, PairMetric) or not attempts:
         return {}
     replies = {
@@ -93,7 +93,7 @@ def _read_carefully(scores: StudyScores, attempts: Sequence[Sequence[Scored]]) -
         for each in repeats
         for exchange in each.attempt.exchanges
     }
-    study = replace(study, runner=study.runner.model_copy(update={"checks": {}}))
+    study = replace(study, spec=study.spec.model_copy(update={"checks": {}}))
     scorer = Scorer(study, replace(metric.options, scoring="default"), metric.context.budget)
     changed = study.with_items([repeats[0].attempt.item for repeats in attempts])
     again = scorer.score(replies, 1 + max(repeat for _, _, repeat in replies), changed)

@@ -16,23 +16,23 @@ from llmdrift.terminal import excerpt
 def about_sides(baseline: Side, candidate: Side, study: Study) -> list[str]:
     sides = [(side.spec, side.settings(study)) for side in (baseline, candidate)]
     warnings = [*differing_settings(sides[0][1], sides[1][1]), decoding_warning(*sides)]
-    if baseline.version_of(study).runner.prompt != candidate.version_of(study).runner.prompt:
+    if baseline.version_of(study).spec.prompt != candidate.version_of(study).spec.prompt:
         warnings.append("The two sides differ in template. That alone can cause a difference.")
     warnings += differing_settings(*(_few_shot(side, study) for side in (baseline, candidate)))
     return list(filter(None, warnings))
 
 
 def _few_shot(side: Side, study: Study) -> dict[str, int]:
-    spec = side.runner_for(study) if isinstance(side, StoredSide) else study.runner
+    spec = side.spec_for(study) if isinstance(side, StoredSide) else study.spec
     return {"few-shot examples": spec.few_shot}
 
 
 def about_clusters(study: Study, clusters: Clusters | None) -> list[str]:
-    if clusters is None or study.runner.cluster:
+    if clusters is None or study.spec.cluster:
         return []
     return [
         f"The {len(clusters):,} items ask {len(set(clusters.tolist())):,} different prompts, and "
-        f"identical ones count as one. If they are independent, add --cluster {study.runner.id}."
+        f"identical ones count as one. If they are independent, add --cluster {study.spec.id}."
     ]
 
 

@@ -34,12 +34,12 @@ def clusters_of(study: Study, prompts: Sequence[str]) -> Clusters | None:
 
 
 def _keys(study: Study, prompts: Sequence[str]) -> Iterator[tuple[int, Hashable]]:
-    column = study.runner.cluster
+    column = study.spec.cluster
     for position, item in enumerate(study.items) if column else ():
         if value := as_text(item.row.get(column or "")).strip():
             yield position, (column, value)
     # A published study counts its items as its source does, and `--cluster id` says the same.
-    if column == study.runner.id:
+    if column == study.spec.id:
         return
     hashes = np.fromiter(map(hash, prompts), np.int64, len(prompts))
     _, index, counts = np.unique(hashes, return_inverse=True, return_counts=True)

@@ -51,9 +51,6 @@ class PairedTest:
         )
         return Difference(name, p_adjusted=found["p_value"], measure=measure, **found)
 
-    def of_pairs(self, name: str, pairs: Sequence[Pair]) -> Difference:
-        return self.of_scores(name, [p.baseline for p in pairs], [p.candidate for p in pairs])
-
     def by_slice(self, before: Floats, after: Floats, slices: Slices) -> list[Difference]:
         """Of each column, the slices that moved most. NaN marks an item that is not compared."""
         moves = np.round(after - before, 12)

@@ -119,7 +119,7 @@ def compare_fields(
     """The scores come from `with_shared_rules`. None if the replies hold no JSON and no calls."""
     labels = range(len(pairs)) if test.clusters is None else test.clusters.tolist()
     items: Clustered = list(zip(labels, pairs, strict=True))
-    metric, sensitive = baseline.metric, baseline.study.runner.sensitive
+    metric, sensitive = baseline.metric, baseline.study.spec.sensitive
     if isinstance(metric, FieldMetric):
         return _compared(items, metric, test, sensitive) if pairs else None
     if not (reader := reader_for_unread_fields(pairs, baseline)):

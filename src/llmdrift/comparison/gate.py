@@ -38,7 +38,7 @@ class Gate:
 
     @classmethod
     def of(cls, study: Study, given: GateOptions) -> Self:
-        own = study.runner.gate
+        own = study.spec.gate
         return cls(
             tuple(dict.fromkeys([*given.fail_on, *own.fail_on])),
             given.must_pass or own.must_pass,
@@ -59,7 +59,7 @@ class Gate:
             )
         if self.must_pass and measure.bounds is None and measure.unit:
             raise UsageError(f"--must-pass needs a score that can be passed, not {measure.name}.")
-        if "slice" in self.fail_on and not study.runner.slices:
+        if "slice" in self.fail_on and not study.spec.slices:
             raise UsageError(f"--fail-on slice needs slices of {study.name}. Add --slice COLUMN.")
         low, high = measure.bounds or (-float("inf"), float("inf"))
         if self.min_score is not None and not low <= self.min_score <= high:
@@ -111,7 +111,7 @@ class Gate:
         if "change" in self.fail_on or any(each.kind == "check" for each in study.gating):
             return None
         declared = study.baseline_scores.study
-        if declared.open_ended and declared.runner.better is None:
+        if declared.open_ended and declared.spec.better is None:
             return (
                 "The gate cannot trip on worse answers, only on missing or malformed ones: add "
                 "references, checks or --metric preference, or use --fail-on change."

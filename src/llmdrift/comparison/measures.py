@@ -120,7 +120,7 @@ class Measures:
 
     @cached_property
     def _slices(self) -> Slices:
-        return slices_of(self.baseline.study.items, self.baseline.study.runner.slices)
+        return slices_of(self.baseline.study.items, self.baseline.study.spec.slices)
 
     def _at_worst(self, scores: Floats, measure: Measure) -> bool:
         """So close to the worst score that no fall from there could fail a gate."""

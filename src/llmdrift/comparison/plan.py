@@ -131,7 +131,7 @@ class ComparePlan:
             scorer, gate = plan.scorer(study), Gate.of(study, self.gate)
             measure = scorer.metrics[0].describe()
             check_margin(self.verdict.margin, measure)
-            gate.check(study, replace(measure, better=study.runner.better or measure.better))
+            gate.check(study, replace(measure, better=study.spec.better or measure.better))
             priced = all(side.prices.known for side in plan.sides)
             if not priced and ("cost" in gate.fail_on or measure.unit == "cost"):
                 raise UsageError(

@@ -100,7 +100,7 @@ class StudyComparison(Displayed):
     @property
     def reads_whole_replies(self) -> bool:
         """Whether the answer is the text itself, and not something that a reader picks out."""
-        return self.baseline_scores.study.runner.reader.name == "exact"
+        return self.baseline_scores.study.spec.reader.name == "exact"
 
     @property
     def size(self) -> int:
@@ -116,7 +116,7 @@ class StudyComparison(Displayed):
     def silence_regresses(self) -> bool:
         """With no references, no answer is better than another, but any is better than none."""
         study = self.baseline_scores.study
-        return study.open_ended and study.runner.better is None and self.better == "neither"
+        return study.open_ended and study.spec.better is None and self.better == "neither"
 
     @property
     def name(self) -> str:
@@ -132,7 +132,7 @@ class StudyComparison(Displayed):
 
     @property
     def sensitive(self) -> bool:
-        return self.baseline_scores.study.runner.sensitive
+        return self.baseline_scores.study.spec.sensitive
 
     @property
     def _is_distance(self) -> bool:

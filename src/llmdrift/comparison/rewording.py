@@ -18,8 +18,8 @@ _ALIKE = 0.8
 
 
 def rewording_warning(study: Study, pairs: Sequence[Pair]) -> str | None:
-    runner = study.runner
-    if runner.reader.name not in _COMPARE_TEXT or runner.metric or not runner.reference:
+    spec = study.spec
+    if spec.reader.name not in _COMPARE_TEXT or spec.metric or not spec.reference:
         return None
     net = sum(pair.delta for pair in pairs)
     moved = [pair for pair in pairs if pair.delta * net > 0]
@@ -28,7 +28,7 @@ def rewording_warning(study: Study, pairs: Sequence[Pair]) -> str | None:
     count = round(len(close) * len(moved) / len(sample)) if close else 0
     if count < max(_FEWEST, _SHARE * abs(net)):
         return None
-    lenient = "--reader short-answer, or " if runner.reader.name == "exact" else ""
+    lenient = "--reader short-answer, or " if spec.reader.name == "exact" else ""
     return (
         f"The difference may be mere wording: on {count:,} of the {len(moved):,} items that "
         f"{'fell' if net < 0 else 'rose'}, such as {close[0].item.id}, the reply that counts as "

@@ -61,10 +61,10 @@ def constant_answers(
     pairs: Sequence[Pair], baseline: StudyScores, main: MeasureComparison
 ) -> Iterator[str]:
     """A side that one answer to every item would match has shown no skill, whatever its verdict."""
-    found, runner = main.difference, baseline.study.runner
+    found, spec = main.difference, baseline.study.spec
     expected = Counter(pair.before[0].attempt.expected for pair in pairs)
     is_accuracy = (main.measure.unit, main.measure.better) == (RATE, "higher")
-    if not found or not is_accuracy or runner.prompts or None in expected or main.at_worst:
+    if not found or not is_accuracy or spec.prompts or None in expected or main.at_worst:
         return
     count = max(expected.values())
     constant = count / len(pairs)
@@ -79,7 +79,7 @@ def constant_answers(
         unproven = habit and mean_interval([score] * len(pairs))[0] <= constant
         if unproven or (score <= constant + main.margin and len(expected) > 1):
             answer = max(expected, key=lambda each: (expected[each], given[each]))
-            shown = "giving it" if runner.sensitive else f'"{excerpt(answer or "", 30)}"'
+            shown = "giving it" if spec.sensitive else f'"{excerpt(answer or "", 30)}"'
             yield (
                 f"The {side} is no better than one constant answer: "
                 f"always {shown} would score {constant:.1%}."

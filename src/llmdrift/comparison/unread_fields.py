@@ -6,7 +6,7 @@ from dataclasses import replace
 from llmdrift.comparison.pairs import Pair
 from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Scorer, StudyScores
-from llmdrift.studies.runner import Choice, Paper
+from llmdrift.studies.spec import Choice, Paper
 
 
 def reader_for_unread_fields(pairs: Sequence[Pair], baseline: StudyScores) -> str | None:
@@ -16,8 +16,8 @@ def reader_for_unread_fields(pairs: Sequence[Pair], baseline: StudyScores) -> st
         return None
     replies = (s.attempt.exchanges[0].reply for p in pairs for s in (*p.before, *p.after))
     if any(reply.tool_calls for reply in replies):
-        return "tool-calls" if study.runner.reader.name != "tool-calls" else None
-    if not study.open_ended or study.runner.reader.name != "exact":
+        return "tool-calls" if study.spec.reader.name != "tool-calls" else None
+    if not study.open_ended or study.spec.reader.name != "exact":
         return None
     texts = [pair.before[0].attempt.exchanges[0].reply.text.lstrip() for pair in pairs]
     objects = sum(text.startswith(("{", "[", "```json")) and '":' in text for text in texts)
@@ -33,8 +33,8 @@ def read_with(reader: str, scores: StudyScores) -> StudyScores:
         "paper": Paper(),
         "prompts": {},
     }
-    runner = scores.study.runner.model_copy(update=plain | {"reader": Choice(name=reader)})
-    study = replace(scores.study, runner=runner)
+    spec = scores.study.spec.model_copy(update=plain | {"reader": Choice(name=reader)})
+    study = replace(scores.study, spec=spec)
     study = study.with_items([replace(item, reference=None) for item in study.items])
     attempts = [each.attempt for each in scores.scored]
     replies = {(each.item.id, "", each.repeat): each.exchanges[0].reply for each in attempts}

@@ -72,7 +72,7 @@ def push_runs(
 
 def _staged(record: RunRecord, sharing: Sharing, repo: HubRepo, files: dict[str, bytes]) -> Report:
     with open_store() as store:
-        runners = [store.runner(part) for part in store.parts(record.id)]
+        runners = [store.spec(part) for part in store.parts(record.id)]
     if objection := objection_to_studies(runners, sharing, record.model.startswith("recorded:")):
         return Report(record.id, "run", "withheld", objection, exit_status=UsageError.exit_status)
     if record.options.get(PULLED, {}).get("repo") == repo.name:

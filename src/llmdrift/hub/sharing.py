@@ -41,11 +41,11 @@ def objection_to_studies(
 
     `recorded` is False if the replies are known not to be those that the dataset published.
     """
-    named = {part for runner in runners for part in re.split(r"[/\\@?]", runner.dataset)}
+    named = {part for spec in runners for part in re.split(r"[/\\@?]", spec.dataset)}
     datasets = [dataset for name, dataset in all_datasets().items() if name in named]
     return sharing.objection(
         unlicensed=not all(_licensed(dataset, recorded) for dataset in datasets),
-        sensitive=any(runner.sensitive for runner in runners)
+        sensitive=any(spec.sensitive for spec in runners)
         or any(map(has_sensitive_replies, datasets)),
     )
 

@@ -16,7 +16,7 @@ from llmdrift.scoring.registry import make_metric
 from llmdrift.sources import Dataset, all_datasets
 from llmdrift.store import NewStudy, RunRecord
 from llmdrift.studies import Study, StudySpec, built_in_runner
-from llmdrift.studies.runner import Generation
+from llmdrift.studies.spec import Generation
 from llmdrift.terminal import excerpt
 
 MOST_BYTES = 512 * 2**20
@@ -45,8 +45,8 @@ def _checked(parts: Iterable[NewStudy]) -> Iterator[NewStudy]:
             raise UsageError(f"{study.name} has no reply that is not an error.")
         _check_settings(study, settings)
         _check_scorable(study)
-        _check_name(study.runner)
-        if dataset := all_datasets().get(study.runner.dataset):
+        _check_name(study.spec)
+        if dataset := all_datasets().get(study.spec.dataset):
             _check_items(study, dataset)
         yield study, settings, replies
 
@@ -60,40 +60,40 @@ def _check_settings(study: Study, settings: Mapping[str, Any] | None) -> None:
 
 
 def _check_scorable(study: Study) -> None:
-    runner = study.runner
-    in_format_1 = runner.metric and runner.metric.options.get("withheld")
-    if name := in_format_1 or next(iter(withheld_by(runner)), None):
+    spec = study.spec
+    in_format_1 = spec.metric and spec.metric.options.get("withheld")
+    if name := in_format_1 or next(iter(withheld_by(spec)), None):
         raise UsageError(
             f"{study.name} is scored by '{excerpt(str(name), 60)}', a Python function or an "
             "extension, which nobody else can run. Use built-in readers, metrics and checks."
         )
     for question in study.questions:
         study.reader(question)
-    if runner.metric:
-        make_metric(runner.metric.name, runner.metric.options, ScoringOptions())
+    if spec.metric:
+        make_metric(spec.metric.name, spec.metric.options, ScoringOptions())
 
 
-def _check_name(runner: StudySpec) -> None:
+def _check_name(spec: StudySpec) -> None:
     """A built-in study's name stands for its data and its right answers."""
-    declared = built_in_runner(runner.name)
+    declared = built_in_runner(spec.name)
     if declared is None:
         return
     for field in ("dataset", "config", "id", "reference"):
-        if getattr(runner, field) != getattr(declared, field):
+        if getattr(spec, field) != getattr(declared, field):
             raise UsageError(
-                f"Its study is called {runner.name}, but has another `{field}` than the built-in "
+                f"Its study is called {spec.name}, but has another `{field}` than the built-in "
                 "one. Give it a name of its own."
             )
 
 
 def _check_items(study: Study, dataset: Dataset) -> None:
-    runner = study.runner
-    if has_sensitive_replies(dataset) and not runner.sensitive:
+    spec = study.spec
+    if has_sensitive_replies(dataset) and not spec.sensitive:
         raise UsageError(f"{study.name} asks sensitive prompts, so it must say `sensitive: true`.")
-    config = dataset.configs.get(runner.config or next(iter(dataset.configs)))
+    config = dataset.configs.get(spec.config or next(iter(dataset.configs)))
     if config and config.seeded:
         return  # a run does not record the seed that drew its items
-    rows = {row["id"]: row for row in dataset.rows(runner.config)}
+    rows = {row["id"]: row for row in dataset.rows(spec.config)}
     for item in study.items:
         if item.row != rows.get(item.row.get("id")):
             raise UsageError(

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from llmdrift.execution import Limits
 from llmdrift.registry import WITHHELD
-from llmdrift.studies.runner import Choice, Named, StudySpec
+from llmdrift.studies.spec import Choice, Named, StudySpec
 from llmdrift.terminal import excerpt, note
 
 READERS = frozenset(

@@ -44,19 +44,19 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
 
 def _oldest_format(store: Store, part: RunStudy) -> int:
     """A run that format 1 can hold is written in it, so that its file and its hash never change."""
-    runner = store.runner(part)
+    spec = store.spec(part)
     newer = any(
-        list(each.model_dump())[-1] != each.last_of_format_1 for each in (runner, runner.generation)
+        list(each.model_dump())[-1] != each.last_of_format_1 for each in (spec, spec.generation)
     )
     return 2 if newer or store.fields_set(part, _NEW_IN_FORMAT_2) else 1
 
 
 def _part_records(store: Store, part: RunStudy) -> Iterator[dict[str, Any]]:
     study = store.study(part)
-    if study.runner.sensitive:
+    if study.spec.sensitive:
         note(f"{study.name} is sensitive, and the export holds its prompts and replies in full.")
-    runner = study.runner.model_dump(exclude_defaults=True)
-    yield {"study": study.name, "runner": runner, "settings": part.settings}
+    spec = study.spec.model_dump(exclude_defaults=True)
+    yield {"study": study.name, "runner": spec, "settings": part.settings}
     yield from ({"item": item.row} for item in study.items)
     items = {item.id: item for item in study.items}
     questions = {question.role: question for question in study.questions}

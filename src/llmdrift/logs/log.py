@@ -45,7 +45,7 @@ class Log:
     created: str | None = None
     settings: dict[str, Any] | None = None
     declared: Mapping[str, Any] = field(default_factory=dict)
-    """Fields of the study's runner."""
+    """Fields of the study's spec."""
     directions: Mapping[str, str] = field(default_factory=dict)
     """For each score where higher is not better: `lower` or `neither`."""
     own_answers: bool = False

@@ -106,12 +106,12 @@ class _Lines:
         """Each part's replies must be taken before the next part is."""
         names: set[str] = set()
         while "runner" in self._line:
-            runner, settings = self._runner(), self._line.get("settings")
-            if runner.name in names:
-                raise self._damaged(f"the study {runner.name} stands twice")
-            names.add(runner.name)
+            spec, settings = self._runner(), self._line.get("settings")
+            if spec.name in names:
+                raise self._damaged(f"the study {spec.name} stands twice")
+            names.add(spec.name)
             self._advance()
-            study = Study.from_rows(runner, self._items())
+            study = Study.from_rows(spec, self._items())
             yield study, settings, self._replies(study, repeats)
         if self._line != {"end": True} or not names or next(self._records, None):
             raise self._damaged("a line is out of place" if self._line else "the file is cut short")

@@ -12,7 +12,7 @@ from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy
 from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.infer_reader import with_inferred_reader
-from llmdrift.studies.runner import Choice
+from llmdrift.studies.spec import Choice
 from llmdrift.tables.cells import counted, some
 from llmdrift.tables.ids import content_id, free_id
 from llmdrift.tables.replies import MOST_REPEATS
@@ -66,24 +66,24 @@ class StudyBuilder:
     def _study(self, referenced: bool) -> Study:
         log = self.log
         declared = {"name": log.study, "dataset": log.path.name, **log.declared}
-        runner = StudySpec.model_validate(
+        spec = StudySpec.model_validate(
             {"reference": "reference" if referenced else None} | declared
         )
-        study = Study.from_rows(runner, self._rows.values())
+        study = Study.from_rows(spec, self._rows.values())
         if "reader" in declared or log.own_answers:
             return study
         if self._calls_tools and not referenced:  # the log may not say what was on offer
-            runner = runner.model_copy(update={"reader": Choice(name="tool-calls")})
-            return Study(runner, study.items)
+            spec = spec.model_copy(update={"reader": Choice(name="tool-calls")})
+            return Study(spec, study.items)
         return with_inferred_reader(study)
 
     def _scored_by(self, score: str, study: Study, options: ImportOptions) -> Study:
         metric = self._scores.declared(score, options)
         self._note(f"{study.name}: {self._scores.described(score, metric)}")
-        metric["references"] = study.runner.reference is not None
+        metric["references"] = study.spec.reference is not None
         metric["answers"] = _takes_answers(study)
-        runner = StudySpec.model_validate({**study.runner.model_dump(), "metric": metric})
-        return Study(runner, study.items)
+        spec = StudySpec.model_validate({**study.spec.model_dump(), "metric": metric})
+        return Study(spec, study.items)
 
     def _stored_replies(self, score: str | None, answers: bool) -> Iterator[tuple[Slot, Reply]]:
         for item, repeat, values, scores, answer in self._replies:
@@ -102,4 +102,4 @@ class StudyBuilder:
 
 def _takes_answers(study: Study) -> bool:
     """A reader that fits the references spells equal answers alike, and a log may not."""
-    return study.runner.reader.name in ("exact", "short-answer", "mixed")
+    return study.spec.reader.name in ("exact", "short-answer", "mixed")

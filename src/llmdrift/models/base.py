@@ -82,7 +82,7 @@ class Model(ABC):
 
     def check(self, study: "Study") -> None:
         """Raises if this model cannot serve `study`. Called before either side is asked."""
-        extra = study.runner.generation.extra if self.live else {}
+        extra = study.spec.generation.extra if self.live else {}
         if name := next((k for k, v in concealed(extra).items() if v != extra[k]), None):
             raise UsageError(
                 f"{study.name} has a credential in its extra field '{name}', and a study is stored "

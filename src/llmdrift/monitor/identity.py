@@ -35,7 +35,7 @@ def item_keys(study: Study) -> list[int]:
     tooling, seen, keys = StudyTooling(study), Counter[int](), []
 
     def sent(item: Item) -> list[Any]:
-        row, spec = item.row, study.runner
+        row, spec = item.row, study.spec
         turns = [after_examples(each.messages(row), spec, each, row) for each in study.questions]
         return [turns, tooling.of(item), continuations_of(spec, row)]
 

@@ -19,7 +19,7 @@ from llmdrift.studies import Study
 
 def check_watchable(study: Study, plan: RunPlan, options: WatchOptions) -> None:
     """Raises before any model is asked."""
-    if named := study.runner.metric:
+    if named := study.spec.metric:
         metric = make_metric(named.name, named.options, plan.scoring, study.folder)
         if isinstance(metric, PairMetric):
             raise UsageError(
@@ -31,7 +31,7 @@ def check_watchable(study: Study, plan: RunPlan, options: WatchOptions) -> None:
     check_margin(options.margin or 0, measure)
     gate = Gate.of(study, options.gate)
     replace(gate, fail_on=()).check(
-        study, replace(measure, better=study.runner.better or measure.better)
+        study, replace(measure, better=study.spec.better or measure.better)
     )
     if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
         raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")

@@ -15,7 +15,7 @@ from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Measure, StudyScores
 from llmdrift.stats.changepoint import Values
 from llmdrift.studies import Study, StudySpec
-from llmdrift.studies.runner import Generation
+from llmdrift.studies.spec import Generation
 
 NAME = "logprob-probe"
 PROMPTS = ("x", "A", "7", "?", "Hi", "the", "def", "Why", "Once", "Bonjour", "1 +", "Yes or no")
@@ -38,7 +38,7 @@ class _Probe(Study):
 
 
 def probe_study() -> Study:
-    runner = StudySpec(
+    spec = StudySpec(
         name=NAME,
         dataset=NAME,
         generation=Generation(temperature=1, max_tokens=1, top_logprobs=_TOP),
@@ -48,7 +48,7 @@ def probe_study() -> Study:
         for index, prompt in enumerate(PROMPTS)
         for sample in range(SAMPLES)
     ]
-    return _Probe.from_rows(runner, rows)
+    return _Probe.from_rows(spec, rows)
 
 
 def columns_of(scores: StudyScores) -> dict[str, Values]:

@@ -52,7 +52,7 @@ class ScoreTable:
         elif study.open_ended:
             columns[ANSWER] = [None if s.value is None else _crc(s.answer) for s in scored]
             columns[LENGTH] = [None if s.value is None else s.length for s in scored]
-        rows = [digest({**item.row, study.runner.id: None}) for item in study.items]
+        rows = [digest({**item.row, study.spec.id: None}) for item in study.items]
         shaped = {n: np.array(each, float).reshape(len(items), -1) for n, each in columns.items()}
         return cls(rules, np.array(items, np.int64), np.array(rows, np.int64), shaped)
 
@@ -106,7 +106,7 @@ def stacked(tables: Sequence[ScoreTable], column: str) -> Values:
 def rules_of(scores: StudyScores) -> int:
     """Changes with whatever is known to change a reply's score, but for its item's row."""
     study, options = scores.study, scores.metric.options
-    declared = [study.runner.model_dump(include=_SCORING_FIELDS), options.judge]
+    declared = [study.spec.model_dump(include=_SCORING_FIELDS), options.judge]
     sources = list(_sources(declared, study.folder))
     prices = astuple(scores.metric.context.prices)
     how = options.scoring, options.judge_max_tokens, prices, llmdrift.__version__

@@ -57,7 +57,7 @@ def signals_of(now: StudyScores, margin: float | None, usage: Collection[str]) -
         applies = measure is main or margin_applies(margin, main, measure)
         return Signal(study.name, measure, values, given_margin=margin if applies else None)
 
-    silence = study.open_ended and study.runner.better is None and main.better == "neither"
+    silence = study.open_ended and study.spec.better is None and main.better == "neither"
     score = signal(main, partial(stacked, column=SCORE))
     yield replace(score, falling_regresses=silence)
     for name, column in now.columns.items():

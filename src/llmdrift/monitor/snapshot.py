@@ -123,10 +123,6 @@ class Snapshot:
         return [each for each in self.pending if (each.study, each.measure) not in said]
 
 
-Look = Snapshot
-"""Its released name."""
-
-
 def summary_of(scores: StudyScores) -> dict[str, Any]:
     """An entry of `Snapshot.studies`."""
     summary, unit = scores.to_dict(), scores.main.fitted_to(scores.item_values).unit

@@ -156,5 +156,5 @@ def _taken(history: History) -> list[Snapshot]:
 
 def _error_of(run: RunResult) -> str | None:
     """A sensitive study's errors may repeat its prompts."""
-    shown = (each for each in run.studies if each.errors and not each.study.runner.sensitive)
+    shown = (each for each in run.studies if each.errors and not each.study.spec.sensitive)
     return None if run.measured else next((excerpt(s.errors[0][0], 200) for s in shown), None)

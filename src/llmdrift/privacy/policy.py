@@ -34,13 +34,13 @@ class Privacy:
 
     def withholds(self, study: Study, settings: Iterable[SideSettings] = ()) -> str | None:
         """Why no text of this study may be shown, if so. `settings` are those of its runs."""
-        if study.runner.sensitive and not self.show_sensitive:
+        if study.spec.sensitive and not self.show_sensitive:
             return SENSITIVE
         if self.audience != "public" or self.include_text:
             return None
         if not is_built_in(study):
             return _OWN
-        if not get_dataset(study.runner.dataset).card.redistributable:
+        if not get_dataset(study.spec.dataset).card.redistributable:
             return _UNLICENSED
         return _OWN_SETTINGS if any(_adds_text(each, study) for each in settings) else None
 
@@ -54,8 +54,8 @@ def is_built_in(study: Study) -> bool:
     declared = built_in_runner(study.name)
     return (
         declared is not None
-        and all(getattr(declared, name) == getattr(study.runner, name) for name in _TEXT_IN_A_STUDY)
-        and not _adds_text(study.runner.generation.model_dump(), study)
+        and all(getattr(declared, name) == getattr(study.spec, name) for name in _TEXT_IN_A_STUDY)
+        and not _adds_text(study.spec.generation.model_dump(), study)
     )
 
 

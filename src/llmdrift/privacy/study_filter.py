@@ -113,17 +113,17 @@ class StudyFilter:
 
     @cached_property
     def _private_columns(self) -> set[str]:
-        study, runner = self._study, self._study.runner
+        study, spec = self._study, self._study.spec
         if self._privacy.withholds_labels(study):
-            return set(runner.slices)
+            return set(spec.slices)
         asked = (column for question in study.questions for column in question.columns)
-        private = {*asked, *filter(None, [runner.id, runner.reference, runner.choices])}
+        private = {*asked, *filter(None, [spec.id, spec.reference, spec.choices])}
         # A column may also be the source of one of those, or a copy.
         for item in study.items[:_ITEMS_READ]:
             held = (
                 "\n".join(as_text(item.row.get(column)) for column in private) if self._own else ""
             )
-            values = ((column, as_text(item.row.get(column))) for column in runner.slices)
+            values = ((column, as_text(item.row.get(column))) for column in spec.slices)
             private.update(column for column, value in values if len(value) > 3 and value in held)
         return private
 

@@ -40,7 +40,7 @@ class Asker:
 
         for stage in _stages(study.questions):
             requests = (maker.request(*each) for each in _slots(study, repeats, stage, replies))
-            if study.runner.share_prompts and self._model.live:
+            if study.spec.share_prompts and self._model.live:
                 self._ask_shared(title, list(requests), replies, save)
                 continue
             missing = (each for each in requests if not _has_reply(replies, slot_of(each)))

@@ -117,7 +117,7 @@ def _missing(side: Side, study: Study, repeats: int) -> Iterator[Request]:
 
 def _unshared(study: Study, requests: Iterable[Request], seen: set[str]) -> Iterator[Request]:
     for request in requests:
-        if not study.runner.share_prompts:
+        if not study.spec.share_prompts:
             yield request
         elif (key := fingerprint(request)) not in seen:
             seen.add(key)

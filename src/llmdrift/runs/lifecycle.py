@@ -161,7 +161,7 @@ def check_same_studies(
             continue
         stored, rows = store.study(parts[study.name]), {item.id: item.row for item in study.items}
         asked = ("prompt", "prompts", "generation")
-        same = all(getattr(stored.runner, name) == getattr(study.runner, name) for name in asked)
+        same = all(getattr(stored.spec, name) == getattr(study.spec, name) for name in asked)
         same = same and not (whole and len(rows) != len(stored.items))
         if not same or any(rows.get(item.id) != item.row for item in stored.items):
             raise UsageError(

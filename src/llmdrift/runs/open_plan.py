@@ -44,7 +44,7 @@ class OpenPlan:
         """Sides with the same wording share one. Without `side`, it is the first side's."""
         whole = next(each for each in self.studies if each.name == study.name)
         worded = (side or self.sides[0]).version_of(whole)
-        key = worded.name, repr(worded.runner.prompt)
+        key = worded.name, repr(worded.spec.prompt)
         if key not in self._scorers:
             self._scorers[key] = Scorer(worded, self.scoring, self.budget)
         return self._scorers[key]

@@ -79,7 +79,7 @@ def _by_prompt(
 
 def _rewordings(study: Study, items: Sequence[Item], free: Mapping[str, Item]) -> dict[str, None]:
     """The ids that kept their question. One whose reference changed too was used for another."""
-    by_reference = study.runner.metric is None
+    by_reference = study.spec.metric is None
     return dict.fromkeys(
         item.id
         for item in items
@@ -92,8 +92,8 @@ def _another_reference(item: Item, held: Item) -> bool:
 
 
 def _reworded(study: Study, item: Item, stored: Study, held: Item) -> bool:
-    runner, other = study.runner, stored.runner
-    if item.row == held.row and (runner.prompt, runner.prompts) == (other.prompt, other.prompts):
+    spec, other = study.spec, stored.spec
+    if item.row == held.row and (spec.prompt, spec.prompts) == (other.prompt, other.prompts):
         return False
     # A log may come without its prompts.
     known = all(s.questions[0].text(i.row) for s, i in ((study, item), (stored, held)))

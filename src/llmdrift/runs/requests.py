@@ -17,7 +17,7 @@ _NO_TOOLING = Tooling()
 
 def effective_settings(study: Study, options: ModelOptions) -> dict[str, Any]:
     """The study's generation settings, with the user's on top."""
-    settings = study.runner.generation.model_dump()
+    settings = study.spec.generation.model_dump()
     # A study of first-token probabilities has no use for longer replies.
     fixed = ("max_tokens",) if settings["top_logprobs"] and settings["max_tokens"] == 1 else ()
     for name in {"system", "temperature", "max_tokens", "seed"}.difference(fixed):
@@ -28,8 +28,8 @@ def effective_settings(study: Study, options: ModelOptions) -> dict[str, Any]:
 
 class RequestMaker:
     def __init__(self, study: Study, options: ModelOptions, repeats: int) -> None:
-        self._runner = study.runner
-        self._labels = {reply: tuple(names) for reply, names in study.runner.labels.items()}
+        self._runner = study.spec
+        self._labels = {reply: tuple(names) for reply, names in study.spec.labels.items()}
         chosen = effective_settings(study, options)
         self._system: str | None = chosen.pop("system")
         chosen = {name: value for name, value in chosen.items() if name not in Tooling._fields}

@@ -100,8 +100,8 @@ class StoredSide(Side):
     def stored_study(self, study: Study) -> Study:
         return self._store.study(self.part_for(study))
 
-    def runner_for(self, study: Study) -> StudySpec:
-        return self._store.runner(self.part_for(study))
+    def spec_for(self, study: Study) -> StudySpec:
+        return self._store.spec(self.part_for(study))
 
     def unasked(self, study: Study) -> int:
         """How many of the items of `study` the run never got to."""

@@ -31,7 +31,7 @@ def studies_of(
 
 def _with_references(study: Study, other: StoredSide) -> Study:
     """Where only the candidate's run knows the right answers, they score both sides."""
-    if study.open_ended and other.runner_for(study).reference is not None:
+    if study.open_ended and other.spec_for(study).reference is not None:
         return other.stored_study(study)
     return study
 
@@ -40,11 +40,11 @@ def _scorable_on_all_sides(
     study: Study, stored: Sequence[StoredSide], sides: int, scoring: ScoringOptions
 ) -> Study:
     """Another tool's scores exist only in its logs. Against anything else, both sides are read."""
-    metric = study.runner.metric
+    metric = study.spec.metric
     if not metric or not make_metric(metric.name, metric.options, scoring).needs_logs:
         return study
-    others = [side.runner_for(study).metric for side in stored]
+    others = [side.spec_for(study).metric for side in stored]
     if len(stored) == sides and all(other and other.name == metric.name for other in others):
         return study
     note(f"{study.name}: only one side has logged scores, so both are read afresh.")
-    return replace(study, runner=study.runner.model_copy(update={"metric": None}))
+    return replace(study, spec=study.spec.model_copy(update={"metric": None}))

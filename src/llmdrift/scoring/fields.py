@@ -69,15 +69,15 @@ class FieldMetric(Metric):
 
     @property
     def has_references(self) -> bool:
-        return self.context.study.runner.reference is not None
+        return self.context.study.spec.reference is not None
 
     @cached_property
     def reader(self) -> StructuredReader:
-        runner = self.context.study.runner
-        last = list(runner.prompts.values())[-1].reader if runner.prompts else None
-        if (declared := last or runner.reader).name != self.reader_name:
+        spec = self.context.study.spec
+        last = list(spec.prompts.values())[-1].reader if spec.prompts else None
+        if (declared := last or spec.reader).name != self.reader_name:
             raise UsageError(
-                f"The metric of {runner.name} cannot score what the {declared.name} reader reads. "
+                f"The metric of {spec.name} cannot score what the {declared.name} reader reads. "
                 f"Use --reader {self.reader_name}, or another --metric."
             )
         reader = make_reader(declared.name, declared.options)

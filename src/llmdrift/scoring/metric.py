@@ -124,7 +124,7 @@ class Metric(ABC):
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         self.settings = settings
-        """What the runner gives beside the metric's name."""
+        """What the study gives beside the metric's name."""
         self.options = options
 
     def describe(self) -> Measure:

@@ -45,12 +45,12 @@ class StudyReader:
         self._study = study
         self._judge = judge
         self._readers = [(each, study.reader(each, scoring)) for each in study.questions]
-        self._use_labels = scoring == "paper" and study.runner.paper.published_label
-        self._reads_refusals = study.runner.reader.name == REFUSAL_READER
+        self._use_labels = scoring == "paper" and study.spec.paper.published_label
+        self._reads_refusals = study.spec.reader.name == REFUSAL_READER
         self._needs_reference = all(reader.needs_reference for _, reader in self._readers[-1:])
         self.used_labels = False
         self.warnings: list[str] = []
-        self._checks_for_verdicts = study.runner.reader.name.startswith("py") and study.open_ended
+        self._checks_for_verdicts = study.spec.reader.name.startswith("py") and study.open_ended
 
     def attempts(self, replies: Mapping[Slot, Reply], repeats: int) -> Iterator[Attempt]:
         for item in self._study.items:
@@ -75,7 +75,7 @@ class StudyReader:
         last = exchanges[-1]
         if self._checks_for_verdicts and last.reading.answer == "False":
             self._checks_for_verdicts = False
-            self.warnings.append(_RETURNS_FALSE.format(self._study.runner.reader.name))
+            self.warnings.append(_RETURNS_FALSE.format(self._study.spec.reader.name))
         expected, correct = self._compare(item, last.prompt, last.reading.answer)
         return Attempt(item, repeat, tuple(exchanges), expected, correct)
 
@@ -85,7 +85,7 @@ class StudyReader:
         for item in self._study.items if self._needs_reference and not question.needs else ():
             if item.reference and not self._readable(item, question.text(item.row)):
                 raise UsageError(
-                    f"{self._study.name}: the {self._study.runner.reader.name} reader cannot read "
+                    f"{self._study.name}: the {self._study.spec.reader.name} reader cannot read "
                     f"the reference '{excerpt(item.reference, 60)}' of item {item.id}. "
                     "Correct it, or pick another --reader."
                 )

@@ -57,7 +57,7 @@ class Scorer:
         budget = budget or Budget()
         self._judge = self._open_judge(budget)
         # A judge that was named for a metric is not also paid to look for refusals.
-        asks_refusals = not self._judged or study.runner.reader.name == REFUSAL_READER
+        asks_refusals = not self._judged or study.spec.reader.name == REFUSAL_READER
         self._refusal_judge = self._judge if asks_refusals else None
         self._announced = False
         self.context = MetricContext(study, budget, self._judge)
@@ -71,7 +71,7 @@ class Scorer:
     def prepare(self) -> None:
         """Fails now, before any request is paid for, if scoring would fail later."""
         reader = StudyReader(self.study, self.options.scoring)
-        if self.study.runner.metric is None:
+        if self.study.spec.metric is None:
             reader.check_references()
         for metric in self.metrics:
             metric.prepare(self.study.items)
@@ -132,7 +132,7 @@ class Scorer:
         notes = [_USES_LABELS] * reader.used_labels + reader.warnings
         if refusals:
             scored = [_with_judgment(each, refusals) for each in scored]
-            if (errors := refusals.errors) and study.runner.reader.name != REFUSAL_READER:
+            if (errors := refusals.errors) and study.spec.reader.name != REFUSAL_READER:
                 notes.append(f"The offline rules judged {len(errors):,} replies, as {errors[0]}.")
         by_name = _by_name(columns, self._used(attempts))
         return StudyScores(study, self.metric, self.options.scoring, scored, notes, by_name)
@@ -172,12 +172,12 @@ class Scorer:
         refusals = ["decide which replies are refusals"] if self._refusal_judge else []
         uses = " and ".join(dict.fromkeys([*self._judged, *refusals]))
         notice = f"{self.study.name}: the judge {judge.name} will {uses}."
-        expected = self._judged or self.study.runner.reader.name == REFUSAL_READER
+        expected = self._judged or self.study.spec.reader.name == REFUSAL_READER
         note(notice if expected else f"{notice} {_OTHER_USES}")
 
 
 def _metric_for(study: Study, options: ScoringOptions) -> Metric:
-    if named := study.runner.metric:
+    if named := study.spec.metric:
         return make_metric(named.name, named.options, options, study.folder)
     default = "answer_rate" if study.open_ended else "exact_match"
     return make_metric(_readers_metric(study, options) or default, {}, options)
@@ -189,15 +189,15 @@ def _readers_metric(study: Study, options: ScoringOptions) -> str | None:
 
 def _checks_for(study: Study, options: ScoringOptions) -> dict[str, Metric]:
     checks: dict[str, Metric] = {}
-    named = study.runner.metric
+    named = study.spec.metric
     own = _readers_metric(study, options) if named else None
     # A judge's grades were asked for by name, so another main metric does not replace them.
     if named and own and own != named.name and get_metric(own).judge_use:
         checks[own] = make_metric(own, {}, options)
-    if study.runner.checks and study.items:
+    if study.spec.checks and study.items:
         from llmdrift.scoring.checks import make_check
 
-        checks |= {name: make_check(study, name, options) for name in study.runner.checks}
+        checks |= {name: make_check(study, name, options) for name in study.spec.checks}
     return checks
 
 

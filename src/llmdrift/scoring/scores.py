@@ -65,8 +65,8 @@ class StudyScores:
     @cached_property
     def main(self) -> Measure:
         """The measure of `score`, as the study names and directs it."""
-        runner, declared = self.study.runner, self.metric.describe()
-        name, better = runner.measure or declared.name, runner.better or declared.better
+        spec, declared = self.study.spec, self.metric.describe()
+        name, better = spec.measure or declared.name, spec.better or declared.better
         return replace(declared, name=name, better=better)
 
     @property

@@ -75,8 +75,8 @@ def _held(
     db: Connection, part: int, study: int, judged: set[bytes]
 ) -> Iterator[tuple[bytes | None, bytes]]:
     """The digests of a part's judged items and replies, each after that of its item."""
-    [(runner,)] = db.execute("SELECT runner FROM studies WHERE id = ?", (study,))
-    id_column = json.loads(runner).get("id", "id")
+    [(spec,)] = db.execute("SELECT runner FROM studies WHERE id = ?", (study,))
+    id_column = json.loads(spec).get("id", "id")
     rows = db.execute("SELECT row FROM items WHERE study = ?", (study,))
     items = {as_text(json.loads(row)[id_column]): subject_digest(row) for (row,) in rows}
     yield from ((item, item) for item in items.values() if item in judged)

@@ -51,10 +51,6 @@ class RunStudy:
     """The generation settings and system prompt; None where they are unknown."""
 
 
-Part = RunStudy
-"""Its released name."""
-
-
 @dataclass(frozen=True)
 class ReplyCount:
     replies: int

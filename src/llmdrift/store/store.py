@@ -33,8 +33,6 @@ _SAVE_REPLY = (
 
 NewStudy = tuple[Study, Mapping[str, Any] | None, Iterable[tuple[Slot, Reply]]]
 """A study, its settings, and any replies that exist already."""
-NewPart = NewStudy
-"""Its released name."""
 
 
 class Store:
@@ -136,7 +134,7 @@ class Store:
 
     def study(self, part: RunStudy) -> Study:
         """The study as it was when the run began, whatever has happened to its files since."""
-        [(study, runner, folder)] = self._database.query(
+        [(study, spec, folder)] = self._database.query(
             "SELECT study, runner, folder FROM parts JOIN studies ON studies.id = study "
             "WHERE parts.id = ?",
             part.id,
@@ -145,15 +143,15 @@ class Store:
             "SELECT row FROM items WHERE study = ? ORDER BY position", study
         )
         return Study.from_rows(
-            StudySpec.model_validate(json.loads(runner)),
+            StudySpec.model_validate(json.loads(spec)),
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
 
-    def runner(self, part: RunStudy) -> StudySpec:
+    def spec(self, part: RunStudy) -> StudySpec:
         query = "SELECT runner FROM studies WHERE digest = ?"
-        [(runner,)] = self._database.query(query, part.digest)
-        return StudySpec.model_validate(json.loads(runner))
+        [(spec,)] = self._database.query(query, part.digest)
+        return StudySpec.model_validate(json.loads(spec))
 
     def replies(self, part: RunStudy, with_sent: bool = False) -> Iterator[tuple[Slot, Reply]]:
         columns = ", ".join(c if with_sent or c != "sent" else "NULL" for c in REPLY_COLUMNS)
@@ -179,11 +177,11 @@ class Store:
 
         Format 1 kept only the verdict, which then stands for the reply's text.
         """
-        keys = list(keys)
-        found = {key: Reply(verdict) for key, verdict in self.remembered(keys).items()}
-        query = "SELECT reply FROM judgments WHERE key = ?"
+        found, query = {}, self._database.query
         for key in keys:
-            for (reply,) in self._database.query(query, pack(key)):
+            for (verdict,) in query("SELECT value FROM verdicts WHERE key = ?", pack(key)):
+                found[key] = Reply(unpack(verdict))
+            for (reply,) in query("SELECT reply FROM judgments WHERE key = ?", pack(key)):
                 found[key] = decode_reply(json.loads(reply))
         return found
 
@@ -194,15 +192,6 @@ class Store:
         with self._database.transaction() as db:
             db.execute("INSERT OR REPLACE INTO judgments VALUES (?, ?, ?)", values)
             db.executemany("INSERT OR IGNORE INTO judged VALUES (?, ?)", subjects)
-
-    def remembered(self, keys: Sequence[str]) -> dict[str, str]:
-        """Bare verdicts, as format 1 kept them. `judgments` gives these too."""
-        query = "SELECT value FROM verdicts WHERE key = ?"
-        return {k: unpack(value) for k in keys for (value,) in self._database.query(query, pack(k))}
-
-    def remember(self, key: str, value: str) -> None:
-        with self._database.transaction() as db:
-            db.execute("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", (pack(key), pack(value)))
 
     def batch_jobs(self, run: str) -> dict[str, Any]:
         """The jobs that a provider is working on for `run`, oldest first."""
@@ -227,7 +216,7 @@ def open_store() -> AbstractContextManager[Store]:
 
 
 def study_digest(study: Study) -> str:
-    digest = hashlib.sha256(to_json(study.runner.model_dump()).encode())
+    digest = hashlib.sha256(to_json(study.spec.model_dump()).encode())
     for item in study.items:
         digest.update(to_json(item.row).encode())
     return digest.hexdigest()
@@ -240,7 +229,7 @@ def _add_study(db: sqlite3.Connection, study: Study) -> int | None:
         return int(known[0])
     added = db.execute(
         "INSERT INTO studies (digest, runner, size) VALUES (?, ?, ?)",
-        (digest, to_json(study.runner.model_dump()), len(study.items)),
+        (digest, to_json(study.spec.model_dump()), len(study.items)),
     ).lastrowid
     rows = ((added, position, to_json(item.row)) for position, item in enumerate(study.items))
     db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)

@@ -11,8 +11,8 @@ from llmdrift.records import Row
 from llmdrift.sources.dataset import DATASETS
 from llmdrift.studies.registry import STUDIES
 from llmdrift.studies.registry import built_in_runners as built_in_runners
-from llmdrift.studies.runner import StudySpec, Suite
 from llmdrift.studies.selection import select
+from llmdrift.studies.spec import StudySpec, Suite
 from llmdrift.studies.study import Study
 from llmdrift.studies.yaml_file import read_declaration
 
@@ -92,17 +92,17 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
         from llmdrift.studies.from_table import study_from_table
 
         return study_from_table(location, options, scoring)
-    runner = read_declaration(location)
-    assert isinstance(runner, StudySpec)
+    spec = read_declaration(location)
+    assert isinstance(spec, StudySpec)
     built_in = location.is_relative_to(content_dir("runners").resolve())
     folder = None if built_in else location.parent
-    if options.template and runner.prompts:
+    if options.template and spec.prompts:
         raise UsageError(
-            f"{runner.name} asks several prompts of each item, and --template is only one. "
-            f"Write a YAML file with `extends: {runner.name}` and its own `prompts`."
+            f"{spec.name} asks several prompts of each item, and --template is only one. "
+            f"Write a YAML file with `extends: {spec.name}` and its own `prompts`."
         )
-    study = Study.from_rows(*_rows(runner, location.parent, options, scoring), folder)
-    chosen = runner.model_fields_set & {"reader", "metric", "prompts"}
+    study = Study.from_rows(*_rows(spec, location.parent, options, scoring), folder)
+    chosen = spec.model_fields_set & {"reader", "metric", "prompts"}
     if built_in or chosen:
         return study
     from llmdrift.studies.infer_reader import with_inferred_reader
@@ -111,16 +111,16 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
 
 
 def _rows(
-    runner: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions
+    spec: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions
 ) -> tuple[StudySpec, Sequence[Row]]:
-    if not runner.dataset.startswith("py:") and ("." in runner.dataset or "/" in runner.dataset):
+    if not spec.dataset.startswith("py:") and ("." in spec.dataset or "/" in spec.dataset):
         from llmdrift.studies.from_table import rows_for
 
-        return rows_for(runner, folder, options, scoring)
-    changes: dict[str, object] = {"slices": list(dict.fromkeys([*runner.slices, *options.slice]))}
+        return rows_for(spec, folder, options, scoring)
+    changes: dict[str, object] = {"slices": list(dict.fromkeys([*spec.slices, *options.slice]))}
     if options.template:
         changes["prompt"] = options.template
-    rows = DATASETS.get(runner.dataset, folder).rows(runner.config, options.data_seed)
-    if rows and "reference" in rows[0] and not runner.model_fields_set & {"reference", "metric"}:
+    rows = DATASETS.get(spec.dataset, folder).rows(spec.config, options.data_seed)
+    if rows and "reference" in rows[0] and not spec.model_fields_set & {"reference", "metric"}:
         changes["reference"] = "reference"
-    return runner.model_copy(update=changes), rows
+    return spec.model_copy(update=changes), rows

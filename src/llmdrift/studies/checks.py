@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from llmdrift.studies.runner import Choice, Declaration, Named
+from llmdrift.studies.spec import Choice, Declaration, Named
 
 _COLUMN = re.compile(r"\{[^{}]+\}")
 

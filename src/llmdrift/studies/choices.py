@@ -3,7 +3,7 @@
 from llmdrift.answers.references import accepted_answers
 from llmdrift.errors import UsageError
 from llmdrift.records import Row
-from llmdrift.studies.runner import Choice, StudySpec
+from llmdrift.studies.spec import Choice, StudySpec
 from llmdrift.studies.study import Study
 from llmdrift.studies.template import as_text
 from llmdrift.terminal import excerpt
@@ -31,7 +31,7 @@ def right_options(spec: StudySpec, row: Row) -> list[int]:
 
 def with_right_choices(study: Study) -> Study:
     """Checks that every item can be scored so. The reply is then an option, to be read whole."""
-    spec = study.runner
+    spec = study.spec
     if not scores_choices(spec):
         return study
     if spec.choices is None or spec.reference is None or spec.prompts:

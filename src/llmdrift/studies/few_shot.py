@@ -8,7 +8,7 @@ from llmdrift.answers.references import accepted_answers
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Message, Row
 from llmdrift.studies.choices import continuations_of, right_options
-from llmdrift.studies.runner import StudySpec
+from llmdrift.studies.spec import StudySpec
 from llmdrift.studies.study import Question, Study
 from llmdrift.studies.template import as_text
 
@@ -20,7 +20,7 @@ _OPENING_ROLES = ("system", "developer")
 
 def with_examples(study: Study, whole: Study, seed: int) -> Study:
     """Draws each item's own examples from `whole`, by the seed and the ids alone."""
-    spec, wanted = study.runner, study.runner.few_shot
+    spec, wanted = study.spec, study.spec.few_shot
     if not wanted or all(len(item.row.get(EXAMPLES) or ()) == wanted for item in study.items):
         return study
     if spec.reference is None or spec.prompts:

@@ -9,7 +9,7 @@ from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions, StudyOptions
 from llmdrift.records import Message, Row
 from llmdrift.studies.infer_reader import with_inferred_reader
-from llmdrift.studies.runner import Choice, StudySpec
+from llmdrift.studies.spec import Choice, StudySpec
 from llmdrift.studies.study import Study
 from llmdrift.studies.table_choices import with_choices
 from llmdrift.studies.table_columns import (
@@ -59,10 +59,10 @@ def study_from_rows(
 
 
 def rows_for(
-    runner: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions | None = None
+    spec: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions | None = None
 ) -> tuple[StudySpec, list[Row]]:
     """The study's table, and the study with each column named as that table spells it."""
-    spec = _with_options(runner, options)
+    spec = _with_options(spec, options)
     table = read_table(
         _location(spec, folder),
         expect=named_columns(spec),

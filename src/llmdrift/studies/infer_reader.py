@@ -10,7 +10,7 @@ from llmdrift.answers import forms
 from llmdrift.answers.references import accepted_answers, final_answer
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.studies.runner import Choice
+from llmdrift.studies.spec import Choice
 from llmdrift.studies.study import Study
 from llmdrift.studies.tooling import StudyTooling
 from llmdrift.tables.cells import counted
@@ -28,13 +28,11 @@ def with_inferred_reader(study: Study, scoring: ScoringOptions | None = None) ->
         scoring.metric and scoring.metric.replace("-", "_") not in _METRICS_OF_ANSWERS
     ):
         return study
-    if study.runner.reader.name == "code":  # its table has unit tests
+    if study.spec.reader.name == "code":  # its table has unit tests
         return study
     reader = _reader_for(study)
     return (
-        replace(study, runner=study.runner.model_copy(update={"reader": reader}))
-        if reader
-        else study
+        replace(study, spec=study.spec.model_copy(update={"reader": reader})) if reader else study
     )
 
 

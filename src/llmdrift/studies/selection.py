@@ -26,13 +26,13 @@ def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
 
 def select(study: Study, options: StudyOptions) -> Study:
     study = whole = with_right_choices(_with_given(study, options))
-    items, sample = study.items, study.runner.sample
+    items, sample = study.items, study.spec.sample
     if sample and not options.full and len(items) > sample.over:
         items = shuffled(items, options.data_seed)[: sample.size]
     elif sample and options.limit is not None and options.limit < len(items):
         items = shuffled(items, options.data_seed)  # the first rows of such sets are not typical
     if options.limit is not None and options.limit < len(items):
-        items = _first(items, options.limit, study.runner.balance)
+        items = _first(items, options.limit, study.spec.balance)
     chosen = study if items is study.items else study.with_items(items)
     return with_examples(chosen, whole, options.data_seed)
 
@@ -42,15 +42,15 @@ def _with_given(study: Study, options: StudyOptions) -> Study:
     changes = {name: value for name, value in given.items() if value is not None}
     if not changes:
         return study
-    runner = study.runner.model_copy(update=changes)
-    return Study.from_rows(runner, (item.row for item in study.items), study.folder)
+    spec = study.spec.model_copy(update=changes)
+    return Study.from_rows(spec, (item.row for item in study.items), study.folder)
 
 
 def with_template(study: Study, template: str) -> Study:
     """The same items in another wording."""
-    if study.runner.prompts:
+    if study.spec.prompts:
         raise UsageError(f"{study.name} asks several prompts of each item, and a template is one.")
-    reworded = replace(study, runner=study.runner.model_copy(update={"prompt": template}))
+    reworded = replace(study, spec=study.spec.model_copy(update={"prompt": template}))
     reworded.__dict__.update(columns=study.columns)
     return reworded
 
@@ -64,9 +64,9 @@ def reselect(stored: Study, options: StudyOptions) -> Study:
                 "Name the study that it applies to, with --study."
             )
     if options.slice:
-        slices = list(dict.fromkeys([*stored.runner.slices, *options.slice]))
-        runner = stored.runner.model_copy(update={"slices": slices})
-        stored = Study.from_rows(runner, (item.row for item in stored.items), stored.folder)
+        slices = list(dict.fromkeys([*stored.spec.slices, *options.slice]))
+        spec = stored.spec.model_copy(update={"slices": slices})
+        stored = Study.from_rows(spec, (item.row for item in stored.items), stored.folder)
     return select(stored, replace(options, full=True))
 
 

@@ -11,7 +11,7 @@ from llmdrift.errors import UsageError, unknown
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item, Message, Row, Scoring, text_of
 from llmdrift.sources import get_dataset
-from llmdrift.studies.runner import Choice, Paper, Prompt, StudySpec
+from llmdrift.studies.spec import Choice, Paper, Prompt, StudySpec
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template, as_text
 
 REFUSAL_READER = "refusal"
@@ -57,29 +57,29 @@ class Question:
 
 @dataclass(frozen=True)
 class Study:
-    runner: StudySpec
+    spec: StudySpec
     items: Sequence[Item]
     folder: Path | None = None
     """Where a `py:` reader is looked for."""
 
     @classmethod
-    def from_rows(cls, runner: StudySpec, rows: Iterable[Row], folder: Path | None = None) -> Self:
+    def from_rows(cls, spec: StudySpec, rows: Iterable[Row], folder: Path | None = None) -> Self:
         try:
-            items = [Item(as_text(row[runner.id]), _reference(runner, row), row) for row in rows]
+            items = [Item(as_text(row[spec.id]), _reference(spec, row), row) for row in rows]
         except KeyError:
             raise UsageError(
-                f"A row of {runner.name} has no '{runner.id}'. Set `id` to the column of ids."
+                f"A row of {spec.name} has no '{spec.id}'. Set `id` to the column of ids."
             ) from None
-        study = cls(runner, items, folder)
-        grouping = runner.cluster, runner.gate.must_pass
-        for column in filter(None, [runner.reference, runner.balance, *runner.slices, *grouping]):
+        study = cls(spec, items, folder)
+        grouping = spec.cluster, spec.gate.must_pass
+        for column in filter(None, [spec.reference, spec.balance, *spec.slices, *grouping]):
             if items and column not in study.columns:
-                raise unknown(f"column of {runner.name}", column, study.columns)
+                raise unknown(f"column of {spec.name}", column, study.columns)
         return study
 
     @property
     def name(self) -> str:
-        return self.runner.name
+        return self.spec.name
 
     @cached_property
     def columns(self) -> list[str]:
@@ -87,8 +87,8 @@ class Study:
 
     @cached_property
     def questions(self) -> list[Question]:
-        runner = self.runner
-        prompts = runner.prompts or {"": Prompt(text=runner.prompt, inputs=runner.inputs)}
+        spec = self.spec
+        prompts = spec.prompts or {"": Prompt(text=spec.prompt, inputs=spec.inputs)}
         roles = list(prompts) if self.items else []
         return [
             Question(role, prompts[role], self.columns, roles[:at]) for at, role in enumerate(roles)
@@ -98,7 +98,7 @@ class Study:
     def published(self) -> bool:
         """True for a study of a registered dataset, whose source has rules of its own."""
         try:
-            get_dataset(self.runner.dataset)
+            get_dataset(self.spec.dataset)
         except UsageError:
             return False
         return True
@@ -106,17 +106,17 @@ class Study:
     @property
     def open_ended(self) -> bool:
         """True with nothing to score against: only behaviour can be compared."""
-        runner = self.runner
-        return runner.reference is None and runner.metric is None and self._needs_reference
+        spec = self.spec
+        return spec.reference is None and spec.metric is None and self._needs_reference
 
     @cached_property
     def _needs_reference(self) -> bool:
-        reader = self.runner.reader
+        reader = self.spec.reader
         return make_reader(reader.name, reader.options, folder=self.folder).needs_reference
 
     def reader(self, question: Question, scoring: Scoring = "default") -> Reader:
-        declared = question.prompt.reader or self.runner.reader
-        paper = self.runner.paper.reader
+        declared = question.prompt.reader or self.spec.reader
+        paper = self.spec.paper.reader
         if scoring == "paper" and paper and not question.prompt.reader:
             return make_reader(paper.name, paper.options, folder=self.folder)
         # A published study without a paper reader has no other rule than the default.
@@ -131,16 +131,16 @@ class Study:
     def read_as(self, options: ScoringOptions) -> Self:
         """Applies `--reader`, `--metric` and `--better`."""
         changes: dict[str, object] = {"better": options.better} if options.better else {}
-        if options.reader and options.reader != self.runner.reader.name:
+        if options.reader and options.reader != self.spec.reader.name:
             changes |= {"reader": Choice(name=options.reader), "paper": Paper()}
             if not make_reader(options.reader, folder=self.folder).needs_reference:
                 changes |= {"metric": None, "measure": None}
-        if options.metric and options.metric != (self.runner.metric and self.runner.metric.name):
+        if options.metric and options.metric != (self.spec.metric and self.spec.metric.name):
             changes |= {"metric": Choice(name=options.metric), "measure": None}
             changes["better"] = options.better
-        return replace(self, runner=self.runner.model_copy(update=changes)) if changes else self
+        return replace(self, spec=self.spec.model_copy(update=changes)) if changes else self
 
 
-def _reference(runner: StudySpec, row: Row) -> str | None:
-    value = row.get(runner.reference) if runner.reference else None
+def _reference(spec: StudySpec, row: Row) -> str | None:
+    value = row.get(spec.reference) if spec.reference else None
     return None if value is None else as_text(value)

@@ -10,7 +10,7 @@ from llmdrift.answers.lettered import options_of
 from llmdrift.errors import UsageError
 from llmdrift.records import text_of
 from llmdrift.studies.choices import scores_choices
-from llmdrift.studies.runner import StudySpec
+from llmdrift.studies.spec import StudySpec
 from llmdrift.studies.table_columns import lone_column, nested_cells, template_paths
 from llmdrift.studies.template import LETTERED, Conversation
 from llmdrift.tables import Table, as_id, as_text, columns

@@ -8,7 +8,7 @@ from typing import Any
 
 from llmdrift.answers.forms import form_of
 from llmdrift.errors import UsageError
-from llmdrift.studies.runner import Prompt, StudySpec
+from llmdrift.studies.spec import Prompt, StudySpec
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template
 from llmdrift.tables import Table, as_text, columns
 from llmdrift.tables.cells import as_json, counted, some

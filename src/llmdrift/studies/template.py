@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.records import Message, Row
-from llmdrift.studies.runner import Turn
+from llmdrift.studies.spec import Turn
 from llmdrift.tables.paths import CellPath, parse_path
 
 ANSWER_PREFIX = "answer."

@@ -32,10 +32,10 @@ class StudyTooling:
 
     def __init__(self, study: Study) -> None:
         self._name = study.name
-        runner = study.runner
-        declared = {name: getattr(runner.generation, name) for name in Tooling._fields}
+        spec = study.spec
+        declared = {name: getattr(spec.generation, name) for name in Tooling._fields}
         self._default = self._with(Tooling(), declared, "generation")
-        templates = repr((runner.prompt, runner.prompts))
+        templates = repr((spec.prompt, spec.prompts))
         named = {fold(column): column for column in reversed(study.columns)}
         found = {name: column for name in Tooling._fields if (column := named.get(fold(name)))}
         # A column that the prompt spells out is the model's to read there.

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.studies.registry import STUDIES, extendable
-from llmdrift.studies.runner import RUNNER_FORMAT, Generation, StudySpec, Suite
+from llmdrift.studies.spec import RUNNER_FORMAT, Generation, StudySpec, Suite
 from llmdrift.tables import limits
 from llmdrift.tables.text import text_of
 from llmdrift.tables.yaml_text import Node, read_yaml

@@ -70,7 +70,7 @@ def _describe(name: str, topic: str) -> dict[str, Any]:
         found = STUDIES.get(name)
         if isinstance(found, Path) and found.suffix.lower() not in (".yaml", ".yml"):
             return described
-        declared = found.runner if isinstance(found, Study) else read_declaration(found)
+        declared = found.spec if isinstance(found, Study) else read_declaration(found)
     except UsageError as error:
         return described | {"description": str(error)}
     members = {"studies": declared.studies} if isinstance(declared, Suite) else {}

@@ -45,7 +45,7 @@ class FileModel(Model):
     def _rows(self, quiet: bool = False) -> Iterator[ReplyRow]:
         names = ReplyColumns(self.options.reply_column)
         for study in islice(self._studies.values(), 1):
-            spec, prompt = study.runner, _bare_column(study.questions[0])
+            spec, prompt = study.spec, _bare_column(study.questions[0])
             names = ReplyColumns(names.reply, [spec.id], [prompt] if prompt else [], spec.reference)
         return reply_rows(self.target, names=names, encoding=self.options.encoding, quiet=quiet)
 

@@ -34,8 +34,8 @@ class RecordedModel(Model):
         return f"recorded:{self.target}"
 
     def check(self, study: Study) -> None:
-        self._replies(study.runner.dataset)
-        if study.runner.prompt != StudySpec.model_fields["prompt"].default:
+        self._replies(study.spec.dataset)
+        if study.spec.prompt != StudySpec.model_fields["prompt"].default:
             note(f"Warning: {self.spec} answered the study's published prompts, not these.")
 
     async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:

@@ -64,7 +64,7 @@ class HttpModel(Model):
 
     def check(self, study: "Study") -> None:
         super().check(study)
-        _check_extra({**study.runner.generation.extra, **(self.options.extra or {})})
+        _check_extra({**study.spec.generation.extra, **(self.options.extra or {})})
 
     def check_request(self, request: Request) -> None:
         super().check_request(request)

@@ -101,7 +101,7 @@ def _causes(study: StudyComparison) -> Iterator[RenderableType]:
 
 
 def _differences(study: StudyComparison) -> Iterator[RenderableType]:
-    has_references = study.baseline_scores.study.runner.reference is not None
+    has_references = study.baseline_scores.study.spec.reference is not None
     if has_references and study.main and study.main.verdict in ("regressed", "improved"):
         return  # its causes say why
     listed = study.differences[: _MOST_DIFFERENCES if study.texts_decide else _MOST_BESIDE_A_SCORE]

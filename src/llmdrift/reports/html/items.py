@@ -63,7 +63,7 @@ def _study(entry: Entry) -> dict[str, Any]:
     return {
         "name": as_label(study.name),
         "candidate": entry.candidate and as_label(entry.candidate),
-        "display": study.runner.display,
+        "display": study.spec.display,
         "references": isinstance(metric, FieldMetric) and metric.has_references,
         "oneReply": entry.is_distance,
     }
@@ -114,7 +114,7 @@ class _ItemWriter:
 
     def _tags(self, chosen: Chosen, fields: Sequence[FieldRow]) -> dict[str, list[int]]:
         study, item = self._study, chosen.pair.item
-        columns = study.baseline_scores.study.runner.slices
+        columns = study.baseline_scores.study.spec.slices
         checks = study.moved_checks(chosen.pair) if len(study.gating) > 1 else []
         tags = {
             "cause": [chosen.cause] if chosen.cause else [],

@@ -76,8 +76,8 @@ class Collector:
         note("Scoring the recorded models, which takes most of a build. --no-recorded skips them.")
         datasets, found = all_datasets(), []
         for name, path in built_in_runners().items():
-            runner = read_declaration(path)
-            dataset = datasets.get(runner.dataset) if isinstance(runner, StudySpec) else None
+            spec = read_declaration(path)
+            dataset = datasets.get(spec.dataset) if isinstance(spec, StudySpec) else None
             if (
                 dataset
                 and dataset.recorded
@@ -204,7 +204,7 @@ class _RunReader:
         study, _ = self._study(part)
         imported = "model" not in run.options and (run.from_elsewhere or part.settings is None)
         if (key := (part.digest, options)) not in self._scorers:
-            with _because(_WITHHELD if imported and withheld_by(study.runner) else _UNSCORABLE):
+            with _because(_WITHHELD if imported and withheld_by(study.spec) else _UNSCORABLE):
                 self._scorers[key] = _prepared(study, options)
         return self._scorers[key]
 

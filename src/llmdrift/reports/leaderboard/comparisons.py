@@ -80,7 +80,7 @@ def _warnings(before: Measurement, after: Measurement) -> Iterator[str]:
         yield _UNKNOWN
     if before.conditions != after.conditions:
         yield from differing_settings(before.settings, after.settings)
-    if before.study.runner.prompt != after.study.runner.prompt:
+    if before.study.spec.prompt != after.study.spec.prompt:
         yield _REWORDED
     yield from filter(None, [licence_notice(before.study)])
 

@@ -90,9 +90,9 @@ def _scored_alike(before: Measurement, after: Measurement) -> bool:
     """On the same items and by the same rule. Only the prompts and settings may differ."""
 
     def rule(each: Measurement) -> tuple[object, ...]:
-        runner = each.study.runner.model_dump(exclude={"prompt", "prompts", "generation"})
+        spec = each.study.spec.model_dump(exclude={"prompt", "prompts", "generation"})
         items = [(item.id, item.reference) for item in each.study.items]
-        return runner, items, each.scores.scoring, each.conditions.judge
+        return spec, items, each.scores.scoring, each.conditions.judge
 
     return before.conditions == after.conditions or rule(before) == rule(after)
 

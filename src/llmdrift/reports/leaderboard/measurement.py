@@ -70,9 +70,9 @@ class Measurement:
 
 def is_free_text(study: Study) -> bool:
     """Any reply counts as an answer there, so the score says nothing."""
-    runner = study.runner
-    unscored = study.open_ended and not (runner.metric or runner.better or runner.measure)
-    return unscored and runner.reader.name == "exact"
+    spec = study.spec
+    unscored = study.open_ended and not (spec.metric or spec.better or spec.measure)
+    return unscored and spec.reader.name == "exact"
 
 
 def conditions_of(

@@ -27,9 +27,9 @@ _KINDS: Mapping[str, Any] = {
 
 def make_check(study: Study, name: str, options: ScoringOptions) -> Metric:
     title = f"The check '{name}' of {study.name}"
-    if withheld := study.runner.checks[name].get("withheld"):
+    if withheld := study.spec.checks[name].get("withheld"):
         raise not_trusted(str(withheld))
-    check = validated(Check, study.runner.checks[name], title)
+    check = validated(Check, study.spec.checks[name], title)
     if named := check.as_metric():
         metric = make_metric(named.name, named.options, options, study.folder)
     else:

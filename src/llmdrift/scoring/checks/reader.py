@@ -10,7 +10,7 @@ from llmdrift.scoring.metric import Attempt, Metric, Score
 from llmdrift.scoring.reading import StudyReader
 from llmdrift.studies import Study
 from llmdrift.studies.checks import Check
-from llmdrift.studies.runner import Paper
+from llmdrift.studies.spec import Paper
 from llmdrift.terminal import excerpt
 
 
@@ -22,12 +22,12 @@ class ReaderCheck(Metric):
 
     def __init__(self, check: Check, title: str, study: Study, options: ScoringOptions) -> None:
         super().__init__({}, options)
-        runner, self._title = study.runner, title
-        if not (reference := check.reference or runner.reference):
+        spec, self._title = study.spec, title
+        if not (reference := check.reference or spec.reference):
             raise UsageError(f"{title} needs right answers. Add `reference: COLUMN` to it.")
         changes = {"reader": check.reader, "reference": reference, "paper": Paper()}
         rows = (item.row for item in study.items)
-        own = Study.from_rows(runner.model_copy(update=changes), rows, study.folder)
+        own = Study.from_rows(spec.model_copy(update=changes), rows, study.folder)
         if own.items and not own.reader(own.questions[-1]).needs_reference:
             raise UsageError(f"{title}: that reader compares no answers. Write it under `metric:`.")
         self._items = {item.id: item for item in own.items if (item.reference or "").strip()}

@@ -8,13 +8,13 @@ import pytest
 from llmdrift.files import exclusively
 from llmdrift.records import Reply
 from llmdrift.store import RunRecord, database, open_store
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from support.functions import as_model
 
 
 def add_run(store, label, prompts, reply):
     rows = [{"id": str(at), "prompt": prompt} for at, prompt in enumerate(prompts)]
-    study = Study.from_rows(Runner(name="s", dataset="s.csv"), rows)
+    study = Study.from_rows(StudySpec(name="s", dataset="s.csv"), rows)
     replies = [((item.id, "", 0), Reply(reply, sent=item.row)) for item in study.items]
     store.add_run(record := RunRecord("py:m:f", label=label), [(study, None, replies)])
     return record.id, study.items

@@ -28,7 +28,7 @@ def asked(study):
 def test_columns_are_matched_ignoring_case_and_spaces(load):
     study = load("ID, Prompt ,Reference,Sub Topic\n007,Hi,None ,a \n", slice=("sub_topic",))
     assert (study.name, asked(study)) == ("mine", [("007", "Hi", "None")])
-    assert study.items[0].row[study.runner.slices[0]] == "a"
+    assert study.items[0].row[study.spec.slices[0]] == "a"
 
 
 def test_columns_can_be_mapped(load):
@@ -84,7 +84,7 @@ def test_a_line_of_totals_is_no_item_but_the_word_total_may_be(load, capsys):
     [("prompt,reference\na,\n", "is empty"), ("prompt,Label\na,b\n", "--reference-column")],
 )
 def test_having_no_references_is_pointed_out(load, capsys, content, hint):
-    assert load(content).runner.reference is None
+    assert load(content).spec.reference is None
     assert hint in capsys.readouterr().err
 
 

@@ -4,14 +4,14 @@ import random
 import re
 
 import pytest
-from reports.samples import quiz, right_on, store_run, study_of
-from reports.sites import Shown, index_of, store_detection, text_of
 
 import llmdrift
 from llmdrift.detectors.data import editing, importing
 from llmdrift.reports.leaderboard.detectors import current_results, measured_detectors
 from llmdrift.store import open_store
 from support.chat_server import ChatServer
+from support.samples import quiz, right_on, store_run, study_of
+from support.sites import Shown, index_of, store_detection, text_of
 
 
 def rows(count):

@@ -5,13 +5,13 @@ import itertools
 import random
 
 import pytest
-from reports.samples import quiz, right_on, store_run
-from reports.sites import Shown
 
 import llmdrift
 from llmdrift.errors import UsageError
 from llmdrift.reports.leaderboard.lineage import lineage_of
 from llmdrift.store import open_store
+from support.samples import quiz, right_on, store_run
+from support.sites import Shown
 
 OLD, NEW = "openai:m-2024-05-13", "openai:m-2024-11-20"
 ROWS = [{"prompt": f"Is {i} a number?", "reference": "yes"} for i in range(40)]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from reports.samples import GREEDY, compared, quiz
 
 from llmdrift.privacy import Privacy, distinct_names, public_name, shown, without_places
 from llmdrift.records import Reply
@@ -14,6 +13,7 @@ from llmdrift.reports.html import Limits, render_html, render_report
 from llmdrift.reports.junit import render_junit
 from llmdrift.reports.markdown import render_markdown
 from llmdrift.studies import Study, built_in_runner
+from support.samples import GREEDY, compared, quiz
 
 MARKER = re.compile("zq[a-z]+", re.IGNORECASE)
 HASH = re.compile("'sha256-.*?'")
@@ -124,7 +124,7 @@ def test_files_that_are_passed_on_name_no_server_and_no_folder():
 
 def test_the_public_sees_nothing_of_an_own_study_and_no_error_or_setting_of_any():
     rows = quiz(prompt="zqprompt").items
-    study = Study.from_rows(quiz().runner, [each.row | {"topic": "zqtopic"} for each in rows])
+    study = Study.from_rows(quiz().spec, [each.row | {"topic": "zqtopic"} for each in rows])
     comparison = compared(
         (study, "Yes", lambda i, _: "No zqreply" if i else Reply(error="zqerror"))
     )

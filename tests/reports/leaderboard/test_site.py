@@ -8,8 +8,6 @@ from functools import partial
 
 import pytest
 import yaml
-from reports.samples import FAILED, GREEDY, quiz, right_on, store_run, study_of, without_data
-from reports.sites import Shown, files_of, index_of, store_detection, text_of
 
 from llmdrift.errors import UsageError
 from llmdrift.options import StudyOptions
@@ -19,6 +17,8 @@ from llmdrift.reports.leaderboard.folder import MANIFEST, SiteFolder
 from llmdrift.studies import built_in_runners, load_studies
 from support.chat_server import ChatServer
 from support.cli import COMMAND
+from support.samples import FAILED, GREEDY, quiz, right_on, store_run, study_of, without_data
+from support.sites import Shown, files_of, index_of, store_detection, text_of
 
 
 def replay_only(monkeypatch, *names):

@@ -197,7 +197,7 @@ def test_a_study_of_ones_own_gets_a_clear_error_for_a_wrong_rule(cli, tmp_path):
 def test_a_classifiers_classes_are_read_as_the_tasks_answers(name, classes, answers):
     [study] = load_studies([f"becel-{name}-semantic"], StudyOptions(limit=1))
     reader = study.reader(study.questions[0])
-    replies = replies_for(classes, study.runner.labels)
+    replies = replies_for(classes, study.spec.labels)
     assert [reader.read(reply).answer for reply in replies] == answers.split("|")
 
 

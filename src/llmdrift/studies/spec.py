@@ -154,9 +154,6 @@ class StudySpec(Declaration):
     """How many solved items go before each prompt."""
 
 
-Runner = StudySpec
-
-
 class Suite(Declaration):
     """Several studies under one name."""
 

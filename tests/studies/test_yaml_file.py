@@ -32,22 +32,22 @@ def read(tmp_path):
     ],
 )
 def test_it_reads_the_same_however_it_was_saved(read, saved):
-    runner = read(saved)
-    assert (runner.name, runner.prompt, runner.generation.max_tokens) == ("mine", "Café {q}", 5)
+    spec = read(saved)
+    assert (spec.name, spec.prompt, spec.generation.max_tokens) == ("mine", "Café {q}", 5)
 
 
 def test_text_stays_text_and_typed_fields_work(read):
-    runner = read(
+    spec = read(
         "dataset: t.csv\nname: 007\nreference: no\nslices: [yes, 1.10, null]\nsensitive: yes\n"
         "labels: {True: [on], 007: [None]}\n"
         "reader: {name: label, labels: [True, no], tolerance: 1e-3, strict: false}\n"
         "generation: {temperature: .5, extra: {stop: [no, 007], logprobs: True, n: 2, u: '2'}}\n"
     )
-    assert (runner.name, runner.reference, runner.slices) == ("007", "no", ["yes", "1.10", "null"])
-    assert runner.labels == {"True": ["on"], "007": ["None"]}
-    assert runner.reader.options == {"labels": ["True", "no"], "tolerance": 0.001, "strict": False}
-    assert runner.generation.extra == {"stop": ["no", "007"], "logprobs": True, "n": 2, "u": "2"}
-    assert (runner.sensitive, runner.generation.temperature) == (True, 0.5)
+    assert (spec.name, spec.reference, spec.slices) == ("007", "no", ["yes", "1.10", "null"])
+    assert spec.labels == {"True": ["on"], "007": ["None"]}
+    assert spec.reader.options == {"labels": ["True", "no"], "tolerance": 0.001, "strict": False}
+    assert spec.generation.extra == {"stop": ["no", "007"], "logprobs": True, "n": 2, "u": "2"}
+    assert (spec.sensitive, spec.generation.temperature) == (True, 0.5)
 
 
 def test_a_file_with_studies_is_a_suite(read):
@@ -58,9 +58,9 @@ def test_it_extends_a_file_in_another_folder_or_a_built_in_study(read, tmp_path)
     (tmp_path / "base").mkdir()
     (tmp_path / "base/t.csv").touch()
     (tmp_path / "base/base.yaml").write_text(CLEAN + "name: base\n")
-    runner = read("extends: base/base.yaml\ngeneration: {seed: 1}")
-    assert (runner.name, runner.dataset) == ("mine", str(tmp_path / "base/t.csv"))
-    assert (runner.generation.seed, runner.generation.max_tokens) == (1, None)
+    spec = read("extends: base/base.yaml\ngeneration: {seed: 1}")
+    assert (spec.name, spec.dataset) == ("mine", str(tmp_path / "base/t.csv"))
+    assert (spec.generation.seed, spec.generation.max_tokens) == (1, None)
     assert read("extends: primes-fresh").reader.name == "yes-no"
 
 

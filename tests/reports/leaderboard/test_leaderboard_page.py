@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 from playwright.sync_api import expect
-from reports.samples import (
+
+from support.browser import overflows_sideways, watched_page
+from support.cli import COMMAND
+from support.samples import (
     GREEDY,
     MARKUP,
     flips_on,
@@ -15,10 +18,7 @@ from reports.samples import (
     store_run,
     without_data,
 )
-from reports.sites import store_detection
-
-from support.browser import overflows_sideways, watched_page
-from support.cli import COMMAND
+from support.sites import store_detection
 
 OLD, NEW, ODD = "openai:m-2024-05-13", "openai:m-2024-11-20", f"openai:{MARKUP}"
 

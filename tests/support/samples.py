@@ -7,7 +7,7 @@ from llmdrift.options import VerdictOptions
 from llmdrift.records import Reply
 from llmdrift.scoring import Scorer
 from llmdrift.store import RunRecord, open_store
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 
 MARKUP = '</script><!--<script><img src=x onerror="alert(1)">&amp;{{ 7 * 7 }}'
 FAILED = Reply(error="HTTP 500")
@@ -20,8 +20,8 @@ def without_data(folder):
 
 
 def study_of(rows, name="quiz", **declared):
-    runner = Runner(**{"name": name, "dataset": "quiz.csv", "reference": "reference", **declared})
-    return Study.from_rows(runner, [{"id": f"q{i}", **row} for i, row in enumerate(rows)])
+    spec = StudySpec(**{"name": name, "dataset": "quiz.csv", "reference": "reference", **declared})
+    return Study.from_rows(spec, [{"id": f"q{i}", **row} for i, row in enumerate(rows)])
 
 
 def quiz(size=40, name="quiz", prompt="Question", **declared):

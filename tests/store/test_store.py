@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from llmdrift.codec import decode_reply, encode_reply
 from llmdrift.records import Reply, ToolCall
 from llmdrift.store import Database, RunRecord, open_store
-from llmdrift.studies import Runner, Study
+from llmdrift.studies import Study, StudySpec
 from llmdrift.tables import offload
 
 any_text = st.text(st.characters(exclude_categories=()), max_size=20)
@@ -30,7 +30,7 @@ SLOT = ("a", "", 0)
 
 
 def new_part(store, rows=({"id": "a", "prompt": "?"},)):
-    record, study = RunRecord("py:m:f"), Study.from_rows(Runner(name="s", dataset="s.csv"), rows)
+    record, study = RunRecord("py:m:f"), Study.from_rows(StudySpec(name="s", dataset="s.csv"), rows)
     store.add_run(record, [(study, None, ())])
     return store.parts(record.id)[0]
 
