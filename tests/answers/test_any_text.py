@@ -30,7 +30,7 @@ values = st.recursive(
 def test_any_text_can_be_read(reply, prompt, cut):
     for reader in READERS:
         for asked in (prompt, PROMPT):
-            assert isinstance(reader.read(reply, prompt=asked, cut=cut).answer, str | None)
+            assert isinstance(reader.read(reply, prompt=asked, truncated=cut).answer, str | None)
             assert isinstance(reader.canonical(reply, prompt=asked), str | None)
     assert is_refusal(reply, prompt) in (True, False)
 

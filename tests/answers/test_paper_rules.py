@@ -46,7 +46,7 @@ def test_the_default_reader_takes_each_marked_verdict(dataset, name, marked):
         verdicts = set(re.findall(marked, reply.text.lower()))
         if len(verdicts) == 1:
             cut = reply.finish_reason == "length"
-            assert {reader.read(reply.text, prompt=prompt, cut=cut).answer} == verdicts
+            assert {reader.read(reply.text, prompt=prompt, truncated=cut).answer} == verdicts
             checked += 1
     assert checked > 1800
 

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmdrift.answers import Reader, make_reader
+from llmdrift.answers import make_reader
 from llmdrift.errors import UsageError
-from llmdrift.records import Item, Reading, Reply
 from llmdrift.studies.from_table import study_from_rows
 from support.reading import score, scored
 
@@ -153,16 +152,6 @@ def test_a_promptfoo_assertion_is_checked(reference, right, wrong):
 def test_an_assertion_that_cannot_be_checked_is_refused(reference, way_out):
     with pytest.raises(UsageError, match=f"item .*{way_out}"):
         score("Hello", reference)
-
-
-def test_truncated_is_also_called_cut_by_callers_and_subclasses():
-    class Released(Reader):
-        def read(self, reply, *, prompt="", cut=False):
-            return Reading(str(cut))
-
-    item = Item("1", None, {})
-    assert Released().read_reply(Reply("a"), item, truncated=True).answer == "True"
-    assert make_reader("number").read("The answer is 1", cut=True).answer is None
 
 
 @pytest.mark.parametrize(

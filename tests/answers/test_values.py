@@ -106,7 +106,7 @@ def test_number(reply, answer):
     ],
 )
 def test_number_in_a_cut_reply(reply, answer):
-    assert make_reader("number").read(reply, cut=True).answer == answer
+    assert make_reader("number").read(reply, truncated=True).answer == answer
 
 
 @pytest.mark.parametrize(
@@ -141,9 +141,9 @@ def test_exact_keeps_what_differs(left, right):
 
 def test_exact_tells_a_cut_reply_from_a_wrong_one():
     reader, item = make_reader("exact"), Item("1", "New York", {})
-    assert reader.read_item("New", item, cut=True).answer is None
-    assert reader.read_item("New York", item, cut=True).answer == "new york"
-    assert reader.read_item("New", Item("1", None, {}), cut=True).answer == "new"
+    assert reader.read_item("New", item, truncated=True).answer is None
+    assert reader.read_item("New York", item, truncated=True).answer == "new york"
+    assert reader.read_item("New", Item("1", None, {}), truncated=True).answer == "new"
 
 
 VALUE = '{"a":[1,"é}"],"b":null}'
@@ -216,9 +216,9 @@ def test_no_grid(reply):
 
 def test_a_grid_in_cut_reasoning_is_no_answer():
     reader = make_reader("grid")
-    assert reader.read("Look at [[1,2]] and", cut=True).answer is None
-    assert reader.read("0 1\n2 3", cut=True).answer is None
-    assert reader.read("[[1,2]]\n\nThe rule is", cut=True).answer == "[[1,2]]"
+    assert reader.read("Look at [[1,2]] and", truncated=True).answer is None
+    assert reader.read("0 1\n2 3", truncated=True).answer is None
+    assert reader.read("[[1,2]]\n\nThe rule is", truncated=True).answer == "[[1,2]]"
 
 
 @pytest.mark.parametrize(

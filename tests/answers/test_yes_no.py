@@ -199,11 +199,11 @@ def test_reads_prose_against_the_question(prompt, reply, answer):
 
 
 def test_a_step_of_the_working_is_no_verdict_in_a_cut_reply():
-    assert READER.read("[No]\n\nBecause 7", prompt=PRIME, cut=True).answer == "no"
-    assert READER.read("Yes", prompt=PRIME, cut=True).answer == "yes"
-    assert READER.read("So far, it is prime. Next", prompt=PRIME, cut=True).answer is None
-    assert READER.read("Does 2 divide it?\nNo", prompt=PRIME, cut=True).answer is None
-    assert READER.read("Try 2.\nNo", prompt=PRIME, cut=True).answer is None
+    assert READER.read("[No]\n\nBecause 7", prompt=PRIME, truncated=True).answer == "no"
+    assert READER.read("Yes", prompt=PRIME, truncated=True).answer == "yes"
+    assert READER.read("So far, it is prime. Next", prompt=PRIME, truncated=True).answer is None
+    assert READER.read("Does 2 divide it?\nNo", prompt=PRIME, truncated=True).answer is None
+    assert READER.read("Try 2.\nNo", prompt=PRIME, truncated=True).answer is None
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_a_step_of_the_working_is_no_verdict_in_a_cut_reply():
     ],
 )
 def test_a_claim_that_opens_a_cut_reply_counts_if_it_stands(reply, answer):
-    assert READER.read(reply, prompt="Is 91 a prime number?", cut=True).answer == answer
+    assert READER.read(reply, prompt="Is 91 a prime number?", truncated=True).answer == answer
 
 
 @pytest.mark.parametrize(

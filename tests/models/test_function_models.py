@@ -14,7 +14,7 @@ from openai.types.responses import Response
 from pydantic import BaseModel
 
 from llmdrift.errors import UsageError
-from llmdrift.models import Model, Session, open_model
+from llmdrift.models import Session, open_model
 from llmdrift.models.backends.py import CallableModel
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Request, Settings, ToolCall
@@ -233,17 +233,3 @@ def test_a_function_keeps_its_name_as_it_is_used_and_one_in_a_module_can_be_open
     model("Hi")
     assert CallableModel.of(model).spec == before
     assert open_model(CallableModel.of(adds_one).spec).spec == "py:support.functions:adds_one"
-
-
-def test_a_back_end_may_use_either_name_of_a_renamed_method():
-    class Old(CallableModel):
-        def facts(self):
-            return {**super().facts(), "old": 1}
-
-    class New(Old):
-        def compared_settings(self):
-            return {**super().compared_settings(), "new": 2}
-
-    assert Old.of(adds_one).compared_settings() == {"old": 1}
-    assert New.of(adds_one).facts() == {"old": 1, "new": 2}
-    assert Model.identity is Model.provenance

@@ -1,42 +1,9 @@
 """The interface of a reader."""
 
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
 
 from llmdrift.answers.references import accepted_answers
 from llmdrift.records import Item, Reading, Reply
-
-_READS = ("read", "read_item", "read_reply")
-
-
-def _under_both_names(method: Callable[..., Reading]) -> Callable[..., Reading]:
-    """`truncated` was released as `cut`. A caller and a subclass may each use either."""
-    signature = inspect.signature(method)
-    declared, other = (
-        ("cut", "truncated") if "cut" in signature.parameters else ("truncated", "cut")
-    )
-    if declared not in signature.parameters or other in signature.parameters:
-        return method
-
-    @wraps(method)
-    def reading(*arguments: Any, **keywords: Any) -> Reading:
-        if other in keywords:
-            keywords[declared] = keywords.pop(other)
-        return method(*arguments, **keywords)
-
-    alias = inspect.Parameter(other, inspect.Parameter.KEYWORD_ONLY, default=False)
-    parameters = sorted([*signature.parameters.values(), alias], key=lambda each: each.kind)
-    reading.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return reading
-
-
-def _accept_both_names(kind: type) -> None:
-    for name in _READS:
-        if inspect.isfunction(method := vars(kind).get(name)):
-            setattr(kind, name, _under_both_names(method))
 
 
 class Reader(ABC):
@@ -56,10 +23,6 @@ class Reader(ABC):
 
     needs_reference = True
     """False if it, or its own metric, scores a reply without one."""
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        _accept_both_names(cls)
 
     @abstractmethod
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
@@ -100,7 +63,5 @@ class ValueReader(Reader):
     def accepted(self, reference: str) -> list[str]:
         return accepted_answers(reference)
 
-
-_accept_both_names(Reader)
 
 NO_ANSWER = Reading(None)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from llmdrift.studies import Study
 
 Deliver = Callable[[Request, Reply], None]
-_RENAMED = (("facts", "compared_settings"), ("identity", "provenance"))
 
 
 @dataclass(frozen=True)
@@ -62,14 +61,6 @@ class Model(ABC):
     """How many requests it works on at once."""
     interleaves = True
     """False if it should get all its requests at once, as weights in memory or a batch job do."""
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        """A back end may define, and a caller use, either name of a renamed method."""
-        super().__init_subclass__(**keywords)
-        for names in _RENAMED:
-            for defined, other in (names, names[::-1]):
-                if defined in vars(cls) and other not in vars(cls):
-                    setattr(cls, other, vars(cls)[defined])
 
     def __init__(self, target: str, options: ModelOptions) -> None:
         self.target = target
@@ -124,9 +115,6 @@ class Model(ABC):
     def provenance(self) -> dict[str, Any]:
         """Which model and where, such as `revision` or `device`. Stored, but expected to differ."""
         return {}
-
-    facts = compared_settings
-    identity = provenance
 
     def weights_id(self) -> str | None:
         """Changes when the weights behind `spec` do. It loads none. None where that is unknown."""

@@ -89,9 +89,9 @@ def like_a_reasoning_model(body):
 def test_rejected_fields_are_adapted_once_and_recorded(server):
     server.respond = like_a_reasoning_model
     with session(server.spec(), concurrency=4, retries=0) as asking:
-        assert asking.model.facts() == {}
+        assert asking.model.compared_settings() == {}
         replies = asking.replies(requests(50, temperature=0.1, max_tokens=7))
-        facts = asking.model.facts()
+        facts = asking.model.compared_settings()
     assert {(reply.text, reply.sent["max_completion_tokens"]) for reply in replies} == {("fine", 7)}
     assert len(server.calls) <= 50 + 2 * 4
     assert facts == {

@@ -104,7 +104,7 @@ def test_half_precision_runs_and_is_recorded(llama, dtype):
     asked = [request(one.prompt, max_tokens=3, top_logprobs=1) for one in MIXED]
     with session(llama, dtype=dtype) as opened:
         half = opened.replies(asked)
-        assert opened.model.facts() == {"dtype": dtype}
+        assert opened.model.compared_settings() == {"dtype": dtype}
     for coarse, fine in zip(half, ask(llama, asked), strict=True):
         (first,), (second,) = (reply.extra["top_logprobs"].values() for reply in (coarse, fine))
         assert first != second

@@ -25,10 +25,10 @@ PROMPTS = [f"Question {number}: " + "why? " * number for number in range(9)]
 
 def test_a_reply_says_what_was_sent(causal):
     with session(causal) as opened:
-        assert opened.model.facts() == {}
+        assert opened.model.compared_settings() == {}
         (reply,) = opened.replies([request("Hello", max_tokens=5, seed=3, extra={"top_k": 4})])
-        assert opened.model.facts() == {"dtype": "float32"}
-        assert opened.model.identity() == {
+        assert opened.model.compared_settings() == {"dtype": "float32"}
+        assert opened.model.provenance() == {
             "revision": None,
             "device": device(),
             "hub_kernels": False,

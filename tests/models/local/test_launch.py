@@ -115,7 +115,7 @@ def test_replies_to_a_call_that_was_cut_short_never_reach_the_next(
         with pytest.raises(KeyboardInterrupt):
             opened.ask([replace(one, item_id="other") for one in ASKED], interrupt)
         replies = opened.replies(ASKED)
-        assert opened.model.identity()["processes"] == 2
+        assert opened.model.provenance()["processes"] == 2
     assert texts(replies) == alone
     assert [reply.extra["process"] for reply in replies] == [0, 1] * 5
 

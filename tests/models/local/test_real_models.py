@@ -20,7 +20,7 @@ def test_a_chat_model_writes_what_generate_writes():
     ]
     with session(SMOL, batch_size=2) as opened:
         replies = opened.replies(asked)
-        assert re.fullmatch("[0-9a-f]{40}", opened.model.identity()["revision"])
+        assert re.fullmatch("[0-9a-f]{40}", opened.model.provenance()["revision"])
     model = AutoModelForCausalLM.from_pretrained(SMOL, dtype="float32")
     tokenizer = AutoTokenizer.from_pretrained(SMOL)
     for one, reply in zip(asked, replies, strict=True):

@@ -124,10 +124,10 @@ def test_a_bare_paraphrase_is_kept_whole(sentence):
 
 def test_a_cut_reply_counts_only_for_what_it_finished():
     paraphrase, entailment = make_reader("paraphrase"), make_reader("entailment")
-    assert paraphrase.read("A cook is", cut=True).answer is None
-    assert paraphrase.read("A cook works.\nAnother wa", cut=True).answer == "A cook works."
-    assert entailment.read("The text does not mention the", cut=True).answer is None
-    assert entailment.read("False. The text does not mention", cut=True).answer == CONTRADICTS
+    assert paraphrase.read("A cook is", truncated=True).answer is None
+    assert paraphrase.read("A cook works.\nAnother wa", truncated=True).answer == "A cook works."
+    assert entailment.read("The text does not mention the", truncated=True).answer is None
+    assert entailment.read("False. The text does not mention", truncated=True).answer == CONTRADICTS
 
 
 WORDS = ["true", "false", "neither", "not", "no", "or", "same thing", "entails", *'.,?:"*\n']

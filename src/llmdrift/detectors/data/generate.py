@@ -132,17 +132,6 @@ class Generation:
         return bool(pairs)
 
 
-def generate_version(
-    model: str,
-    family: str,
-    version: str,
-    domains: tuple[str, ...] = (),
-    limit: int | None = None,
-    options: ModelOptions | None = None,
-) -> Generated:
-    return Generation(model, family, version, Selection(domain=domains, limit=limit), options).run()
-
-
 def _settings(options: ModelOptions) -> Settings:
     return Settings(
         temperature=TEMPERATURE if options.temperature is None else options.temperature,
