@@ -1,9 +1,13 @@
 """Problems in HumanEval's format."""
 
+import gc
+import sys
+import time
+
 import pytest
 
 import llmdrift
-from llmdrift.execution import Limits, find_problem, judge_replies
+from llmdrift.execution import Judge, Limits, find_problem, judge_replies
 from llmdrift.sources import get_dataset
 from support.tables import write_jsonl
 
@@ -105,6 +109,28 @@ def test_limits_and_faulty_tests(judge, monkeypatch):
         assert kinds(judge, "    return 2\n", test=test) == ["error"]
     with pytest.raises(llmdrift.UsageError, match="defines check"):
         find_problem(ROW | {"test": "assert True"}, "double")
+
+
+def test_threads_that_switch_during_a_parse_crash_no_worker(bubblewrap):
+    """Python 3.11 raises SystemError if a collection lets a second thread into `ast.parse`."""
+
+    def switch_threads(phase, details):
+        caller = sys._getframe().f_back
+        if caller and caller.f_code.co_name == "parse":
+            time.sleep(0.01)
+
+    long_stub = STUB + "".join(f"    y{n} = [x + {n}]\n" for n in range(60))
+    problem = find_problem(ROW | {"prompt": long_stub}, "double")
+    jobs = [(problem, f"def double(x): return 2 * x  # {n}") for n in range(12)]
+    judge, thresholds = Judge("bubblewrap", workers=2), gc.get_threshold()
+    gc.callbacks.append(switch_threads)
+    gc.set_threshold(50)
+    try:
+        verdicts = judge.run(jobs)
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(switch_threads)
+    assert {verdict.kind for verdict in verdicts} == {"accepted"}
 
 
 def test_pass_at_k_over_repeats(bubblewrap, tmp_path):

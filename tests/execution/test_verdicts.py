@@ -1,11 +1,12 @@
 import json
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llmdrift.errors import UsageError
-from llmdrift.execution import Case, Problem, find_problem, make_limits
+from llmdrift.execution import Case, Judge, Problem, find_problem, make_limits
 from llmdrift.execution.problems import same
 from llmdrift.execution.verdicts import Grader
 
@@ -130,6 +131,20 @@ def test_a_broken_checker_is_not_the_replys_fault(checker, kind):
     grader = Grader(Problem("f", [Case([], [1])], checker))
     grader.feed(b"=null\n")
     assert grader.verdict.kind == kind
+
+
+def test_a_checker_need_not_be_thread_safe(bubblewrap):
+    inside = []
+
+    def checker(args, expected, output):
+        inside.append(output)
+        time.sleep(0.05)
+        alone = len(inside) == 1
+        inside.pop()
+        return alone
+
+    jobs = [(Problem("f", [Case([], 1)], checker), "def f(): return 1")] * 8
+    assert all(verdict.accepted for verdict in Judge("bubblewrap", workers=2).run(jobs))
 
 
 @pytest.mark.parametrize(

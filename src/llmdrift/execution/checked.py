@@ -1,32 +1,31 @@
 """Problems in HumanEval's format: a function's stub, and a test that defines `check(candidate)`."""
 
-import ast
 import re
 import textwrap
-import warnings
 from dataclasses import dataclass
 from itertools import takewhile
 
+from llmdrift.answers.readers.code import parse_python
 from llmdrift.errors import UsageError
 
 
 @dataclass(frozen=True)
 class CheckFunction:
+    """Only `of` parses code, so the judge's threads can share an instance."""
+
     source: str
     stub: str = ""
     """The prompt, where it is code that a reply may continue."""
+    helpers: str = ""
+    """The stub as a whole program. The test and the reply may both use what it defines."""
 
     @classmethod
     def of(cls, source: object, prompt: object, entry_point: str) -> "CheckFunction":
         if not isinstance(source, str) or not _defines(source, "check"):
             raise UsageError("'test' must be Python code that defines check(candidate).")
-        is_stub = isinstance(prompt, str) and _defines(_completed(prompt), entry_point)
-        return cls(source, str(prompt) if is_stub else "")
-
-    @property
-    def helpers(self) -> str:
-        """The stub as a program. The test and the reply may both use what it defines."""
-        return _completed(self.stub) if self.stub else ""
+        if isinstance(prompt, str) and _defines(helpers := _completed(prompt), entry_point):
+            return cls(source, prompt, helpers)
+        return cls(source)
 
     def as_sent(self, reply: str) -> str:
         return self.stub + reply
@@ -46,17 +45,9 @@ class CheckFunction:
 
 def _completed(stub: str) -> str:
     """A stub may end with its signature."""
-    return stub if _parsed(stub) else f"{stub.rstrip()}\n    pass\n"
+    return stub if parse_python(stub) else f"{stub.rstrip()}\n    pass\n"
 
 
 def _defines(source: str, name: str) -> bool:
-    tree = _parsed(source)
+    tree = parse_python(source)
     return bool(tree and any(getattr(node, "name", None) == name for node in tree.body))
-
-
-def _parsed(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from llmdrift.sources import all_datasets
 Checker = Callable[[Any, Any, Any], bool]
 """Takes a case's `args`, its `expected`, and the output. It runs on the host, on JSON values."""
 
+# The judge's threads take turns: a user's checker need not be thread-safe, and `ast` is not.
+_CHECKER_LOCK = threading.Lock()
 _TOLERANCE = 1e-6
 _CASE_KEYS = ("args", "expected", "any_of")
 _CASE_SHAPE = 'Write each case as {"args": [1, 2], "expected": 3}.'
@@ -52,7 +55,8 @@ class Problem:
 
     def accepts(self, case: Case, output: Any) -> bool:
         if self.checker:
-            return bool(self.checker(case.args, case.expected, output))
+            with _CHECKER_LOCK:
+                return bool(self.checker(case.args, case.expected, output))
         equal = _same_in_any_order if self.any_order else same
         return any(equal(right, output) for right in (case.expected, *case.alternatives))
 

@@ -42,15 +42,20 @@ class Code(Reader):
         )
 
 
-def _parses(text: str) -> bool:
-    if len(text) > _LONGEST_PARSED:
-        return False
+def parse_python(source: str) -> ast.Module | None:
+    """The syntax tree, or None if `source` is not Python.
+
+    Never call this from a worker thread: in Python 3.11, two parses at once raise SystemError.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+            return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
+        return None
+
+
+def _parses(text: str) -> bool:
+    return len(text) <= _LONGEST_PARSED and parse_python(text) is not None
 
 
 def _opens_code(line: str) -> bool:
