@@ -20,8 +20,8 @@ from unittest.mock import patch
 import torch
 
 from benchmarks._process import report_targets
-from llmdrift.detectors import detect
-from llmdrift.detectors.data import select
+from llmdrift.detectors.api import detect
+from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.models.local import loading

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from llmdrift.detectors import Detection, detect
+from llmdrift.detectors.api import detect
 from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import TextFile
+from llmdrift.detectors.data.pairs import TextFile
 from llmdrift.detectors.estimates import (
     Estimate,
     FamilyEstimates,
@@ -20,6 +20,7 @@ from llmdrift.detectors.estimates import (
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.registry import get_detector
 from llmdrift.detectors.render import label
+from llmdrift.detectors.results import Detection
 from llmdrift.detectors.scoring import Scored, run, training_for
 from llmdrift.figures import Cell, Number, Table, as_markdown, save_plot
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from llmdrift.answers import make_reader
 from llmdrift.content import import_content
-from llmdrift.execution import SANDBOXES, Judge, Problem, find_problem
+from llmdrift.execution import Judge, Problem, find_problem
+from llmdrift.execution.backends import SANDBOXES
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from llmdrift.execution import Judge, Verdict
+from llmdrift.execution import Judge
 from llmdrift.execution.judge import Job
 from llmdrift.execution.session import Session
+from llmdrift.execution.verdicts import Verdict
 
 if TYPE_CHECKING:
     from benchmarks.sandbox_agreement import submissions

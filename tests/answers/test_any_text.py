@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmdrift.answers import is_refusal, make_reader, reader_names
+from llmdrift.answers import is_refusal, make_reader, registry
 
 PROMPT = "Is 7 a prime number?\nA. yes\nB. no\n"
 ARGUMENTS = {"label": ":true,false", "regex": r":(\d)", "py": ":builtins:len"}
-READERS = [make_reader(name + ARGUMENTS.get(name, "")) for name in reader_names()]
+READERS = [make_reader(name + ARGUMENTS.get(name, "")) for name in registry.READERS.names()]
 PIECES = [
     *" \n\0\ud800İ²٣½*`\"'$\\{}[](),.:?/-=%|",
     *("yes", "no ", "A", "(B) ", "true", "1", "0", "1e99", "one ", "answer is ", "wait, ", "if "),
@@ -27,10 +27,12 @@ values = st.recursive(
 
 
 @given(texts, texts, st.booleans())
-def test_any_text_can_be_read(reply, prompt, cut):
+def test_any_text_can_be_read(reply, prompt, truncated):
     for reader in READERS:
         for asked in (prompt, PROMPT):
-            assert isinstance(reader.read(reply, prompt=asked, truncated=cut).answer, str | None)
+            assert isinstance(
+                reader.read(reply, prompt=asked, truncated=truncated).answer, str | None
+            )
             assert isinstance(reader.canonical(reply, prompt=asked), str | None)
     assert is_refusal(reply, prompt) in (True, False)
 

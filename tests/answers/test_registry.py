@@ -1,12 +1,13 @@
 import pytest
 
-from llmdrift.answers import final_text, make_reader, reader_names, thinking_unclosed
+from llmdrift.answers import final_text, make_reader, thinking_unclosed
+from llmdrift.answers.registry import READERS
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Reading
 
 
 def test_the_readers_of_the_command_line_exist():
-    assert {"exact", "yes-no", "choice", "number", "json", "refusal"} <= set(reader_names())
+    assert {"exact", "yes-no", "choice", "number", "json", "refusal"} <= set(READERS.names())
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import llmdrift
-from llmdrift.detectors.data import Pair, all_families, select
 from llmdrift.detectors.data.cleaning import clean, normalize
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.data.pairs import Pair
+from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.data.split import training_pairs, unseen
 from llmdrift.detectors.options import Selection
 

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from llmdrift.content import content_dir
-from llmdrift.detectors.data import Pair, all_families, own, select
+from llmdrift.detectors.data import own
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.data.protocol import paired
+from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.data.split import training_pairs, unseen
 from llmdrift.detectors.options import Selection
 from llmdrift.records import Reply

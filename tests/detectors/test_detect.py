@@ -7,8 +7,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import llmdrift
-from llmdrift.detectors import detector_summaries, stored_results
-from llmdrift.detectors.data import Pair, own
+from llmdrift.detectors.data import own
+from llmdrift.detectors.data.pairs import Pair
+from llmdrift.detectors.registry import detector_names
+from llmdrift.detectors.store import stored_results
 
 LENGTH = f"py:{__file__}:length"
 
@@ -133,7 +135,10 @@ def test_without_the_local_extra_only_models_are_refused(cli, own_family, monkey
 
 
 def test_describing_the_detectors_imports_no_model_library():
-    assert len(detector_summaries()) == 20
-    code = "import sys, llmdrift.detectors as d; d.detector_summaries(); print(*sys.modules)"
+    assert len(detector_names()) == 20
+    code = (
+        "import sys, llmdrift.detectors.registry as r;"
+        "list(map(r.get_detector, r.detector_names())); print(*sys.modules)"
+    )
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "transformers", "sklearn"} & set(imported)

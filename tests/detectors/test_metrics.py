@@ -96,8 +96,8 @@ def test_thirteen_cells_of_table_2_follow_from_table_1(cli):
 
 
 def test_the_published_tables_use_the_projects_names():
-    from llmdrift.detectors import detector_names
-    from llmdrift.detectors.data import all_families
+    from llmdrift.detectors.data.families import all_families
+    from llmdrift.detectors.registry import detector_names
 
     published, families = import_content("datasets_scripts", "_published.evobench"), all_families()
     detectors = {row["detector"] for row in published.published_emg()}

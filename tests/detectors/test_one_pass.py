@@ -5,8 +5,8 @@ import pytest
 
 import llmdrift
 from llmdrift.detectors import score_texts
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods.late_stage import stability
-from llmdrift.models.local.token_stats import TokenStats
 from support import tiny_models
 from support.cli import COMMAND
 

@@ -3,7 +3,8 @@ import json
 import pytest
 
 import llmdrift
-from llmdrift.detectors.data import Pair, own
+from llmdrift.detectors.data import own
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.strategies.first_version import same_amount
 from support import tiny_models
 

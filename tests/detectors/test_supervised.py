@@ -4,7 +4,8 @@ import pytest
 
 import llmdrift
 from llmdrift.detectors import score_texts
-from llmdrift.detectors.data import Pair, own
+from llmdrift.detectors.data import own
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods import imbd, text_fluoroscopy
 from llmdrift.detectors.methods._classifier import machine_class

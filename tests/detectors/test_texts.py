@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from llmdrift.detectors import detect_files
+from llmdrift.detectors.api import detect_files
 from llmdrift.detectors.texts.calibration import Calibration, like_the_references
 
 FIRST = f"py:{__file__}:first_number"

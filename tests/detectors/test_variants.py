@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import llmdrift
 from llmdrift.detectors import score_texts
-from llmdrift.detectors.engine import masks
+from llmdrift.detectors.engine import rewriting
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.methods._variants import perturbations, regenerations
 from llmdrift.detectors.options import DetectorOptions
@@ -21,7 +21,7 @@ T5 = "hf:google-t5/t5-small"
 
 @given(st.integers(0, 500), st.integers())
 def test_spans_lie_inside_the_text_and_never_touch(words, seed):
-    starts = masks.choose_spans(words, random.Random(seed))
+    starts = rewriting.choose_spans(words, random.Random(seed))
     assert len(starts) == int(0.3 * min(words, 350) / 4)
     assert all(0 <= start <= words - 2 for start in starts)
     assert all(np.diff(starts) >= 3)
@@ -29,11 +29,11 @@ def test_spans_lie_inside_the_text_and_never_touch(words, seed):
 
 def test_fills_are_read_in_order_and_put_back():
     words = list("abcdefg")
-    assert masks.masked(words, [0, 4]) == "<extra_id_0> c d <extra_id_1> g"
-    fills = masks.read_fills("<extra_id_0> X Y Z<extra_id_1><extra_id_2> ignored", 2)
-    assert masks.replace_spans(words, [0, 4], fills) == "X Y Z c d g"
-    assert masks.read_fills("<extra_id_0> X", 2) is None
-    assert masks.read_fills("<extra_id_1> X <extra_id_0> Y", 2) is None
+    assert rewriting.masked(words, [0, 4]) == "<extra_id_0> c d <extra_id_1> g"
+    fills = rewriting.read_fills("<extra_id_0> X Y Z<extra_id_1><extra_id_2> ignored", 2)
+    assert rewriting.replace_spans(words, [0, 4], fills) == "X Y Z c d g"
+    assert rewriting.read_fills("<extra_id_0> X", 2) is None
+    assert rewriting.read_fills("<extra_id_1> X <extra_id_0> Y", 2) is None
 
 
 @pytest.mark.local
@@ -53,8 +53,6 @@ def test_detectgpt_and_npr_share_their_perturbations(scorer, loads):
 
 @pytest.mark.local
 def test_a_filler_that_never_fills_is_given_up_on(scorer, monkeypatch):
-    from llmdrift.detectors.engine import rewriting
-
     tries = []
     monkeypatch.setattr(rewriting, "_load_filler", lambda _: None)
     monkeypatch.setattr(rewriting, "_fill", lambda *args: tries.append(1) or ["no"] * len(args[2]))

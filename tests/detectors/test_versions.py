@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import llmdrift
-from llmdrift.detectors.data import Pair, own, select
+from llmdrift.detectors.data import own
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.data.protocol import paired
+from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.options import Selection
 from llmdrift.records import Reply
 

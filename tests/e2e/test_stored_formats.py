@@ -94,8 +94,7 @@ def test_own_evobench_versions(cli, home):
 
 
 def test_detectors_results_and_measurements(home):
-    from llmdrift.detectors import stored_results
-    from llmdrift.detectors.engine.memo import recall
+    from llmdrift.detectors.store import recall, stored_results
 
     restore(home, "evobench", 1)
     restore(home, "detectors", 1)

@@ -4,7 +4,8 @@ from functools import cache
 
 import pytest
 
-from llmdrift.execution import Case, Judge, Problem, SandboxError, make_limits
+from llmdrift.execution import Case, Judge, Problem, make_limits
+from llmdrift.execution.sandbox import SandboxError
 
 
 @cache

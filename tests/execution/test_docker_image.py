@@ -3,7 +3,8 @@ from contextlib import suppress
 
 import pytest
 
-from llmdrift.execution import SandboxError, choose_sandbox
+from llmdrift.execution.backends import choose_sandbox
+from llmdrift.execution.sandbox import SandboxError
 
 
 @pytest.fixture

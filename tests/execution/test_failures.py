@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from llmdrift.execution import Case, Judge, Problem, SandboxError, choose_sandbox, session
+from llmdrift.execution import Case, Judge, Problem, session
+from llmdrift.execution.backends import choose_sandbox
+from llmdrift.execution.sandbox import SandboxError
 
 PROBLEM = Problem("f", [Case([], 1)])
 FINE = (PROBLEM, "def f(): return 1")

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from llmdrift.content import content_dir
-from llmdrift.execution import SandboxError, Verdict
+from llmdrift.execution.sandbox import SandboxError
 from llmdrift.execution.session import Session
+from llmdrift.execution.verdicts import Verdict
 
 GPT_4 = ("recorded:gpt-4-0314", "recorded:gpt-4-0613", "--study", "leetcode-easy")
 CASES = [{"args": [1, 2], "expected": 3}, {"args": [0, 0], "expected": 0}]

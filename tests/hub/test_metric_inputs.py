@@ -9,7 +9,8 @@ import pytest
 
 import llmdrift
 from llmdrift.errors import UsageError
-from llmdrift.execution import Judge, SandboxError
+from llmdrift.execution import Judge
+from llmdrift.execution.sandbox import SandboxError
 from llmdrift.hub.bundle import bundle, metric_folders
 
 GOOD = {

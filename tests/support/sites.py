@@ -1,7 +1,7 @@
 """Reads back what a site shows."""
 
-from llmdrift.detectors.data import all_families
-from llmdrift.detectors.history import store_result
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.store import store_result
 from llmdrift.privacy import Privacy
 from llmdrift.reports.leaderboard import build_site
 from llmdrift.reports.leaderboard.collect import Collector

@@ -21,10 +21,6 @@ READERS: Registry[type[Reader]] = Registry(
 )
 
 
-def reader_names() -> list[str]:
-    return READERS.names()
-
-
 def make_reader(
     name: str,
     options: Mapping[str, Any] = MappingProxyType({}),
@@ -32,9 +28,12 @@ def make_reader(
     strict: bool = False,
     folder: Path | None = None,
 ) -> Reader:
-    """`name` is one of `reader_names()`, `regex:PATTERN` or `py:module:function`.
+    """`name` is a reader in `llmdrift list`, `regex:PATTERN` or `py:module:function`.
 
     `strict` accepts only replies that are exactly as asked. `folder` is where `py:` looks.
+
+    >>> make_reader("yes-no").read("Hmm, yes... wait. **No.**").answer
+    'no'
     """
     kind = name.partition(":")[0]
     reader_class, argument = READERS.resolve(name, folder)

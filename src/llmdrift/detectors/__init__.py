@@ -5,33 +5,16 @@ measurements, `strategies` the paper's two ways to make a detector last, and `te
 a user's own files.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from llmdrift.detectors.api import detect as detect
-    from llmdrift.detectors.api import detect_files as detect_files
     from llmdrift.detectors.api import score_texts as score_texts
-    from llmdrift.detectors.history import stored_results as stored_results
-    from llmdrift.detectors.registry import detector_names as detector_names
-    from llmdrift.detectors.registry import detector_summaries as detector_summaries
-    from llmdrift.detectors.results import Detection as Detection
-    from llmdrift.detectors.texts.result import TextDetection as TextDetection
-
-# Imported on first use, so that listing the detectors does not pay for numpy.
-_HOMES = {
-    "Detection": "results",
-    "TextDetection": "texts.result",
-    "detect": "api",
-    "detect_files": "api",
-    "detector_names": "registry",
-    "detector_summaries": "registry",
-    "score_texts": "api",
-    "stored_results": "history",
-}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Imports `score_texts` on first use, so that listing the detectors does not load numpy."""
+    if name != "score_texts":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from llmdrift.detectors import api
+
+    return api.score_texts

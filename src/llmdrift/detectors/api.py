@@ -5,11 +5,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from llmdrift.detectors.data import all_families, artefacts, select
-from llmdrift.detectors.data.editing import well_formed
+from llmdrift.detectors.data import flaws
+from llmdrift.detectors.data.cleaning import well_formed
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.detector import Detector
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.history import store_result
 from llmdrift.detectors.options import (
     PAPER_CONSTANTS,
     DetectorOptions,
@@ -20,6 +21,7 @@ from llmdrift.detectors.options import (
 from llmdrift.detectors.registry import OwnDetector, get_detector
 from llmdrift.detectors.results import Detection, summarize
 from llmdrift.detectors.scoring import check_models, score_files, score_unique, training_for
+from llmdrift.detectors.store import store_result
 from llmdrift.detectors.texts.judging import judge_texts
 from llmdrift.detectors.texts.reading import read_texts
 from llmdrift.detectors.texts.result import TextDetection
@@ -83,7 +85,7 @@ def run_detection(
         known = ", ".join(launch.from_first(all_families))
         raise UsageError(f"Name a --family, or a FILE to judge. The families are: all, {known}.")
     files, notes = launch.from_first(lambda: select(selection))
-    notes += () if selection.clean else artefacts.warnings(files)
+    notes += () if selection.clean else flaws.artefact_warnings(files)
     scored = score_files(detectors, files, options, selection)
     result = summarize(selection, scored, notes, options.seed, constants)
     if all(cell["auroc"] is None for cell in result.cells):

@@ -10,7 +10,7 @@ from llmdrift.detectors.options import DetectorOptions
 
 if TYPE_CHECKING:
     from llmdrift.detectors.engine.context import DetectorContext
-    from llmdrift.models.local.token_stats import TokenStats
+    from llmdrift.detectors.engine.token_stats import TokenStats
 
 Scores = Sequence[float | None]
 """Higher means more likely machine. None, or anything not finite, is an unscorable text."""

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmdrift.content import import_content
-from llmdrift.detectors.data import TextFile
+from llmdrift.detectors.data.pairs import TextFile
 from llmdrift.detectors.options import PAPER_CONSTANTS, EmgOptions
 from llmdrift.detectors.scoring import Scored
 

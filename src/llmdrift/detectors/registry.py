@@ -15,17 +15,13 @@ DETECTORS: Registry[Detector | OwnDetector] = Registry(
     "detectors",
     "detector",
     modules_that_set(methods, "DETECTOR"),
-    "a function of a list of texts, or a llmdrift.detectors.Detector",
+    "a function of a list of texts, or a llmdrift.detectors.detector.Detector",
     lambda found: isinstance(found, Detector) or callable(found),
 )
 
 
 def detector_names() -> list[str]:
     return DETECTORS.names()
-
-
-def detector_summaries() -> dict[str, str]:
-    return {name: _named(name).summary for name in detector_names()}
 
 
 def get_detector(spec: str | OwnDetector) -> tuple[str, Detector]:

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from llmdrift.detectors import render
-from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import TextFile, Version
+from llmdrift.detectors.benchmark import Version, benchmark
+from llmdrift.detectors.data.pairs import TextFile
 from llmdrift.detectors.estimates import (
     LOW_RATES,
     FamilyEstimates,
@@ -18,9 +18,9 @@ from llmdrift.detectors.estimates import (
     reported,
     value,
 )
-from llmdrift.detectors.history import FORMAT
 from llmdrift.detectors.options import PAPER_CONSTANTS, EmgOptions, Selection
 from llmdrift.detectors.scoring import Scored, reconstruction_note
+from llmdrift.detectors.store import RESULT_FORMAT
 from llmdrift.figures import Plot, Table
 from llmdrift.tables.cells import counted
 
@@ -46,7 +46,7 @@ class Detection:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "format": FORMAT,
+            "format": RESULT_FORMAT,
             "created": self.created,
             "selection": json.loads(json.dumps(asdict(self.selection))),
             "settings": {each.detector: each.settings for each in self.scored},

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from llmdrift.detectors.data import Pair, TextFile, select_families
-from llmdrift.detectors.data.selection import named_domains
+from llmdrift.detectors.data.pairs import Pair, TextFile
+from llmdrift.detectors.data.selection import named_domains, select_families
 from llmdrift.detectors.data.split import training_pairs, unseen
 from llmdrift.detectors.detector import PRESETS, Detector
 from llmdrift.detectors.engine.context import DetectorContext, ModelCache

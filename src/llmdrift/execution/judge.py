@@ -1,4 +1,4 @@
-"""Judges many programs at once, on a few long-lived sandboxes."""
+"""Judges programs and replies, many at once, on a few long-lived sandboxes."""
 
 import hashlib
 import os
@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import dataclass
 
+from llmdrift.answers import make_reader
 from llmdrift.execution.backends import choose_sandbox
 from llmdrift.execution.problems import Problem
 from llmdrift.execution.sandbox import Limits
@@ -21,6 +23,8 @@ _JOBS_WORTH_A_WORKER = 4
 _WAKE_SECONDS = 0.2
 
 _remembered: dict[Hashable, Verdict] = {}
+
+_NO_CODE = Verdict("syntax error", "the reply holds no code")
 
 
 class Judge:
@@ -88,3 +92,33 @@ def _work(
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    as_sent: Verdict
+    extracted: Verdict
+
+    @property
+    def failure(self) -> Verdict | None:
+        """If the sandbox failed on either, neither counts: both rates are of the same replies."""
+        return next((each for each in (self.extracted, self.as_sent) if each.kind == "error"), None)
+
+
+def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[Judged]:
+    """Judges each reply twice: exactly as it was sent, and after its code is extracted."""
+    reader = make_reader("code")
+    codes = [(p, _extracted(p, reply, reader.read(reply).answer)) for p, reply in replies]
+    sent = [(p, p.check.as_sent(reply) if p.check else reply) for p, reply in replies]
+    verdicts = judge.verdicts([*sent, *((problem, code) for problem, code in codes if code)])
+    of_codes = iter(verdicts[len(replies) :])
+    extracted = [next(of_codes) if code else _NO_CODE for _, code in codes]
+    # A program that is right as it stands needs no extracting.
+    return [
+        Judged(as_sent, as_sent if as_sent.accepted else other)
+        for as_sent, other in zip(verdicts, extracted, strict=False)
+    ]
+
+
+def _extracted(problem: Problem, reply: str, code: str | None) -> str | None:
+    return problem.check.extracted(reply, code, problem.entry_point) if problem.check else code

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.models.registry import model_class
+from llmdrift.models.registry import MODELS
 
 Side = tuple[str, Mapping[str, Any] | None]
 """A model's spec, and the settings that it was asked with, if they are known."""
@@ -31,5 +31,5 @@ def _default_decoding(spec: str, settings: Mapping[str, Any] | None) -> str | No
     if (settings.get("extra") or {}).keys() & {"temperature", "do_sample"}:
         return None
     with suppress(UsageError):  # an imported run's model may be of no kind that is known here
-        return model_class(spec.partition(":")[0]).default_decoding
+        return MODELS.get(spec.partition(":")[0]).default_decoding
     return None

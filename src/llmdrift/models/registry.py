@@ -15,23 +15,20 @@ MODELS: Registry[type[Model]] = Registry(
 )
 
 
-def schemes() -> list[str]:
-    return MODELS.names()
-
-
-def model_class(scheme: str) -> type[Model]:
-    return MODELS.get(scheme)
-
-
 def open_model(spec: str, options: ModelOptions | None = None) -> Model:
+    """The back end for a MODEL string. Nothing is loaded or sent until it is asked.
+
+    >>> open_model("openai:llama3.2@http://localhost:11434/v1").spec
+    'openai:llama3.2@http://localhost:11434/v1'
+    """
     scheme, colon, target = spec.partition(":")
     if not colon or scheme not in MODELS:
         shown = scheme.partition("@")[0]  # what follows may hold a key
         raise UsageError(
             f"'{shown}' is not a kind of model. Write KIND:NAME, as in openai:gpt-4o, "
             "hf:HuggingFaceTB/SmolLM2-135M-Instruct, file:replies.csv or run:LABEL. "
-            + suggest(shown, [*schemes(), "run"])
+            + suggest(shown, [*MODELS.names(), "run"])
         )
     if not target:
         raise UsageError(f"'{spec}' names no model. Add the name after the colon.")
-    return model_class(scheme)(target, options or ModelOptions())
+    return MODELS.get(scheme)(target, options or ModelOptions())

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import llmdrift
-from llmdrift.detectors.data import editing, importing
+from llmdrift.detectors.data import families, importing
 from llmdrift.reports.leaderboard.detectors import current_results, measured_detectors
 from llmdrift.store import open_store
 from support.chat_server import ChatServer
@@ -177,10 +177,10 @@ def detector_parts():
 
 
 def test_a_removed_family_leaves_the_site():
-    editing.declare_family("mine", ["gpt-4o-2024-05-13", "gpt-4o-2024-08-06"])
+    families.declare_family("mine", ["gpt-4o-2024-05-13", "gpt-4o-2024-08-06"])
     store_detection("hf:small", 50, {"likelihood": (0.9, 0.8, -10.0)}, family="mine")
     assert [column.topic for column in detector_parts()[0][0].columns] == ["mine"]
-    editing.remove_family("mine")
+    families.remove_family("mine")
     assert detector_parts() == ([], [])
 
 
@@ -190,7 +190,7 @@ def test_a_removed_version_leaves_the_site(cli, tmp_path):
     importing.import_texts(str(tmp_path / "texts.csv"), "mine", None, None, None, None)
     assert cli("detect", "--family", "mine", "--detector", f"py:{__name__}:lengths").status == 0
     assert detector_parts()[0]
-    editing.remove_version("c")
+    families.remove_version("c")
     assert detector_parts() == ([], [])
 
 

@@ -41,7 +41,7 @@ class Function(Reader):
         return answer if answer is not None else reference.strip()
 
     def _call(self, reply: str, prompt: str, row: Row, truncated: bool) -> Reading:
-        offered = {"prompt": prompt, "row": row, "truncated": truncated, "cut": truncated}
+        offered = {"prompt": prompt, "row": row, "truncated": truncated}
         try:
             result = self._function(reply, **{k: offered[k] for k in self._wanted & set(offered)})
         except Exception as error:

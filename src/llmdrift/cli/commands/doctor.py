@@ -63,7 +63,7 @@ def _mirror() -> dict[str, Any]:
 
 
 def _sandboxes() -> dict[str, Any]:
-    from llmdrift.execution import survey
+    from llmdrift.execution.backends import survey
 
     tried = {
         each.name: {"available": not each.problem, "version": each.version, "problem": each.problem}

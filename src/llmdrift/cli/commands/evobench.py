@@ -85,13 +85,13 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one source text beside what each version made of it: the paper's Tables 5 and 6."""
-    from llmdrift.detectors.data import side_by_side
+    from llmdrift.detectors.data import inventory
 
     _check(table)
-    found = side_by_side.side_by_side(selection, index, find, show_sensitive)
+    found = inventory.side_by_side(selection, index, find, show_sensitive)
     for path in table or ():
-        save_tables(path, [side_by_side.as_table(found)])
-    _show(found, as_json, side_by_side.as_text(found))
+        save_tables(path, [inventory.source_table(found)])
+    _show(found, as_json, inventory.source_text(found))
 
 
 @command.command()
@@ -173,9 +173,9 @@ def declare_family(
     pathway: Annotated[str, typer.Option(help="update, fine-tuning or pruning.")] = "update",
 ) -> None:
     """Declare a family of your own, from published versions or yours."""
-    from llmdrift.detectors.data import editing
+    from llmdrift.detectors.data import families
 
-    editing.declare_family(name, [base, *later], pathway)
+    families.declare_family(name, [base, *later], pathway)
     print(f"Declared {name}. Score it with: llmdrift detect --family {name}")
 
 
@@ -187,12 +187,12 @@ def remove(
     ] = None,
 ) -> None:
     """Remove a version or a family of your own."""
-    from llmdrift.detectors.data import editing
+    from llmdrift.detectors.data import families
 
     if version is not None and family is None:
-        editing.remove_version(version)
+        families.remove_version(version)
     elif family is not None and version is None:
-        editing.remove_family(family)
+        families.remove_family(family)
     else:
         raise UsageError("Name either a --version or a --family to remove.")
     print(f"Removed {version or family}.")

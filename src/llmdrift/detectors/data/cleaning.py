@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from llmdrift.detectors.data.own import Pair
+from llmdrift.detectors.data.pairs import Pair
 
 NEXT_TO_NO_WORDS = 5
 """A machine text that adds at most this many words to the human opening is mostly human."""
@@ -25,6 +25,11 @@ _OPENERS = re.compile(r"(?:[\[(\"]\s+)*\S*\Z|\A\W+\Z")
 # A text takes up an opening where it repeats this many of its words, within its first _LEAD_WORDS.
 _OPENING_WORDS = 6
 _LEAD_WORDS = 60
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which no tokenizer or database takes."""
+    return text.encode("utf-8", "replace").decode("utf-8")
 
 
 def normalize(text: str) -> str:

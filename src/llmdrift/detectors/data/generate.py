@@ -7,17 +7,16 @@ from typing import Any
 
 from llmdrift.detectors.benchmark import benchmark
 from llmdrift.detectors.data import own
-from llmdrift.detectors.data.editing import (
+from llmdrift.detectors.data.cleaning import well_formed
+from llmdrift.detectors.data.families import (
+    all_families,
     check_new_version,
     family_name,
     repeated_version,
-    well_formed,
 )
-from llmdrift.detectors.data.families import all_families
 from llmdrift.detectors.data.flaws import wrongly_generated
-from llmdrift.detectors.data.own import Pair, SourceKey
+from llmdrift.detectors.data.pairs import Pair, SourceKey, shuffled
 from llmdrift.detectors.data.protocol import paired, prompt_for, text_in
-from llmdrift.detectors.data.sampling import shuffled
 from llmdrift.detectors.data.selection import named_domains, source_texts
 from llmdrift.detectors.options import EVERYTHING, Selection
 from llmdrift.errors import MeasurementError

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from llmdrift.detectors.data import own
-from llmdrift.detectors.data.editing import (
+from llmdrift.detectors.data.cleaning import well_formed
+from llmdrift.detectors.data.families import (
     check_new_version,
     checked_name,
     family_name,
     repeated_version,
-    well_formed,
 )
-from llmdrift.detectors.data.own import Pair, SourceKey
+from llmdrift.detectors.data.pairs import Pair, SourceKey
 from llmdrift.errors import UsageError
 from llmdrift.tables import Table, as_text, read_table
 from llmdrift.tables.cells import counted

@@ -1,16 +1,18 @@
-"""What there is: the families as declared, the flaws of their files, and the texts themselves."""
+"""What `evobench list`, `inspect` and `show` report: versions, their files, and one source text."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import artefacts, flaws, own
-from llmdrift.detectors.data.cleaning import NEXT_TO_NO_WORDS
+from llmdrift.detectors.data import flaws, own
+from llmdrift.detectors.data.cleaning import NEXT_TO_NO_WORDS, normalize
 from llmdrift.detectors.data.families import all_families
-from llmdrift.detectors.data.files import TextFile, read_files
-from llmdrift.detectors.data.selection import select
+from llmdrift.detectors.data.pairs import TextFile
+from llmdrift.detectors.data.selection import read_files, select
 from llmdrift.detectors.options import Selection
+from llmdrift.errors import UsageError
 from llmdrift.figures import Number, Table
+from llmdrift.figures.formats import wrapped
 
 Row = Mapping[str, Any]
 
@@ -60,7 +62,7 @@ def versions_table(rows: Sequence[Row]) -> Table:
 
 def inspect_files(selection: Selection) -> dict[str, Any]:
     files, notes = select(selection)
-    warned = () if selection.clean else artefacts.warnings(files)
+    warned = () if selection.clean else flaws.artefact_warnings(files)
     return {"files": list(map(describe, files)), "notes": [*notes, *warned]}
 
 
@@ -74,7 +76,7 @@ def describe(file: TextFile) -> Row:
         "identical": file.identical,
         "fewest_words": min(words, default=0),
         "most_words": max(words, default=0),
-        **artefacts.artefacts(file.pairs),
+        **flaws.artefacts(file.pairs),
     }
 
 
@@ -89,12 +91,62 @@ def files_table(rows: Sequence[Row]) -> Table:
         ]
         for row in rows
     ]
-    header = [key.replace("_", " ") for key in (*plain, "copied", *artefacts.TRIVIAL)]
+    header = [key.replace("_", " ") for key in (*plain, "copied", *flaws.TRIVIAL)]
     note = (
         f"Mostly human: machine texts that add at most {NEXT_TO_NO_WORDS} words to the human "
         "opening. Lead in: those with a headline or a second copy of the opening in front. "
         "Copied: the mean share of a machine text's words that come from the human text, the "
-        f"prompt included. The last {len(artefacts.TRIVIAL)} columns are the AUROC of a bare "
+        f"prompt included. The last {len(flaws.TRIVIAL)} columns are the AUROC of a bare "
         "count: near 1 it marks the machine, near 0 the human."
     )
     return Table("Artefacts by file", header, lines, note)
+
+
+def side_by_side(
+    selection: Selection, index: int | None = None, find: str = "", show_sensitive: bool = False
+) -> dict[str, Any]:
+    """The first selected source that has the number `index`, and `find` in its human text."""
+    files, _ = select(selection)
+    domain, number = _first_source(files, index, find)
+    declared = benchmark().domains.get(domain)
+    if declared and declared.sensitive and not show_sensitive:
+        raise UsageError(f"{domain} holds offensive text. Pass --show-sensitive to see it.")
+    pairs = {
+        file.version.name: pair
+        for file in files
+        for pair in file.pairs
+        if pair.source == (domain, number)
+    }
+    return {
+        "domain": domain,
+        "index": number,
+        "human": max((pair.human for pair in pairs.values()), key=len),
+        "versions": [{"version": name, "machine": pair.machine} for name, pair in pairs.items()],
+    }
+
+
+def _first_source(files: Sequence[TextFile], index: int | None, find: str) -> tuple[str, int]:
+    wanted = normalize(find).casefold()
+    for pair in (pair for file in files for pair in file.pairs):
+        if index in (None, pair.index) and wanted in normalize(pair.human).casefold():
+            return pair.domain, pair.index
+    raise UsageError(
+        "No selected source text has that --index, or the words to --find. "
+        "Sources are numbered from 0, and `llmdrift evobench inspect` counts them."
+    )
+
+
+def source_table(found: Mapping[str, Any]) -> Table:
+    rows = [[each["version"], each["machine"]] for each in found["versions"]]
+    title = f"Source text {found['index']} of {found['domain']}"
+    return Table(title, ["writer", "text"], [["human", found["human"]], *rows])
+
+
+def source_text(found: Mapping[str, Any]) -> str:
+    """Line breaks are kept, since they are one of the things that change."""
+    table = source_table(found)
+    blocks = (
+        "\n".join([writer, *(wrapped(line, "  ") for line in text.splitlines())])
+        for writer, text in table.lines()[1:]
+    )
+    return "\n\n".join([table.title, *blocks])

@@ -1,14 +1,15 @@
 """A user's own versions and families. They have their own file, as they cannot be recomputed."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple
 from sqlite3 import Connection
 
 from llmdrift.codec import decode_reply, encode_reply
-from llmdrift.detectors.database import transaction
+from llmdrift.detectors.data.pairs import Pair, SourceKey
 from llmdrift.records import Reply, Request
+from llmdrift.store import open_database
 
 _MIGRATIONS = [
     [
@@ -41,29 +42,11 @@ _MIGRATIONS = [
 IMPORTED = "file:"
 """How the origin of a version from a table begins."""
 
-SourceKey = tuple[str, int]
-"""A source text's domain and number."""
 
-
-@dataclass(frozen=True)
-class Pair:
-    domain: str
-    index: int
-    """The source text within the domain: the same in every version."""
-    human: str
-    machine: str
-
-    @property
-    def source(self) -> SourceKey:
-        return self.domain, self.index
-
-    @property
-    def identical(self) -> bool:
-        return self.human == self.machine
-
-
-def _open() -> AbstractContextManager[Connection]:
-    return transaction("evobench", _MIGRATIONS)
+@contextmanager
+def _open() -> Iterator[Connection]:
+    with open_database("evobench", _MIGRATIONS) as database, database.transaction() as connection:
+        yield connection
 
 
 def families() -> dict[str, tuple[str, list[str]]]:

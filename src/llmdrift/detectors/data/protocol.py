@@ -13,7 +13,7 @@ from llmdrift.detectors.data.cleaning import (
     folded_words,
     last_opening,
 )
-from llmdrift.detectors.data.own import Pair
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.records import Reply
 
 # About the paper's 30 tokens, and the same whether or not a tokenizer is installed.

@@ -1,18 +1,19 @@
 """Reads the files that a command selects, and downloads no others."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from llmdrift.detectors.benchmark import Family, Version, benchmark
-from llmdrift.detectors.data import cleaning, flaws
+from llmdrift.detectors.data import cleaning, flaws, own
 from llmdrift.detectors.data.families import all_families, get_family, versions_of
-from llmdrift.detectors.data.files import Address, TextFile, read_files
-from llmdrift.detectors.data.own import Pair, SourceKey
-from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.pairs import Address, Pair, SourceKey, TextFile, shuffled
 from llmdrift.detectors.data.sources import aligned
 from llmdrift.detectors.options import Selection
 from llmdrift.errors import UsageError, unknown
+from llmdrift.sources import fetch_all
 
 
 def select_families(selection: Selection) -> list[Family]:
@@ -57,6 +58,27 @@ def source_texts(families: Sequence[str], domains: tuple[str, ...] = ()) -> list
         both = (longest.get(pair.source, pair), pair)
         longest[pair.source] = max(both, key=lambda each: len(each.human))
     return list(longest.values())
+
+
+def read_files(addresses: Sequence[Address]) -> list[TextFile]:
+    sources = dict.fromkeys(version.files[domain] for _, version, domain in addresses)
+    published = [source for source in sources if source]
+    paths = dict(zip(published, fetch_all(published, benchmark().title), strict=True))
+
+    def pairs(version: Version, domain: str) -> list[Pair]:
+        source = version.files[domain]
+        return _parse(paths[source], domain) if source else own.pairs(version.name, domain)
+
+    return [
+        TextFile(family, version, domain, pairs(version, domain))
+        for family, version, domain in addresses
+    ]
+
+
+def _parse(path: Path, domain: str) -> list[Pair]:
+    texts = json.loads(path.read_bytes())
+    both = zip(texts["original"], texts["sampled"], strict=True)
+    return [Pair(domain, index, human, machine) for index, (human, machine) in enumerate(both)]
 
 
 def _taken(files: Sequence[TextFile], selection: Selection) -> list[TextFile]:

@@ -9,8 +9,7 @@ from dataclasses import replace
 from itertools import count
 
 from llmdrift.detectors.data.cleaning import common_words, cut_to_shorter, folded_words
-from llmdrift.detectors.data.files import TextFile
-from llmdrift.detectors.data.own import Pair, SourceKey
+from llmdrift.detectors.data.pairs import Pair, SourceKey, TextFile
 
 OPENING_WORDS = 12
 """Two texts of a domain that open with this many equal words count as one source."""

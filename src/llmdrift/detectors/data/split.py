@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from llmdrift.detectors.benchmark import Family, Version
 from llmdrift.detectors.data.cleaning import clean, folded_words
-from llmdrift.detectors.data.files import TextFile, read_files
-from llmdrift.detectors.data.own import Pair
-from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.pairs import Pair, TextFile, shuffled
+from llmdrift.detectors.data.selection import read_files
 from llmdrift.detectors.data.sources import OPENING_WORDS
 from llmdrift.detectors.options import EVERYTHING, Selection
 from llmdrift.errors import UsageError

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from llmdrift.detectors.engine import memo
+from llmdrift.detectors import store
+from llmdrift.detectors.engine import token_stats
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.options import DetectorOptions
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.models.local import batching, devices, launch, loading, token_stats
+from llmdrift.models.local import batching, devices, launch, loading
 from llmdrift.models.local.checkpoint import Checkpoint
-from llmdrift.models.local.token_stats import TokenStats
 
 if TYPE_CHECKING:
-    from llmdrift.detectors.data import Pair
+    from llmdrift.detectors.data.pairs import Pair
     from llmdrift.models.local.causal import CausalModel
 
 T = TypeVar("T")
@@ -64,7 +65,7 @@ class DetectorContext:
         revision = launch.from_first(checkpoint.cache_key)
         return f"hf:{checkpoint.source}@{revision}"
 
-    def setup(self, what: str, roles: Sequence[str], **more: Any) -> memo.Setup:
+    def setup(self, what: str, roles: Sequence[str], **more: Any) -> store.Setup:
         models = [self.identity(role) for role in roles]
         return {"what": what, "models": models, "dtype": self.dtype, **more}
 
@@ -73,17 +74,17 @@ class DetectorContext:
         what: str,
         roles: Sequence[str],
         texts: Sequence[str],
-        jobs: Callable[[list[str]], Iterable[memo.Job]],
+        jobs: Callable[[list[str]], Iterable[store.Job]],
         **more: Any,
     ) -> list[bytes]:
         """A value for each text: from the store, or else from `jobs(missing texts)`."""
         unique = list(dict.fromkeys(texts))
-        values = memo.recall(self.setup(what, roles, **more), unique)
+        values = store.recall(self.setup(what, roles, **more), unique)
         if len(values) < len(unique):
             for role in roles:  # moves a branch to its newest commit, as loading would
                 self.cached(role, "config", loading.load_config)
             setup = self.setup(what, roles, **more)
-            values = memo.recall(setup, unique)
+            values = store.recall(setup, unique)
             if missing := [text for text in unique if text not in values]:
                 values |= self._measure(f"Measuring texts ({what})", setup, missing, jobs)
         return [values[text] for text in texts]
@@ -91,11 +92,11 @@ class DetectorContext:
     def _measure(
         self,
         title: str,
-        setup: memo.Setup,
+        setup: store.Setup,
         missing: list[str],
-        jobs: Callable[[list[str]], Iterable[memo.Job]],
+        jobs: Callable[[list[str]], Iterable[store.Job]],
     ) -> dict[str, bytes]:
-        def guarded(job: memo.Job) -> dict[str, bytes]:
+        def guarded(job: store.Job) -> dict[str, bytes]:
             with batching.memory_errors(self.device):
                 return job()
 
@@ -103,7 +104,7 @@ class DetectorContext:
         while True:
             try:
                 planned = (partial(guarded, job) for job in jobs(missing))
-                return values | memo.measure(title, setup, missing, planned)
+                return values | store.measure(title, setup, missing, planned)
             except batching.OutOfMemory as error:
                 if not self._limit.halve(self.device):
                     raise MeasurementError(
@@ -111,7 +112,7 @@ class DetectorContext:
                         "Lower --max-tokens, or choose a smaller model or --dtype. "
                         "What was scored so far is stored."
                     ) from error
-            values |= memo.recall(setup, missing)
+            values |= store.recall(setup, missing)
             missing = [text for text in missing if text not in values]
 
     def cached(self, role: str, kind: str, load: Callable[[Checkpoint], T]) -> T:
@@ -157,7 +158,7 @@ class DetectorContext:
         packed = self.token_pass(texts, roles, load)
         if both:
             own = dict(zip(texts, map(token_stats.without_sampler, packed), strict=True))
-            memo.keep(self.setup("tokens", ["scorer"], max_tokens=self.count("max_tokens")), own)
+            store.keep(self.setup("tokens", ["scorer"], max_tokens=self.count("max_tokens")), own)
         return self.unpacked(texts, packed)
 
     def token_pass(
@@ -169,8 +170,8 @@ class DetectorContext:
     ) -> list[bytes]:
         most = self.count("max_tokens")
 
-        def jobs(missing: list[str]) -> Iterable[memo.Job]:
-            from llmdrift.detectors.engine.token_jobs import token_jobs
+        def jobs(missing: list[str]) -> Iterable[store.Job]:
+            from llmdrift.detectors.engine.token_pass import token_jobs
 
             return token_jobs(load(), missing, most, self.budget)
 

@@ -1,7 +1,11 @@
-"""Samples variants of a text, seeded by the text, so that other texts make no difference."""
+"""Samples variants of a text: DetectGPT's perturbations and DNA-GPT's regenerations.
+
+Each text seeds its own variants, so they do not depend on which other texts are scored.
+"""
 
 import random
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +13,19 @@ import torch
 
 from llmdrift.detectors.benchmark import ANSWER_MARK
 from llmdrift.detectors.detector import REGENERATION_TOKENS
-from llmdrift.detectors.engine import masks
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.engine.memo import digest
+from llmdrift.detectors.store import digest
 from llmdrift.errors import UsageError
 from llmdrift.models.local.devices import inference
 from llmdrift.models.local.loading import quiet
 from llmdrift.models.local.onednn import use_onednn
+
+SPAN_WORDS = 2
+MASKED_SHARE = 0.3
+# T5 was trained on 512 tokens. A longer text is masked in its first words, and keeps the rest.
+MOST_WORDS = 350
+
+_SENTINEL = re.compile(r"<extra_id_(\d+)>")
 
 FILL_TRIES = 5
 _TOKENS_A_FILL = 8
@@ -23,6 +33,43 @@ _LEAST_TOKENS_TO_HALVE = 4
 _LEAST_REGENERATION_TOKENS, _LEAST_ANSWER_TOKENS = 150, 50
 # transformers' long-standing defaults, under which the published figures were made.
 _SAMPLING = {"do_sample": True, "temperature": 1.0, "top_k": 50, "top_p": 1.0, "num_beams": 1}
+
+
+def sentinel(number: int) -> str:
+    return f"<extra_id_{number}>"
+
+
+def span_count(words: int) -> int:
+    """As in the authors' code, the share counts a word of buffer on each side of a span."""
+    return int(MASKED_SHARE * min(words, MOST_WORDS) / (SPAN_WORDS + 2))
+
+
+def choose_spans(words: int, generator: random.Random) -> list[int]:
+    """Where each span starts. A word or more lies between two, and no draw is ever rejected."""
+    count = span_count(words)
+    slots = range(min(words, MOST_WORDS) - count * SPAN_WORDS + 1)
+    return [
+        slot + at * SPAN_WORDS for at, slot in enumerate(sorted(generator.sample(slots, count)))
+    ]
+
+
+def replace_spans(words: Sequence[str], starts: Sequence[int], fills: Sequence[str]) -> str:
+    replaced = list(words)
+    for start, fill in reversed(list(zip(starts, fills, strict=True))):
+        replaced[start : start + SPAN_WORDS] = [fill] if fill else []
+    return " ".join(replaced)
+
+
+def masked(words: Sequence[str], starts: Sequence[int]) -> str:
+    return replace_spans(words[:MOST_WORDS], starts, [sentinel(at) for at in range(len(starts))])
+
+
+def read_fills(output: str, count: int) -> list[str] | None:
+    """The text after each of the first `count` sentinels, or None if they are not all there."""
+    parts = _SENTINEL.split(output)
+    numbers, fills = parts[1::2], parts[2::2]
+    in_order = numbers[:count] == [str(at) for at in range(count)]
+    return [fill.strip() for fill in fills[:count]] if in_order else None
 
 
 @contextmanager
@@ -38,27 +85,23 @@ def seeded(seed: int, text: str = "") -> Iterator[random.Random]:
 def perturb(context: DetectorContext, text: str) -> list[str]:
     """Fewer than were asked for, if the filler keeps failing; none for a text too short to mask."""
     words, wanted = text.split(" "), context.count("perturbations")
-    count = masks.span_count(len(words))
+    count = span_count(len(words))
     if not count:
         return []
     model = context.cached("filler", "filler", lambda _: _load_filler(context))
     perturbed: list[str] = []
     with seeded(context.options.seed, text) as generator:
         for _ in range(FILL_TRIES):
-            spans = [
-                masks.choose_spans(len(words), generator) for _ in range(wanted - len(perturbed))
-            ]
-            outputs = _fill(
-                context, model, [masks.masked(words, starts) for starts in spans], count
-            )
+            spans = [choose_spans(len(words), generator) for _ in range(wanted - len(perturbed))]
+            outputs = _fill(context, model, [masked(words, starts) for starts in spans], count)
             for starts, output in zip(spans, outputs, strict=True):
-                if (fills := masks.read_fills(output, count)) is not None:
-                    perturbed.append(masks.replace_spans(words, starts, fills))
+                if (fills := read_fills(output, count)) is not None:
+                    perturbed.append(replace_spans(words, starts, fills))
     return perturbed
 
 
 def _load_filler(context: DetectorContext) -> Any:
-    if masks.sentinel(0) not in context.tokenizer("filler").get_vocab():
+    if sentinel(0) not in context.tokenizer("filler").get_vocab():
         raise UsageError(
             f"hf:{context.checkpoint('filler')} has no <extra_id_0> token, so it cannot fill "
             "masks. Name a T5 model as --filler."
@@ -71,7 +114,7 @@ def _load_filler(context: DetectorContext) -> Any:
 def _fill(context: DetectorContext, model: Any, texts: list[str], count: int) -> Iterator[str]:
     tokenizer = context.tokenizer("filler")
     # Nothing after the last fill is read, so the next sentinel ends a row.
-    stops = [tokenizer.eos_token_id, tokenizer.convert_tokens_to_ids(masks.sentinel(count))]
+    stops = [tokenizer.eos_token_id, tokenizer.convert_tokens_to_ids(sentinel(count))]
     rows = max(1, 2 * context.budget // len(texts[0].split())) if texts else 1
     for start in range(0, len(texts), rows):
         batch = tokenizer(

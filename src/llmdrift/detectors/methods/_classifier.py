@@ -10,9 +10,9 @@ import numpy as np
 
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.engine.memo import Job
+from llmdrift.detectors.store import Job
 from llmdrift.errors import UsageError
-from llmdrift.models.local.loading import load_config
+from llmdrift.models.local.loading import CLASSIFIER, load_config
 
 MAX_TOKENS = 512
 _MACHINE_WORDS = {"fake", "machine", "ai", "llm", "gpt", "chatgpt", "generated", "synthetic"}
@@ -54,12 +54,10 @@ def machine_class(labels: Sequence[str], asked: str | None, card_class: int | No
 
 def _score(card_class: int | None, context: DetectorContext, texts: Sequence[str]) -> Scores:
     def jobs(missing: list[str]) -> Iterator[Job]:
-        from llmdrift.detectors.engine.classifying import classifier_jobs
-
         names = context.cached("classifier", "config", load_config).id2label
         labels = [names[at] for at in sorted(names)]
         machine_class(labels, context.options.machine_label, card_class)  # fails before any pass
-        return classifier_jobs(context, missing, labels)
+        return _batches(context, missing, labels)
 
     def probability(text: str, stored: dict[str, Any]) -> float:
         if stored["cut"]:
@@ -74,3 +72,32 @@ def _score(card_class: int | None, context: DetectorContext, texts: Sequence[str
     stored = context.remembered("classes", ["classifier"], worded, jobs, max_tokens=most)
     by_text = dict(zip(worded, map(json.loads, stored), strict=True))
     return [probability(text, by_text[text]) if text in by_text else None for text in texts]
+
+
+def _batches(context: DetectorContext, texts: list[str], labels: list[str]) -> Iterator[Job]:
+    """Batches of similar length, the longest first."""
+    from llmdrift.models.local.classifier import SequenceClassifier
+
+    tokenizer = context.tokenizer("classifier")
+    classifier = context.cached(
+        "classifier",
+        "classifier",
+        lambda _: SequenceClassifier(context.fresh_model("classifier", CLASSIFIER), tokenizer),
+    )
+    most = min(context.count("max_tokens"), tokenizer.model_max_length)
+    lengths = dict(zip(texts, map(len, tokenizer(texts, verbose=False)["input_ids"]), strict=True))
+
+    def classify(batch: list[str]) -> dict[str, bytes]:
+        rows = [tokenizer(text, truncation=True, max_length=most) for text in batch]
+        return {
+            text: json.dumps(
+                {"labels": labels, "logits": row, "cut": lengths[text] > most}
+            ).encode()
+            for text, row in zip(batch, classifier.logits(rows).tolist(), strict=True)
+        }
+
+    waiting = sorted(texts, key=lambda text: -lengths[text])
+    while waiting:
+        rows = classifier.rows_within(context.budget, min(lengths[waiting[0]], most))
+        yield partial(classify, waiting[:rows])
+        del waiting[:rows]

@@ -6,8 +6,8 @@ from functools import partial
 
 from llmdrift.detectors.detector import REGENERATION_TOKENS, Score, Scores
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.engine.memo import Job
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
+from llmdrift.detectors.store import Job
 
 PERTURBATION_OPTIONS = ("scorer", "filler", "perturbations", "max_tokens", "seed")
 # Bounds the statistics in memory, since each text may have a hundred variants.

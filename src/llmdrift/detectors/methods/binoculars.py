@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from llmdrift.detectors.detector import Detector, Scores, one_pass
 from llmdrift.detectors.engine.context import DetectorContext
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.errors import UsageError
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def binoculars(stats: TokenStats) -> float | None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from llmdrift.detectors.detector import Detector
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods._variants import PERTURBATION_OPTIONS, against, perturbations
 from llmdrift.detectors.methods.likelihood import likelihood
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def discrepancy(text: TokenStats, perturbed: list[TokenStats]) -> float | None:

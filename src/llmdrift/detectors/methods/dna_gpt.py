@@ -3,9 +3,9 @@
 from statistics import fmean
 
 from llmdrift.detectors.detector import Detector
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods._variants import against, regenerations
 from llmdrift.detectors.methods.likelihood import likelihood
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def divergence(text: TokenStats, regenerated: list[TokenStats]) -> float:

@@ -1,7 +1,7 @@
 """Ippolito et al., 2020. Not negated, as in EvoBench, so its AUROC is usually under 0.5."""
 
 from llmdrift.detectors.detector import Detector, one_pass
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
 
 
 def entropy(stats: TokenStats) -> float:

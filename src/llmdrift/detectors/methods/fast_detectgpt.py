@@ -1,7 +1,7 @@
 """Bao et al., 2024, arXiv 2310.05130: conditional probability curvature, in closed form."""
 
 from llmdrift.detectors.detector import Detector, one_pass
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
 
 
 def curvature(stats: TokenStats) -> float | None:

@@ -5,16 +5,16 @@ The features and the penalty were chosen by cross-validation within the training
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.methods._pairwise import standardized_weights
+from llmdrift.detectors.engine.token_stats import Floats, TokenStats
 from llmdrift.detectors.methods.fast_detectgpt import curvature
 from llmdrift.detectors.methods.late_stage import stability
 from llmdrift.errors import UsageError
-from llmdrift.models.local.token_stats import Floats, TokenStats
 
 INVERSE_PENALTY = 0.003
 CURVATURE = 1
@@ -73,6 +73,29 @@ def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
     center, weights = standardized_weights(np.array(pairs), INVERSE_PENALTY)
     scored = vectors[len(taught) :]
     return [None if each is None else float((each - center) @ weights) for each in scored]
+
+
+def pairwise_weights(gaps: Any, inverse_penalty: float) -> Floats:
+    """A logistic regression on which text of a pair is the machine's.
+
+    `gaps` has a row for each pair: the machine text's features minus the human text's. What marks
+    a topic or a domain is in both texts, and cancels.
+    """
+    from scipy import sparse
+    from sklearn.linear_model import LogisticRegression
+
+    stack = sparse.vstack if sparse.issparse(gaps) else np.vstack
+    model = LogisticRegression(C=inverse_penalty, fit_intercept=False, max_iter=1000)
+    model.fit(stack([gaps, -gaps]), np.repeat([1, 0], gaps.shape[0]))
+    weights: Floats = model.coef_[0]
+    return weights
+
+
+def standardized_weights(pairs: Floats, inverse_penalty: float) -> tuple[Floats, Floats]:
+    """`pairs` is pairs × (human, machine) × features. Returns the features' centre and weights."""
+    center, spread = pairs.mean(axis=(0, 1)), pairs.std(axis=(0, 1))
+    spread[spread < 1e-9] = 1
+    return center, pairwise_weights((pairs[:, 1] - pairs[:, 0]) / spread, inverse_penalty) / spread
 
 
 DETECTOR = Detector(

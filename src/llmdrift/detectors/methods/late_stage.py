@@ -3,7 +3,7 @@
 import numpy as np
 
 from llmdrift.detectors.detector import Detector, one_pass
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
 
 WINDOW = 20
 PRESETS = {"paper": {"scorer": "hf:meta-llama/Meta-Llama-3-8B-Instruct", "max_tokens": 512}}

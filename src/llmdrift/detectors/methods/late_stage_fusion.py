@@ -1,9 +1,9 @@
 """Sun, Bao, Cui and Zhang, 2026, arXiv 2601.04833: the plain sum of two detectors."""
 
 from llmdrift.detectors.detector import Detector, one_pass
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods.fast_detectgpt import curvature
 from llmdrift.detectors.methods.late_stage import PRESETS, stability
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def fusion(stats: TokenStats) -> float | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from llmdrift.detectors.detector import Detector, one_pass
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
 
 
 def logrank(stats: TokenStats) -> float:

@@ -1,9 +1,9 @@
 """Su et al., 2023 (DetectLLM)."""
 
 from llmdrift.detectors.detector import Detector, one_pass
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods.likelihood import likelihood
 from llmdrift.detectors.methods.logrank import logrank
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def lrr(stats: TokenStats) -> float | None:

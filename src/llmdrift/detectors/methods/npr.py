@@ -3,9 +3,9 @@
 from statistics import fmean
 
 from llmdrift.detectors.detector import Detector
+from llmdrift.detectors.engine.token_stats import TokenStats
 from llmdrift.detectors.methods._variants import PERTURBATION_OPTIONS, against, perturbations
 from llmdrift.detectors.methods.logrank import logrank
-from llmdrift.models.local.token_stats import TokenStats
 
 
 def npr(text: TokenStats, perturbed: list[TokenStats]) -> float | None:

@@ -1,7 +1,7 @@
 """Gehrmann, Strobelt and Rush, 2019 (GLTR)."""
 
 from llmdrift.detectors.detector import Detector, one_pass
-from llmdrift.models.local.token_stats import TokenStats
+from llmdrift.detectors.engine.token_stats import TokenStats
 
 
 def rank(stats: TokenStats) -> float:

@@ -6,8 +6,8 @@ from functools import cache, partial
 
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.engine.memo import Job, digest
 from llmdrift.detectors.methods._classifier import MAX_TOKENS
+from llmdrift.detectors.store import Job, digest
 from llmdrift.errors import UsageError
 
 _DEFAULTS = {"classifier": "hf:FacebookAI/roberta-base", "max_tokens": MAX_TOKENS}

@@ -10,16 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmdrift.detectors.data import Pair
 from llmdrift.detectors.data.cleaning import clean, normalize
-from llmdrift.detectors.data.own import SourceKey
-from llmdrift.detectors.data.sampling import shuffled
+from llmdrift.detectors.data.pairs import Pair, SourceKey, shuffled
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
+from llmdrift.detectors.engine.token_stats import Floats
 from llmdrift.detectors.methods import fused
-from llmdrift.detectors.methods._pairwise import pairwise_weights, standardized_weights
 from llmdrift.errors import UsageError
-from llmdrift.models.local.token_stats import Floats
 
 SCORED_SOURCES = 30
 """Of each domain. The n-grams want more training pairs than are worth a pass of the scorer."""
@@ -70,12 +67,12 @@ class _Parts:
         """Texts × parts, with each part fitted on those training pairs."""
         paired = self.one_pass[: self.taught].reshape(len(fitted_on), 2, -1)
         taught = paired[fitted_on & self.scored]
-        center, weights = standardized_weights(taught, fused.INVERSE_PENALTY)
+        center, weights = fused.standardized_weights(taught, fused.INVERSE_PENALTY)
         columns = [self.one_pass[:, fused.CURVATURE], (self.one_pass - center) @ weights]
         humans = 2 * np.flatnonzero(fitted_on)
         for counts, inverse_penalty in self.ngrams:
             gaps = counts[humans + 1] - counts[humans]
-            columns.append(counts @ pairwise_weights(gaps, inverse_penalty))
+            columns.append(counts @ fused.pairwise_weights(gaps, inverse_penalty))
         return np.stack(columns, axis=1)
 
 
@@ -106,7 +103,7 @@ def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
         parts.scores(~held)[: parts.taught].reshape(len(pairs), 2, -1)[held & parts.scored]
         for held in _held_out(pairs, parts.scored)
     ]
-    _, weights = standardized_weights(np.concatenate(out_of_fold), inverse_penalty=1)
+    _, weights = fused.standardized_weights(np.concatenate(out_of_fold), inverse_penalty=1)
     stacked = parts.scores(np.ones(len(pairs), bool)) @ weights
     stacked -= stacked[: parts.taught][parts.scored.repeat(2)].mean()
     context.truncated.update(t for t, p in zip(texts, plain, strict=True) if p in context.truncated)

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from llmdrift.detectors.detector import Detector, Scores
 from llmdrift.detectors.engine.context import DetectorContext
-from llmdrift.detectors.engine.memo import Job
+from llmdrift.detectors.store import Job
 
 
 def features(context: DetectorContext, texts: Sequence[str]) -> dict[str, NDArray[np.float32]]:
     """For each text that has a token."""
 
     def jobs(missing: list[str]) -> Iterator[Job]:
-        from llmdrift.detectors.engine.middle_layer import feature_jobs
+        from llmdrift.detectors.engine.fluoroscopy import feature_jobs
 
         return feature_jobs(context.causal("encoder"), missing, most, context.budget)
 
@@ -28,7 +28,7 @@ def features(context: DetectorContext, texts: Sequence[str]) -> dict[str, NDArra
 def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
     taught = [text for pair in context.training for text in (pair.human, pair.machine)]
     vectors = features(context, [*taught, *texts])
-    from llmdrift.detectors.engine.perceptron import fit
+    from llmdrift.detectors.engine.fluoroscopy import fit
 
     log_odds = fit(context.training, vectors, context.options.seed)
     return [log_odds(vectors[text]) if text in vectors else None for text in texts]

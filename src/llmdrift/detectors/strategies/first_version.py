@@ -7,14 +7,16 @@ from typing import Any
 
 from llmdrift.detectors import render
 from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import Pair, TextFile, all_families, select_families
+from llmdrift.detectors.data.families import all_families
+from llmdrift.detectors.data.pairs import Pair, TextFile
+from llmdrift.detectors.data.selection import select_families
 from llmdrift.detectors.data.split import files_to_train_on, unseen, usable
 from llmdrift.detectors.engine.context import ModelCache
 from llmdrift.detectors.estimates import FamilyEstimates, difference, reported
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.registry import get_detector
 from llmdrift.detectors.scoring import check_models, run, training_for
-from llmdrift.detectors.strategies.later import AVERAGE, later_files
+from llmdrift.detectors.strategies import AVERAGE, later_files
 from llmdrift.errors import UsageError, unknown
 from llmdrift.figures import Number, Table
 from llmdrift.models.local import launch

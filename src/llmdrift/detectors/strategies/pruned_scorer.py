@@ -13,14 +13,14 @@ from filelock import FileLock
 from llmdrift.detectors import render
 from llmdrift.detectors.api import named
 from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import TextFile
+from llmdrift.detectors.data.pairs import TextFile
 from llmdrift.detectors.data.split import unseen
 from llmdrift.detectors.detector import PRESETS
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.estimates import Estimate, difference, estimates_by_family, mean, reported
 from llmdrift.detectors.options import DetectorOptions, Selection
 from llmdrift.detectors.scoring import reconstruction_note, score_files, training_for
-from llmdrift.detectors.strategies.later import AVERAGE, later_files
+from llmdrift.detectors.strategies import AVERAGE, later_files
 from llmdrift.errors import UsageError
 from llmdrift.figures import Cell, Number, Table
 from llmdrift.files import home

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from llmdrift.detectors.benchmark import benchmark
-from llmdrift.detectors.data import Pair
 from llmdrift.detectors.data.cleaning import normalize
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.data.selection import source_texts
 from llmdrift.detectors.data.split import is_unseen
 from llmdrift.detectors.detector import Detector

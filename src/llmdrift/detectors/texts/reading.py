@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from llmdrift.detectors.data.editing import well_formed
+from llmdrift.detectors.data.cleaning import well_formed
 from llmdrift.errors import UsageError
 from llmdrift.tables import Table, as_text, is_table, read_table
 from llmdrift.tables.text import text_of

@@ -7,6 +7,5 @@ A provider is one file in `backends/`: an `Api` that encodes requests and decode
 from llmdrift.models.http.api import Api, CannotEncode
 from llmdrift.models.http.faults import Fault, Kind
 from llmdrift.models.http.model import HttpModel
-from llmdrift.models.http.policy import FatalProviderError
 
-__all__ = ["Api", "CannotEncode", "FatalProviderError", "Fault", "HttpModel", "Kind"]
+__all__ = ["Api", "CannotEncode", "Fault", "HttpModel", "Kind"]

@@ -1,5 +1,6 @@
 """A causal language model, split into its body and its head so that logits come in chunks."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -101,6 +102,11 @@ def in_blocks(reduce: Callable[..., Tensor], *rows: Tensor) -> Tensor:
     size = max(1, _LOGITS_IN_CACHE // width) if rows[0].is_cpu else len(rows[0])
     blocks = zip(*(torch.split(each, size) for each in rows), strict=True)
     return torch.cat([reduce(*block) for block in blocks])
+
+
+def exp(log_p: Tensor) -> Tensor:
+    """exp2 is several times faster than exp on a CPU."""
+    return (log_p * math.log2(math.e)).exp2_()
 
 
 def _through_the_model(model: Any, states: Tensor) -> Tensor:

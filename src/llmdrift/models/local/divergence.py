@@ -15,10 +15,9 @@ from torch import Tensor
 
 from llmdrift.errors import MeasurementError
 from llmdrift.models.local import batching
-from llmdrift.models.local.causal import LEAST_LOG_P, CausalModel, in_blocks
+from llmdrift.models.local.causal import LEAST_LOG_P, CausalModel, exp, in_blocks
 from llmdrift.models.local.continuations import Continuation, predicting_states
 from llmdrift.models.local.devices import inference
-from llmdrift.models.local.one_pass import exp
 
 _ITEMS_PER_FLOOR_SAMPLE = 20
 

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from llmdrift.detectors import detector_names, stored_results
 from llmdrift.detectors.data.families import all_families
 from llmdrift.detectors.options import EmgOptions
+from llmdrift.detectors.registry import detector_names
+from llmdrift.detectors.store import stored_results
 from llmdrift.privacy import distinct_names, public_name
 from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
 from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row, Sort

@@ -1,22 +1,62 @@
-"""The forward pass that gives `TokenStats`, with its logits reduced as they come."""
+"""The one forward pass that gives `TokenStats`, and so serves every one-pass detector."""
 
-import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from llmdrift.detectors.engine.token_stats import OWN_COLUMNS, pack
+from llmdrift.detectors.store import Job
 from llmdrift.errors import MeasurementError
-from llmdrift.models.local.causal import LEAST_LOG_P, CausalModel, in_blocks
+from llmdrift.models.local.causal import LEAST_LOG_P, CausalModel, exp, in_blocks
 from llmdrift.models.local.devices import inference
-from llmdrift.models.local.prefixes import Layout
-from llmdrift.models.local.token_stats import OWN_COLUMNS
+from llmdrift.models.local.prefixes import Layout, Tokens, plan
+
+Owners = dict[Tokens, list[tuple[str, bool]]]
+"""The texts that have each token sequence, and whether each was truncated to it."""
+
+
+def batch_jobs(
+    model: CausalModel,
+    texts: Sequence[str],
+    max_tokens: int,
+    budget: int,
+    run: Callable[[Owners, Layout], dict[str, bytes]],
+    when_empty: bytes,
+) -> Iterator[Job]:
+    owners: Owners = defaultdict(list)
+    for text, (tokens, truncated) in zip(texts, model.encode(texts, max_tokens), strict=True):
+        owners[tokens].append((text, truncated))
+    if empty := owners.pop((), None):
+        yield lambda: {text: when_empty for text, _ in empty}
+    for layout in plan(owners, budget):
+        yield partial(run, owners, layout)
+
+
+def token_jobs(
+    models: Sequence[CausalModel], texts: Sequence[str], max_tokens: int, budget: int
+) -> Iterator[Job]:
+    """`models` is the scorer, and the sampler if there is one."""
+    nothing = pack(np.empty((0, OWN_COLUMNS), np.float32), truncated=False)
+    max_tokens = min(model.window(max_tokens) for model in models)
+    return batch_jobs(models[0], texts, max_tokens, budget, partial(_measure, models), nothing)
+
+
+def _measure(models: Sequence[CausalModel], owners: Owners, layout: Layout) -> dict[str, bytes]:
+    table = _node_statistics(models, layout)
+    return {
+        text: pack(table[path[1:]], truncated)
+        for tokens, path in layout.paths.items()
+        for text, truncated in owners[tokens]
+    }
 
 
 @inference()
-def node_statistics(models: Sequence[CausalModel], layout: Layout) -> NDArray[np.float32]:
+def _node_statistics(models: Sequence[CausalModel], layout: Layout) -> NDArray[np.float32]:
     """Nodes × the columns that `token_stats.pack` takes, for a scorer and perhaps a sampler."""
     states = [model.states(layout)[0] for model in models]
     table = np.zeros((len(layout.first), OWN_COLUMNS + 2 * (len(models) - 1)), np.float32)
@@ -33,11 +73,6 @@ def node_statistics(models: Sequence[CausalModel], layout: Layout) -> NDArray[np
     if not np.isfinite(table).all():
         raise MeasurementError(f"{models[0].name} overflowed. Try --dtype float32.")
     return table
-
-
-def exp(log_p: Tensor) -> Tensor:
-    """exp2 is several times faster than exp on a CPU."""
-    return (log_p * math.log2(math.e)).exp2_()
 
 
 def _reduce(targets: Tensor, logits: Tensor, sampler_logits: Tensor | None = None) -> Tensor:

@@ -1,15 +1,26 @@
-"""Text Fluoroscopy's classifier, as EvoBench's Appendix D and the authors' code give it."""
+"""Text Fluoroscopy, as EvoBench's Appendix D and the authors' code give it.
+
+The features are the last token's state in the most distinctive middle layer. The classifier is a
+small perceptron.
+"""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from llmdrift.detectors.data import Pair
+from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.engine.rewriting import seeded
+from llmdrift.detectors.engine.token_pass import Owners, batch_jobs
+from llmdrift.detectors.store import Job
+from llmdrift.errors import UsageError
+from llmdrift.models.local.causal import CausalModel
+from llmdrift.models.local.devices import inference
+from llmdrift.models.local.prefixes import Layout
 
 WIDTHS = (1024, 512)
 DROPOUT = 0.4
@@ -20,6 +31,35 @@ ONE_SOURCE_IN = 9
 """Training and validation are split 8 to 1."""
 
 Vector = NDArray[np.float32]
+
+
+def feature_jobs(
+    model: CausalModel, texts: Sequence[str], max_tokens: int, budget: int
+) -> Iterator[Job]:
+    """A value is one byte that says whether the text was truncated, and then the state."""
+    return batch_jobs(model, texts, max_tokens, budget, partial(_features, model), b"")
+
+
+@inference()
+def _features(model: CausalModel, owners: Owners, layout: Layout) -> dict[str, bytes]:
+    layers = model.states(layout, all_layers=True)
+    if len(layers) < 3:
+        raise UsageError(f"{model.name} has no middle layer. Name a deeper --encoder.")
+    chunks = zip(*(torch.split(layer, model.chunk) for layer in layers), strict=True)
+    distances = torch.cat([_distances(model, chunk) for chunk in chunks]).cpu()
+    values: dict[str, bytes] = {}
+    for tokens, path in layout.paths.items():
+        chosen = 1 + int(distances[path].mean(0).argmax())
+        state = layers[chosen][path[-1]].float().cpu().numpy().astype("<f4").tobytes()
+        values |= {text: bytes([truncated]) + state for text, truncated in owners[tokens]}
+    return values
+
+
+def _distances(model: CausalModel, layers: Sequence[Tensor]) -> Tensor:
+    """Positions × middle layers: KL(first ‖ layer) + KL(last ‖ layer), up to a constant a row."""
+    ends = model.logits(layers[0]).softmax(-1) + model.logits(layers[-1]).softmax(-1)
+    middle = (model.logits(layer).log_softmax(-1) for layer in layers[1:-1])
+    return torch.stack([-log_q.mul_(ends).sum(-1) for log_q in middle], 1)
 
 
 def fit(
