@@ -1,7 +1,10 @@
 """A stored reply stays with the question that it answered."""
 
+import json
+
 import pytest
 
+from llmdrift.sources.download import Source, fetch
 from support.functions import Counted, adds_one, as_model
 from support.tables import read_jsonl, replies_file, sums_study, write_jsonl
 
@@ -42,6 +45,68 @@ def test_a_new_question_under_an_old_id_is_left_out(cli, study):
     write_jsonl(study, rows)
     [found] = cli("compare", "run:old", GOOD, "--study", study, "--json").json["studies"]
     assert (found["n"], found["improved"]) == (39, 0)
+
+
+def compare_logs(cli, folder, old, new):
+    for label, rows in (("old", old), ("new", new)):
+        (folder / label).mkdir()
+        cli("import", write_jsonl(folder / label / "tasks.jsonl", rows), "--label", label)
+    return cli("compare", "run:old", "run:new", "--json")
+
+
+@pytest.mark.parametrize("name", ["task-{}", "[{}]refund"])
+def test_unique_ids_win_over_opening_lines_that_repeat(cli, tmp_path, name):
+    def log(lines):
+        return [
+            {"id": name.format(n), "prompt": f"Help me {line}", "reply": "Done", "score": n % 2}
+            for n, line in enumerate(lines)
+        ]
+
+    lines = [n % 7 for n in range(40)]
+    old, new = log(lines), log([1, 0, 3, 2, 0, 0, *lines[6:]])
+    [study] = compare_logs(cli, tmp_path, old, new[::-1]).json["studies"]
+    assert (study["n"], study["improved"], study["regressed"]) == (40, 0, 0)
+    assert "6 item(s) had a different prompt" in " ".join(study["warnings"])
+
+
+@pytest.mark.upstream
+def test_the_telecom_tasks_of_tau2_bench_pair_on_their_ids(cli, tmp_path):
+    def log(model):
+        name = f"src/experiments/model_training/results/{model}_telecom_default_gpt-4.1_1trials"
+        commit = "59d0fb96f4292815e1f6463fb2f139ffef47dc7f"
+        path = fetch(Source("sierra-research/tau2-bench", commit, f"{name}.json", None))
+        for task in json.loads(path.read_text())["simulations"]:
+            opening = next(turn["content"] for turn in task["messages"] if turn["role"] == "user")
+            reward = task["reward_info"]["reward"]
+            yield {"id": task["task_id"], "prompt": opening, "reply": "", "score": reward}
+
+    tuned = "ft:gpt-4.1-2025-04-14:sierra:tau2-full-sft:BzrYdMNm"
+    done = compare_logs(cli, tmp_path, log("gpt-4.1"), log(tuned))
+    [study] = done.json["studies"]
+    assert (study["n"], study["improved"], study["regressed"]) == (40, 12, 0)
+
+
+@pytest.mark.parametrize("column", ["reference", "tools", "topic"])
+def test_rows_with_one_prompt_are_told_apart_by_another_column(cli, tmp_path, column):
+    def cell(n):
+        return [{"name": f"tool_{n}"}] if column == "tools" else f"case {n}"
+
+    rows = [{"prompt": "Hi", column: cell(n), "reply": "", "score": n % 2} for n in range(10)]
+    [study] = compare_logs(cli, tmp_path, rows, rows[::-1]).json["studies"]
+    assert (study["n"], study["improved"], study["regressed"]) == (10, 0, 0)
+
+
+def test_rows_that_cannot_be_told_apart_are_named(cli, tmp_path):
+    def log(references, *more):
+        rows = [{"prompt": "Which?", "reference": text} for text in references]
+        rows += [{"prompt": prompt, "reference": "a"} for prompt in ("Hi", "Hi", *more)]
+        return [{**row, "reply": "a"} for row in rows]
+
+    [study] = compare_logs(cli, tmp_path, log("ab", "Why?"), log("cd", "Why?")).json["studies"]
+    warnings = " ".join(study["warnings"])
+    assert study["n"] == 3
+    assert "2 item(s) have a prompt that several items share, so they cannot be told" in warnings
+    assert "2 item(s) have a prompt that several items share, and were paired in order" in warnings
 
 
 def test_a_log_without_prompts_asks_nothing_and_borrows_references(cli, study, tmp_path):

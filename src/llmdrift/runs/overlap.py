@@ -1,15 +1,30 @@
-"""Which items of a study the stored runs hold, and under which ids."""
+"""Which items of a study a stored run also holds, and under which ids."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
+from llmdrift.alignment import UNPAIRED, Alignment, ItemKeys, Tie, align
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note, Quote
 from llmdrift.records import Item
 from llmdrift.runs.sides import Side, StoredSide
 from llmdrift.store import study_digest
 from llmdrift.studies import Study
+from llmdrift.studies.item_cells import differ_in, item_cells, sent_columns
 from llmdrift.terminal import excerpt
+
+_WARNINGS = {
+    "items_not_in_run": "are not in {run}, and were left out",
+    "items_only_in_run": "are only in {run}, and were left out",
+    "items_ambiguous": "have a prompt that several items share, so they cannot be told apart in "
+    "{run}, and were left out. Give each a lasting id",
+    "items_paired_by_prompt": "have another id in {run}, and were paired by prompt",
+    "items_paired_in_order": "have a prompt that several items share, and were paired in order "
+    "with those in {run}",
+    "items_other_reference": "had another reference in {run}, which is not used",
+    "items_reworded": "had a different prompt in {run}",
+}
 
 
 @dataclass(frozen=True)
@@ -17,13 +32,13 @@ class Overlap:
     study: Study
     """Narrowed to the items that every run holds."""
     lacking: Mapping[Side, Sequence[Item]] = field(default_factory=dict)
-    warnings: Mapping[Side, Sequence[str]] = field(default_factory=dict)
+    warnings: Mapping[Side, Sequence[Note]] = field(default_factory=dict)
 
 
 def shared_with(study: Study, sides: Sequence[StoredSide]) -> Overlap:
     """Also tells each side which of its ids stand for which items now."""
     lacking: dict[Side, Sequence[Item]] = {}
-    warnings: dict[Side, Sequence[str]] = {}
+    warnings: dict[Side, Sequence[Note]] = {}
     digest = study_digest(study) if sides else None
     for side in sides:
         if side.part_for(study).digest != digest:
@@ -35,75 +50,83 @@ def shared_with(study: Study, sides: Sequence[StoredSide]) -> Overlap:
     return Overlap(study, lacking, warnings)
 
 
-def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[str]]:
-    """By id where the prompt agrees, else by prompt, else by id if that is just a rewording."""
+def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[Note]]:
+    """The items that the run lacks, and the warnings. Sets `side.renamed`."""
     stored = side.stored_study(study)
-    free = {item.id: item for item in stored.items}
-    corrected, unmatched = [], []
-    for item in study.items:
-        if item.id in free and not _reworded(study, item, stored, free[item.id]):
-            corrected += [item.id] * _another_reference(item, free.pop(item.id))
-        else:
-            unmatched.append(item)
-    moved = _by_prompt(study, unmatched, stored, free)
-    unmatched = [item for item in unmatched if item.id not in moved]
-    reworded = _rewordings(study, unmatched, free)
-    lacking = [item for item in unmatched if item.id not in reworded]
-    all_new = stored.name != study.name and len(unmatched) == len(study.items)
-    if len(lacking) == len(study.items) or all_new:
+    items, held = study.items, stored.items
+    alignment = _aligned(study, stored)
+    lacking = [items[i] for i, j in enumerate(alignment.partners) if j == UNPAIRED]
+    if len(lacking) == len(items) and alignment.ties:
+        raise UsageError(
+            f"The items of {study.name} share their prompts, and no id or other column tells "
+            f"them apart in {side.name}. Give each item a lasting id."
+        )
+    # Under another study's name, equal ids prove nothing unless some prompt is equal too.
+    doubtful = alignment.reworded if stored.name != study.name else ()
+    if len(lacking) + len(doubtful) == len(items):
         raise UsageError(
             f"{side.name} holds {stored.name}, which shares no items with {study.name}. "
             "Pick a run of the same study."
         )
-    unused = [key for key in free if key not in reworded]
-    side.renamed[study.name] = {**dict.fromkeys(unused), **{old: new for new, old in moved.items()}}
-    return lacking, [
-        *_counted([item.id for item in lacking], f"are not in {side.name}, and were left out"),
-        *_counted(unused, f"are only in {side.name}, and were left out"),
-        *_counted(list(moved), f"have another id in {side.name}, and were paired by prompt"),
-        *_counted(corrected, f"had another reference in {side.name}, which is not used"),
-        *_counted(list(reworded), f"had a different prompt in {side.name}"),
-    ]
+    unused = set(range(len(held))).difference(alignment.partners)
+    moved = {i: j for i, j in alignment.pairs() if items[i].id != held[j].id}
+    side.renamed[study.name] = {
+        **dict.fromkeys(held[j].id for j in unused),
+        **{held[j].id: items[i].id for i, j in moved.items()},
+    }
+
+    def ids(positions: Iterable[int], of: Sequence[Item] = items) -> list[str]:
+        return [of[at].id for at in sorted(positions)]
+
+    tied = {i for tie in alignment.ties for i in tie.a}
+    unpaired = {i for i, j in enumerate(alignment.partners) if j == UNPAIRED}
+    corrected = {i for i, j in alignment.pairs() if _references_differ(items[i], held[j])}
+    listed = {
+        "items_not_in_run": ids(unpaired - tied),
+        "items_only_in_run": ids(unused - {j for tie in alignment.ties for j in tie.b}, held),
+        "items_ambiguous": ids(tied),
+        "items_paired_by_prompt": ids(moved.keys() - alignment.in_order),
+        "items_paired_in_order": ids(alignment.in_order),
+        "items_other_reference": ids(corrected.difference(alignment.reworded)),
+        "items_reworded": ids(alignment.reworded),
+    }
+    return lacking, [_warning(code, side, listed[code]) for code in listed if listed[code]]
 
 
-def _by_prompt(
-    study: Study, items: Sequence[Item], stored: Study, free: dict[str, Item]
-) -> dict[str, str]:
-    """The stored id of each item whose prompt is there. Those ids are taken out of `free`."""
-    asked = defaultdict(list)
-    for held in reversed(free.values()) if items else ():
-        if stored.questions[0].text(held.row):
-            asked[_prompts(stored, held)].append(held.id)
-    return {i.id: free.pop(ids.pop()).id for i in items if (ids := asked.get(_prompts(study, i)))}
+def _aligned(study: Study, stored: Study) -> Alignment:
+    def same_question(i: int, j: int) -> bool:
+        """An id whose prompt and reference both changed was reused for another question."""
+        by_reference = study.spec.metric is None
+        return not (by_reference and _references_differ(study.items[i], stored.items[j]))
+
+    def interchangeable(tie: Tie) -> bool:
+        return _are_copies(study, tie.a) and _are_copies(stored, tie.b)
+
+    return align(_keys(study), _keys(stored), same_question, interchangeable)
 
 
-def _rewordings(study: Study, items: Sequence[Item], free: Mapping[str, Item]) -> dict[str, None]:
-    """The ids that kept their question. One whose reference changed too was used for another."""
-    by_reference = study.spec.metric is None
-    return dict.fromkeys(
-        item.id
-        for item in items
-        if item.id in free and not (by_reference and _another_reference(item, free[item.id]))
-    )
+def _keys(study: Study) -> ItemKeys:
+    prompts = [_prompt_digest(study, item) for item in study.items]
+    return ItemKeys(prompts, [item.id for item in study.items], partial(item_cells, study))
 
 
-def _another_reference(item: Item, held: Item) -> bool:
+def _prompt_digest(study: Study, item: Item) -> int | None:
+    """None for an item of a log that came without its prompts."""
+    chats = [question.messages(item.row) for question in study.questions]
+    is_known = any(turn["content"] for turn in chats[0] if turn["role"] == "user")
+    return hash(repr(chats)) if is_known else None
+
+
+def _are_copies(study: Study, positions: Sequence[int]) -> bool:
+    references = {study.items[at].reference for at in positions}
+    return len(references) == 1 and not differ_in(item_cells(study, positions), sent_columns(study))
+
+
+def _references_differ(item: Item, held: Item) -> bool:
     return None not in (item.reference, held.reference) and item.reference != held.reference
 
 
-def _reworded(study: Study, item: Item, stored: Study, held: Item) -> bool:
-    spec, other = study.spec, stored.spec
-    if item.row == held.row and (spec.prompt, spec.prompts) == (other.prompt, other.prompts):
-        return False
-    # A log may come without its prompts.
-    known = all(s.questions[0].text(i.row) for s, i in ((study, item), (stored, held)))
-    return known and _prompts(study, item) != _prompts(stored, held)
-
-
-def _prompts(study: Study, item: Item) -> str:
-    return repr([question.messages(item.row) for question in study.questions])
-
-
-def _counted(ids: Sequence[str], what: str) -> list[str]:
+def _warning(code: str, side: StoredSide, ids: Sequence[str]) -> Note:
     examples = ", ".join(excerpt(key, 30) for key in ids[:3]) + (", ..." if len(ids) > 3 else "")
-    return [f"{len(ids):,} item(s) {what}: {examples}"] if ids else []
+    template = f"{{count:,}} item(s) {_WARNINGS[code]}: {{ids}}"
+    return Note(code, template, count=len(ids), run=side.name, ids=Quote(examples, "id"))
