@@ -1,27 +1,86 @@
-"""Writes the two reference pages from the code: `make reference`."""
+"""Writes the two reference pages and the keywords' types from the code: `make reference`."""
 
 import ast
+import dataclasses
 import inspect
 import re
 import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import typer
 
 import llmdrift
+from llmdrift import options
 from llmdrift.cli.app import TOPICS, app
 from llmdrift.cli.help import topics
-from llmdrift.options import keywords
 
 MADE = "<!-- Made from the code by `make reference`. Do not edit. -->"
-KEYWORDS = {
-    "run": keywords.RunKeywords,
-    "compare": keywords.CompareKeywords,
-    "watch": keywords.WatchKeywords,
-}
+KEYWORDS_FILE = Path(options.__file__).with_name("keywords.py")
+KEYWORDS_HEAD = '''\
+"""The keywords of `run`, `compare` and `watch`, for editors and type checkers.
+
+Made from the option groups by `make reference`. Do not edit.
+"""
+
+# ruff: noqa: E501
+# fmt: off
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+'''
+
+
+def keywords() -> dict[str, dict[str, str]]:
+    """For each function, the keywords that it adds to those of `run`, with their types."""
+    run = _keywords_of(
+        options.StudyOptions,
+        options.ScoringOptions,
+        options.ModelOptions,
+        options.RunOptions,
+        options.BudgetOptions,
+    )
+    compare = (
+        _keywords_of(options.VerdictOptions, options.GateOptions)
+        | _keywords_of(options.SideOptions, prefix="baseline_")
+        | _keywords_of(options.SideOptions, prefix="candidate_")
+    )
+    return {"run": run, "compare": compare, "watch": _keywords_of(options.WatchOptions)}
+
+
+def keywords_module() -> str:
+    """A type checker cannot derive a TypedDict from dataclasses, so it is written out."""
+    classes = []
+    for function, types in keywords().items():
+        base = "TypedDict" if function == "run" else "RunKeywords"
+        fields = "".join(f"    {keyword}: {written}\n" for keyword, written in types.items())
+        classes.append(f"class {function.title()}Keywords({base}, total=False):\n{fields}")
+    return "\n\n".join([KEYWORDS_HEAD, *classes])
+
+
+def _keywords_of(*groups: type, prefix: str = "") -> dict[str, str]:
+    types = {}
+    for group in groups:
+        hints = get_type_hints(group)
+        for field in dataclasses.fields(group):
+            repeats = field.default == ()
+            one = _type_source(get_args(hints[field.name])[0] if repeats else hints[field.name])
+            several = f"Sequence[{one}]" if repeats or prefix == "candidate_" else None
+            also = "str" if "parse" in field.metadata else field.metadata.get("also")
+            types[prefix + field.name] = " | ".join(filter(None, [one, several, also, "None"]))
+    return types
+
+
+def _type_source(hint: Any) -> str:
+    """The hint as Python source, without `None` and module names."""
+    if get_origin(hint) in (Union, UnionType):
+        return " | ".join(_type_source(part) for part in get_args(hint) if part is not NoneType)
+    if get_origin(hint) is Literal:
+        return "Literal[" + ", ".join(f'"{value}"' for value in get_args(hint)) + "]"
+    return re.sub(r"\b(?:\w+\.)+", "", str(hint)) if get_origin(hint) else hint.__name__
 
 
 def pages() -> dict[str, str]:
@@ -96,7 +155,7 @@ def _api() -> Iterator[str]:
             node = _definition(each)
             yield f"### {name}()\n\n```text\n{_signature(node, wrapped=True)}\n```"
             yield _docstring(node)
-            if name in KEYWORDS:
+            if name in keywords():
                 yield f"Its `options` are the [keywords](#keywords) marked `{name}`."
     yield "## Classes"
     for name, each in public.items():
@@ -111,8 +170,8 @@ def _api() -> Iterator[str]:
         "`compare`, prefix a model's keyword, `template` or a price by `baseline_` or `candidate_`."
     )
     taken_by: dict[str, list[str]] = {}
-    for function, declared in KEYWORDS.items():
-        for keyword in declared.__annotations__:
+    for function, added in keywords().items():
+        for keyword in keywords()["run"] | added:
             if not keyword.startswith(("baseline_", "candidate_")):
                 taken_by.setdefault(keyword, []).append(f"`{function}`")
     by_use: dict[tuple[str, ...], list[str]] = {}
@@ -174,5 +233,6 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 if __name__ == "__main__":
+    KEYWORDS_FILE.write_text(keywords_module(), encoding="utf-8")
     for name, text in pages().items():
         (Path(__file__).parent / name).write_text(text, encoding="utf-8")

@@ -1,7 +1,7 @@
 """Every option of `run`, `compare` and `watch`, declared once.
 
-A field `max_tokens` is the flag `--max-tokens` and the Python keyword `max_tokens`. Programs pass
-fields by position too, so a new one goes last in its group.
+A field `max_tokens` is the flag `--max-tokens` and the Python keyword `max_tokens`. After changing
+one, run `make reference`, which writes the keywords' types to `keywords.py`.
 """
 
 from llmdrift.options.group import OptionGroup, flag_of, option

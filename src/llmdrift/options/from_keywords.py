@@ -49,7 +49,7 @@ def values_of_each(
 
 def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
     if declared.default == () and isinstance(value, Mapping):
-        return tuple(f"{name}: {each}" for name, each in value.items())
+        return tuple(f"{name}: {text}" for name, text in value.items())
     if declared.default == ():
         return (
             (value,) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(value)

@@ -11,7 +11,11 @@ T = TypeVar("T")
 
 
 def option(default: T, help: str, **rules: Any) -> T:
-    """Rules: `metavar`, `topic`, `choices`, `parse` for text, `at_least`, `above` and `below`."""
+    """Declares a flag and a keyword: `limit: int | None = option(None, "Items.", at_least=1)`.
+
+    The rules are `choices`, `at_least`, `above` and `below`; `parse`, which reads text; `metavar`
+    and `topic`, for `--help`; and `also`, the source text of another type that the keyword takes.
+    """
     return field(default=default, metadata={"help": help, **rules})
 
 
@@ -31,9 +35,9 @@ class OptionGroup:
             value = getattr(self, declared.name)
             if isinstance(value, str) and "parse" in declared.metadata:
                 object.__setattr__(self, declared.name, value := declared.metadata["parse"](value))
-            for each in value if isinstance(value, tuple) else [value]:
-                if each is not None:
-                    _check(flag_of(declared.name), each, declared.metadata)
+            for single in value if isinstance(value, tuple) else [value]:
+                if single is not None:
+                    _check(flag_of(declared.name), single, declared.metadata)
 
 
 def _check(flag: str, value: Any, rules: Mapping[str, Any]) -> None:

@@ -1,13 +1,13 @@
 """The keywords of `run`, `compare` and `watch`, for editors and type checkers.
 
-They mirror the fields in `llmdrift.options`, which hold the defaults and the help.
+Made from the option groups by `make reference`. Do not edit.
 """
+
+# ruff: noqa: E501
+# fmt: off
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
-
-from llmdrift.options.verdict import FailOn
-from llmdrift.records import Scoring
 
 
 class RunKeywords(TypedDict, total=False):
@@ -23,7 +23,7 @@ class RunKeywords(TypedDict, total=False):
     cluster: str | None
     few_shot: int | None
     encoding: str | None
-    scoring: Scoring | None
+    scoring: Literal["default", "paper"] | None
     reader: str | Callable[..., Any] | None
     judge: str | Callable[..., Any] | None
     judge_api_key_env: str | None
@@ -67,7 +67,7 @@ class CompareKeywords(RunKeywords, total=False):
     alpha: float | None
     max_errors: float | None
     early_stop: bool | None
-    fail_on: FailOn | Sequence[FailOn] | None
+    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
     must_pass: str | None
     min_score: float | None
     baseline_system: str | None
@@ -119,6 +119,6 @@ class WatchKeywords(RunKeywords, total=False):
     probe: bool | None
     webhook: str | None
     margin: float | str | None
-    fail_on: FailOn | Sequence[FailOn] | None
+    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
     must_pass: str | None
     min_score: float | None

@@ -53,6 +53,7 @@ class ModelOptions(OptionGroup):
         (),
         "One more HTTP header: 'Name: value' or 'Name: ${VARIABLE}'.",
         metavar="HEADER",
+        also="Mapping[str, str]",
         topic=_HOSTED,
     )
     batch: bool = option(False, "Send the requests as jobs of OpenAI's Batch API.", topic=_HOSTED)

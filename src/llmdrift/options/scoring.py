@@ -6,6 +6,8 @@ from typing import Literal
 from llmdrift.options.group import OptionGroup, option
 from llmdrift.records import Scoring
 
+_FUNCTION = "Callable[..., Any]"
+
 
 @dataclass(frozen=True)
 class ScoringOptions(OptionGroup):
@@ -20,8 +22,11 @@ class ScoringOptions(OptionGroup):
         None,
         "short-answer, exact, number[:TOLERANCE], math, choice, yes-no, json, tool-calls, refusal, "
         "judge, regex:PATTERN or py:module:function.",
+        also=_FUNCTION,
     )
-    judge: str | None = option(None, "A model that judges replies.", metavar="MODEL")
+    judge: str | None = option(
+        None, "A model that judges replies.", metavar="MODEL", also=_FUNCTION
+    )
     judge_api_key_env: str | None = option(None, "The judge's key variable.", metavar="VARIABLE")
     better: Literal["higher", "lower", "neither"] | None = option(
         None, "Which way is an improvement.", choices=("higher", "lower", "neither")
@@ -33,6 +38,7 @@ class ScoringOptions(OptionGroup):
         None,
         "py:module:function, evaluate:NAME-OR-FOLDER, preference, rubric[:TEXT], divergence, "
         "log-likelihood, seconds, reply_tokens or cost.",
+        also=_FUNCTION,
     )
     judge_max_tokens: int | None = option(
         None, "The judge's token limit. Default: 2048.", at_least=1
