@@ -64,6 +64,35 @@ def test_a_mirror_can_be_a_url(origin, monkeypatch):
     assert fetch(SOURCE).read_bytes() == DATA
 
 
+class PrivateMirror(SimpleHTTPRequestHandler):
+    """Fails once, then redirects, and serves only a request with the login `ann:p@ss`."""
+
+    def do_GET(self):
+        if self.headers["Authorization"] != "Basic YW5uOnBAc3M=":
+            self.send_error(401)
+        elif status := next(self.server.statuses, None):
+            self.send_response(status)
+            self.send_header("Location", self.path)
+            self.end_headers()
+        else:
+            super().do_GET()
+
+
+def test_a_mirror_may_need_a_login_fail_once_and_redirect(mirror, monkeypatch):
+    put(mirror)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(PrivateMirror, directory=mirror)) as server:
+        server.statuses = iter([503, 302])
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("LLMDRIFT_MIRROR", f"http://ann:wrong@{address}")
+        with pytest.raises(MeasurementError, match="HTTP 401") as refused:
+            fetch(SOURCE)
+        monkeypatch.setenv("LLMDRIFT_MIRROR", f"http://ann:p%40ss@{address}")
+        assert fetch(SOURCE).read_bytes() == DATA
+        server.shutdown()
+    assert "wrong" not in str(refused.value)
+
+
 def test_a_mismatch_names_the_file_and_the_way_out_and_keeps_nothing(mirror, home):
     put(mirror, b"tampered")
     with pytest.raises(MeasurementError, match=r"(?s)a b\.csv.*checksum mismatch.*LLMDRIFT_MIRROR"):

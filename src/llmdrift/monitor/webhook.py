@@ -1,17 +1,14 @@
 """Tells another service about an alarm."""
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import urlsplit, urlunsplit
-from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
+from urllib.parse import urlsplit
 
 from llmdrift.errors import UsageError
-from llmdrift.redaction import basic_login
 from llmdrift.tls import certificate_problem, ssl_context
 
 _TIMEOUT_SECONDS = 15
@@ -20,13 +17,6 @@ _LONGEST_ON_TEAMS = 6000
 _DISCORD = re.compile(r"/api/(v\d+/)?webhooks/\d+/[^/]+/?")
 _TEAMS = re.compile(r"/webhookb2/.*|.*/workflows/[^/]+/triggers/.*")
 _SLACK = re.compile(r"/services/T.*|/(workflows|triggers)/[TE].*|/api/.*/slack/?")
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """urllib would follow one with an empty GET, and take that for a delivery."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
 
 
 class Webhook:
@@ -40,27 +30,31 @@ class Webhook:
             valid = False
         if not valid:
             raise UsageError("The webhook must be a URL that starts with https:// or http://.")
-        self._login = basic_login(url)
+        self._url = url
 
     def send(self, summary: str, details: Mapping[str, Any]) -> str | None:
-        """Returns why it failed, if it did."""
-        body = json.dumps(_body(self._parts.path, summary, details)).encode()
-        url = urlunsplit(self._parts._replace(netloc=self._parts.netloc.rpartition("@")[2]))
-        headers = {"Content-Type": "application/json", "User-Agent": "llmdrift"}
-        headers |= {"Authorization": f"Basic {self._login}"} if self._login else {}
+        """Returns why the call failed, if it did. A redirect is a failure."""
+        import httpx2
+
+        webhook, log = f"The webhook at {self._parts.hostname}", logging.getLogger("httpx2")
+        was_disabled, log.disabled = log.disabled, True  # the client logs each request's URL
         try:
-            opener = build_opener(_NoRedirects, HTTPSHandler(context=ssl_context()))
-            opener.open(Request(url, body, headers), timeout=_TIMEOUT_SECONDS).close()
-        except HTTPError as error:
-            return f"The webhook at {self._parts.hostname} answered HTTP {error.code}."
-        except (OSError, HTTPException, ValueError) as error:
-            unreached = f"The webhook at {self._parts.hostname} could not be reached."
-            return " ".join(filter(None, [unreached, certificate_problem(error)]))
-        return None
+            response = httpx2.post(
+                self._url,
+                content=json.dumps(_body(self._parts.path, summary, details)),
+                headers={"Content-Type": "application/json", "User-Agent": "llmdrift"},
+                timeout=_TIMEOUT_SECONDS,
+                verify=ssl_context(),
+            )
+        except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, ValueError) as error:
+            return f"{webhook} could not be reached. {certificate_problem(error) or ''}".strip()
+        finally:
+            log.disabled = was_disabled
+        return None if response.is_success else f"{webhook} answered HTTP {response.status_code}."
 
 
 def _body(path: str, summary: str, details: Mapping[str, Any]) -> dict[str, Any]:
-    """A service is known by its path, so that a proxy in front of it changes nothing.
+    """The URL's path tells the service, so that a proxy in front of it changes nothing.
 
     Any other address gets every form at once, since Teams answers 202 even to one that it drops.
     """

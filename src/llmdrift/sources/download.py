@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -74,24 +75,20 @@ def _fetch(source: Source, show_progress: bool) -> Path:
         try:
             data = _read(location, show_progress)
         except OSError as error:
-            failures.append(f"{_shown(location)}: {_cause(error)}")
+            failures.append(f"{_without_login(location)}: {error.strerror or error}")
             continue
         if source.matches(data):
             with atomic_file(target) as stream:
                 stream.write(data)
             return target
-        failures.append(f"{_shown(location)}: checksum mismatch, expected {source.checksum}")
+        failures.append(
+            f"{_without_login(location)}: checksum mismatch, expected {source.checksum}"
+        )
     raise MeasurementError(
         f"Cannot get {source.path} of {source.repo}. Tried:\n  " + "\n  ".join(failures) + "\n"
         "Connect to the internet, or set LLMDRIFT_MIRROR to a folder or URL that holds an intact "
         f"{source.repo}/{source.commit}/{source.path}."
     )
-
-
-def _cause(error: OSError) -> object:
-    from llmdrift.tls import certificate_problem
-
-    return certificate_problem(error) or getattr(error, "reason", None) or error
 
 
 def _locations(source: Source) -> list[str | Path]:
@@ -108,56 +105,58 @@ def _locations(source: Source) -> list[str | Path]:
     return [*mirrored, *(f"{GITHUB_RAW}/{quote(path)}" for path in paths)]
 
 
-def _shown(location: str | Path) -> str:
+def _without_login(location: str | Path) -> str:
     if isinstance(location, Path):
         return str(location)
     url = urlsplit(location)
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
-def _read(location: str | Path, show_progress: bool) -> bytes:
+def _read(location: str | Path, show_progress: bool, tries: int = _TRIES) -> bytes:
+    """Raises OSError. A download that breaks off, or meets a server's error, is tried again."""
     if isinstance(location, Path):
         return location.read_bytes()
-    from http.client import HTTPException
-    from urllib.error import HTTPError
+    import httpx2
 
-    tries_left = _TRIES
-    while True:
-        tries_left -= 1
-        try:
-            return _download(location, show_progress)
-        except HTTPError as error:
-            if error.code < 500 or not tries_left:
-                raise OSError(f"HTTP {error.code}") from error
-        except (HTTPException, ConnectionError) as error:
-            if not tries_left:
-                raise OSError("the download was cut short") from error
+    from llmdrift.tls import certificate_problem
+
+    try:
+        return _download(location, show_progress)
+    except httpx2.HTTPStatusError as error:
+        cause, may_pass = f"HTTP {error.response.status_code}", error.response.is_server_error
+    except (httpx2.RemoteProtocolError, httpx2.ReadError):
+        cause, may_pass = "the download was cut short", True
+    except (
+        httpx2.HTTPError,
+        httpx2.InvalidURL,
+        ImportError,
+        ValueError,
+    ) as error:  # or a bad proxy
+        cause, may_pass = certificate_problem(error) or str(error), False
+    if may_pass and tries > 1:
+        return _read(location, show_progress, tries - 1)
+    raise OSError(cause)
 
 
 def _download(url: str, show_progress: bool) -> bytes:
-    from base64 import b64encode
-    from urllib.request import Request, urlopen
+    import httpx2
 
     from llmdrift.tls import ssl_context
 
-    request = Request(_shown(url))
-    if login := unquote(urlsplit(url).netloc.rpartition("@")[0]):
-        request.add_unredirected_header(
-            "Authorization", f"Basic {b64encode(login.encode()).decode()}"
-        )
-    with urlopen(request, timeout=_TIMEOUT_SECONDS, context=ssl_context()) as response:
-        size: int | None = response.length
-        if not show_progress:
-            return _drain(response.read, size, lambda _: None)
-        with progress(f"Downloading {url.rpartition('/')[2]}", size) as advance:
-            return _drain(response.read, size, advance)
-
-
-def _drain(read: Callable[[int], bytes], size: int | None, advance: Callable[[int], None]) -> bytes:
-    data = bytearray()
-    while chunk := read(1 << 16):
-        data += chunk
-        advance(len(chunk))
-    if size is not None and len(data) < size:
-        raise ConnectionError
+    parsed, data = httpx2.URL(url), bytearray()
+    with httpx2.stream(
+        "GET",
+        _without_login(url),  # the client logs it
+        auth=(parsed.username, parsed.password) if parsed.userinfo else None,
+        headers={"Accept-Encoding": "identity"},
+        follow_redirects=True,
+        timeout=_TIMEOUT_SECONDS,
+        verify=ssl_context(),
+    ) as response:
+        size = int(response.raise_for_status().headers.get("Content-Length", 0)) or None
+        bar = progress(f"Downloading {url.rpartition('/')[2]}", size)
+        with bar if show_progress else nullcontext(lambda _: None) as advance:
+            for chunk in response.iter_raw():
+                data += chunk
+                advance(len(chunk))
     return bytes(data)
