@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import IO, cast
 
 from llmdrift.errors import UsageError, suggest
+from llmdrift.files.outputs import claim_input
 from llmdrift.tables import limits
 from llmdrift.terminal import note
 
@@ -63,6 +64,7 @@ def _check_unpacked_size(path: Path, most_bytes: int, _changed: int) -> None:
 
 def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
     """Refuses what cannot be read, and returns the file's first bytes."""
+    claim_input(path)
     try:
         if not path.exists():
             beside = [each.name for each in path.parent.glob(f"*{path.suffix}")]
