@@ -86,6 +86,25 @@ def test_one_column_keeps_its_commas_and_loose_quotes(read):
     ]
 
 
+def test_a_comma_in_a_title_does_not_make_it_a_row(read):
+    assert read("Report, March\nprompt,topic\nWhy?,a\n") == [{"prompt": "Why?", "topic": "a"}]
+
+
+def test_a_table_with_no_header_that_two_separators_fit_is_read_once_one_is_named(read):
+    sums = "Was ist 1,5+1?;3\nWas ist 2,5+1?;4\n"
+    with pytest.raises(UsageError, match=r"',' or ';' could separate them.*sep=;"):
+        read(sums)
+    assert read("sep=;\n" + sums)[0] == {"column1": "Was ist 1,5+1?", "column2": "3"}
+
+
+@pytest.mark.parametrize(
+    "text", ["Où est l’hôtel ? « À côté »", "Hyvää päivää, pääkaupunki?", "5 × 3 ÷ ½ ± 2°C"]
+)
+def test_windows_1252_is_read_in_any_western_language_with_a_note(read, capsys, text):
+    assert read(("prompt\n" + f"{text}\n" * 30).encode("cp1252")) == [{"prompt": text}] * 30
+    assert "reading it as Windows-1252" in capsys.readouterr().err
+
+
 def test_a_tsv_file_from_a_script_keeps_its_quotes(read):
     assert read('id\tprompt\n1\t"Hi" means?\n', "t.tsv") == [{"id": "1", "prompt": '"Hi" means?'}]
 
@@ -98,7 +117,11 @@ def test_a_tsv_file_from_a_script_keeps_its_quotes(read):
         ("id,prompt\n1,a\n2,Hello, you\n", "t.csv", "line 3: 3 cells under a header of 2"),
         ('id,prompt\n1,"open\n2,b\n', "t.csv", "line 2: a double quote is not closed"),
         ("prompt,Prompt\na,b\n", "t.csv", "More than one column is named"),
-        ("id,prompt\n1,Привет, мир".encode("cp1251"), "t.csv", "line 2: the encoding is not"),
+        (
+            "id,prompt\n1,Привет, мир".encode("cp1251"),
+            "t.csv",
+            "line 2: the encoding is not",
+        ),
         ("id,prompt\n1,é\n".encode() + "2,é\n".encode("cp1252"), "t.csv", "mixes two"),
         (CLEAN.encode("utf-16")[:-1], "t.csv", "cut short"),
         (b"\xd0\xcf\x11\xe0 old", "t.xls", "Save it as a plain .xlsx"),

@@ -4,13 +4,13 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.terminal import excerpt
+from llmdrift.terminal import excerpt, note
 
 Records = Iterator[tuple[int, dict[str, Any]]]
 """Rows by column name, each with the line or row number that the user sees."""
@@ -58,9 +58,9 @@ def as_json(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, Mapping):
-        return {str(key): as_json(each) for key, each in value.items()}
+        return {str(key): as_json(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [as_json(each) for each in value]
+        return [as_json(part) for part in value]
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return as_json(value.tolist())
     return None if isinstance(value, BadCell | bytes) else str(value)
@@ -75,3 +75,15 @@ def some(values: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def places(unit: str, numbers: Sequence[int]) -> str:
+    """Such as `lines 4, 9`."""
+    return f"{unit}{'s' if len(numbers) > 1 else ''} {some(numbers)}"
+
+
+def report_rows(table: str, unit: str, numbers_by_fate: Mapping[str, Sequence[int]]) -> None:
+    """Prints notes such as `quiz.csv: 2 rows left out for an empty prompt: lines 4, 9.`"""
+    for fate, numbers in numbers_by_fate.items():
+        if numbers:
+            note(f"{table}: {counted(len(numbers), 'row')} {fate}: {places(unit, numbers)}.")

@@ -38,8 +38,6 @@ CHOICES = ("choices", "options", "endings")
 CONTEXT = ("context", "contexts", "passage", "article", "document")
 SYSTEM_PROMPT = ("system", "system prompt")
 
-_POSITIONAL = re.compile(r"column[1-9]\d{0,4}")
-
 
 @dataclass(frozen=True)
 class Expected:
@@ -54,13 +52,25 @@ class Expected:
         roots = (re.split(r"[.\[]", name)[0] for name in names)  # of paths into nested JSON
         return cls(frozenset(map(fold, names)), frozenset(map(fold, [*likely, *roots])) - {""})
 
+    def count(self, names: Iterable[str]) -> int:
+        return len(_folded(names) & (self.named | self.likely))
+
     def fit(self, names: Iterable[str]) -> float:
-        folded = {fold(name) for name in names if len(name) < 200}
+        """The number of named columns, and a fraction for the likely ones."""
+        folded = _folded(names)
         return len(folded & self.named) + len(folded & (self.likely - self.named)) / 1000
 
     @property
     def by_position(self) -> bool:
-        return any(map(_POSITIONAL.fullmatch, self.named))
+        return any(map(is_positional, self.named))
+
+
+def _folded(names: Iterable[str]) -> set[str]:
+    return {fold(name) for name in names if len(name) < 200}
+
+
+def is_positional(name: str) -> bool:
+    return bool(re.fullmatch(r"column[1-9]\d{0,4}", fold(name[:200])))
 
 
 def named(names: Iterable[str], columns: Collection[str]) -> list[str]:

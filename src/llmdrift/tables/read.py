@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.tables import grid, limits
-from llmdrift.tables.cells import Records, as_json, as_text, fold, some
+from llmdrift.tables.cells import Records, as_json, as_text, fold, places, some
 from llmdrift.tables.columns import Expected
 from llmdrift.tables.delimited import read_delimited
 from llmdrift.tables.hub import HUB_PREFIX, hub_files
@@ -17,7 +17,6 @@ from llmdrift.tables.json_text import read_json
 from llmdrift.tables.parquet import read_parquet
 from llmdrift.tables.paths import CellPath, parse_path
 from llmdrift.tables.text import check_encoding, check_file, unpacked_name
-from llmdrift.tables.workbook import read_workbook
 from llmdrift.terminal import excerpt
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -85,8 +84,7 @@ class Table:
 
     def places(self, positions: Iterable[int]) -> str:
         """Such as `lines 4, 9`."""
-        numbers = [self.numbers[at] for at in positions]
-        return f"{self.unit}{'s' if len(numbers) > 1 else ''} {some(numbers)}"
+        return places(self.unit, [self.numbers[at] for at in positions])
 
 
 def is_table(location: str) -> bool:
@@ -133,6 +131,8 @@ def _open(
 ) -> tuple[str, Records]:
     start, suffix = check_file(path), unpacked_name(path).suffix.lower()
     if start.startswith(b"PK\x03\x04"):
+        from llmdrift.tables.workbook import read_workbook
+
         return "row", read_workbook(path, expected, sheet)
     if start.startswith(b"PAR1") or suffix == ".parquet":
         return "row", read_parquet(path)

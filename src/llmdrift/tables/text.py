@@ -1,8 +1,9 @@
-"""Opens a text file in whichever encoding it was saved."""
+"""Opens a text file: Unicode, else in the encoding that the user names, else Windows-1252."""
 
 import codecs
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -17,13 +18,6 @@ from llmdrift.tables import limits
 from llmdrift.terminal import note
 
 _GZIP = b"\x1f\x8b"
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or name it .xlsx",
     **dict.fromkeys(
@@ -34,7 +28,7 @@ _NOT_TEXT = {
     b"{\\rtf": "rich text. Save it as plain text",
     b"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull`",
 }
-_CHUNK = 2**20
+_NAME_THE_ENCODING = "Name its encoding, as in --encoding cp1251, or save the file as UTF-8."
 _UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2-\xf4][\x80-\xbf]{2}")
 
 
@@ -55,8 +49,8 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 @lru_cache(16)
-def _check_unpacked_size(path: Path, most_bytes: int, _changed: int) -> None:
-    """The size that gzip states cannot be trusted."""
+def _check_unpacked_size(path: Path, most_bytes: int, _modified: int) -> None:
+    """Unpacks the file, since the size that gzip states cannot be trusted."""
     with _opened(path) as stream:
         if isinstance(stream, gzip.GzipFile) and stream.seek(most_bytes + 1) > most_bytes:
             raise limits.exceeded(path, most_bytes, "unpacked bytes")
@@ -67,7 +61,7 @@ def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
     claim_input(path)
     try:
         if not path.exists():
-            beside = [each.name for each in path.parent.glob(f"*{path.suffix}")]
+            beside = [other.name for other in path.parent.glob(f"*{path.suffix}")]
             hint = suggest(path.name, beside) if beside else "Check the path."
             raise UsageError(f"There is no file {path}. {hint}")
         if not path.is_file():
@@ -84,36 +78,18 @@ def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
     return start
 
 
-def refuse_binary(path: Path, start: bytes) -> None:
-    for mark, what in _NOT_TEXT.items():
-        if start.startswith(mark):
-            raise UsageError(f"{path} is {what}.")
-
-
 def lines_of(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The file's lines, each ending in a line feed. `encoding` is for what is not Unicode."""
-    encoding = _encoding(path, check_file(path), encoding, path.stat().st_mtime_ns)
-    with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
-        try:
-            while line := stream.readline(limits.LINE_CHARACTERS):
-                if len(line) == limits.LINE_CHARACTERS:
-                    raise limits.exceeded(path, limits.LINE_CHARACTERS, "characters in a line")
-                yield line
-        except UnicodeError as error:
-            raise _undecodable(path, encoding) from error
+    with _decoded(path, limits.FILE_BYTES, encoding) as stream:
+        while line := stream.readline(limits.LINE_CHARACTERS):
+            if len(line) == limits.LINE_CHARACTERS:
+                raise limits.exceeded(path, limits.LINE_CHARACTERS, "characters in a line")
+            yield line
 
 
 def text_of(path: Path, most_bytes: int, encoding: str | None = None) -> str:
-    encoding = _encoding(path, check_file(path, most_bytes), encoding, path.stat().st_mtime_ns)
-    try:
-        with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
-            return stream.read()
-    except UnicodeError as error:
-        raise _undecodable(path, encoding) from error
-
-
-def _undecodable(path: Path, encoding: str) -> UsageError:
-    return UsageError(f"{path} is cut short, or not all of it is {encoding}. Save it as UTF-8.")
+    with _decoded(path, most_bytes, encoding) as stream:
+        return stream.read()
 
 
 def check_encoding(name: str) -> None:
@@ -125,45 +101,45 @@ def check_encoding(name: str) -> None:
         ) from None
 
 
+@contextmanager
+def _decoded(path: Path, most_bytes: int, given: str | None) -> Iterator[IO[str]]:
+    encoding = _encoding(path, check_file(path, most_bytes), given, path.stat().st_mtime_ns)
+    try:
+        with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
+            yield stream
+    except UnicodeError as error:
+        raise UsageError(
+            f"{path} is cut short, or not all of it is {encoding}. {_NAME_THE_ENCODING}"
+        ) from error
+
+
 @lru_cache(16)
-def _encoding(path: Path, start: bytes, given: str | None, _changed: int) -> str:
-    refuse_binary(path, start)
-    for mark, encoding in _MARKS.items():
+def _encoding(path: Path, start: bytes, given: str | None, _modified: int) -> str:
+    """No statistical detector is asked: it would read French as Czech, without a word."""
+    for mark, what in _NOT_TEXT.items():
         if start.startswith(mark):
-            return encoding
-    even, odd = start[:64:2].count(0), start[1:64:2].count(0)
-    if max(even, odd) > len(start[:64]) / 4 and min(even, odd) * 4 < max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    trouble = _first_not_utf8(path)
-    if trouble is None:
-        return "utf-8"
-    if given:
-        return given
-    _check_western(path, *trouble)
-    note(f"{path} is not UTF-8: reading it as Windows-1252. --encoding names another.")
-    return "cp1252"
-
-
-def _first_not_utf8(path: Path) -> tuple[int, bytes] | None:
-    """The line of the first byte that is not UTF-8, and the bytes around it."""
+            raise UsageError(f"{path} is {what}.")
+    if (unicode := json.detect_encoding(start)) != "utf-8":  # by the BOM, or else by NUL bytes
+        return unicode
     decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
     with _opened(path) as stream:
         try:
-            while chunk := stream.read(_CHUNK):
-                decoder.decode(chunk)
-                line += chunk.count(b"\n")
+            while chunk := stream.read(2**20):
+                line += decoder.decode(chunk).count("\n")
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
-            return line + error.object.count(b"\n", 0, error.start), error.object
-    return None
+            line += error.object.count(b"\n", 0, error.start)
+            return given or _windows_1252(path, line, error.object)
+    return "utf-8"
 
 
-def _check_western(path: Path, line: int, sample: bytes) -> None:
-    """Nearly any bytes decode as Windows-1252, so look for signs that they are something else."""
-    high = len(re.findall(rb"[\x80-\xff]", sample))
-    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
+def _windows_1252(path: Path, line: int, sample: bytes) -> str:
+    """Nearly any bytes decode as Windows-1252, so refuse UTF-8 letters and words of accents."""
+    high, in_runs = (len(b"".join(re.findall(rb"[\x80-\xff]{%d,}" % n, sample))) for n in (1, 4))
     if in_runs > high / 4 or _UTF8_LETTER.search(sample) or b"\0\0" in sample:
         raise UsageError(
-            f"{path}, line {line}: the encoding is not UTF-8, UTF-16 or Windows-1252, or the "
-            "file mixes two. Name it, as in --encoding cp1251, or save the file as UTF-8."
+            f"{path}, line {line}: the encoding is not UTF-8, UTF-16 or "
+            f"Windows-1252, or the file mixes two. {_NAME_THE_ENCODING}"
         )
+    note(f"{path} is not UTF-8: reading it as Windows-1252. --encoding names another.")
+    return "cp1252"

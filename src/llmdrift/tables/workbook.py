@@ -4,33 +4,38 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from openpyxl import load_workbook
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
 from llmdrift.errors import LlmdriftError, UsageError, unknown
 from llmdrift.tables import grid, limits
 from llmdrift.tables.cells import BadCell, Records, fold
-from llmdrift.tables.columns import Expected, positional
+from llmdrift.tables.columns import Expected
 from llmdrift.terminal import note
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_LAST_ROW = 2**20
-
-Rows = Iterator[tuple[int, list[Any]]]
 
 
 def read_workbook(path: Path, expected: Expected, sheet: str | None) -> Records:
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(each.file_size for each in archive.infolist()) > limits.WHOLE_BYTES:
+            if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_BYTES:
                 raise limits.exceeded(path, limits.WHOLE_BYTES, "unpacked bytes", "Save it as CSV.")
-        with ExitStack() as stack:
-            yield from _Workbook(path, stack).records(expected, sheet)
+        with (
+            path.open("rb") as stream,  # given a path, openpyxl would go by its suffix
+            closing(load_workbook(stream, read_only=True, keep_links=False)) as book,
+        ):
+            chosen = _named(path, book, sheet) if sheet else _likeliest(path, book, expected)
+            yield from _records(path, chosen, expected)
     except LlmdriftError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
@@ -39,89 +44,86 @@ def read_workbook(path: Path, expected: Expected, sheet: str | None) -> Records:
         ) from error
 
 
-class _Workbook:
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self.path = path
-        self.stack = stack
-        self.book = self._open(results=False)
-
-    def _open(self, *, results: bool) -> Any:
-        from openpyxl import load_workbook
-
-        stream = self.stack.enter_context(self.path.open("rb"))
-        book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
-        return self.stack.enter_context(closing(book))
-
-    def records(self, expected: Expected, sheet: str | None) -> Records:
-        title = self._named(sheet) if sheet else self._likeliest(expected)
-        rows = self._rows(title)
-        top = list(islice(rows, grid.HEADER_WITHIN))
-        if not top:
-            raise grid.no_rows(self.path)
-        top_cells = [cells for _, cells in top]
-        if grid.lacks_header(top_cells, expected):
-            at, header = -1, positional(max(map(len, top_cells)))
-        else:
-            at = grid.find_header(top_cells, expected)
-            header = top_cells[at]
-        below = chain(top[at + 1 :], rows)
-        padded = ((number, cells + [""] * (len(header) - len(cells))) for number, cells in below)
-        return grid.records_under(header, padded, str(self.path))
-
-    def _named(self, sheet: str) -> str:
-        titles: list[str] = [each.title for each in self.book.worksheets]
-        alike = [title for title in titles if fold(title) == fold(sheet)]
-        if not alike:
-            raise unknown(f"sheet of {self.path}", sheet, titles)
-        return sheet if sheet in alike else alike[0]
-
-    def _likeliest(self, expected: Expected) -> str:
-        fits: dict[str, float] = {}
-        sheets = self.book.worksheets
-        for sheet in [each for each in sheets if each.sheet_state == "visible"] or sheets:
-            top = islice(self._rows(sheet.title), grid.HEADER_WITHIN)
-            fits[sheet.title] = max((grid.header_fit(row, expected) for _, row in top), default=-1)
-        if max(fits.values()) >= 1:
-            fits = {title: int(fit) for title, fit in fits.items()}
-        best = max(fits, key=fits.__getitem__)
-        if others := [title for title, fit in fits.items() if fit > 0 and title != best]:
-            note(f"{self.path}: reading sheet '{best}', not '{others[0]}'. Choose with --sheet.")
-        return best
-
-    def _rows(self, title: str) -> Rows:
-        """The rows that hold something. Formulas' results take a second reading of the file."""
-        results: Iterator[Any] | None = None
-        for number, row in enumerate(_cells(self.book[title]), 1):
-            if number > _LAST_ROW:
-                raise limits.exceeded(self.path, _LAST_ROW, "rows in a worksheet")
-            if results is None and any(cell.data_type == "f" for cell in row):
-                results = islice(_cells(self._open(results=True)[title]), number - 1, None)
-            worked_out = row if results is None else next(results)
-            cells = [_value(*pair) for pair in zip(row, worked_out, strict=True)]
-            if not grid.is_blank(cells):
-                yield number, cells
+def _records(path: Path, sheet: Any, expected: Expected) -> Records:
+    rows = _rows(sheet)
+    top = list(islice(rows, grid.HEADER_WITHIN))
+    if not top:
+        raise grid.no_rows(path)
+    header = grid.find_header(top, expected)
+    padded = (
+        row._replace(cells=[*row.cells, *[""] * (len(header.names) - len(row.cells))])
+        for row in chain(top[header.at + 1 :], rows)
+    )
+    return grid.records_under(header, top, padded, str(path), "row")
 
 
-def _value(written: Any, cell: Any) -> str | BadCell:
+def _named(path: Path, book: Any, title: str) -> Any:
+    titles: list[str] = [sheet.title for sheet in book.worksheets]
+    alike = [other for other in titles if fold(other) == fold(title)]
+    if not alike:
+        raise unknown(f"sheet of {path}", title, titles)
+    return book[title if title in alike else alike[0]]
+
+
+def _likeliest(path: Path, book: Any, expected: Expected) -> Any:
+    """The first visible sheet whose header fits best."""
+    fits: dict[str, float] = {}
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    for sheet in visible or book.worksheets:
+        top = list(islice(_rows(sheet), grid.HEADER_WITHIN))
+        fits[sheet.title] = expected.fit(grid.find_header(top, expected).names) if top else -1
+    if max(fits.values()) >= 1:  # between sheets with named columns, likely ones don't decide
+        fits = {title: int(fit) for title, fit in fits.items()}
+    best = max(fits, key=fits.__getitem__)
+    if others := [title for title, fit in fits.items() if fit > 0 and title != best]:
+        note(f"{path}: reading sheet '{best}', not '{others[0]}'. Choose with --sheet.")
+    return book[best]
+
+
+class _Parser(WorkSheetParser):  # type: ignore[misc]
+    """Marks a formula with no saved result, which openpyxl's own rows show as an empty cell."""
+
+    def parse_cell(self, element: Any) -> dict[str, Any]:
+        cell: dict[str, Any] = super().parse_cell(element)
+        is_missing = cell["value"] is None and cell["data_type"] != "str"
+        if is_missing and element.find(FORMULA_TAG) is not None:
+            cell["data_type"] = "f"
+        return cell
+
+
+def _rows(sheet: Any) -> Iterator[grid.Row]:
+    """What `sheet.iter_rows()` does, with our parser, and whatever size the sheet claims."""
+    book = sheet.parent
+    with sheet._get_source() as source:
+        parser = _Parser(
+            source,
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        for number, cells in parser.parse():
+            values = {cell["column"]: _value(ReadOnlyCell(sheet, **cell)) for cell in cells}
+            row = [values.get(column, "") for column in range(1, max(values, default=0) + 1)]
+            if not grid.is_blank(row):
+                yield grid.Row(number, number, row)
+
+
+def _value(cell: Any) -> str | BadCell:
     if cell.data_type == "e":
         return BadCell(f"Cell {cell.coordinate} holds the error {cell.value}.")
-    if written.data_type == "f" and cell.value is None and cell.data_type != "str":
+    if cell.data_type == "f":
         return BadCell(
-            f"Cell {written.coordinate} holds a formula with no saved result. "
+            f"Cell {cell.coordinate} holds a formula with no saved result. "
             "Save the file from a spreadsheet program, or format the cell as text."
         )
     return "" if cell.value is None else _shown(cell.value, cell)
 
 
-def _cells(sheet: Any) -> Iterator[Any]:
-    sheet.reset_dimensions()  # some programs state a wrong size, which would drop rows
-    rows: Iterator[Any] = sheet.iter_rows()
-    return rows
-
-
 def _shown(value: Any, cell: Any) -> str:
     if isinstance(value, str):
-        return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), value).replace("\r\n", "\n")
+        return _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), value).replace("\r\n", "\n")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
@@ -134,7 +136,7 @@ def _shown(value: Any, cell: Any) -> str:
 
 
 def _number(value: float, style: str) -> str:
-    """Leading zeros and a percent sign were typed by someone. Rounding is only for show."""
+    """Keeps the format's leading zeros and percent sign, which someone typed, but not rounding."""
     exact = Decimal(value if isinstance(value, int) else f"{value:.15g}")
     if re.fullmatch(r"[0#,.]+ ?%", style):
         return f"{(exact * 100).normalize():f}%"
