@@ -75,6 +75,18 @@ def test_one_line_that_recurs_by_chance_does_not_discredit_the_ids():
     assert list(align(first, second).partners) == list(range(7))
 
 
+def test_where_most_lines_repeat_a_few_swapped_ones_prove_no_renumbering():
+    usual = "abc" * 10
+    result = align(numbered(usual + "PQRSTU"), numbered(usual + "QPSRVW"))
+    assert list(result.partners) == list(range(36))
+
+
+def test_a_few_copies_do_not_hide_that_rows_shifted():
+    before, after = [0, 0, *range(1, 30)], [0, 0, "new", *range(1, 29)]
+    pairs = all_pairs(numbered(before), numbered(after))
+    assert (len(pairs), all(before[i] == after[j] for i, j in pairs)) == (30, True)
+
+
 @given(FEW_PROMPTS, st.data())
 def test_after_a_row_is_inserted_every_pair_has_one_prompt(prompts, data):
     at = data.draw(st.integers(0, len(prompts)))

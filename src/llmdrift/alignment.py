@@ -152,21 +152,26 @@ class _Aligner:
                 moved.add(i)
             else:
                 repeating += any(max(in_a[prompt], in_b[prompt]) > 1 for prompt in prompts)
-        if len(moved) * 2 > len(conflicts):
-            return True, set()
+        copies = max(
+            counts.total() - counts[None] - len(counts.keys() - {None}) for counts in (in_a, in_b)
+        )
         may_count_rows = all(self.a.ids[i][-1].isdecimal() for i, _ in conflicts)
-        if repeating and not may_count_rows:
+        if copies and not may_count_rows and (self.same_id_sets or repeating > len(moved)):
             return False, set()
+        if len(moved) * 2 > max(len(conflicts), copies):
+            return True, set()
         refused = {i for i, j in conflicts if not self.same_question(i, j)}
         if not may_count_rows:
             return False, refused
         # Adding, deleting or sorting rows leaves all the prompts of one side in the other.
-        same_prompts = _nested(in_a, in_b)
+        same_prompts = in_a <= in_b or in_b <= in_a
         if self.same_id_sets:
             renumbered = same_prompts and bool(refused)
         else:
             renumbered = same_prompts or len(moved) >= max(repeating, 1)
-        return (True, set()) if renumbered else (False, refused if repeating else refused | moved)
+        if renumbered:
+            return True, set()
+        return False, refused | moved if len(moved) * 2 > copies and not repeating else refused
 
     def _pair_by_prompt(self, barred: set[int]) -> None:
         """An item in `barred` has lost its id's row, and takes no row whose prompt repeats."""
@@ -232,10 +237,6 @@ def _told_apart(ties: list[Tie], a: ItemKeys, b: ItemKeys) -> list[Tie]:
         if agreeing >= _AGREEING_SHARE * len(ties):
             ties = split
     return ties
-
-
-def _nested(first: Counter[Hashable], second: Counter[Hashable]) -> bool:
-    return first <= second or second <= first
 
 
 def _repeated(prompts: Iterable[Hashable]) -> set[Hashable]:

@@ -1,7 +1,12 @@
 import json
+import zipfile
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from llmdrift.sources.download import Source, fetch
+from llmdrift.tables import write_rows
 from llmdrift.tables.replies import reply_rows
 from support.tables import read_jsonl, sums_study, write_jsonl
 
@@ -47,7 +52,7 @@ def test_an_empty_reply_counts_and_a_missing_one_is_an_error(run):
     assert "no reply in" in done.rows[2]["detail"]
     assert "1 repeated id" in done.err
     assert "1 item with no reply in this file: 3." in done.err
-    assert "2 rows that no item used: 2, 9." in done.err
+    assert "2 rows that no item used: 2~2, 9." in done.err
 
 
 def test_a_changed_prompt_under_the_same_id_is_reported(run):
@@ -213,3 +218,105 @@ def test_calls_time_and_tokens_are_read(tmp_path, row):
         3,
         4,
     )
+
+
+def replies_by_item(cli, replies, study, *options):
+    items = study.with_name("items.jsonl")
+    done = cli("run", f"file:{replies}", "--study", study, "--items", items, *options)
+    assert done.status != 2, done.err
+    done.replies = [row["reply"] for row in read_jsonl(items)]
+    return done
+
+
+def turns(*texts):
+    roles = ("system", "user", "assistant", "user")
+    return [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
+
+
+SHAPES = {
+    "prompt": (lambda a, b: {"prompt": a, "reference": b}, ()),
+    "options": (lambda a, b: {"question": a, "options": [b, "no"], "answer": 0}, ()),
+    "a column each": (lambda a, b: {"question": a, "A": b, "B": "n", "C": "o", "answer": "A"}, ()),
+    "template": (lambda a, b: {"left": a, "right": b}, ("--template", "{left} or {right}?")),
+    "prompt in part": (lambda a, b: {"prompt": a, "to": b}, ("--template", "{prompt} in {to}")),
+    "nested": (lambda a, b: {"q": {"text": a, "note": b}}, ("--prompt-column", "q.text")),
+    "system": (lambda a, b: {"messages": turns(a, b)}, ()),
+    "dialogue": (lambda a, b: {"messages": turns("Hi", a, b, "Go on")}, ()),
+    "tools": (lambda a, b: {"prompt": a, "tools": [{"name": b}]}, ()),
+}
+ROWS = st.lists(
+    st.tuples(st.sampled_from(["Why?", "How?"]), st.sampled_from("xyz"), st.integers(1, 9)),
+    min_size=1,
+    max_size=7,
+)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@settings(max_examples=15, deadline=None)
+@given(
+    ROWS, st.sampled_from([None, "id", "question_id"]), st.sampled_from(["jsonl", "csv"]), st.data()
+)
+def test_a_table_fits_itself_in_any_order(cli, tmp_path, shape, drawn, id_column, suffix, data):
+    cells, options = SHAPES[shape]
+    rows = [
+        {**({id_column: key} if id_column else {}), **cells(a, b), "reply": f"reply {n}"}
+        for n, (a, b, key) in enumerate(drawn)
+    ]
+    study, replies = tmp_path / f"study.{suffix}", tmp_path / f"replies.{suffix}"
+    write_rows(study, rows)
+    write_rows(replies, data.draw(st.permutations(rows)))
+    done = replies_by_item(cli, replies, study, *options)
+    assert done.replies == [row["reply"] for row in rows]
+
+
+def quiz(order=range(6), without=()):
+    """The shape of MMLU-Pro's results: each stem comes with three sets of options."""
+    rows = [
+        {"question_id": 70 + n, "question": f"Stem {n % 2}?", "options": [f"yes {n}", "no"]}
+        | {"answer": "A", "generated_text": f"reply {n}"}
+        for n in order
+    ]
+    return [{name: cell for name, cell in row.items() if name not in without} for row in rows]
+
+
+@pytest.mark.parametrize(
+    "without", [(), ("question_id",), ("options",), ("question", "options", "answer")], ids=str
+)
+def test_repeated_stems_are_told_apart_by_whatever_both_tables_have(cli, tmp_path, without):
+    study = write_jsonl(tmp_path / "quiz.jsonl", quiz([1, 2, 3], ["generated_text"]))
+    replies = write_jsonl(tmp_path / "r.jsonl", quiz([5, 3, 0, 4, 1, 2], without))
+    assert replies_by_item(cli, replies, study).replies == ["reply 1", "reply 2", "reply 3"]
+
+
+def test_stems_that_nothing_tells_apart_get_no_reply(cli, tmp_path):
+    study = write_jsonl(tmp_path / "quiz.jsonl", quiz([0, 1, 2], ["generated_text"]))
+    replies = tmp_path / "r.jsonl"
+    write_jsonl(replies, quiz([2, 1, 0], ["question_id", "options"]))
+    done = replies_by_item(cli, replies, study)
+    assert done.replies == [None, "reply 1", None]
+    assert "2 items left out, since no id or column tells" in done.err
+    write_jsonl(replies, quiz(without=["question_id", "options"]))
+    done = cli("run", f"file:{replies}", "--study", study)
+    assert (done.status, "cannot be told apart" in done.err) == (2, True)
+
+
+def test_a_row_without_an_id_answers_each_copy_of_its_prompt(run):
+    assert run("prompt,reply\nA,x\n", study="prompt\nA\nA\n").replies == ["x", "x"]
+
+
+def test_task_names_win_over_opening_lines_that_repeat(run):
+    study = "id,prompt\nrefund,Hello\nroaming,Hello\nsim,Help me\nbill,Good day\n"
+    replies = "id,prompt,reply\nbill,Hello,4\nsim,Good day,3\nroaming,Help me,2\nrefund,Hello,1\n"
+    assert run(replies, study=study).replies == ["1", "2", "3", "4"]
+
+
+@pytest.mark.upstream
+def test_the_results_of_mmlu_pro_fit_themselves(cli, tmp_path):
+    name = "eval_results/model_outputs_Phi-3-mini-4k-instruct_5shots.zip"
+    commit = "f418b116db00b065c2aea046518d8fcf74d39872"
+    with zipfile.ZipFile(fetch(Source("TIGER-AI-Lab/MMLU-Pro", commit, name, None))) as archive:
+        rows = json.loads(archive.read(archive.namelist()[0]))[:1500]
+    assert len({row["question"] for row in rows}) < len(rows)
+    study = write_jsonl(tmp_path / "study.jsonl", rows)
+    done = replies_by_item(cli, write_jsonl(tmp_path / "r.jsonl", rows[::-1]), study)
+    assert done.replies == [row["generated_text"] for row in rows]

@@ -1,241 +1,311 @@
-"""Finds an item's row in a table of replies. A reply is never given to another question."""
+"""Finds each item's row in a table of replies. A reply is never given to another question.
+
+A table may record a question in another form than the study sends it: only the last turn, only
+the cells that fill the template, or inside another template. This module finds the form that
+both sides have, and `align` pairs them.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any
 
-from llmdrift.records import Message, Reply, Request, text_of
-from llmdrift.tables.cells import as_id
-from llmdrift.tables.chat import last_said
+from llmdrift.alignment import UNPAIRED, Cells, ItemKeys, Tie, align
+from llmdrift.records import Item, Message, Reply, text_of
+from llmdrift.studies import Question, Study
+from llmdrift.studies.item_cells import cell_text, differ_in, item_cells, sent_columns
+from llmdrift.studies.template import LETTERED
+from llmdrift.tables.cells import as_id, fold
 from llmdrift.tables.ids import free_id
 from llmdrift.tables.replies import ReplyRow
 
 _WORD = re.compile(r"\d+|[\u3040-\u9fff]|[^\W\d_]+")
-_SAMPLE = 20
+_SAMPLE_ROWS = 20
+_WHOLE_CHAT = "whole chat"
+"""A made-up column. No folded name has a space."""
 
 
-class Asked(NamedTuple):
-    """One item's question, in each form that a table may have recorded."""
-
-    id: str
-    texts: Sequence[str]
-    """The fullest first: the conversation, its last turn, and the cells that fill the template."""
-
-
-def asked_texts(prompt: str | Sequence[Message]) -> list[str]:
-    if isinstance(prompt, str):
-        return [as_id(prompt)]
-    turns = [as_id(text_of(each["content"])) for each in prompt if each["role"] == "user"]
-    return list(dict.fromkeys(["\n".join(turns), as_id(last_said(list(prompt)))]))
+def template_columns(question: Question) -> list[str]:
+    return [name for name in question.columns if name != LETTERED]
 
 
 class ReplyIndex:
     """The rows of one study, role and repeat. Prompts are kept as hashes, to save memory."""
 
-    def __init__(self, reread: Callable[[], Iterator[ReplyRow]]) -> None:
-        """`reread` gives the same rows again, for the rare case that their prompts are needed."""
-        self._reread = reread
+    def __init__(self, reread: Callable[[], Iterator[ReplyRow]], columns: Sequence[str]) -> None:
+        """`reread` gives the same rows again. `columns` fill the study's template."""
+        self.reread = reread
+        self._columns = [fold(name) for name in columns]
         self.replies: list[Reply] = []
         self.ids: list[str] = []
         self.prompts: list[int | None] = []
-        self._last_turns: dict[int, int] = {}
-        self._guessed = False
+        self.filled_cells: dict[int, int] = {}
+        self.last_turns: dict[int, int] = {}
+        self.id_column = "id"
+        self.prompt_is_guessed = False
         self.used = bytearray()
-        self.by_id: dict[str, int] = {}
         self.repeated: Counter[str] = Counter()
-        self.reworded: list[str] = []
-        self.other_question: list[str] = []
-        self._surveys: dict[str, _Survey] = {}
+        self._taken_ids: set[str] = set()
 
     def add(self, row: ReplyRow) -> None:
-        at, (prompt, *last_turn) = len(self.replies), asked_texts(row.prompt)
-        if row.id:
-            self.by_id[free_id(row.id, self.by_id, self.repeated)] = at
-        if last_turn:
-            self._last_turns[at] = hash(last_turn[0])
+        at, (prompt, *last_turn) = len(self.replies), _chat_texts(row.prompt)
         if not at:
-            self._guessed = row.prompt_is_guessed
+            self.id_column, self.prompt_is_guessed = row.id_column, row.prompt_is_guessed
+        if last_turn:
+            self.last_turns[at] = hash(last_turn[0])
+        if self._columns and (len(self._columns) > 1 or not prompt):
+            cells = _folded(row.record)
+            if all(name in cells for name in self._columns):
+                self.filled_cells[at] = hash(_joined(cells[name] for name in self._columns))
+        self.ids.append(row.id and free_id(row.id, self._taken_ids, self.repeated))
+        self._taken_ids.add(self.ids[-1])
         self.replies.append(row.reply)
-        self.ids.append(row.id or prompt[:41])
-        self.prompts.append(hash(prompt) if prompt else None)
-        self.used.append(0)
+        self.prompts.append(hash(prompt) if prompt else self.filled_cells.get(at))
+        self.used.append(False)
 
-    def take_by_id(self, request: Request) -> Reply | None:
-        """The usual case: the row has the item's id, and its very prompt or none."""
-        at = self.by_id.get(request.item_id)
-        if at is None or self.prompts[at] not in (None, hash(request.prompt)):
-            return None
-        if self.prompts[at] is not None and len(request.messages) > 2:  # more than its last turn
-            return None
-        self.used[at] = 1
-        return self.replies[at]
-
-    def take(
-        self, asked: Asked, study: str, items: Callable[[], Sequence[Asked]], trust_ids: bool
-    ) -> Reply | None:
-        """The prompt outranks the id, since ids that count rows shift when a row is added."""
-        at = self.by_id.get(asked.id) if trust_ids else None
-        key = hash(asked.texts[0])
-        if not self.by_id and key in self.by_prompt:
-            at = _next_of(self.by_prompt[key])
-        elif at is None or self.prompts[at] not in (None, key):
-            if study not in self._surveys:
-                self._surveys[study] = _Survey(self, items())
-            at = self._by_question(asked, at, self._surveys[study])
-        if at is None:
-            return None
-        self.used[at] = 1
-        return self.replies[at]
-
-    def _by_question(self, asked: Asked, same_id: int | None, survey: "_Survey") -> int | None:
-        if (found := self._row_with(map(hash, asked.texts), same_id, survey)) is not None:
-            return found
-        if (found := self._row_with(survey.wrapped_keys(asked), same_id, survey)) is not None:
-            self.reworded += [asked.id] * (found == same_id)
-            return found
-        if same_id is None:
-            return None
-        if self._guessed and not survey.matches:  # then that column was no prompt after all
-            return same_id
-        is_same = survey.may_be_reworded(asked, same_id)
-        (self.reworded if is_same else self.other_question).append(asked.id)
-        return same_id if is_same else None
-
-    def _row_with(self, keys: Iterator[int], same_id: int | None, survey: "_Survey") -> int | None:
-        for place, key in enumerate(keys):
-            rows = self.by_prompt.get(key, [])
-            ends_so = [at for at in self.by_last_turn.get(key, ()) if not survey.is_taken(at)]
-            is_vague = survey.is_shared(key)  # such as "Go on": it tells no item from another
-            if same_id is not None and (self.prompts[same_id] == key or same_id in ends_so):
-                return None if is_vague and survey.renumbered else same_id
-            if is_vague and self.by_id:
-                continue
-            if rows:
-                return _next_of(rows)
-            if ends_so and not place:  # the table's prompts have solved examples before them
-                return next((at for at in reversed(ends_so) if not self.used[at]), ends_so[0])
-        return None
-
-    @cached_property
-    def by_prompt(self) -> dict[int | None, list[int]]:
-        """Last row first, so that `pop` takes equal prompts in order."""
-        rows = defaultdict(list)
-        for at in reversed(range(len(self.prompts))):
-            rows[self.prompts[at]].append(at)
-        return rows
-
-    @cached_property
-    def by_last_turn(self) -> dict[int, list[int]]:
-        rows = defaultdict(list)
-        for at, key in reversed(self._last_turns.items()):
-            rows[key].append(at)
-        return rows
+    def names(self, positions: Iterable[int]) -> list[str]:
+        """For a message: each row's id, or else the start of its prompt."""
+        return [self.ids[at] or self.texts[at][:41] for at in positions]
 
     @cached_property
     def texts(self) -> list[str]:
-        return [asked_texts(row.prompt)[0] for row in self._reread()]
+        return [_chat_texts(row.prompt)[0] for row in self.reread()]
 
 
-class _Survey:
-    """How a table's prompts stand to those of a whole study."""
+class Pairing:
+    """The row of `index` that answers each item of `study`, and what to report about that."""
 
-    def __init__(self, index: ReplyIndex, items: Sequence[Asked]) -> None:
-        self._index, self._items = index, items
-        self._askers = Counter(
-            hash(text) for texts in {tuple(each.texts) for each in items} for text in texts
+    def __init__(self, index: ReplyIndex, study: Study, question: Question, by_id: bool) -> None:
+        self._index, self._study, self._question = index, study, question
+        self._columns, self._sent = template_columns(question), sent_columns(study)
+        self._row_cells: dict[int, Cells] = {}
+        self._spare_rows: dict[int, int] = {}
+        self._wrapped: list[int] = []
+        self._row_keys = self._keys_of_rows()
+        self._item_keys = self._keys_of_items()
+        self._some_match = not set(self._row_keys).isdisjoint(filter(None, self._item_keys))
+        if index.prompt_is_guessed and not self._some_match:  # the column was no prompt after all
+            self._item_keys = [None] * len(study.items)
+        ids = self._item_ids() if by_id else []
+        alignment = align(
+            ItemKeys(self._item_keys, ids, self._cells_of_items),
+            ItemKeys(self._row_keys, index.ids, self._cells_of_rows),
+            self._same_question,
+            self._interchangeable,
         )
-
-    def wrapped_keys(self, asked: Asked) -> Iterator[int]:
-        if self._wrapper:
-            yield from (hash(text.join(self._wrapper)) for text in asked.texts)
-
-    def is_shared(self, key: int) -> bool:
-        return self._askers[key] > 1
-
-    def is_taken(self, row: int) -> bool:
-        """Whether the row's prompt is that of some item."""
-        return self._index.prompts[row] in self._askers
-
-    @cached_property
-    def _wrapper(self) -> tuple[str, str] | None:
-        """What stands before and after each question, where the table's prompts had a template."""
-        index = self._index
-        rows = [at for at, key in enumerate(index.prompts) if key and not self.is_taken(at)]
-        if len(rows) * 2 <= len(index.prompts):
-            return None
-        sample = [index.texts[at] for at in islice(rows, _SAMPLE)]
-        around = (
-            {
-                row.partition(text)[::2]
-                for each in self._items
-                for text in each.texts
-                if text and text in row
-            }
-            for row in sample
-        )
-        wrappers = Counter(wrapper for each in around for wrapper in each).most_common(1)
-        return wrappers[0][0] if wrappers and wrappers[0][1] * 2 > max(len(sample), 2) else None
-
-    @cached_property
-    def matches(self) -> dict[str, list[int]]:
-        """The rows that hold each item's own prompt."""
-        rows = self._index.by_prompt
-        found = {
-            each.id: [
-                at
-                for key in (*map(hash, each.texts), *self.wrapped_keys(each))
-                for at in rows.get(key, ())[:_SAMPLE]
-            ]
-            for each in self._items
+        self._rows = alignment.partners
+        same_id = {
+            i for i in (*self._wrapped, *alignment.in_order) if ids and self._has_id(i, ids[i])
         }
-        return {item: places for item, places in found.items() if places}
+        self.reworded = self._ids([*alignment.reworded, *same_id.intersection(self._wrapped)])
+        self.in_order = self._ids(set(alignment.in_order) - same_id)
+        self.replaced = self._ids(alignment.replaced)
+        self.ambiguous = self._ids(i for tie in alignment.ties for i in tie.a)
 
-    @cached_property
-    def renumbered(self) -> bool:
-        by_id = self._index.by_id
-        return any(
-            len(rows) == 1 and by_id.get(item) != rows[0] for item, rows in self.matches.items()
-        )
+    def take(self, position: int) -> Reply | None:
+        """The reply to the study's item at this position."""
+        if (row := self._rows[position]) == UNPAIRED:
+            row = self._spare_rows.get(position, UNPAIRED)
+        if row == UNPAIRED:
+            return None
+        self._index.used[row] = True
+        return self._index.replies[row]
 
-    def may_be_reworded(self, asked: Asked, row: int) -> bool:
-        """Whether a row with the item's id, but other words, can be the same question."""
-        if self.renumbered or self.is_taken(row):
-            return False
-        own, said = self._telling(_words(asked.texts[-1])), _words(self._index.texts[row])
-        numbers = set(filter(str.isdigit, said))
-        if set(filter(str.isdigit, own)) - said and numbers - _words(asked.texts[0]):
-            return False
-        if len(own & said) * 2 > len(own):
+    def _ids(self, positions: Iterable[int]) -> list[str]:
+        return [self._study.items[at].id for at in sorted(positions)]
+
+    def _has_id(self, position: int, item_id: str) -> bool:
+        row = self._rows[position]
+        return row != UNPAIRED and self._index.ids[row] == item_id
+
+    def _chat_of(self, item: Item) -> Sequence[Message]:
+        return self._question.messages(item.row)
+
+    def _item_ids(self) -> list[str]:
+        """The table's ids may be in a column, such as `question_id`, that the study has too."""
+        study, wanted = self._study, fold(self._index.id_column)
+        column = next((name for name in study.columns if fold(name) == wanted), None)
+        if column in (None, study.spec.id) or wanted == "id":
+            return [item.id for item in study.items]
+        ids, taken, repeated = [], set[str](), Counter[str]()
+        for item in study.items:
+            given = cell_text(item.row.get(column or ""))
+            ids.append(given and free_id(given, taken, repeated))
+            taken.add(ids[-1])
+        return ids
+
+    def _forms(self, item: Item) -> list[str]:
+        """The fullest first: the conversation, its last turn, the cells that fill the template."""
+        forms = _chat_texts(self._chat_of(item))
+        cells = [item.row.get(name) for name in self._columns]
+        if len(cells) == 1 and isinstance(cells[0], str):
+            forms.append(as_id(cells[0]))
+        if cells and self._index.filled_cells:
+            forms.append(_joined(cells))
+        return list(dict.fromkeys(forms))
+
+    def _keys_of_rows(self) -> Sequence[int | None]:
+        """A row's prompt, unless only its cells, or its turn after solved examples, are an item."""
+        index = self._index
+        if not (index.filled_cells or index.last_turns):
+            return index.prompts
+        whole, any_form = set(), set()
+        for item in self._study.items:
+            forms = [hash(form) for form in self._forms(item)]
+            whole.add(forms[0])
+            any_form.update(forms)
+        keys = list(index.prompts)
+        for at, prompt in enumerate(keys):
+            if prompt in whole:
+                continue
+            if at in index.filled_cells and (index.prompt_is_guessed or prompt not in any_form):
+                keys[at] = index.filled_cells[at]
+            elif prompt not in any_form and index.last_turns.get(at) in whole:
+                keys[at] = index.last_turns[at]
+        return keys
+
+    def _keys_of_items(self) -> list[int | None]:
+        """Each item's fullest form that the table has, bare or inside the table's own template."""
+        items, recorded = self._study.items, set(self._row_keys) - {None}
+        if not recorded:
+            return [None] * len(items)
+        keys: list[int | None] = []
+        for item in items:
+            forms = [hash(form) for form in self._forms(item) if form]
+            keys.append(
+                next((key for key in forms if key in recorded), forms[0] if forms else None)
+            )
+        unmatched = [at for at, key in enumerate(keys) if key not in recorded]
+        if unmatched and (wrapper := self._wrapper(set(keys))):
+            for at in unmatched:
+                wrapped = (hash(form.join(wrapper)) for form in self._forms(items[at]))
+                if key := next((key for key in wrapped if key in recorded), None):
+                    keys[at] = key
+                    self._wrapped.append(at)
+        return keys
+
+    def _wrapper(self, item_keys: set[int | None]) -> tuple[str, str] | None:
+        """The text before and after the question, if most rows have the same."""
+        rows = [at for at, key in enumerate(self._row_keys) if key and key not in item_keys]
+        if len(rows) * 2 <= len(self._row_keys):
+            return None
+        sample = [self._index.texts[at] for at in islice(rows, _SAMPLE_ROWS)]
+        seen = {
+            (at, text.partition(form)[::2])
+            for item in self._study.items
+            for form in self._forms(item)
+            for at, text in enumerate(sample)
+            if form and form in text
+        }
+        commonest = Counter(wrapper for _, wrapper in sorted(seen)).most_common(1)
+        return commonest[0][0] if commonest and commonest[0][1] * 2 > max(len(sample), 2) else None
+
+    def _cells_of_items(self, positions: Sequence[int]) -> Iterator[Cells]:
+        for at, cells in zip(positions, item_cells(self._study, positions), strict=True):
+            yield {_WHOLE_CHAT: _chat_digest(self._chat_of(self._study.items[at])), **cells}
+
+    def _cells_of_rows(self, positions: Sequence[int]) -> Iterable[Cells]:
+        wanted = set(positions)
+        for at, row in enumerate(islice(self._index.reread(), positions[-1] + 1)):
+            if at in wanted:
+                cells = {name: hash(cell_text(cell)) for name, cell in _folded(row.record).items()}
+                chat = (
+                    {} if isinstance(row.prompt, str) else {_WHOLE_CHAT: _chat_digest(row.prompt)}
+                )
+                self._row_cells[at] = chat | cells
+        return self._row_cells.values()
+
+    def _interchangeable(self, tie: Tie) -> bool:
+        """Whether any of the rows answers any of the items."""
+        replies = [self._index.replies[j] for j in tie.b]
+        if len(tie.a) == len(tie.b) and all(reply == replies[0] for reply in replies):
             return True
-        # Prompts that all differ may be a translation, unless this one is plainly another item's.
-        words = said - numbers
-        if self.matches or len(words & self._uses.keys()) * 2 > len(words):
+        sent = [_WHOLE_CHAT, *self._sent]
+        sides = self._cells_of_items(tie.a), (self._row_cells[j] for j in tie.b)
+        if any(differ_in(cells, sent) for cells in sides):
             return False
-        others = (words for word in said for words in self._by_rarest_word.get(word, ()))
-        return not any(words <= said for words in others)
+        # Spare rows may answer other questions, if the table has only a stem or a last turn.
+        chat = self._chat_of(self._study.items[tie.a[0]])
+        is_whole = hash(_chat_texts(chat)[0]) == self._row_keys[tie.b[0]]
+        if len(tie.b) > len(tie.a) and not is_whole and (self._study.spec.choices or len(chat) > 2):
+            return False
+        if not self._index.ids[tie.b[-1]]:  # a row without an id answers each copy of its prompt
+            self._spare_rows.update(dict.fromkeys(tie.a, tie.b[-1]))
+        return True
 
-    def _telling(self, words: set[str]) -> set[str]:
-        """Those that set a prompt apart from most others."""
-        return {word for word in words if self._uses[word] * 2 <= len(self._items)} or words
+    def _same_question(self, position: int, row: int) -> bool:
+        """Whether a row with the item's id, but other words, can be the same question."""
+        if self._row_keys[row] in self._asked_keys:
+            return False
+        forms = self._forms(self._study.items[position])
+        return self._wording.is_rewording(forms, self._index.texts[row], not self._some_match)
 
     @cached_property
-    def _uses(self) -> Counter[str]:
-        return Counter(word for each in self._items for word in _words(each.texts[-1]))
+    def _asked_keys(self) -> set[int | None]:
+        return set(self._item_keys)
+
+    @cached_property
+    def _wording(self) -> "_Wording":
+        return _Wording(lambda: (self._forms(item)[-1] for item in self._study.items))
+
+
+class _Wording:
+    """Tells a reworded or translated question from another one, by the study's vocabulary."""
+
+    def __init__(self, questions: Callable[[], Iterable[str]]) -> None:
+        self._questions = questions
+        self._uses, self._count = Counter[str](), 0
+        for question in questions():
+            self._uses.update(_words(question))
+            self._count += 1
+
+    def is_rewording(self, forms: Sequence[str], text: str, may_be_translated: bool) -> bool:
+        asked, recorded = self._distinctive(forms[-1]), _words(text)
+        numbers = set(filter(str.isdigit, recorded))
+        if set(filter(str.isdigit, asked)) - recorded and numbers - _words(forms[0]):
+            return False
+        if len(asked & recorded) * 2 > len(asked):
+            return True
+        words = recorded - numbers
+        if not may_be_translated or len(words & self._uses.keys()) * 2 > len(words):
+            return False
+        # A translation keeps names, so it must not have all the distinctive words of another item.
+        others = (other for word in recorded for other in self._by_rarest_word.get(word, ()))
+        return not any(other <= recorded for other in others)
+
+    def _distinctive(self, question: str) -> set[str]:
+        """The words that at most half of the questions have."""
+        words = _words(question)
+        return {word for word in words if self._uses[word] * 2 <= self._count} or words
 
     @cached_property
     def _by_rarest_word(self) -> dict[str, list[set[str]]]:
-        items = defaultdict(list)
-        for each in self._items:
-            if words := self._telling(_words(each.texts[-1])):
-                items[min(sorted(words), key=self._uses.__getitem__)].append(words)
-        return items
+        questions = defaultdict(list)
+        for words in filter(None, map(self._distinctive, self._questions())):
+            questions[min(sorted(words), key=self._uses.__getitem__)].append(words)
+        return questions
 
 
-def _next_of(rows: list[int]) -> int:
-    return rows.pop() if len(rows) > 1 else rows[0]
+def _chat_texts(prompt: str | Sequence[Message]) -> list[str]:
+    """All that the user said, and then the last turn if there are several."""
+    if isinstance(prompt, str):
+        return [as_id(prompt)]
+    turns = [as_id(text_of(turn["content"])) for turn in prompt if turn["role"] == "user"]
+    return list(dict.fromkeys(["\n".join(turns), turns[-1] if turns else ""]))
+
+
+def _chat_digest(chat: Sequence[Message]) -> int:
+    return hash(cell_text(list(chat)))
+
+
+def _folded(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {fold(name): cell for name, cell in record.items()}
+
+
+def _joined(cells: Iterable[Any]) -> str:
+    return "\n".join(map(cell_text, cells))
 
 
 def _words(text: str) -> set[str]:

@@ -32,10 +32,11 @@ def sent_columns(study: Study) -> list[str]:
 
 def item_cells(study: Study, positions: Iterable[int]) -> Iterator[Cells]:
     """Digests by folded column name: what is sent, the reference, then the rest but the id."""
-    first = [*sent_columns(study), fold(study.spec.reference or "")]
+    first = [*sent_columns(study), "reference", fold(study.spec.reference or "")]
     for at in positions:
         item = study.items[at]
         cells = {fold(name): cell for name, cell in item.row.items() if name != study.spec.id}
+        cells.setdefault("reference", item.reference)  # a log's name for it
         cells = {name: cells[name] for name in first if name in cells} | cells
         yield {name: hash(cell_text(cell)) for name, cell in cells.items()}
 

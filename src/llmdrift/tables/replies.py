@@ -12,10 +12,10 @@ from llmdrift.codec import EXPORT_MARK, check_export_format
 from llmdrift.errors import UsageError
 from llmdrift.records import Message, Reply
 from llmdrift.tables import columns
-from llmdrift.tables.cells import as_id, as_text, fold, some
+from llmdrift.tables.cells import as_id, as_json, as_text, fold, some
 from llmdrift.tables.chat import as_calls, as_prompt, content_text
 from llmdrift.tables.json_text import parse_json
-from llmdrift.tables.paths import CellPath
+from llmdrift.tables.paths import CellPath, parse_path
 from llmdrift.tables.read import Table, stream_table
 from llmdrift.tables.write import unguard
 from llmdrift.terminal import note
@@ -24,6 +24,7 @@ REPLY_TABLE_COLUMNS = ("reply", "id", "prompt", "reference", "study")
 MOST_REPEATS = 1000
 
 _LIKELY_COLUMNS = (*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT, *columns.LIKE_AN_ID)
+_REPLY_PARTS = ("reply", "error", "tool_calls")
 _ROWS_LOOKED_AT = 50
 _OWN_LAYOUT = {"study", "id", "prompt", "reply", "outcome"}
 _FINISH_OF_OUTCOME = {"truncated": "length", "refused": "refusal"}
@@ -46,9 +47,9 @@ class ReplyColumns:
 
     reply: str | None = None
     """A column, or a path into one, that the user named."""
-    ids: Sequence[str] = ()
+    id: str | None = None
     prompts: Sequence[str] = ()
-    """The study's own names for them, since its table often holds the replies too."""
+    """The study's id column and the columns that fill its template: one table may be both."""
     reference: str | None = None
 
 
@@ -64,11 +65,17 @@ class ReplyRow:
     """The whole row."""
     cells: Mapping[str, Any]
     """The same, by folded column name."""
+    stand_ins: Mapping[str, CellPath]
+    """Where the table has its `reply`, `prompt` or `id`, if under another name."""
+
+    @property
+    def id_column(self) -> str:
+        return self.stand_ins["id"].column if "id" in self.stand_ins else "id"
 
     @property
     def prompt_is_guessed(self) -> bool:
         """True where the column's name, such as `input`, only suggests that it is the prompt."""
-        return not columns.named(columns.PROMPT, self.record)
+        return "prompt" in self.stand_ins
 
 
 def reply_rows(
@@ -83,20 +90,20 @@ def reply_rows(
     unit, records = stream_table(
         location,
         expect=[*REPLY_TABLE_COLUMNS, *filter(None, [names.reply])],
-        likely=[*_LIKELY_COLUMNS, *names.ids, *names.prompts],
+        likely=[*_LIKELY_COLUMNS, names.id or "id", *names.prompts],
         sheet=sheet,
         encoding=encoding,
     )
     top = list(islice(records, _ROWS_LOOKED_AT))
     first, records = top[0][1], chain(top, records)
-    found: dict[str, CellPath] = {}
+    stand_ins: dict[str, CellPath] = {}
     if EXPORT_MARK in first:
         check_export_format(first[EXPORT_MARK], location)
         records = ((number, record) for number, record in records if "reply" in record)
     else:
-        found = _other_columns(Table.of(str(location), unit, ((n, dict(r)) for n, r in top)), names)
-        if found and not quiet:
-            taken = " and ".join(f"the {name} from '{path}'" for name, path in found.items())
+        stand_ins = _stand_ins(Table.of(str(location), unit, ((n, dict(r)) for n, r in top)), names)
+        if stand_ins and not quiet:
+            taken = " and ".join(f"the {name} from '{path}'" for name, path in stand_ins.items())
             note(f"{location}: taking {taken}.")
     # Only our own CSV files are known to put an apostrophe before what looks like a formula.
     guarded = str(location).lower().endswith((".csv", ".tsv")) and first.keys() >= _OWN_LAYOUT
@@ -104,71 +111,95 @@ def reply_rows(
         if guarded:
             record = {k: unguard(v) if isinstance(v, str) else v for k, v in record.items()}
         try:
-            row = _parse(record, found)
+            row = _parse(record, stand_ins)
             yield from _exchanges(row) if row.study and row.cells.get("exchanges") else (row,)
         except UsageError as error:
             raise UsageError(f"{location}, {unit} {number}: {error}") from None
 
 
-def _other_columns(top: Table, names: ReplyColumns) -> dict[str, CellPath]:
-    """What stands in for `reply`, `prompt` and `id`, where the table lacks them."""
-    found = {}
+def _stand_ins(top: Table, names: ReplyColumns) -> dict[str, CellPath]:
+    """The columns that stand in for `reply`, `prompt` and `id`, where the table lacks those."""
+    stand_ins = {}
     if names.reply:
-        found["reply"] = top.path(names.reply)
-    elif not top.find("reply"):
-        found |= _likely_reply(top, names.reference)
-    others = set(top.columns) - {path.column for path in found.values()}
-    has_id, has_prompt = top.find("id"), columns.named(columns.PROMPT, top.columns)
-    if not has_prompt:
-        own, likely = (
-            columns.named(each, others) for each in (names.prompts, columns.LIKE_A_PROMPT)
-        )
-        if prompts := own or (likely if len(likely) == 1 else []):
-            found["prompt"] = CellPath(prompts[0])
-    if not has_id and (
-        ids := columns.named([*names.ids, *(() if has_prompt else columns.LIKE_AN_ID)], others)
-    ):
-        found["id"] = CellPath(ids[0])
-    has_replies = "reply" in found or columns.named(("reply", "error", "tool_calls"), top.columns)
-    if not has_replies or not (has_id or has_prompt or found.keys() - {"reply"}):
+        stand_ins["reply"] = top.path(names.reply)
+    elif not top.find("reply") and (reply := _likely_reply(top, names.reference)):
+        stand_ins["reply"] = CellPath(reply)
+    others = [name for name in top.columns if name not in {p.column for p in stand_ins.values()}]
+    has_prompt = bool(columns.named(columns.PROMPT, top.columns))
+    if not has_prompt and (prompt := _likely_prompt(others, names.prompts)):
+        stand_ins["prompt"] = prompt
+    id_column = _id_column(top, others, names.id, has_prompt)
+    if id_column and fold(id_column) != "id":
+        stand_ins["id"] = CellPath(id_column)
+    has_replies = "reply" in stand_ins or columns.named(_REPLY_PARTS, top.columns)
+    if not has_replies or not (id_column or has_prompt or "prompt" in stand_ins):
         raise UsageError(
             f"{top.name} needs a column 'reply', and a column 'id' or 'prompt'. Its columns are: "
             f"{some(top.columns, 20)}. Name the replies with --reply-column, such as a.b for "
             "nested JSON. A table of prompts goes with --study, and another tool's log with "
             "`llmdrift import`."
         )
-    return found
+    return stand_ins
 
 
-def _likely_reply(top: Table, reference: str | None) -> dict[str, CellPath]:
+def _likely_prompt(others: Sequence[str], of_study: Sequence[str]) -> CellPath | None:
+    """The study's own column, which may be a path such as `q.text`, or else a usual name."""
+
+    def find(name: str) -> str | None:
+        return next(iter(columns.named([name], others)), None)
+
+    own = [CellPath(c) if (c := find(name)) else parse_path(name, find) for name in of_study]
+    if own and all(own):
+        return own[0]
+    likely = columns.named(columns.LIKE_A_PROMPT, others)
+    return CellPath(likely[0]) if len(likely) == 1 else None
+
+
+def _id_column(
+    top: Table, others: Sequence[str], of_study: str | None, has_prompt: bool
+) -> str | None:
+    if named := columns.named([of_study or "id", "id"], others):
+        return named[0]
+    likely = columns.named(columns.LIKE_AN_ID, others)
+    if has_prompt:  # the prompt can name the item, and `uid` or `task_id` may name a user or a kind
+        likely = [name for name in likely if fold(name) != "uid" and _all_differ(top.cells(name))]
+    return likely[0] if likely else None
+
+
+def _all_differ(cells: Sequence[Any]) -> bool:
+    return len({as_id(as_json(cell)) for cell in cells} - {""}) == len(cells)
+
+
+def _likely_reply(top: Table, reference: str | None) -> str | None:
     likely = columns.named(columns.LIKE_A_REPLY, top.columns)
     # Beside a question, `answer` is as likely the right one: a study given as a model.
     if not likely and not columns.named([*columns.PROMPT, *columns.LIKE_A_PROMPT], top.columns):
         likely = columns.named(columns.MAYBE_A_REPLY, top.columns)
     if len(likely) > 1:
-        likely = [each for each in likely if fold(each) != fold(reference or "")]
+        likely = [name for name in likely if fold(name) != fold(reference or "")]
     if len(likely) > 1:
         raise UsageError(
             f"{top.name}: '{likely[0]}' or '{likely[1]}' could be the reply. Choose one, as in "
             f"--reply-column {likely[0]}."
         )
-    return {"reply": CellPath(likely[0])} if likely else {}
+    return likely[0] if likely else None
 
 
 def _exchanges(row: ReplyRow) -> Iterator[ReplyRow]:
     """In an `--items` file, an item with several prompts lists them all in one cell."""
     listed = row.cells["exchanges"]
     listed = parse_json(listed, "`exchanges`") if isinstance(listed, str) else listed
-    if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+    if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
         raise UsageError("`exchanges` should be a list of objects, as `--items` writes it.")
-    for each in listed:
-        own = {"outcome": "error" if row.reply.error else None, "finish_reason": None}
-        yield _parse({**row.record, **({} if each is listed[-1] else own), **each}, {})
+    # The row's outcome and finish reason describe its last exchange.
+    earlier = {"outcome": "error" if row.reply.error else None, "finish_reason": None}
+    for exchange in listed:
+        yield _parse({**row.record, **({} if exchange is listed[-1] else earlier), **exchange}, {})
 
 
-def _parse(record: Mapping[str, Any], found: Mapping[str, CellPath]) -> ReplyRow:
+def _parse(record: Mapping[str, Any], stand_ins: Mapping[str, CellPath]) -> ReplyRow:
     cells = dict(zip(map(fold, record), record.values(), strict=True))
-    for name, path in found.items():
+    for name, path in stand_ins.items():
         cells[name] = path.get(record.get(path.column))
     repeat = as_id(cells.get("repeat")) or "0"
     if not (repeat.isdecimal() and len(repeat) < 9 and int(repeat) < MOST_REPEATS):
@@ -179,10 +210,11 @@ def _parse(record: Mapping[str, Any], found: Mapping[str, CellPath]) -> ReplyRow
         id=as_id(cells.get("id")),
         role=_role(cells),
         repeat=int(repeat),
-        prompt=_guessed_prompt(prompt) if "prompt" in found else as_prompt(prompt),
+        prompt=_guessed_prompt(prompt) if "prompt" in stand_ins else as_prompt(prompt),
         reply=_reply(cells),
         record=record,
         cells=cells,
+        stand_ins=stand_ins,
     )
 
 
@@ -206,7 +238,7 @@ def _reply(cells: Mapping[str, Any]) -> Reply:
         error = ""
     if outcome == "error":
         error = error or as_text(cells.get("detail")) or "the row's outcome is error"
-    text, calls = _said(cells.get("reply"), cells.get("toolcalls"))
+    text, calls = _text_and_calls(cells.get("reply"), cells.get("toolcalls"))
     if error or (text is None and calls in (None, "")):
         return Reply(error=error or "the row has no reply")
     finish = as_id(cells.get("finishreason")).lower() or _FINISH_OF_OUTCOME.get(outcome)
@@ -221,8 +253,8 @@ def _reply(cells: Mapping[str, Any]) -> Reply:
     )
 
 
-def _said(reply: Any, calls: Any) -> tuple[Any, Any]:
-    """The text and the tool calls. The cell may hold the assistant's whole message."""
+def _text_and_calls(reply: Any, calls: Any) -> tuple[Any, Any]:
+    """The cell may hold the assistant's whole message."""
     if isinstance(reply, dict) and reply.get("role") == "assistant":
         return content_text(reply.get("content")), calls or reply.get("tool_calls")
     return reply, calls
@@ -243,7 +275,7 @@ def _usage(cells: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _amount(cell: Any) -> float | None:
-    """None for what is no count or duration, such as "slow"."""
+    """A count or a duration. None for any other cell, such as "slow"."""
     if isinstance(cell, str):
         cell = cell.replace(",", "" if _THOUSANDS.fullmatch(cell.strip()) else ".")
     try:
