@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from llmdrift.content import import_content
-from llmdrift.reproduce import Check, Reproduction, Table, status_of
+from llmdrift.figures import Table
+from llmdrift.reproduce import Check, Reproduction, status_of
 from llmdrift.scoring.scorer import Scorer
 from llmdrift.sources import get_dataset
 from llmdrift.store import open_store

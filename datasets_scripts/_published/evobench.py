@@ -3,8 +3,8 @@
 from typing import Any
 
 from llmdrift.content import import_content
-from llmdrift.figures import Dot, Panel, Plot
-from llmdrift.reproduce import Check, Reproduction, Table, status_of
+from llmdrift.figures import Dot, Panel, Plot, Table
+from llmdrift.reproduce import Check, Reproduction, status_of
 
 from ..evobench import catalogue
 

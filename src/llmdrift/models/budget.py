@@ -15,7 +15,7 @@ from llmdrift.records import Reply, Request
 
 @dataclass(frozen=True)
 class Prices:
-    """One model's, for a million tokens. None is unknown."""
+    """One model's prices for a million tokens. None is unknown."""
 
     price_in: float | None = None
     price_out: float | None = None
@@ -41,9 +41,8 @@ class Budget:
     def __init__(self, caps: BudgetOptions | None = None) -> None:
         self._caps = caps = caps or BudgetOptions()
         self.prices = Prices(caps.price_in, caps.price_out)
-        """Those of a model that has none of its own."""
+        """The prices of a model that has none of its own."""
         self.judge_prices = self.prices.overridden(caps.judge_price_in, caps.judge_price_out)
-        self._stopped_by: str | None = None
         self.requests = self.prompt_tokens = self.reply_tokens = 0
         self.cost = self.prices.cost(0, 0)
 
@@ -60,42 +59,38 @@ class Budget:
         prices: Prices | None = None,
     ) -> None:
         """Raises `MeasurementError` at a cap, once the replies in flight are delivered."""
-        self.check_priced(prices or self.prices)
+        prices = prices or self.prices
+        self.check_priced(prices)
+        caps, stopped_by = self._caps, None
+
+        def allowed() -> Iterator[Request]:
+            nonlocal stopped_by
+            for request in requests:
+                if stopped_by := self._cap_reached():
+                    return
+                self.requests += 1
+                yield request
+
+        def fits(prompt_tokens: int, reply_tokens: int) -> bool:
+            tokens = self.prompt_tokens + self.reply_tokens + prompt_tokens + reply_tokens
+            cost = (self.cost or 0) + (prices.cost(prompt_tokens, reply_tokens) or 0)
+            return tokens <= (caps.max_total_tokens or inf) and cost <= (caps.max_cost or inf)
 
         def charged(request: Request, reply: Reply) -> None:
             deliver(request, reply)
-            self.charge(request, reply, prices)
+            if reply.error is None:
+                self._charge(request, reply, prices)
 
-        def fits(prompt: int, reply: int) -> bool:
-            cost = (prices or self.prices).cost(prompt, reply) or 0
-            tokens, caps = self.prompt_tokens + self.reply_tokens + prompt + reply, self._caps
-            return tokens <= (caps.max_total_tokens or inf) and (self.cost or 0) + cost <= (
-                caps.max_cost or inf
-            )
+        session.ask(Allowance(allowed(), fits), charged)
+        if stopped_by:
+            raise MeasurementError(f"Stopped at the budget of {stopped_by}.")
 
-        session.ask(Allowance(self.allow(requests), fits), charged)
-        self.raise_if_stopped()
-
-    def allow(self, requests: Iterable[Request]) -> Iterator[Request]:
-        for request in requests:
-            self._stopped_by = self._cap_reached()
-            if self._stopped_by:
-                return
-            self.requests += 1
-            yield request
-
-    def charge(self, request: Request, reply: Reply, prices: Prices | None = None) -> None:
-        if reply.error is not None:
-            return
+    def _charge(self, request: Request, reply: Reply, prices: Prices) -> None:
         tokens = reply.prompt_tokens or estimate_prompt_tokens(request), reply_tokens(reply)
         self.prompt_tokens += tokens[0]
         self.reply_tokens += tokens[1]
-        if (cost := (prices or self.prices).cost(*tokens)) is not None:
+        if (cost := prices.cost(*tokens)) is not None:
             self.cost = (self.cost or 0) + cost
-
-    def raise_if_stopped(self) -> None:
-        if self._stopped_by:
-            raise MeasurementError(f"Stopped at the budget of {self._stopped_by}.")
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.models.local import folders, loading
+from llmdrift.models.local import loading
 from llmdrift.models.local.checkpoint import Checkpoint
 from support.tiny_models import (
     SIZES,
@@ -77,7 +77,7 @@ def test_an_adapter_in_a_repository_is_named_by_its_commit_and_its_base(
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("llmdrift.models.local.hub.answers", lambda _: False)
+    monkeypatch.setattr("llmdrift.models.local.checkpoint._hub_answers", lambda _: False)
     with session("owner/lora") as opened:
         assert texts(opened.replies(ASKED)) == by_generate(tuned, byte_tokenizer(), ASKED)
         assert opened.model.provenance()["revision"] == commit
@@ -254,7 +254,7 @@ def flip_a_bit(folder):
 
 
 def test_a_folders_identity_follows_its_weights_alone(llama, tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "_WORTH_REMEMBERING_BYTES", 0)
+    monkeypatch.setattr("llmdrift.models.local.checkpoint._WORTH_REMEMBERING_BYTES", 0)
     copy = shutil.copytree(llama, tmp_path / "copy", copy_function=shutil.copy)
     (copy / "train.log").write_text("step 9")
     tune(tmp_path / "adapter", copy)

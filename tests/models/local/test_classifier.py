@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.hf.labels import rename_classes, replies_for
+from llmdrift.models.backends.hf.classifier import rename_classes, replies_for
 from support.tiny_models import ask, build, byte_tokenizer, request, texts
 
 HEAD = "AutoModelForSequenceClassification"

@@ -14,7 +14,7 @@ import pytest
 
 from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.hf.pool import WorkerPool
-from llmdrift.models.local.launch.link import Link
+from llmdrift.models.local.launch import Link
 from llmdrift.store import open_store
 from support.tiny_models import ask, device, request, session, texts
 
@@ -121,7 +121,7 @@ def test_replies_to_a_call_that_was_cut_short_never_reach_the_next(
 
 
 def test_a_silent_process_loses_no_request(alone, llama, links, monkeypatch, capsys):
-    monkeypatch.setattr("llmdrift.models.local.launch.link.SILENT_SECONDS", 0)
+    monkeypatch.setattr("llmdrift.models.local.launch.SILENT_SECONDS", 0)
     assert texts(ask(llama, ASKED)) == alone
     assert "Process 1 has gone silent" in capsys.readouterr().err
 
@@ -129,7 +129,7 @@ def test_a_silent_process_loses_no_request(alone, llama, links, monkeypatch, cap
 def test_a_worker_does_not_outlive_the_main_process(links, monkeypatch):
     from llmdrift.models.backends.hf.worker import serve
 
-    monkeypatch.setattr("llmdrift.models.local.launch.link.SILENT_SECONDS", 0.05)
+    monkeypatch.setattr("llmdrift.models.local.launch.SILENT_SECONDS", 0.05)
     with pytest.raises(MeasurementError, match="main process has gone silent"):
         serve(links[1])
 

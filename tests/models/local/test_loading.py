@@ -10,7 +10,7 @@ import pytest
 
 from llmdrift.errors import UsageError
 from llmdrift.models import open_model
-from llmdrift.models.backends.hf.decoding import check_extra
+from llmdrift.models.backends.hf.extra_fields import check_extra
 from llmdrift.models.local import devices
 from llmdrift.models.local.checkpoint import Checkpoint
 from support.tiny_models import ask, build, request

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from llmdrift.errors import UsageError
 from llmdrift.models.backends.hf import response_templates
-from llmdrift.models.backends.hf.parsing import parse
+from llmdrift.models.backends.hf.response_templates import parse
 from llmdrift.records import Request, Settings
 from support.tiny_models import ask, build, byte_tokenizer, request, scripted, session
 

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from llmdrift.errors import UsageError
-from llmdrift.models.backends.hf.labels import replies_for
+from llmdrift.models.backends.hf.classifier import replies_for
 from llmdrift.options import StudyOptions
 from llmdrift.records import Reply
 from llmdrift.scoring.scorer import Scorer

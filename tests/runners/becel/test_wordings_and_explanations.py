@@ -5,7 +5,7 @@ import re
 import pytest
 
 from llmdrift.content import import_content
-from llmdrift.models.backends.hf.labels import replies_for
+from llmdrift.models.backends.hf.classifier import replies_for
 from llmdrift.options import StudyOptions
 from llmdrift.studies import load_studies
 from support.functions import Counted, as_model

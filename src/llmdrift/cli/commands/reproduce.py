@@ -8,8 +8,7 @@ from llmdrift.errors import MeasurementError
 from llmdrift.figures import FigureFiles
 from llmdrift.reports.console.layout import console, table, text
 from llmdrift.reports.wording import NOTHING
-from llmdrift.reproduce import Check, Reproduction, reproduce, reproducible
-from llmdrift.reproduce.figures import ReproductionFigures
+from llmdrift.reproduce import Check, Reproduction, ReproductionFigures, reproduce, reproducible
 
 MISMATCH = 1
 _STYLES = {"match": "green", "mismatch": "bold red", "not available": "yellow"}

@@ -17,8 +17,8 @@ from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.store import digest
 from llmdrift.errors import UsageError
 from llmdrift.models.local.devices import inference
+from llmdrift.models.local.layers import use_onednn
 from llmdrift.models.local.loading import quiet
-from llmdrift.models.local.onednn import use_onednn
 
 SPAN_WORDS = 2
 MASKED_SHARE = 0.3

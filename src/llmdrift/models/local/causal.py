@@ -10,8 +10,7 @@ from torch import Tensor
 
 from llmdrift.errors import UsageError
 from llmdrift.models.local.devices import inference, tensor_float_32
-from llmdrift.models.local.layers import each_node_once, positionwise
-from llmdrift.models.local.onednn import use_onednn
+from llmdrift.models.local.layers import each_node_once, positionwise, use_onednn
 from llmdrift.models.local.prefixes import Layout, Tokens
 
 _LOGITS_AT_ONCE = {"cpu": 2**24, "gpu": 2**27}

@@ -1,16 +1,21 @@
-"""Names a transformers checkpoint, and its exact weights, without loading them."""
+"""Names a transformers checkpoint, and its exact weights, without loading them.
+
+A repository's weights are known by their commit, and a folder's by a digest of its files.
+"""
 
 import hashlib
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.models.local import folders, hub
+from llmdrift.files import home
 
 ADAPTER_CONFIG = "adapter_config.json"
 _CONFIGS = ("config.json", ADAPTER_CONFIG)
@@ -20,6 +25,24 @@ _FULL_WEIGHTS = tuple(
     for index in ("", ".index.json")
 )
 _REPO = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+# What loading reads. A trainer's logs and optimizer states may change beside these.
+_MODEL_FILES = (
+    "*.safetensors",
+    "pytorch_model*.bin",
+    "adapter_model.bin",
+    "*.index.json",
+    "*config.json",
+    "chat_template.*",
+    "tokenizer.*",
+    "*vocab*",
+    "merges.txt",
+    "*.model",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "tekken.json",
+)
+_WORTH_REMEMBERING_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -52,12 +75,12 @@ class Checkpoint:
         return cls(repo, revision or None)
 
     @classmethod
-    def for_logits(cls, spec: str, needed_by: str = "A detector") -> "Checkpoint":
+    def for_logits(cls, spec: str) -> "Checkpoint":
         """Reads a MODEL string, whose `hf:` may be left out."""
         scheme, colon, target = spec.partition(":")
         if colon and scheme != "hf":
             raise UsageError(
-                f"{needed_by} needs a model's logits, which {scheme}: does not give. "
+                f"A detector needs a model's logits, which {scheme}: does not give. "
                 "Write hf:REPO or hf:FOLDER."
             )
         return cls.parse(target if colon else spec)
@@ -72,7 +95,7 @@ class Checkpoint:
     @cached_property
     def online(self) -> bool:
         """Whether to ask the Hub for files, or only its cache."""
-        return not self.is_folder and hub.answers(self.source)
+        return not self.is_folder and _hub_answers(self.source)
 
     def file(self, name: str, *, fetch: bool = True) -> Path | None:
         """One of its files, if it has it. Without `fetch`, only what is on this disk counts."""
@@ -81,9 +104,9 @@ class Checkpoint:
             return path if path.is_file() else None
         if fetch and self.online:
             if name not in self._fetched:
-                self._fetched[name] = hub.download(self.source, self.revision, name)
+                self._fetched[name] = _download(self.source, self.revision, name)
             return self._fetched[name]
-        return hub.cached(self.source, self.revision, name)
+        return _cached(self.source, self.revision, name)
 
     @cached_property
     def _fetched(self) -> dict[str, Path | None]:
@@ -132,7 +155,7 @@ class Checkpoint:
         None for a repository that cannot be reached and was never downloaded.
         """
         if self.is_folder:
-            own: str | None = folders.content_digest(Path(self.source))
+            own: str | None = _content_digest(Path(self.source))
         else:
             any(self.file(name) for name in _CONFIGS)  # moves a branch on, as loading would
             own = self.commit()
@@ -140,7 +163,7 @@ class Checkpoint:
 
     def cache_key(self) -> str | None:
         """Changes whenever `weights_id` may have, and costs no request and no reading."""
-        own = folders.listing_digest(Path(self.source)) if self.is_folder else self.commit()
+        own = _listing_digest(Path(self.source)) if self.is_folder else self.commit()
         base = self._find_base(fetch=False)
         return _combined(own, base.cache_key()) if base else own
 
@@ -149,3 +172,70 @@ def _combined(adapter: str | None, base: str | None) -> str | None:
     if adapter is None or base is None:
         return None
     return hashlib.sha256(f"{adapter} on {base}".encode()).hexdigest()[:16]
+
+
+def _hub_answers(repo: str) -> bool:
+    """With no network, transformers would retry for most of a minute before using its cache."""
+    from huggingface_hub import HfApi, errors
+
+    try:
+        HfApi().model_info(repo, timeout=10)
+    except Exception as error:  # the classes of a failed connection vary with the HTTP client
+        return isinstance(error, errors.HfHubHTTPError)
+    return True
+
+
+def _cached(repo: str, revision: str | None, name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    path = try_to_load_from_cache(repo, name, revision=revision)
+    return Path(path) if isinstance(path, str) else None
+
+
+def _download(repo: str, revision: str | None, name: str) -> Path | None:
+    """None if the file cannot be fetched. If the model needs the file, loading says why."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repo, name, revision=revision))
+    except Exception:  # the classes of a failed connection vary with the HTTP client
+        return _cached(repo, revision, name)
+
+
+def _listing_digest(folder: Path) -> str:
+    """A digest of the files' names, sizes and times."""
+    files = sorted(file for file in folder.iterdir() if file.is_file())
+    return _short([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+
+def _content_digest(folder: Path) -> str:
+    """The same for a copy on any machine. A large file is read only the first time it is seen."""
+    files = sorted({file for glob in _MODEL_FILES for file in folder.glob(glob) if file.is_file()})
+    try:
+        with ThreadPoolExecutor() as threads:
+            digests = list(threads.map(_sha256, files))
+    except OSError as error:
+        raise UsageError(f"Cannot read hf:{folder}: {error}") from error
+    return _short([(file.name, digest) for file, digest in zip(files, digests, strict=True)])
+
+
+def _sha256(file: Path) -> str:
+    stat = file.stat()
+    if stat.st_size < _WORTH_REMEMBERING_BYTES:
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    # A copy may keep a file's size and time of modification, but not its time of change.
+    seen = (str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+    memo = home() / "digests" / _short(seen)
+    with suppress(OSError):
+        if len(digest := memo.read_text()) == 64:
+            return digest
+    with file.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    with suppress(OSError):
+        memo.parent.mkdir(exist_ok=True)
+        memo.write_text(digest)
+    return digest
+
+
+def _short(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

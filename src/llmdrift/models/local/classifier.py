@@ -5,7 +5,7 @@ from typing import Any
 
 from llmdrift.models.local.batching import rows_within
 from llmdrift.models.local.devices import inference
-from llmdrift.models.local.onednn import use_onednn
+from llmdrift.models.local.layers import use_onednn
 
 Features = Mapping[str, list[int]]
 """What a tokenizer makes of one text, or of one pair."""

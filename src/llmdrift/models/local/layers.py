@@ -1,4 +1,4 @@
-"""Finds a model's linear layers, and spares them the positions that repeat or are padding."""
+"""Finds a model's linear layers, and speeds them up: fewer positions, and faster products."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from llmdrift.models.local import architectures
+from llmdrift.models.local.devices import is_spread
 from llmdrift.models.local.prefixes import Layout
 
 
@@ -77,3 +79,41 @@ def each_node_once(
             hooks.enter_context(module.register_forward_pre_hook(narrow))
             hooks.enter_context(module.register_forward_hook(widen))
         yield
+
+
+class _PackedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
+        self._bias = bias
+        # T5 reads `weight.dtype`. An empty one answers that, and holds no memory.
+        self.weight = weight.new_empty(0)
+
+    def forward(self, hidden: Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(hidden, self._packed, self._bias, "none", [], "")
+
+
+def use_onednn(model: Any) -> None:
+    """Sends float32 matrix products through oneDNN, where that is safe and faster.
+
+    By default torch uses MKL, which lays the weights out again for every call, and is slower on AMD
+    processors. The linear layers are replaced in place.
+    """
+    if model.device.type != "cpu" or model.dtype != torch.float32 or not _has_onednn():
+        return
+    if getattr(model, "is_quantized", False) or is_spread(model):
+        return
+    if model.config.model_type not in architectures.ONEDNN:
+        return
+    for parent in list(model.modules()):
+        for name, layer in list(parent.named_children()):
+            if type(layer) is nn.Linear:
+                setattr(parent, name, _PackedLinear(layer.weight, layer.bias))
+            elif type(layer).__name__ == "Conv1D":  # GPT-2's transposed linear layer
+                setattr(parent, name, _PackedLinear(layer.weight.T, layer.bias))
+
+
+def _has_onednn() -> bool:
+    operators = ("_reorder_linear_weight", "_linear_pointwise")
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return x86 and all(hasattr(torch.ops.mkldnn, operator) for operator in operators)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from llmdrift.errors import MeasurementError, UsageError
-from llmdrift.models.local import devices, hub
+from llmdrift.errors import LlmdriftError, MeasurementError, UsageError
+from llmdrift.models.local import devices, launch
 from llmdrift.models.local.adapters import Adapter
 from llmdrift.models.local.batching import is_out_of_memory
 from llmdrift.models.local.checkpoint import Checkpoint
@@ -134,8 +134,6 @@ def _places(asked: str | None) -> list[str]:
     """Where to try to put a model, in order."""
     import torch
 
-    from llmdrift.models.local import launch
-
     if asked == devices.SPREAD:
         return [asked]
     device = devices.choose_device(asked)
@@ -162,4 +160,45 @@ def _load(auto_class: str, checkpoint: Checkpoint, **more: Any) -> Any:
         with quiet():
             return loader.from_pretrained(checkpoint.source, trust_remote_code=False, **more)
     except Exception as error:  # a damaged file raises whatever its parser raises
-        raise hub.explain(checkpoint.source, checkpoint.revision, error) from error
+        raise _explain(checkpoint, error) from error
+
+
+def _explain(checkpoint: Checkpoint, error: Exception) -> LlmdriftError:
+    """Why a checkpoint could not be fetched or loaded, and what to do."""
+    from huggingface_hub import errors as hub
+
+    causes = list(_chain(error))
+    statuses = {getattr(getattr(cause, "response", None), "status_code", 0) for cause in causes}
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if caused_by(hub.RevisionNotFoundError):
+        return UsageError(
+            f"{checkpoint.source} has no revision '{checkpoint.revision}'. "
+            "Name one of its branches, tags or commits."
+        )
+    if caused_by(hub.RepositoryNotFoundError) or statuses & {401, 403}:
+        return UsageError(
+            f"'{checkpoint}' is not a folder, and the Hub has no such model that you may read. "
+            "Check the name. For a private or gated model, run `hf auth login`."
+        )
+    if caused_by(hub.LocalEntryNotFoundError, hub.OfflineModeIsEnabled, ConnectionError):
+        return MeasurementError(
+            f"{checkpoint} is not in the cache, and the Hub did not serve it. Check the name and "
+            "the connection (with HF_HUB_OFFLINE unset), or name a folder."
+        )
+    if "trust_remote_code" in str(error):
+        return UsageError(
+            f"hf:{checkpoint} needs code from its own repository, which llmdrift never runs. "
+            "Serve it and use openai:, or load it yourself behind py:module:function."
+        )
+    reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    no_room = is_out_of_memory(error) or "no space left" in reason.lower()
+    return (MeasurementError if no_room else UsageError)(f"Cannot load hf:{checkpoint}: {reason}")
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__

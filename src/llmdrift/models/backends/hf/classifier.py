@@ -1,15 +1,14 @@
-"""A sequence classifier, whose reply is the name of its likeliest class."""
+"""A sequence classifier, whose likeliest class stands for one of a study's replies."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llmdrift.errors import UsageError
+from llmdrift.errors import UsageError, suggest
 from llmdrift.models.backends.hf import prompts
-from llmdrift.models.backends.hf.batcher import Batcher, Job, Unanswerable
-from llmdrift.models.backends.hf.labels import rename_classes, replies_for
-from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.batcher import Batcher, Job, Loaded, Unanswerable
 from llmdrift.models.base import Deliver
 from llmdrift.models.local.classifier import Features, SequenceClassifier
 from llmdrift.records import Request
@@ -64,3 +63,40 @@ class Classifier(Batcher[_Example]):
             extra["top_logprobs"] = {self._classes[place]: logprobs[place] for place in top}
         text = example.replies[ranked[0]]
         return {"text": text, "finish_reason": "stop", "completion_tokens": 0, "extra": extra}
+
+
+def rename_classes(classes: Sequence[str], label_map: Mapping[str, Any]) -> list[str]:
+    """`label_map` names a class as the checkpoint does, or by its number."""
+    places = {str(place): place for place in range(len(classes))}
+    places |= {_plain(name): place for place, name in enumerate(classes)}
+    renamed = list(classes)
+    for old, new in label_map.items():
+        if (place := places.get(_plain(str(old)))) is None:
+            raise UsageError(f"--label-map names no class '{old}'. {suggest(str(old), classes)}")
+        if not isinstance(new, str) or not new.strip():
+            raise UsageError(f"--label-map must give '{old}' a name in quotes, not {new!r}.")
+        renamed[place] = new
+    return renamed
+
+
+def replies_for(classes: Sequence[str], labels: Mapping[str, Sequence[str]] | None) -> list[str]:
+    """The reply that each class stands for. Every class needs one, and every reply a class."""
+    if not labels:
+        return list(classes)
+    known = {_plain(reply): reply for reply in labels}
+    known |= {_plain(name): reply for reply, names in labels.items() for name in names}
+    replies = [known.get(_plain(name), "") for name in classes]
+    if set(replies) != set(labels):
+        wanted = "; ".join(f"{reply} ({', '.join(names)})" for reply, names in labels.items())
+        example = next((name for names in labels.values() for name in names), next(iter(labels)))
+        raise UsageError(
+            f"The classifier's classes ({', '.join(classes)}) do not match this study's answers: "
+            f"{wanted}. If they mean the same, rename them, as in "
+            f"""--label-map '{{"{classes[0]}": "{example}"}}'. """
+            "If not, name a classifier that was trained for this task."
+        )
+    return replies
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()

@@ -8,9 +8,8 @@ from typing import Any
 import torch
 
 from llmdrift.models.backends.hf import prompts
-from llmdrift.models.backends.hf.batcher import Batcher, Job
-from llmdrift.models.backends.hf.decoding import check_extra
-from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.batcher import Batcher, Job, Loaded
+from llmdrift.models.backends.hf.extra_fields import check_extra
 from llmdrift.models.backends.hf.responses import ResponseReader, implied_tokens
 from llmdrift.models.backends.hf.sampling import Sampler, choose
 from llmdrift.models.base import Deliver

@@ -6,9 +6,8 @@ from itertools import islice
 from typing import Any
 
 from llmdrift.models.backends.hf import prompts
-from llmdrift.models.backends.hf.batcher import Batcher, Job, Unanswerable
-from llmdrift.models.backends.hf.decoding import check_extra
-from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.batcher import Batcher, Job, Loaded, Unanswerable
+from llmdrift.models.backends.hf.extra_fields import check_extra
 from llmdrift.models.base import Deliver
 from llmdrift.models.local.batching import TOKENS_PER_ROW, rows_within
 from llmdrift.models.local.causal import CausalModel

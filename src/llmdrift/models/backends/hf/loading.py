@@ -4,16 +4,15 @@ from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.models.backends.hf.attention import use_packed_attention
-from llmdrift.models.backends.hf.batcher import Batcher
+from llmdrift.models.backends.hf.batcher import Batcher, Loaded
 from llmdrift.models.backends.hf.classifier import Classifier
 from llmdrift.models.backends.hf.likelihood import LikelihoodScorer
-from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.backends.hf.packed import PackedGenerator
 from llmdrift.models.backends.hf.padded import PaddedGenerator
 from llmdrift.models.local import devices, loading
 from llmdrift.models.local.architectures import can_pack, can_pad
 from llmdrift.models.local.checkpoint import Checkpoint
-from llmdrift.models.local.onednn import use_onednn
+from llmdrift.models.local.layers import use_onednn
 from llmdrift.options import ModelOptions
 
 

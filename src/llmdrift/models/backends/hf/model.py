@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models.backends.hf import prompts
-from llmdrift.models.backends.hf.batcher import Batcher, Unanswerable
-from llmdrift.models.backends.hf.decoding import check_extra
-from llmdrift.models.backends.hf.loaded import Loaded
+from llmdrift.models.backends.hf.batcher import Batcher, Loaded, Unanswerable
+from llmdrift.models.backends.hf.extra_fields import check_extra
 from llmdrift.models.backends.hf.pool import WorkerPool
 from llmdrift.models.backends.hf.responses import ResponseReader, written_tokens
 from llmdrift.models.base import Deliver, Model, item_of

@@ -5,9 +5,9 @@ from typing import cast
 import torch
 
 from llmdrift.models.backends.hf.attention import Decode, Stretch
+from llmdrift.models.backends.hf.batcher import Loaded
 from llmdrift.models.backends.hf.cache import KVCache, PrefixCache, Prompt, capacity_for
 from llmdrift.models.backends.hf.generator import Generation, Generator
-from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.backends.hf.prefill import Prefill
 from llmdrift.models.base import Deliver
 from llmdrift.models.local import devices

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
+from llmdrift.models.backends.hf.batcher import Loaded
 from llmdrift.models.backends.hf.generator import Generation, Generator
-from llmdrift.models.backends.hf.loaded import Loaded
 from llmdrift.models.base import Deliver
 from llmdrift.models.local.loading import quiet
 

@@ -5,17 +5,15 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from llmdrift.codec import decode_reply
 from llmdrift.errors import MeasurementError
+from llmdrift.models.backends.hf.batcher import Batcher
 from llmdrift.models.base import Deliver
-from llmdrift.models.local.launch.link import POLL_SECONDS, Link
+from llmdrift.models.local.launch import POLL_SECONDS, Link
 from llmdrift.records import Reply, Request
 from llmdrift.terminal import note
-
-if TYPE_CHECKING:
-    from llmdrift.models.backends.hf.batcher import Batcher
 
 _BATCHES_DEALT = 2  # so that no process waits for the main one to finish a step
 
@@ -34,7 +32,7 @@ class WorkerPool:
             link.send(kind, **body)
 
     async def answer(
-        self, model: int, batcher: "Batcher[Any]", requests: Iterator[Request], deliver: Deliver
+        self, model: int, batcher: Batcher[Any], requests: Iterator[Request], deliver: Deliver
     ) -> None:
         dealer = _Dealer(self, model, batcher, requests, deliver)
         try:
@@ -52,7 +50,7 @@ class _Dealer:
 
     pool: WorkerPool
     model: int
-    batcher: "Batcher[Any]"
+    batcher: Batcher[Any]
     requests: Iterator[Request]
     deliver: Deliver
     own: deque[Request] = field(default_factory=deque)

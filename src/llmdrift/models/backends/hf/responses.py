@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from llmdrift.answers import final_text, thinking_unclosed
-from llmdrift.models.backends.hf.parsing import Response, Template, parse
 from llmdrift.models.backends.hf.prompts import Tools
 from llmdrift.models.backends.hf.response_templates import (
+    Response,
+    Template,
     own_template,
+    parse,
     tool_call_template,
 )
 from llmdrift.records import Reply

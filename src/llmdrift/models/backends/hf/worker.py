@@ -9,7 +9,7 @@ from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.hf.loading import load_batcher
 from llmdrift.models.backends.hf.pool import drain
 from llmdrift.models.local.checkpoint import Checkpoint
-from llmdrift.models.local.launch.link import POLL_SECONDS, Link
+from llmdrift.models.local.launch import POLL_SECONDS, Link
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Request, Settings
 

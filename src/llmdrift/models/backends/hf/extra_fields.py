@@ -1,4 +1,4 @@
-"""Which settings a local model understands. Needs no torch, so mistakes are caught at once."""
+"""The `--extra` fields that a local model takes. Needs no torch, so mistakes are caught at once."""
 
 import math
 from collections.abc import Callable, Mapping

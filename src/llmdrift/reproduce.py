@@ -11,8 +11,7 @@ from typing import Any, Literal
 
 from llmdrift.content import content_dir, import_content
 from llmdrift.errors import unknown
-from llmdrift.figures import Plot
-from llmdrift.figures import Table as Table
+from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
 
 Status = Literal["match", "mismatch", "not available", "known discrepancy", "for information"]
 
@@ -64,3 +63,43 @@ def reproduce(name: str) -> Reproduction:
         raise unknown("study to reproduce", name, reproducible())
     result: Reproduction = import_content("datasets_scripts", f"_published.{name}").reproduce()
     return result
+
+
+@dataclass(frozen=True)
+class ReproductionFigures:
+    """Reproductions as tables and a plot."""
+
+    results: Sequence[Reproduction]
+
+    def tables(self) -> list[Table]:
+        return [table for each in self.results for table in (_checks(each), *each.tables)]
+
+    def plot(self) -> Plot:
+        if len(self.results) == 1 and self.results[0].figure:
+            return self.results[0].figure
+        panels: dict[str, list[Dot]] = {}
+        for check in (check for each in self.results for check in each.checks):
+            panels.setdefault(f"{check.study}: {check.measure}", []).extend(
+                Dot(check.subject, series, value)
+                for series, value in _values(check).items()
+                if value is not None
+            )
+        title = "Expected and recomputed figures"
+        return Plot(title, [Panel(name, dots) for name, dots in panels.items()])
+
+
+def _values(check: Check) -> dict[str, float | None]:
+    return {"expected": check.expected, "recomputed": check.recomputed}
+
+
+def _checks(result: Reproduction) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            *(check.study, check.measure, check.subject),
+            *(Number(value, form=f".{check.decimals}f") for value in _values(check).values()),
+            *(check.status, check.note),
+        ]
+        for check in result.checks
+    ]
+    header = ["study", "measure", "of", "expected", "recomputed", "status", "note"]
+    return Table(result.title, header, rows)
