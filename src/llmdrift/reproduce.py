@@ -72,13 +72,13 @@ class ReproductionFigures:
     results: Sequence[Reproduction]
 
     def tables(self) -> list[Table]:
-        return [table for each in self.results for table in (_checks(each), *each.tables)]
+        return [table for result in self.results for table in (_checks(result), *result.tables)]
 
     def plot(self) -> Plot:
         if len(self.results) == 1 and self.results[0].figure:
             return self.results[0].figure
         panels: dict[str, list[Dot]] = {}
-        for check in (check for each in self.results for check in each.checks):
+        for check in (check for result in self.results for check in result.checks):
             panels.setdefault(f"{check.study}: {check.measure}", []).extend(
                 Dot(check.subject, series, value)
                 for series, value in _values(check).items()

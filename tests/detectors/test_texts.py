@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from llmdrift.detectors.api import detect_files
-from llmdrift.detectors.texts.calibration import Calibration, like_the_references
+from llmdrift.detectors.texts.calibration import Calibration, excerpt_of
 
 FIRST = f"py:{__file__}:first_number"
 
@@ -73,7 +73,7 @@ def test_files_are_judged_against_references_of_their_length(tmp_path):
 
 def test_a_long_text_is_read_whole_in_even_passages():
     words = [f"w{at}" for at in range(450)]
-    reading = like_the_references("\n".join(words))
+    reading = excerpt_of("\n".join(words))
     assert " ".join(reading.passages).split() == words and not reading.truncated
     assert ([len(each.split()) for each in reading.passages], reading.length) == ([150] * 3, 160)
 

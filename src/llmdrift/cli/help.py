@@ -14,7 +14,7 @@ _MOST_CHOICE_CHARACTERS = 16  # longer lists would push every description off it
 
 class GroupedHelp(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        arguments = [each for each in self.params if each.param_type_name == "argument"]
+        arguments = [param for param in self.params if param.param_type_name == "argument"]
         return [*map(_in_usage, arguments), "[OPTIONS]"]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
@@ -25,15 +25,15 @@ class GroupedHelp(TyperCommand):
 
 def topics(command: Any, ctx: Any) -> dict[str, list[tuple[str, str]]]:
     """Each heading's rows, as (flag, description)."""
-    found: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+    by_topic: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
     for parameter in command.get_params(ctx):
         if parameter.param_type_name == "argument":
             if parameter.help:  # the command's own text describes the others
-                found["Arguments"].append((_name(parameter), parameter.help))
+                by_topic["Arguments"].append((_name(parameter), parameter.help))
         elif record := parameter.get_help_record(ctx):
             topic = getattr(parameter, "rich_help_panel", None) or "Options"
-            found.setdefault(topic, []).append(_plain(*record))
-    return {topic: rows for topic, rows in found.items() if rows}
+            by_topic.setdefault(topic, []).append(_plain(*record))
+    return {topic: rows for topic, rows in by_topic.items() if rows}
 
 
 def _name(argument: Any) -> str:

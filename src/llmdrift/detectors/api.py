@@ -103,24 +103,26 @@ def score_texts(
 ) -> list[float | None]:
     """A score for each text, higher for machine, or None if it is unscorable.
 
-    A detector that trains needs `train_family`.
+    A detector that trains needs `train_family`. For example:
+
+        score_texts(["The first text.", "The second text."], "fast-detectgpt")
     """
     _check_keywords(options, DetectorOptions)
     if isinstance(texts, str):
         raise UsageError("Pass a list of texts, not one text.")
-    name, found = get_detector(detector)
-    resolved = found.resolve(_group(DetectorOptions, options))
-    check_models(name, found, resolved)
-    if found.trains(resolved) and not resolved.train_family:
+    name, method = get_detector(detector)
+    resolved = method.resolve(_group(DetectorOptions, options))
+    check_models(name, method, resolved)
+    if method.trains(resolved) and not resolved.train_family:
         raise UsageError(f"{name} is trained on a base version. Pass train_family, such as 'all'.")
-    training = training_for([], resolved).pairs if found.trains(resolved) else []
+    training = training_for([], resolved).pairs if method.trains(resolved) else []
     cleaned = [well_formed(text) for text in texts]
-    scores = score_unique(found, DetectorContext(resolved, training), cleaned)
+    scores = score_unique(method, DetectorContext(resolved, training), cleaned)
     return [scores[text] for text in cleaned]
 
 
 def named(specs: Sequence[DetectorSpec]) -> dict[str, Detector]:
-    """Two functions of one name, such as lambdas, are numbered."""
+    """The detectors by name. Functions that share a name, such as lambdas, are numbered."""
     detectors: dict[str, Detector] = {}
     for spec in specs:
         name, detector = get_detector(spec)

@@ -11,7 +11,7 @@ from llmdrift.content import content_dir, import_content
 from llmdrift.sources import Source
 
 ANSWER_MARK = " Answer:"
-"""Parts the question from the answer, in the texts of a domain whose task is to answer."""
+"""Separates the question from the answer, in a domain whose task is `answer`."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Version:
     repeat_of: str | None = None
     aliases: tuple[str, ...] = ()
 
-    def answers_to(self, name: str) -> bool:
-        return name.lower() in (each.lower() for each in (self.name, *self.aliases))
+    def has_name(self, name: str) -> bool:
+        return name.lower() in (spelling.lower() for spelling in (self.name, *self.aliases))
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Family:
     versions: tuple[Version, ...]
     """The base first."""
     expected_domains: tuple[str, ...] = ()
-    """Those that it should have, even where it has no file."""
+    """Domains that the family should have. A missing file of one is reported."""
 
     @property
     def base(self) -> Version:
@@ -43,8 +43,8 @@ class Family:
 
     @property
     def domains(self) -> list[str]:
-        found = (domain for version in self.versions for domain in version.files)
-        return list(dict.fromkeys([*self.expected_domains, *found]))
+        present = (domain for version in self.versions for domain in version.files)
+        return list(dict.fromkeys([*self.expected_domains, *present]))
 
 
 @dataclass(frozen=True)

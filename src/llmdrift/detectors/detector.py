@@ -17,7 +17,7 @@ Scores = Sequence[float | None]
 Score = Callable[["DetectorContext", Sequence[str]], Scores]
 
 REGENERATION_TOKENS = 200
-"""The most that one of DNA-GPT's regenerations has, its opening included."""
+"""The token limit of one DNA-GPT regeneration, its opening included."""
 MODEL_ROLES = ("scorer", "sampler", "filler", "encoder", "classifier")
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "laptop": {
@@ -41,12 +41,18 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 
 @dataclass(frozen=True)
 class Detector:
+    """A way to score texts.
+
+    >>> Detector("Share of first choices.", one_pass(lambda stats: (stats.rank == 1).mean())).uses
+    ('scorer', 'max_tokens')
+    """
+
     summary: str
     score: Score
     uses: tuple[str, ...] = ("scorer", "max_tokens")
     """The options that shape its scores. They are stored with a result."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """Where it departs from `PRESETS`."""
+    """By preset, the defaults in which this detector departs from `PRESETS`."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """Options that no flag overrides."""
     trains: Callable[[DetectorOptions], bool] = lambda _: False

@@ -39,18 +39,18 @@ class Resampling:
     """The bootstrap's draws of each domain's source texts, which all families share."""
 
     def __init__(self, files: Sequence[TextFile], seed: int) -> None:
-        found: dict[str, set[int]] = {}
+        by_domain: dict[str, set[int]] = {}
         for file in files:
-            found.setdefault(file.domain, set()).update(pair.index for pair in file.pairs)
-        self._sources = {domain: sorted(indices) for domain, indices in found.items()}
+            by_domain.setdefault(file.domain, set()).update(pair.index for pair in file.pairs)
+        self._sources = {domain: sorted(indices) for domain, indices in by_domain.items()}
         self._seed = seed
 
     def measures(self, parts: Sequence[tuple[str, Scores]]) -> Measures | None:
-        """Pools scores, each with its domain. None unless both a human and a machine wrote some."""
+        """Pools scores, each with its domain. None without both human and machine texts."""
         if len({is_machine for _, scores in parts for _, is_machine in scores}) < 2:
             return None
         domains = list(dict.fromkeys(domain for domain, scores in parts if scores))
-        counts = [_draws(len(self._sources[each]), each, self._seed) for each in domains]
+        counts = [_draws(len(self._sources[domain]), domain, self._seed) for domain in domains]
         starts = dict(zip(domains, accumulate((len(c.T) for c in counts), initial=0), strict=False))
         rows = [
             (score, is_machine, starts[domain] + bisect_left(self._sources[domain], index))
@@ -92,9 +92,9 @@ class FamilyEstimates:
         return mean(map(self.auroc, versions))
 
     def change(self, version: str, reference: str) -> Estimate | None:
-        """On the source texts that both have, since some are easier to tell than others."""
+        """The change in AUROC on the sources that both versions have: sources differ in ease."""
         return mean(
-            difference(*(self._auroc_on(each, domain, keys) for each in (version, reference)))
+            difference(*(self._auroc_on(side, domain, keys) for side in (version, reference)))
             for domain, keys in self._shared(version, reference).items()
         )
 
@@ -103,9 +103,9 @@ class FamilyEstimates:
         return sum(len({index for index, _ in keys}) for keys in shared)
 
     def changes(self) -> list[Estimate]:
-        """Of the later versions that can be compared with the base."""
+        """The change from the base, for each later version that shares sources with it."""
         changes = (self.change(version, self.family.base.name) for version in self.later)
-        return [each for each in changes if each is not None]
+        return [change for change in changes if change is not None]
 
     def emg(self, constants: EmgOptions = PAPER_CONSTANTS) -> Measures | None:
         if not (changes := self.changes()):
@@ -114,8 +114,8 @@ class FamilyEstimates:
 
     def _shared(self, version: str, reference: str) -> dict[str, set[tuple[int, bool]]]:
         mine, theirs = self.scores[version], self.scores.get(reference, {})
-        common = {each: mine[each].keys() & theirs.get(each, {}).keys() for each in mine}
-        return {each: keys for each, keys in common.items() if len({m for _, m in keys}) == 2}
+        common = {domain: mine[domain].keys() & theirs.get(domain, {}).keys() for domain in mine}
+        return {domain: keys for domain, keys in common.items() if len({m for _, m in keys}) == 2}
 
     def _auroc_on(self, version: str, domain: str, keys: set[tuple[int, bool]]) -> Estimate | None:
         scores, measures = self.scores[version][domain], self.cells[version].get(domain)
@@ -138,14 +138,14 @@ def overall(
     families: Collection[FamilyEstimates], constants: EmgOptions = PAPER_CONSTANTS
 ) -> dict[str, Estimate | None]:
     """Means over later versions; for EMG, over families. TPR has one threshold for all texts."""
-    later = [(each, version) for each in families for version in each.later]
-    parts = [part for each, version in later for part in each.scores[version].items()]
+    later = [(family, version) for family in families for version in family.later]
+    parts = [part for family, version in later for part in family.scores[version].items()]
     pooled = next(iter(families)).resampling.measures(parts) or {}
-    emgs = (each.emg(constants) for each in families)
+    emgs = (family.emg(constants) for family in families)
     return {
-        "auroc": mean(each.auroc(version) for each, version in later),
-        "change": mean(change for each in families for change in each.changes()),
-        "emg": mean(each["emg"] for each in emgs if each),
+        "auroc": mean(family.auroc(version) for family, version in later),
+        "change": mean(change for family in families for change in family.changes()),
+        "emg": mean(measures["emg"] for measures in emgs if measures),
         **{name: pooled.get(name) for name in LOW_RATES},
     }
 
@@ -165,7 +165,7 @@ def _draws(sources: int, domain: str, seed: int) -> NDArray[np.uint8]:
 
 
 def mean(estimates: Iterable[Estimate | None]) -> Estimate | None:
-    present = [each for each in estimates if each is not None]
+    present = [estimate for estimate in estimates if estimate is not None]
     return np.stack(present).mean(axis=0) if present else None
 
 

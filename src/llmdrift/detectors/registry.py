@@ -16,7 +16,7 @@ DETECTORS: Registry[Detector | OwnDetector] = Registry(
     "detector",
     modules_that_set(methods, "DETECTOR"),
     "a function of a list of texts, or a llmdrift.detectors.detector.Detector",
-    lambda found: isinstance(found, Detector) or callable(found),
+    lambda value: isinstance(value, Detector) or callable(value),
 )
 
 
@@ -45,8 +45,8 @@ def get_detector(spec: str | OwnDetector) -> tuple[str, Detector]:
 
 
 def _named(name: str) -> Detector:
-    found = DETECTORS.get(name)
-    return found if isinstance(found, Detector) else _from_function(name, found)
+    declared = DETECTORS.get(name)
+    return declared if isinstance(declared, Detector) else _from_function(name, declared)
 
 
 def _from_function(name: str, function: OwnDetector) -> Detector:
@@ -57,7 +57,7 @@ def _from_function(name: str, function: OwnDetector) -> Detector:
             cause = redact(f"{type(error).__name__}: {error}")
             raise MeasurementError(f"The detector {name} failed: {cause}") from error
         try:
-            scores = [None if each is None else float(each) for each in returned]
+            scores = [None if value is None else float(value) for value in returned]
         except (TypeError, ValueError):
             scores = []
         if len(scores) != len(texts):

@@ -32,12 +32,12 @@ def detection(result: Row) -> str:
 
 
 def tables(result: Row) -> list[Table]:
-    found = list(_families(result))
+    shown = list(_families(result))
     if result["emg"]:
-        found.append(_emg(result))
+        shown.append(_emg(result))
     if len({row["family"] for row in result["emg"]}) > 1:
-        found.append(_overall(result))
-    return found
+        shown.append(_overall(result))
+    return shown
 
 
 def _families(result: Row) -> Iterator[Table]:
@@ -53,7 +53,7 @@ def _families(result: Row) -> Iterator[Table]:
             [
                 _version(row),
                 row["n"],
-                *(Number(cells.get((row["version"], each))) for each in domains),
+                *(Number(cells.get((row["version"], domain))) for domain in domains),
                 Number(row["auroc"], row["ci"]),
                 points(row["change"], row["change_ci"]),
                 row["shared"],
@@ -125,7 +125,7 @@ def plot(result: Row) -> Plot:
     clean = ", on clean texts" if result["selection"]["clean"] else ""
     return Plot(
         f"Mean AUROC over domains, with 95% intervals{clean}",
-        [Panel(family, each, rules=[0.5]) for family, each in dots.items()],
+        [Panel(family, panel_dots, rules=[0.5]) for family, panel_dots in dots.items()],
         "The published figures come from other models and sample sizes." if compared else "",
         joined=True,
         shared_axis=True,

@@ -49,7 +49,7 @@ class Detection:
             "format": RESULT_FORMAT,
             "created": self.created,
             "selection": json.loads(json.dumps(asdict(self.selection))),
-            "settings": {each.detector: each.settings for each in self.scored},
+            "settings": {scores.detector: scores.settings for scores in self.scored},
             "cells": self.cells,
             "versions": self.versions,
             "emg": self.emg,
@@ -85,17 +85,17 @@ def summarize(
     constants: EmgOptions = PAPER_CONSTANTS,
 ) -> Detection:
     result = Detection(selection, scored, [*notes], constants=constants)
-    for each in scored:
-        cells, families = [], estimates_by_family(each, seed).values()
+    for scores in scored:
+        cells, families = [], estimates_by_family(scores, seed).values()
         for estimates in families:
-            cells += [_cell(each, file, estimates) for file in estimates.files]
+            cells += [_cell(scores, file, estimates) for file in estimates.files]
             result.versions += [
-                _version(each, version, estimates) for version in estimates.versions
+                _version(scores, version, estimates) for version in estimates.versions
             ]
-            result.emg += _emg(each, estimates, constants)
+            result.emg += _emg(scores, estimates, constants)
         result.cells += cells
-        result.overall += _overall(each, families, constants)
-        result.notes += _notes(each, cells)
+        result.overall += _overall(scores, families, constants)
+        result.notes += _notes(scores, cells)
     result.notes += dict.fromkeys([*_sharing_notes(result.versions), *_floor_notes(result)])
     _add_published(result)
     return result
@@ -150,7 +150,7 @@ def _emg(scored: Scored, estimates: FamilyEstimates, constants: EmgOptions) -> l
         **reported("auroc", estimates.mean_auroc(names), "auroc_ci"),
         "base_auroc": value(estimates.auroc(names[0])),
         "n": sum(len(file.pairs) for file in estimates.files if file.version.name in names),
-        "shared": sum(estimates.shared_sources(each, names[0]) for each in estimates.later),
+        "shared": sum(estimates.shared_sources(version, names[0]) for version in estimates.later),
     }
     return [row]
 
@@ -170,14 +170,14 @@ def _overall(
 
 
 def _add_published(result: Detection) -> None:
-    """Only where the paper measured the same thing: the raw texts of the same versions."""
+    """Adds the paper's figures where it measured the same thing: the same versions' raw texts."""
     published, selection = benchmark().published(), result.selection
     same_texts = not (selection.clean or selection.drop_identical)
     for row in result.versions:
         printed = published.auroc.get((row["detector"], row["family"], row["version"]), {})
         row["published"] = None
         if same_texts and printed and row["domains"]:
-            by_domain = [printed[each] for each in row["domains"]]
+            by_domain = [printed[domain] for domain in row["domains"]]
             every = len(by_domain) == len(benchmark().domains)
             row["published"] = printed[None] if every else fmean(by_domain)
     families = {file.family.name: file.family for file in result.scored[0].files}

@@ -43,14 +43,14 @@ def score_files(
         check_models(name, detector, options)
     model_cache: ModelCache = {}
     scored = {}
-    for name in sorted(detectors, key=lambda name: _turn(detectors[name], options)):
+    for name in sorted(detectors, key=lambda name: _run_order(detectors[name], options)):
         detector = detectors[name]
         if detector.trains(resolved := detector.resolve(options)):
-            taught, training = training_for(files, resolved, selection)
+            training_settings, training = training_for(files, resolved, selection)
             scored[name] = run(
                 name, detector, unseen(files, training), options, training, model_cache
             )
-            scored[name].settings.update(taught)
+            scored[name].settings.update(training_settings)
         else:
             scored[name] = run(name, detector, files, options, model_cache=model_cache)
     return [scored[name] for name in detectors]
@@ -65,8 +65,11 @@ def check_models(name: str, detector: Detector, options: DetectorOptions) -> Non
         context.checkpoint(role)
 
 
-def _turn(detector: Detector, options: DetectorOptions) -> tuple[bool, str, bool]:
-    """Detectors of one scorer are neighbours. A pass with a sampler also serves those without."""
+def _run_order(detector: Detector, options: DetectorOptions) -> tuple[bool, str, bool]:
+    """Groups detectors by scorer, so that each model loads once.
+
+    Detectors with a sampler go first, because their pass also serves the detectors without one.
+    """
     resolved = detector.resolve(options)
     roles = detector.roles(resolved)
     return "scorer" not in roles, str(resolved.scorer), "sampler" not in roles
@@ -75,14 +78,14 @@ def _turn(detector: Detector, options: DetectorOptions) -> tuple[bool, str, bool
 def training_for(
     files: Sequence[TextFile], options: DetectorOptions, selection: Selection = EVERYTHING
 ) -> Training:
-    """The pairs of the base versions that teach, drawn and cleaned as `selection` is."""
+    """The base versions' pairs to train on, sampled and cleaned as `selection` says."""
 
     def read() -> Training:
         named = options.train_family or tuple(dict.fromkeys(f.family.name for f in files))
         families = select_families(Selection(named or selection.family))
         scored = list(dict.fromkeys(file.domain for file in files))
         if domains := named_domains(options.train_domain, families):
-            families = [each for each in families if each.base.files.keys() & domains]
+            families = [family for family in families if family.base.files.keys() & domains]
         most = options.train_pairs or PRESETS[options.preset]["train_pairs"]
         pairs = training_pairs(families, domains or scored, most, selection, scored or None)
         settings = {"train_family": [family.name for family in families], "train_pairs": most}

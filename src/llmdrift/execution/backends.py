@@ -38,13 +38,13 @@ def choose_sandbox(asked: str = "auto") -> Backend:
     failed: list[Availability] = []
     for name in SANDBOXES if asked == "auto" else [asked]:
         backend = SANDBOXES[name]()
-        if (found := _try(backend)).problem:
-            failed.append(found)
+        if (tried := _try(backend)).problem:
+            failed.append(tried)
             continue
-        for broken in filter(lambda each: each.version, failed):
+        for broken in filter(lambda sandbox: sandbox.version, failed):
             note(f"Using {name}, because {broken.name} runs but {broken.problem}")
         return backend
-    reasons = "".join(f"\n  {each.name}: {each.problem}" for each in failed)
+    reasons = "".join(f"\n  {sandbox.name}: {sandbox.problem}" for sandbox in failed)
     which = "none is available" if asked == "auto" else f"{asked} is not available"
     raise SandboxError(
         f"Model-written code runs only in a sandbox, and {which}.{reasons}\n"

@@ -60,10 +60,10 @@ class Bubblewrap(Backend):
 def _program() -> str:
     if sys.platform != "linux":
         raise SandboxError("it runs on Linux only.")
-    found = shutil.which("bwrap")
-    if found is None:
+    program = shutil.which("bwrap")
+    if program is None:
         raise SandboxError("bwrap is not installed. Install it with: apt install bubblewrap")
-    return found
+    return program
 
 
 def _isolation(user: int) -> Iterator[str]:

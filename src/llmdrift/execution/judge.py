@@ -41,9 +41,11 @@ class Judge:
         """Like `run`, but a program is judged once in the life of this process."""
         keys = [self._key(job) for job in jobs]
         new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in _remembered}
-        found = dict(zip(new, self.run(list(new.values())), strict=True))
-        _remembered.update({key: each for key, each in found.items() if each.kind != "error"})
-        return [found.get(key) or _remembered[key] for key in keys]
+        judged = dict(zip(new, self.run(list(new.values())), strict=True))
+        _remembered.update(
+            {key: verdict for key, verdict in judged.items() if verdict.kind != "error"}
+        )
+        return [judged.get(key) or _remembered[key] for key in keys]
 
     def run(self, jobs: Sequence[Job]) -> list[Verdict]:
         """One verdict for each problem and program, in order."""
@@ -60,7 +62,7 @@ class Judge:
                 advance(1)
 
             try:
-                for work in [pool.submit(_work, each, waiting, done) for each in sessions]:
+                for work in [pool.submit(_work, session, waiting, done) for session in sessions]:
                     # An endless wait would miss a Ctrl-C that the system gave to another thread.
                     while wait([work], _WAKE_SECONDS).not_done:
                         pass
@@ -102,7 +104,9 @@ class Judged:
     @property
     def failure(self) -> Verdict | None:
         """If the sandbox failed on either, neither counts: both rates are of the same replies."""
-        return next((each for each in (self.extracted, self.as_sent) if each.kind == "error"), None)
+        return next(
+            (verdict for verdict in (self.extracted, self.as_sent) if verdict.kind == "error"), None
+        )
 
 
 def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[Judged]:

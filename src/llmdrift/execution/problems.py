@@ -93,7 +93,7 @@ def _same_in_any_order(expected: Any, output: Any) -> bool:
         return True
     unmatched = list(output)
     for wanted in expected:
-        at = next((at for at, each in enumerate(unmatched) if same(wanted, each)), None)
+        at = next((at for at, value in enumerate(unmatched) if same(wanted, value)), None)
         if at is None:
             return False
         del unmatched[at]
@@ -123,7 +123,7 @@ def find_problem(
 
 @cache
 def _declared() -> dict[str, Callable[[], Problem]]:
-    with_problems = (each.problems for each in all_datasets().values() if each.problems)
+    with_problems = (dataset.problems for dataset in all_datasets().values() if dataset.problems)
     return {key: build for problems in with_problems for key, build in problems().items()}
 
 

@@ -49,7 +49,7 @@ def parquet(table: pa.Table) -> bytes:
 
 def _replies(recorded: Recorded) -> list[Row]:
     replies = recorded.load()
-    with_calls = any(reply.tool_calls for each in replies.values() for reply in each.values())
+    with_calls = any(reply.tool_calls for by_item in replies.values() for reply in by_item.values())
     return [
         {
             "id": item,

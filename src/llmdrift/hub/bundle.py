@@ -44,8 +44,8 @@ def bundle(folder: Path) -> dict[str, str]:
 
 def requirements(files: Mapping[str, str]) -> list[str]:
     """The packages that a bundle imports."""
-    found = {name.partition(".")[0] for source in files.values() for name in _imported(source)}
-    return sorted(_DISTRIBUTIONS.get(name, name) for name in found - sys.stdlib_module_names)
+    packages = {name.partition(".")[0] for source in files.values() for name in _imported(source)}
+    return sorted(_DISTRIBUTIONS.get(name, name) for name in packages - sys.stdlib_module_names)
 
 
 def _imported(source: str) -> Iterator[str]:
@@ -68,7 +68,9 @@ def _flattened(path: Path, needed: _Needed) -> str:
         elif node.module and node.module.startswith("llmdrift."):
             statements = [_sibling_import(node.module, alias, needed) for alias in node.names]
             indent = " " * node.col_offset
-            lines[node.lineno - 1 : node.end_lineno] = [indent + each for each in statements]
+            lines[node.lineno - 1 : node.end_lineno] = [
+                indent + statement for statement in statements
+            ]
     flattened = "\n".join(lines)
     if any(name.partition(".")[0] == "llmdrift" for name in _imported(flattened)):
         raise UsageError(f"{path} cannot be exported. Write `from llmdrift.MODULE import NAME`.")
@@ -91,6 +93,6 @@ def _source_of(module: str) -> Path | None:
     base = _PACKAGE.joinpath(*module.split(".")[1:])
     for path in (base.with_suffix(".py"), base / "__init__.py"):
         # By listing, since on macOS and Windows the class `Judge` would find judge.py.
-        if path.is_file() and base.name in (each.stem for each in base.parent.iterdir()):
+        if path.is_file() and base.name in (sibling.stem for sibling in base.parent.iterdir()):
             return path
     return None

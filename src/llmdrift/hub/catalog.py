@@ -1,4 +1,4 @@
-"""Everything that can become a repo, and the choice among it."""
+"""The datasets, metrics and leaderboard that can become repos, and `--only`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,11 +56,11 @@ def leaderboard(sharing: Sharing) -> Entry:
 def choose(known: Sequence[Entry], only: Sequence[str]) -> list[Entry]:
     """`only` holds names and groups, singly or with commas between them."""
     asked = _split(only)
-    names = dict.fromkeys([*(each.group for each in known), *(each.name for each in known)])
+    names = dict.fromkeys([*(entry.group for entry in known), *(entry.name for entry in known)])
     for name in asked:
         if name not in names:
             raise unknown("name for --only", name, names)
-    return [each for each in known if not asked or each.name in asked or each.group in asked]
+    return [entry for entry in known if not asked or entry.name in asked or entry.group in asked]
 
 
 def built(entry: Entry, repo: str, only: Sequence[str]) -> Files | Report:

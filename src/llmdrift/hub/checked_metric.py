@@ -89,7 +89,7 @@ class CheckedMetric(evaluate.Metric, ABC):  # type: ignore[misc]
 
     def _feature_names(self) -> list[str]:
         # `combine` passes on only the inputs named here, and fails on any that it wasn't given.
-        # So it is told of those that it holds: a fixed list would drop or demand optional ones.
+        # So name the inputs in its batch: a fixed list would drop or demand the optional ones.
         frame = inspect.currentframe()
         caller = frame.f_back.f_locals if frame and frame.f_back else {}
         if isinstance(caller.get("self"), evaluate.CombinedEvaluations) and "batch" in caller:
@@ -100,7 +100,7 @@ class CheckedMetric(evaluate.Metric, ABC):  # type: ignore[misc]
         return list(self.features)
 
     def _enforce_nested_string_type(self, schema: Any, obj: Any) -> None:
-        """`_checked` has done that. `evaluate` would refuse None, but only in the first row."""
+        """Skipped: `_checked` checks the types, and `evaluate` would refuse None in row 0."""
 
 
 def plain(value: Any) -> Any:

@@ -34,7 +34,7 @@ class NotAllowed(UsageError):
 
 
 class Unreachable(MeasurementError):
-    """The Hub is down, far away or limiting us, so other repos would fail too."""
+    """The Hub is down, unreachable or limiting requests, so other repos would fail too."""
 
 
 class Hub:
@@ -50,10 +50,10 @@ class Hub:
             raise NotAllowed(f"No Hugging Face token was found. {_NEW_TOKEN} --dry-run needs none.")
 
     def open(self, name: str, kind: Kind, revision: str | None = None) -> "HubRepo":
-        """The repo as it is now. One that this token cannot see does not exist."""
+        """Lists the repo's files. A repo that this token cannot see counts as missing."""
         with self.explained(name):
             if not self._has_answered:
-                # Any answer will do. With no network, the listing would retry for half a minute.
+                # Fails fast with no network, where the listing would retry for half a minute.
                 card = f"{self.api.endpoint}/{kind}s/{name}/resolve/main/README.md"
                 get_session().head(card, timeout=_TIMEOUT_SECONDS, follow_redirects=False)
                 self._has_answered = True
@@ -61,7 +61,7 @@ class Hub:
                 tree = self.api.list_repo_tree(
                     name, recursive=True, revision=revision, repo_type=kind
                 )
-                files = {each.path: each for each in tree if isinstance(each, RepoFile)}
+                files = {entry.path: entry for entry in tree if isinstance(entry, RepoFile)}
             except RevisionNotFoundError:
                 raise UsageError(f"{name} has no revision '{revision}'.") from None
             except RepositoryNotFoundError:
@@ -139,10 +139,10 @@ class HubRepo:
     def downloaded(self, path: str) -> Iterator[Path]:
         with TemporaryDirectory() as cache:
             with self.hub.explained(self.name):
-                found = self.hub.api.hf_hub_download(
+                local = self.hub.api.hf_hub_download(
                     self.name, path, repo_type=self.kind, revision=self.revision, cache_dir=cache
                 )
-            yield Path(found)
+            yield Path(local)
 
     def read(self, path: str) -> bytes:
         with self.downloaded(path) as file:

@@ -111,7 +111,7 @@ def _example(repo: str, parts: Mapping[str, _Part]) -> str:
 
 
 def _fields(schemas: list[pa.Schema], meanings: Mapping[str, str]) -> str:
-    types = {each.name: each.type for schema in schemas for each in schema}
+    types = {field.name: field.type for schema in schemas for field in schema}
     rows = [[f"`{name}`", f"`{kind}`", meanings.get(name, "")] for name, kind in types.items()]
     return _table(["Field", "Type", "Meaning"], rows)
 

@@ -61,8 +61,8 @@ class _Folder:
     def __init__(self, root: Path) -> None:
         self._root = root
         # Only a path that is found here is ever removed, whatever a manifest says.
-        found = (path for path in root.rglob("*") if path.is_file())
-        self.paths = {path.relative_to(root).as_posix() for path in found}
+        files = (path for path in root.rglob("*") if path.is_file())
+        self.paths = {path.relative_to(root).as_posix() for path in files}
 
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()

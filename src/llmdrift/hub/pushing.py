@@ -21,7 +21,7 @@ class Publisher:
     """Creates private repos, and writes to no public one."""
 
     def __post_init__(self) -> None:
-        self._hub, self._blind = Hub(), False
+        self._hub, self._offline = Hub(), False
         if not self.dry_run:
             self._hub.require_token()
 
@@ -34,14 +34,14 @@ class Publisher:
         return repo
 
     def _look_up(self, name: str, kind: Kind) -> HubRepo:
-        """A dry run that cannot look at the Hub goes on as if it were empty."""
+        """If the Hub is unreachable, a dry run treats every repo as new."""
         try:
-            if not self._blind:
+            if not self._offline:
                 return self._hub.open(name, kind)
         except Unreachable as error:
             if not self.dry_run:
                 raise
-            self._blind = True
+            self._offline = True
             note(redact(f"{error} This dry run takes every repo for new."))
         return HubRepo(self._hub, name, kind)
 

@@ -41,7 +41,7 @@ class Changes:
 
 @dataclass(frozen=True)
 class Report:
-    """What became of one repo or run."""
+    """The outcome for one repo or run."""
 
     name: str
     kind: str
@@ -81,8 +81,9 @@ def front_matter(metadata: Mapping[str, Any]) -> str:
 
 
 def changes_to(copy: Copy, name: str, files: Mapping[str, bytes], overwrite: bool) -> Changes:
-    """With no `files`, all that llmdrift wrote is removed. The manifest is written last."""
+    """What turns `copy` into `files`. Only files in the manifest are removed."""
     ours = _written_files(copy, name)
+    # The manifest is written last, so that an interrupted update can be repeated.
     wanted = {**files, MANIFEST: _manifest(name, files)} if files else {}
     write = {
         path: data
@@ -104,7 +105,7 @@ def _manifest(name: str, files: Mapping[str, bytes]) -> bytes:
 
 
 def _written_files(copy: Copy, name: str) -> set[str]:
-    """Empty if the manifest is damaged, or came along when the user copied another repo."""
+    """The paths in the manifest. Empty if it is damaged, or was copied from another repo."""
     if MANIFEST not in copy.paths:
         return set()
     try:

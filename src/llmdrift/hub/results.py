@@ -48,7 +48,7 @@ def results_repo(namespace: str | None, repo: str | None) -> str:
 def push_runs(
     publisher: Publisher, name: str, runs: Sequence[str], as_pull_request: bool = False
 ) -> list[Report]:
-    """All new runs go up in one commit. A run that may not go stops no other."""
+    """Uploads all new runs in one commit. A withheld or invalid run does not stop the others."""
     with open_store() as store:
         records = {record.id: record for record in map(store.find_run, runs)}
     repo = publisher.open(name, "dataset")
@@ -72,8 +72,8 @@ def push_runs(
 
 def _staged(record: RunRecord, sharing: Sharing, repo: HubRepo, files: dict[str, bytes]) -> Report:
     with open_store() as store:
-        runners = [store.spec(part) for part in store.parts(record.id)]
-    if objection := objection_to_studies(runners, sharing, record.model.startswith("recorded:")):
+        specs = [store.spec(part) for part in store.parts(record.id)]
+    if objection := objection_to_studies(specs, sharing, record.model.startswith("recorded:")):
         return Report(record.id, "run", "withheld", objection, exit_status=UsageError.exit_status)
     if record.options.get(PULLED, {}).get("repo") == repo.name:
         return Report(record.id, "run", "unchanged", "It was pulled from there.")
@@ -89,12 +89,12 @@ def _staged(record: RunRecord, sharing: Sharing, repo: HubRepo, files: dict[str,
 
 
 def pull_runs(name: str, revision: str | None = None, dry_run: bool = False) -> Iterator[Report]:
-    """Stores each valid run that the store lacks. A bad one stops no other."""
+    """Stores each valid run that the store lacks. An invalid run does not stop the others."""
     repo = Hub().open(name, "dataset", revision)
     if not repo.exists:
         raise _missing(name)
     with open_store() as store:
-        origins = {each.id: each.options.get(PULLED) for each in store.runs()}
+        origins = {stored.id: stored.options.get(PULLED) for stored in store.runs()}
         for path in sorted(path for path in repo.paths if path.startswith(_FOLDER)):
             origin = {"repo": name, "path": path, "blob": repo.paths[path].blob_id}
             if known := next((run for run, source in origins.items() if source == origin), None):
@@ -120,8 +120,8 @@ def _pulled(store: Store, repo: HubRepo, origin: dict[str, str], dry_run: bool) 
         except UsageError as error:
             raise UsageError(str(error).replace(str(file), path)) from None
         run = _run_id(file.read_bytes())
-    if twin := _twin(store, record, run):
-        return Report(path, "run", "unchanged", f"run:{twin.id}")
+    if copy := _stored_copy(store, record, run):
+        return Report(path, "run", "unchanged", f"run:{copy.id}")
     # Under its bare label, a stranger's run would stand in for the user's `run:baseline`.
     label = record.label and f"{repo.name.partition('/')[0]}/{record.label}"
     if not dry_run:
@@ -131,7 +131,7 @@ def _pulled(store: Store, repo: HubRepo, origin: dict[str, str], dry_run: bool) 
     return Report(path, "run", "added", f"run:{run}, {record.model} on {studies}")
 
 
-def _twin(store: Store, record: RunRecord, run: str) -> RunRecord | None:
+def _stored_copy(store: Store, record: RunRecord, run: str) -> RunRecord | None:
     """The same run, pulled before or pushed from this store."""
     alike = [r for r in store.runs() if (r.model, r.created) == (record.model, record.created)]
     return next((r for r in alike if r.id == run or _run_id(_exported(r)) == run), None)

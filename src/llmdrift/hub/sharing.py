@@ -1,4 +1,4 @@
-"""What goes up only on an explicit flag."""
+"""Opt-in flags for uploading sensitive or unlicensed data."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class Sharing:
     """On the leaderboard, the prompts and replies of the user's own and of unlicensed studies."""
 
     def objection(self, *, unlicensed: bool = False, sensitive: bool = False) -> str | None:
-        """Why such content must stay behind, or None if it may go."""
+        """Why such content may not be uploaded, or None if it may."""
         reasons = []
         if unlicensed and not self.unlicensed:
             reasons.append("Data with no licence to redistribute needs --include-unlicensed.")
@@ -35,17 +35,18 @@ def has_sensitive_replies(dataset: Dataset) -> bool:
 
 
 def objection_to_studies(
-    runners: Sequence[StudySpec], sharing: Sharing, recorded: bool = True
+    specs: Sequence[StudySpec], sharing: Sharing, recorded: bool = True
 ) -> str | None:
-    """A study of an exported file or of a Hub copy counts as one of the dataset in its path.
+    """Why a run of these studies may not be uploaded, or None if it may.
 
-    `recorded` is False if the replies are known not to be those that the dataset published.
+    A study that reads an export or a Hub copy counts as using the dataset named in its path.
+    `recorded` is False if the replies are known not to be the dataset's published ones.
     """
-    named = {part for spec in runners for part in re.split(r"[/\\@?]", spec.dataset)}
+    named = {part for spec in specs for part in re.split(r"[/\\@?]", spec.dataset)}
     datasets = [dataset for name, dataset in all_datasets().items() if name in named]
     return sharing.objection(
         unlicensed=not all(_licensed(dataset, recorded) for dataset in datasets),
-        sensitive=any(spec.sensitive for spec in runners)
+        sensitive=any(spec.sensitive for spec in specs)
         or any(map(has_sensitive_replies, datasets)),
     )
 

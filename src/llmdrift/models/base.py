@@ -50,13 +50,13 @@ class Model(ABC):
     accepts: frozenset[str] = frozenset({"logprobs"})
     """The `FEATURES` that it can be sent. A study that needs another is refused up front."""
     advice = "Use another kind of model, or leave that out of the study."
-    """Ends that refusal."""
+    """The last sentence of the error about an unsupported feature."""
     default_decoding: ClassVar[Literal["greedy", "sampling"] | None] = None
-    """What it does when no temperature is set. None where that is unknown."""
+    """How the model decodes when no temperature is set. None if unknown."""
     run: str | None = None
     """The id of the stored run that its replies go into, once there is one."""
     has_answered = False
-    """True once that run holds a good reply: requests that keep failing are then no outage."""
+    """True once the run holds a good reply. Repeated failures then do not mean an outage."""
     in_flight = 1
     """How many requests it works on at once."""
     interleaves = True
@@ -117,7 +117,7 @@ class Model(ABC):
         return {}
 
     def weights_id(self) -> str | None:
-        """Changes when the weights behind `spec` do. It loads none. None where that is unknown."""
+        """Changes with the weights behind `spec`, or None if unknown. Loads no weights."""
         return None
 
     async def close(self) -> None:  # noqa: B027 - most back ends hold nothing

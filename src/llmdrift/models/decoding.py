@@ -12,7 +12,7 @@ Side = tuple[str, Mapping[str, Any] | None]
 
 
 def decoding_warning(baseline: Side, candidate: Side) -> str | None:
-    """Settings that are equal, both unset, are the one difference that comparing them misses."""
+    """Warns if neither side sets a temperature, and one is greedy by default and one is not."""
     before, after = _default_decoding(*baseline), _default_decoding(*candidate)
     if not (before and after) or before == after:
         return None

@@ -23,7 +23,7 @@ def command(as_json: AsJson = False) -> None:
     Each sandbox runs a trial program, so Docker's image is built if it is missing. Nothing else
     is contacted, and no key is shown.
     """
-    found = {
+    report = {
         "llmdrift": llmdrift.__version__,
         "python": platform.python_version(),
         "store": _store(),
@@ -33,9 +33,9 @@ def command(as_json: AsJson = False) -> None:
         "keys": {name: bool(os.environ.get(name)) for name in _KEY_VARIABLES},
     }
     if as_json:
-        print_json(found)
+        print_json(report)
         return
-    for name, state in _lines(found):
+    for name, state in _lines(report):
         print(printable(f"{name:<19}{state}"))
 
 
@@ -66,10 +66,14 @@ def _sandboxes() -> dict[str, Any]:
     from llmdrift.execution.backends import survey
 
     tried = {
-        each.name: {"available": not each.problem, "version": each.version, "problem": each.problem}
-        for each in survey()
+        sandbox.name: {
+            "available": not sandbox.problem,
+            "version": sandbox.version,
+            "problem": sandbox.problem,
+        }
+        for sandbox in survey()
     }
-    chosen = next((name for name, each in tried.items() if each["available"]), None)
+    chosen = next((name for name, sandbox in tried.items() if sandbox["available"]), None)
     return {"sandboxes": tried, "sandbox": chosen}
 
 
@@ -86,23 +90,23 @@ def _local() -> dict[str, Any]:
     return {"installed": False, "device": None, "problem": problem}
 
 
-def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    store, mirror, local = found["store"], found["mirror"], found["local"]
-    yield "llmdrift", f"{found['llmdrift']}, on Python {found['python']}"
+def _lines(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    store, mirror, local = report["store"], report["mirror"], report["local"]
+    yield "llmdrift", f"{report['llmdrift']}, on Python {report['python']}"
     yield "store", store["problem"] or store["path"]
     fallback = "GitHub is not tried (LLMDRIFT_OFFLINE)" if mirror["offline"] else "GitHub"
     first = f"{mirror['location']}, then " if mirror["location"] else "none, so "
     yield "mirror", f"{first}{fallback}. {mirror['problem'] or ''}".rstrip(". ")
-    for name, each in found["sandboxes"].items():
-        used = ", the default" if name == found["sandbox"] else ""
-        works = f"available (version {each['version']}){used}"
-        yield name, works if each["available"] else f"not available: {each['problem']}"
-    if not found["sandbox"]:
+    for name, sandbox in report["sandboxes"].items():
+        used = ", the default" if name == report["sandbox"] else ""
+        works = f"available (version {sandbox['version']}){used}"
+        yield name, works if sandbox["available"] else f"not available: {sandbox['problem']}"
+    if not report["sandbox"]:
         yield "", "Without a sandbox, studies that run code are refused. All else works."
     if local["installed"]:
         packages = f"torch {local['torch']}, transformers {local['transformers']}"
         yield "local models", f"available on {local['device']} ({packages})"
     else:
         yield "local models", f"not available: {local['problem']}"
-    for name, is_set in found["keys"].items():
+    for name, is_set in report["keys"].items():
         yield name, "set" if is_set else "not set"

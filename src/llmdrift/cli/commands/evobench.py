@@ -88,10 +88,10 @@ def show(
     from llmdrift.detectors.data import inventory
 
     _check(table)
-    found = inventory.side_by_side(selection, index, find, show_sensitive)
+    source = inventory.side_by_side(selection, index, find, show_sensitive)
     for path in table or ():
-        save_tables(path, [inventory.source_table(found)])
-    _show(found, as_json, inventory.source_text(found))
+        save_tables(path, [inventory.source_table(source)])
+    _show(source, as_json, inventory.source_text(source))
 
 
 @command.command()

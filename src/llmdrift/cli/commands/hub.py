@@ -54,7 +54,7 @@ def export(
     """
     from llmdrift.hub import exporting
 
-    _tell("repos", exporting.export(folder, only or (), namespace, overwrite), as_json)
+    _print_reports("repos", exporting.export(folder, only or (), namespace, overwrite), as_json)
 
 
 @command.command()
@@ -84,7 +84,9 @@ def push(
     from llmdrift.hub.sharing import Sharing
 
     publisher = pushing.Publisher(Sharing(unlicensed, sensitive, text), dry_run, private)
-    _tell("repos", pushing.push(publisher, namespace, only or (), overwrite), as_json, dry_run)
+    _print_reports(
+        "repos", pushing.push(publisher, namespace, only or (), overwrite), as_json, dry_run
+    )
 
 
 @command.command()
@@ -110,7 +112,7 @@ def push_runs(
 
     name = results.results_repo(namespace, repo)
     publisher = pushing.Publisher(Sharing(unlicensed, sensitive), dry_run, private)
-    _tell("runs", results.push_runs(publisher, name, runs, create_pr), as_json, dry_run)
+    _print_reports("runs", results.push_runs(publisher, name, runs, create_pr), as_json, dry_run)
 
 
 @command.command()
@@ -131,28 +133,30 @@ def pull_runs(
     from llmdrift.hub import results
 
     name = results.results_repo(namespace, repo)
-    _tell("runs", results.pull_runs(name, revision, dry_run), as_json, dry_run)
+    _print_reports("runs", results.pull_runs(name, revision, dry_run), as_json, dry_run)
 
 
-def _tell(key: str, reports: Iterable[Report], as_json: bool, dry_run: bool = False) -> None:
+def _print_reports(
+    key: str, reports: Iterable[Report], as_json: bool, dry_run: bool = False
+) -> None:
     """A line for each report as it comes, so that a later failure does not hide what was done."""
-    told: list[Report] = []
+    printed: list[Report] = []
     for report in reports:
-        told.append(report := replace(report, detail=redact(report.detail)))
-        troubled = report.exit_status or report.status == "unreachable"
-        if troubled:
+        printed.append(report := replace(report, detail=redact(report.detail)))
+        failed = report.exit_status or report.status == "unreachable"
+        if failed:
             note(f"{report.name}: {report.detail}")
         if not as_json:
-            print(printable(_line(report, "" if troubled else report.detail)), flush=True)
+            print(printable(_line(report, "" if failed else report.detail)), flush=True)
     if as_json:
         fields = ("name", "kind", "status", "detail", "written", "removed")
-        rows = [{field: getattr(report, field) for field in fields} for report in told]
+        rows = [{field: getattr(report, field) for field in fields} for report in printed]
         print_json({"dry_run": dry_run, key: rows})
     else:
-        counts = Counter(report.status for report in told)
+        counts = Counter(report.status for report in printed)
         total = ", ".join(f"{count} {status}" for status, count in counts.items()) or f"No {key}"
         print(f"Dry run, nothing was changed. It would be: {total}." if dry_run else f"{total}.")
-    raise typer.Exit(max((report.exit_status for report in told), default=0))
+    raise typer.Exit(max((report.exit_status for report in printed), default=0))
 
 
 def _line(report: Report, detail: str) -> str:

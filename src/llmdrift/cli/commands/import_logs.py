@@ -31,7 +31,7 @@ def command(
         print_json({"run": records[0].id, "runs": runs})
         return
     for run in runs:
-        held = some(f"{each['study']} ({counted(each['n'], 'item')})" for each in run["studies"])
+        held = some(f"{study['study']} ({counted(study['n'], 'item')})" for study in run["studies"])
         label = f" as run:{run['label']}" if run["label"] else ""
         print(printable(f"{run['run']}  {run['model']}{label}: {held}"))
     names = [f"run:{record.label or record.id}" for record in records]

@@ -27,8 +27,8 @@ def command(as_json: AsJson = False) -> None:
     from llmdrift.detectors.registry import DETECTORS
 
     registries: list[Registry[Any]] = [MODELS, READERS, METRICS, DETECTORS, DATASETS, STUDIES]
-    extensions = [each for registry in registries for each in registry.extensions()]
-    topics = _topics(each for each in extensions if each.kind == STUDIES.kind)
+    extensions = [extension for registry in registries for extension in registry.extensions()]
+    topics = _topics(extension for extension in extensions if extension.kind == STUDIES.kind)
     studies = [_describe(name, topic) for topic, names in topics.items() for name in names]
     names = {
         "back_ends": [*MODELS.names(), "run"],
@@ -47,7 +47,10 @@ def command(as_json: AsJson = False) -> None:
         title = "Recorded models" if kind == "models" else kind.replace("_", " ").capitalize()
         out.print(text(f"{title}: ", "bold") + text(", ".join(listed)), "", sep="\n")
     if extensions:
-        added = [(each.name, each.kind, each.package, each.target) for each in extensions]
+        added = [
+            (extension.name, extension.kind, extension.package, extension.target)
+            for extension in extensions
+        ]
         out.print(table(("Extension", "Adds to", "Package", "Entry point"), added))
 
 
@@ -56,10 +59,12 @@ def _topics(extensions: Iterable[Extension]) -> dict[str, list[str]]:
     patterns = tomllib.loads((content_dir("runners") / "topics.toml").read_text("utf-8"))
     topics: dict[str, list[str]] = {topic: [] for topic in (*patterns, _OTHER)}
     for name in sorted(STUDIES.built_in()):
-        fitting = (t for t in patterns if any(fnmatchcase(name, each) for each in patterns[t]))
+        fitting = (
+            t for t in patterns if any(fnmatchcase(name, pattern) for pattern in patterns[t])
+        )
         topics[next(fitting, _OTHER)].append(name)
-    for each in extensions:
-        topics.setdefault(f"From {each.package}", []).append(each.name)
+    for extension in extensions:
+        topics.setdefault(f"From {extension.package}", []).append(extension.name)
     return {topic: names for topic, names in topics.items() if names}
 
 
@@ -67,10 +72,10 @@ def _describe(name: str, topic: str) -> dict[str, Any]:
     """A package's broken study is listed with its error, and hides no other."""
     described: dict[str, Any] = {"name": name, "description": "", "topic": topic}
     try:
-        found = STUDIES.get(name)
-        if isinstance(found, Path) and found.suffix.lower() not in (".yaml", ".yml"):
+        study = STUDIES.get(name)
+        if isinstance(study, Path) and study.suffix.lower() not in (".yaml", ".yml"):
             return described
-        declared = found.spec if isinstance(found, Study) else read_declaration(found)
+        declared = study.spec if isinstance(study, Study) else read_declaration(study)
     except UsageError as error:
         return described | {"description": str(error)}
     members = {"studies": declared.studies} if isinstance(declared, Suite) else {}

@@ -25,7 +25,7 @@ def command(
     Exits with 1 on a mismatch. What cannot be fetched is "not available", and never a match.
     """
     figures.check()
-    results = [reproduce(each) for each in ([name] if name else reproducible())]
+    results = [reproduce(study) for study in ([name] if name else reproducible())]
     figures.write(ReproductionFigures(results))
     if as_json:
         print_json({"reproductions": [result.to_dict() for result in results]})
@@ -58,11 +58,11 @@ def _print(result: Reproduction) -> None:
     out.print(table(header, rows, right=[3, 4, 5]))
     for number, note in enumerate(notes, 1):
         out.print(text(f"[{number}] {note}", "dim"), soft_wrap=True)
-    for each in result.tables:
-        out.print(text(f"\n{each.title}", "bold"))
-        out.print(table(each.header, each.rows))
-        if each.note:
-            out.print(text(each.note, "dim"), soft_wrap=True)
+    for extra in result.tables:
+        out.print(text(f"\n{extra.title}", "bold"))
+        out.print(table(extra.header, extra.rows))
+        if extra.note:
+            out.print(text(extra.note, "dim"), soft_wrap=True)
     counts = Counter(check.status for check in result.checks)
     out.print(
         text("\n" + ", ".join(f"{n} {status}" for status, n in counts.items()) + "\n", "bold")

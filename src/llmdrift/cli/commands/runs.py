@@ -66,14 +66,14 @@ def delete(
 
 def _only(store: Store, name: str) -> RunRecord:
     """Elsewhere a label means its newest run. Here that would leave the others' text behind."""
-    found = store.find_run(name)
+    record = store.find_run(name)
     namesakes = [run.id for run in store.runs() if run.label == name.removeprefix("run:")]
-    if found.id in namesakes and len(namesakes) > 1:
+    if record.id in namesakes and len(namesakes) > 1:
         raise UsageError(
-            f"{len(namesakes)} runs have the label '{found.label}', and nothing was deleted. "
+            f"{len(namesakes)} runs have the label '{record.label}', and nothing was deleted. "
             f"Name them by id, newest first: {' '.join(namesakes)}"
         )
-    return found
+    return record
 
 
 def _describe(store: Store, record: RunRecord) -> dict[str, Any]:

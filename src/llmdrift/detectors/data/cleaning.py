@@ -1,4 +1,4 @@
-"""Takes away what tells a machine text from a human one without being its wording."""
+"""Removes the cues of layout and length that give a machine text away."""
 
 import re
 import unicodedata
@@ -55,8 +55,8 @@ def last_opening(text: str, opening: str, words: int = _OPENING_WORDS) -> int | 
     """The last offset near the start of `text` at which it takes up `opening`'s first words."""
     wanted = folded_words(first_words(opening, 3 * words))[:words]
     lead = first_words(text, _LEAD_WORDS + words)
-    before, found, _ = f" {' '.join(folded_words(lead))} ".rpartition(f" {' '.join(wanted)} ")
-    if not (wanted and found):
+    before, matched, _ = f" {' '.join(folded_words(lead))} ".rpartition(f" {' '.join(wanted)} ")
+    if not (wanted and matched):
         return None
     start = next(islice(_LETTERS.finditer(lead), before.count(" "), None)).start()
     return len(_OPENERS.sub("", text[:start]))
@@ -69,7 +69,7 @@ def lead_in(human: str, machine: str) -> int:
 
 
 def normalized(pair: Pair) -> Pair:
-    """Also without any lead-in, and with both texts cut to the shorter one's word count."""
+    """Normalizes both texts, removes any lead-in, and cuts both to the shorter one's word count."""
     human, machine = normalize(pair.human), normalize(pair.machine)
     return cut_to_shorter(replace(pair, human=human, machine=machine[lead_in(human, machine) :]))
 
@@ -82,7 +82,7 @@ def cut_to_shorter(pair: Pair) -> Pair:
 
 
 def common_words(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many both begin with."""
+    """How many words the two texts have in common at their start."""
     differing = (at for at, both in enumerate(zip(one, other, strict=False)) if both[0] != both[1])
     return next(differing, min(len(one), len(other)))
 

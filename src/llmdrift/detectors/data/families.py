@@ -21,20 +21,22 @@ def all_families() -> dict[str, Family]:
     for name, (pathway, names) in own.families().items():
         family = families.get(name, Family(name, pathway, ()))
         versions = [*family.versions]
-        for each in names:
-            repeated = next((v.name for v in versions if v.name == repeats.get(each)), None)
+        for version_name in names:
+            repeated = next((v.name for v in versions if v.name == repeats.get(version_name)), None)
             role = "repeat" if repeated else "later" if versions else "base"
-            versions.append(replace(known[each], role=role, repeat_of=repeated))
+            versions.append(replace(known[version_name], role=role, repeat_of=repeated))
         families[name] = replace(family, versions=tuple(versions))
     return families
 
 
 def get_family(name: str) -> Family:
     families = all_families()
-    found = next((each for each in families.values() if each.name.lower() == name.lower()), None)
-    if found is None:
+    named = next(
+        (family for family in families.values() if family.name.lower() == name.lower()), None
+    )
+    if named is None:
         raise unknown("family", name, families)
-    return found
+    return named
 
 
 def versions_of(families: Iterable[Family]) -> list[Version]:
@@ -50,15 +52,15 @@ def checked_name(kind: str, name: str) -> str:
 
 
 def family_name(name: str) -> str:
-    """As it is already spelled, if the family exists."""
-    known = {each.lower(): each for each in all_families()}
+    """The spelling of an existing family of this name, or else the checked new name."""
+    known = {family.lower(): family for family in all_families()}
     return known.get(name.lower()) or checked_name("family", name)
 
 
 def check_new_version(name: str, origin: str | None = None) -> None:
-    """With `origin`, a version that came from the same place may be continued."""
+    """Raises if the name is taken, unless by a version from `origin`, which may be resumed."""
     checked_name("version", name)
-    if any(each.answers_to(name) for each in versions_of(benchmark().families.values())):
+    if any(version.has_name(name) for version in versions_of(benchmark().families.values())):
         raise UsageError(
             f"'{name}' is one of {benchmark().title}'s versions. Choose another --version."
         )
@@ -71,14 +73,14 @@ def check_new_version(name: str, origin: str | None = None) -> None:
 
 
 def repeated_version(family: str, name: str | None) -> str | None:
-    """The version of `family` that a new one is a second generation of, as it is spelled."""
+    """The stored name of the version that `--repeat-of` names."""
     if name is None:
         return None
     versions = all_families()[family].versions if family in all_families() else ()
-    first = [each for each in versions if each.role != "repeat"]
-    if found := next((each for each in first if each.answers_to(name)), None):
-        return found.name
-    raise unknown(f"version of {family} to repeat", name, (each.name for each in first))
+    first = [version for version in versions if version.role != "repeat"]
+    if repeated := next((version for version in first if version.has_name(name)), None):
+        return repeated.name
+    raise unknown(f"version of {family} to repeat", name, (version.name for version in first))
 
 
 def declare_family(name: str, versions: Sequence[str], pathway: str = "update") -> None:
@@ -89,11 +91,14 @@ def declare_family(name: str, versions: Sequence[str], pathway: str = "update") 
     if pathway not in PATHWAYS:
         raise unknown("pathway", pathway, PATHWAYS)
     published = versions_of(benchmark().families.values())
-    known = {each.lower(): each for each in [*(each.name for each in published), *own.origins()]}
-    for each in versions:
-        if each.lower() not in known:
-            raise unknown("version", each, known.values())
-    own.declare(name, pathway, [known[each.lower()] for each in versions])
+    known = {
+        spelling.lower(): spelling
+        for spelling in [*(version.name for version in published), *own.origins()]
+    }
+    for version_name in versions:
+        if version_name.lower() not in known:
+            raise unknown("version", version_name, known.values())
+    own.declare(name, pathway, [known[listed.lower()] for listed in versions])
 
 
 def remove_version(name: str) -> None:

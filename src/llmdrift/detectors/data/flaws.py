@@ -24,7 +24,7 @@ TRIVIAL: Mapping[str, Callable[[str], int]] = {
     "characters": len,
 }
 """Counts that say nothing about who wrote a text."""
-TELLTALE = 0.4
+REVEALING_AUROC_GAP = 0.4
 """A trivial feature gives the labels away if its AUROC is this far from 0.5, on either side."""
 MOSTLY_HUMAN = 0.25
 """The share of pairs with next to no machine text at which a file is named."""
@@ -51,15 +51,15 @@ def identical(files: Sequence[TextFile], dropped: bool) -> list[str]:
         if dropped
         else "They pull AUROC toward 0.5; --drop-identical leaves them out."
     )
-    found = f"Pairs whose machine text is identical to the human text: {', '.join(counts)}."
-    return [f"{found} {advice}"] if counts else []
+    finding = f"Pairs whose machine text is identical to the human text: {', '.join(counts)}."
+    return [f"{finding} {advice}"] if counts else []
 
 
 def cleaned_away(files: Sequence[TextFile], cleaned: Sequence[TextFile]) -> str:
     lost = [
         (len(file.pairs) - len(left.pairs), file) for file, left in zip(files, cleaned, strict=True)
     ]
-    worst = sorted(lost, key=lambda each: -each[0])[:_MOST_NAMED]
+    worst = sorted(lost, key=lambda loss: -loss[0])[:_MOST_NAMED]
     named = ", ".join(f"{n} of {len(file.pairs)} in {file.name}" for n, file in worst if n)
     return (
         f"--clean normalized layout and lengths, and left out {sum(n for n, _ in lost):,} of "
@@ -69,7 +69,10 @@ def cleaned_away(files: Sequence[TextFile], cleaned: Sequence[TextFile]) -> str:
 
 
 def wrongly_generated(version: str, pairs: Sequence[Pair]) -> list[Pair]:
-    """Before replies were kept, the prefix was put before any reply that opened otherwise."""
+    """Stored pairs whose machine text has its opening twice.
+
+    Versions from the first format of `evobench.sqlite`, which kept no replies, can have them.
+    """
     if own.origins().get(version, own.IMPORTED).startswith(own.IMPORTED):
         return []
     kept = {source for source, reply in own.replies(version).items() if text_in(reply)}
@@ -93,7 +96,7 @@ def artefacts(pairs: Sequence[Pair]) -> dict[str, Any]:
     return {
         "trivial_auroc": {name: _auroc(feature, pairs) for name, feature in TRIVIAL.items()},
         "copied": fmean(map(_copied, plain)) if plain else None,
-        "mostly_human": sum(each <= cleaning.NEXT_TO_NO_WORDS for each in added),
+        "mostly_human": sum(words <= cleaning.NEXT_TO_NO_WORDS for words in added),
         "nothing_added": added.count(0),
         "lead_in": sum(
             bool(cleaning.lead_in(*map(cleaning.normalize, (pair.human, pair.machine))))
@@ -134,16 +137,16 @@ def _is_uneven(pairs: Sequence[Pair]) -> bool:
 
 def artefact_warnings(files: Sequence[TextFile]) -> Iterator[str]:
     """For raw texts: the artefacts that may account for a detector's figures."""
-    telling = [
+    revealing = [
         file
         for file in files
         if len(file.pairs) >= _ENOUGH_PAIRS
-        and abs((_auroc(TRIVIAL["line_breaks"], file.pairs) or 0) - 0.5) >= TELLTALE
+        and abs((_auroc(TRIVIAL["line_breaks"], file.pairs) or 0) - 0.5) >= REVEALING_AUROC_GAP
     ]
-    if telling:
+    if revealing:
         yield (
-            f"In {len(telling)} of {len(files)} files, counting line breaks alone tells human "
-            f"from machine with an AUROC of {0.5 + TELLTALE} or more. --clean removes that cue."
+            f"In {len(revealing)} of {len(files)} files, counting line breaks alone tells human "
+            f"from machine with an AUROC of {0.5 + REVEALING_AUROC_GAP} or more. --clean removes that cue."
         )
     if uneven := [file.name for file in files if _is_uneven(file.pairs)]:
         yield (

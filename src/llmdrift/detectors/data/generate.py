@@ -44,7 +44,7 @@ class Generated:
 
 
 class Generation:
-    """The requests that a version still lacks. The same one again asks only for what is missing."""
+    """The requests that a version still lacks, so that repeating a command resumes it."""
 
     def __init__(
         self,
@@ -61,9 +61,11 @@ class Generation:
         self._origin = f"{self._model.spec} at temperature {settings.temperature}"
         self._repeat_of = repeated_version(self.family, repeat_of)
         check_new_version(version, self._origin)
-        self._own_prompts, found = _sources(self.family, sources)
-        self._sources = {_id(pair): pair for pair in found}
-        stored = [p for each in own.domains().get(version, ()) for p in own.pairs(version, each)]
+        self._own_prompts, pairs = _sources(self.family, sources)
+        self._sources = {_id(pair): pair for pair in pairs}
+        stored = [
+            p for domain in own.domains().get(version, ()) for p in own.pairs(version, domain)
+        ]
         self._done = set(map(_id, stored)) - set(map(_id, wrongly_generated(version, stored)))
         self.requests = [
             Request(
@@ -78,7 +80,7 @@ class Generation:
         ]
 
     def estimate(self, caps: BudgetOptions | None = None) -> dict[str, Any]:
-        """At most: every reply fills its token limit."""
+        """An upper bound, which assumes that every reply fills its token limit."""
         prompt = sum(map(estimate_prompt_tokens, self.requests))
         reply = sum(request.settings.max_tokens or 0 for request in self.requests)
         return {
@@ -145,7 +147,7 @@ def _id(pair: Pair) -> str:
 
 
 def _sources(name: str, wanted: Selection) -> tuple[dict[SourceKey, str], list[Pair]]:
-    """The base's own prompts and their pairs, if it came with any; else the benchmark's texts."""
+    """The prompts that the family's base was imported with, if any, and the sources to ask."""
     family = all_families().get(name)
     prompts = own.prompts(family.base.name) if family else {}
     if family and prompts:
@@ -158,7 +160,7 @@ def _sources(name: str, wanted: Selection) -> tuple[dict[SourceKey, str], list[P
     for pair in shuffled(pairs, wanted.seed) if wanted.sample else pairs:
         by_domain.setdefault(pair.domain, []).append(pair)
     return prompts, [
-        p for each in by_domain.values() for p in each[: wanted.sample or wanted.limit]
+        p for in_domain in by_domain.values() for p in in_domain[: wanted.sample or wanted.limit]
     ]
 
 

@@ -49,10 +49,10 @@ def import_texts(
     by_version = _versions(table, version, domain, limit)
     for name in by_version:
         check_new_version(name)
-    for name, found in by_version.items():
+    for name, imported in by_version.items():
         origin = f"{own.IMPORTED}{location}"
-        own.add_pairs(family, name, origin, found.pairs.values(), found.prompts, repeat_of)
-    return {name: len(found.pairs) for name, found in by_version.items()}
+        own.add_pairs(family, name, origin, imported.pairs.values(), imported.prompts, repeat_of)
+    return {name: len(texts.pairs) for name, texts in by_version.items()}
 
 
 def _first_answers(table: Table, limit: int | None) -> Table:
@@ -101,13 +101,13 @@ def _versions(
             continue
         index = _index(row.get(indices), place) if indices else seen[name, area]
         seen[name, area] += 1
-        found = by_version.setdefault(name, _Imported())
-        if (area, index) in found.pairs:
+        imported = by_version.setdefault(name, _Imported())
+        if (area, index) in imported.pairs:
             raise UsageError(f"{place}: {name} already has a pair {index} in {area}.")
         texts = (_cell(row.get(column), column, place) for column in (human, machine))
-        found.pairs[area, index] = Pair(checked_name("domain", area), index, *texts)
+        imported.pairs[area, index] = Pair(checked_name("domain", area), index, *texts)
         if prompts and (prompt := as_text(row.get(prompts))).strip():
-            found.prompts[area, index] = well_formed(prompt)
+            imported.prompts[area, index] = well_formed(prompt)
     return by_version
 
 

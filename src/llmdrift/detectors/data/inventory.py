@@ -27,7 +27,7 @@ def list_versions() -> list[Row]:
             "version": version.name,
             "role": version.role,
             "domains": list(version.files),
-            "missing": [each for each in family.domains if each not in version.files],
+            "missing": [domain for domain in family.domains if domain not in version.files],
             "origin": origins.get(version.name, benchmark().title),
         }
         for family in all_families().values()
@@ -136,15 +136,15 @@ def _first_source(files: Sequence[TextFile], index: int | None, find: str) -> tu
     )
 
 
-def source_table(found: Mapping[str, Any]) -> Table:
-    rows = [[each["version"], each["machine"]] for each in found["versions"]]
-    title = f"Source text {found['index']} of {found['domain']}"
-    return Table(title, ["writer", "text"], [["human", found["human"]], *rows])
+def source_table(source: Mapping[str, Any]) -> Table:
+    rows = [[row["version"], row["machine"]] for row in source["versions"]]
+    title = f"Source text {source['index']} of {source['domain']}"
+    return Table(title, ["writer", "text"], [["human", source["human"]], *rows])
 
 
-def source_text(found: Mapping[str, Any]) -> str:
+def source_text(source: Mapping[str, Any]) -> str:
     """Line breaks are kept, since they are one of the things that change."""
-    table = source_table(found)
+    table = source_table(source)
     blocks = (
         "\n".join([writer, *(wrapped(line, "  ") for line in text.splitlines())])
         for writer, text in table.lines()[1:]

@@ -1,4 +1,4 @@
-"""A user's own versions and families. They have their own file, as they cannot be recomputed."""
+"""`evobench.sqlite`: the user's versions and families, kept apart from what can be recomputed."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -63,11 +63,11 @@ def origins() -> dict[str, str]:
 
 
 def domains() -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    by_version: dict[str, list[str]] = {}
     with _open() as db:
         for version, domain in db.execute("SELECT DISTINCT version, domain FROM pairs"):
-            found.setdefault(version, []).append(domain)
-    return found
+            by_version.setdefault(version, []).append(domain)
+    return by_version
 
 
 def pairs(version: str, domain: str) -> list[Pair]:
@@ -83,7 +83,7 @@ def repeats() -> dict[str, str]:
 
 
 def prompts(version: str) -> dict[SourceKey, str]:
-    """Those that the version's table came with."""
+    """The prompts of an imported version, if its table had a `prompt` column."""
     with _open() as db:
         rows = db.execute("SELECT * FROM prompts WHERE version = ?", [version])
         return {(domain, index): prompt for _, domain, index, prompt in rows}
@@ -166,4 +166,4 @@ def remove_version(version: str) -> None:
         for table in ("pairs", "prompts", "replies"):
             db.execute(f"DELETE FROM {table} WHERE version = ?", [version])
         for family, pathway, listed in db.execute("SELECT * FROM families").fetchall():
-            _declare(db, family, pathway, [each for each in json.loads(listed) if each != version])
+            _declare(db, family, pathway, [name for name in json.loads(listed) if name != version])

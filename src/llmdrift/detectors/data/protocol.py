@@ -62,8 +62,8 @@ def _starts_anew(reply: str, given: str) -> bool:
         return True
     opening, lead = folded_words(given), folded_words(reply)
     # A restatement with a word changed here and there still shares most pairs of words.
-    wanted, found = set(_bigrams(opening)), set(_bigrams(lead[:_LEAD_WORDS]))
-    return 2 * len(wanted & found) > len(wanted) or _bigrams(lead[:3]) == _bigrams(opening[:3])
+    wanted, written = set(_bigrams(opening)), set(_bigrams(lead[:_LEAD_WORDS]))
+    return 2 * len(wanted & written) > len(wanted) or _bigrams(lead[:3]) == _bigrams(opening[:3])
 
 
 def _bigrams(words: list[str]) -> list[tuple[str, str]]:
@@ -80,7 +80,7 @@ def doubled(pairs: Iterable[Pair]) -> list[Pair]:
         given = _given(pair)
         if domain.task == "answer":
             return pair.machine.count(f"{given}{ANSWER_MARK}") > 1
-        before, found, reply = pair.machine.partition(f"{given} ")
-        return bool(found) and not before and _starts_anew(reply, given)
+        before, prefix, reply = pair.machine.partition(f"{given} ")
+        return bool(prefix) and not before and _starts_anew(reply, given)
 
     return list(filter(is_doubled, pairs))

@@ -52,11 +52,11 @@ def source_texts(families: Sequence[str], domains: tuple[str, ...] = ()) -> list
     """Each source with its longest human text, since every file cuts it to its partner's length."""
     named = [*benchmark().defaults["sources"], *families]
     wanted = _addresses(Selection(tuple(named), domain=domains))
-    files = read_files([each for each in wanted if each[1].files.get(each[2])])
+    files = read_files([address for address in wanted if address[1].files.get(address[2])])
     longest: dict[SourceKey, Pair] = {}
     for pair in (pair for file in files for pair in file.pairs):
         both = (longest.get(pair.source, pair), pair)
-        longest[pair.source] = max(both, key=lambda each: len(each.human))
+        longest[pair.source] = max(both, key=lambda candidate: len(candidate.human))
     return list(longest.values())
 
 
@@ -87,7 +87,7 @@ def _taken(files: Sequence[TextFile], selection: Selection) -> list[TextFile]:
     holders = Counter((f.family.name, f.domain, pair.index) for f in files for pair in f.pairs)
 
     def sampled(file: TextFile) -> TextFile:
-        """Sources that all of a family's versions have come first: only they show a change."""
+        """Prefers sources that all of the family's versions have: only those show a change."""
         order = shuffled(file.pairs, selection.seed)
         order.sort(key=lambda pair: -holders[file.family.name, file.domain, pair.index])
         return replace(file, pairs=sorted(order[: selection.sample], key=lambda pair: pair.index))
@@ -98,13 +98,13 @@ def _taken(files: Sequence[TextFile], selection: Selection) -> list[TextFile]:
 def _addresses(selection: Selection) -> Iterator[Address]:
     families = select_families(selection)
     for name in selection.version:
-        if not any(version.answers_to(name) for version in versions_of(families)):
+        if not any(version.has_name(name) for version in versions_of(families)):
             raise unknown("version", name, (version.name for version in versions_of(families)))
     domains = named_domains(selection.domain, families)
     for family in families:
         for version in family.versions:
             if _is_wanted(version, selection):
-                yield from ((family, version, each) for each in domains or family.domains)
+                yield from ((family, version, domain) for domain in domains or family.domains)
 
 
 def named_domains(names: Sequence[str], families: Sequence[Family]) -> list[str]:
@@ -124,4 +124,4 @@ def _is_wanted(version: Version, selection: Selection) -> bool:
             selection.noise_floor and version.role == "repeat"
         )
     repeats_one = selection.noise_floor and version.repeat_of in selection.version
-    return repeats_one or any(map(version.answers_to, selection.version))
+    return repeats_one or any(map(version.has_name, selection.version))

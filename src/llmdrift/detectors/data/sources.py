@@ -13,8 +13,8 @@ from llmdrift.detectors.data.pairs import Pair, SourceKey, TextFile
 
 OPENING_WORDS = 12
 """Two texts of a domain that open with this many equal words count as one source."""
-# A shorter text says too little, so its number is believed.
-_TELLING_WORDS = 6
+# A text with fewer words cannot be identified by them, so it keeps the number that it came with.
+_IDENTIFYING_WORDS = 6
 
 Words = list[str]
 
@@ -25,12 +25,12 @@ def aligned(files: Sequence[TextFile]) -> list[TextFile]:
     known: dict[tuple[str, str], dict[int, Words]] = defaultdict(dict)
     earlier: dict[tuple[str, SourceKey], list[Pair]] = defaultdict(list)
     result = list(files)
-    for at, file in sorted(enumerate(files), key=lambda each: not each[1].published):
+    for at, file in sorted(enumerate(files), key=lambda numbered: not numbered[1].published):
         if (key := (file.family.name, file.domain)) not in mixed:
             continue
         if not file.published:
             pairs = _renumbered(file.pairs, known[key])
-            same = [_as_before(each, earlier[key[0], each.source]) for each in pairs]
+            same = [_same_pair_as_earlier(own, earlier[key[0], own.source]) for own in pairs]
             result[at] = replace(file, pairs=same)
         for pair in result[at].pairs:
             earlier[key[0], pair.source].append(pair)
@@ -39,12 +39,12 @@ def aligned(files: Sequence[TextFile]) -> list[TextFile]:
     return result
 
 
-def _as_before(pair: Pair, earlier: Sequence[Pair]) -> Pair:
+def _same_pair_as_earlier(pair: Pair, earlier: Sequence[Pair]) -> Pair:
     """Another version's pair, if `pair` is the same two texts and only cut at another word.
 
     Some published files are cut unevenly, and the same texts must show no change.
     """
-    return next((each for each in earlier if cut_to_shorter(each) == pair), pair)
+    return next((other for other in earlier if cut_to_shorter(other) == pair), pair)
 
 
 def _renumbered(pairs: Sequence[Pair], known: dict[int, Words]) -> list[Pair]:
@@ -54,19 +54,22 @@ def _renumbered(pairs: Sequence[Pair], known: dict[int, Words]) -> list[Pair]:
     unused = count(1 + max([*known, *texts], default=0))
     for index, words in texts.items():
         if index not in numbers:
-            other = min(len(words), len(known.get(index, ()))) >= _TELLING_WORDS
+            other = min(len(words), len(known.get(index, ()))) >= _IDENTIFYING_WORDS
             numbers[index] = next(unused) if other or index in taken else index
     return [replace(pair, index=numbers[pair.index]) for pair in pairs]
 
 
 def _matches(texts: dict[int, Words], known: dict[int, Words]) -> dict[int, int]:
-    """One to one. The longest common opening wins, and among equals the same number."""
+    """Maps each text's number to a known source's, one to one.
+
+    The longest common opening wins. In a tie, a text keeps its own number.
+    """
     by_opening = defaultdict(list)
     for index, words in known.items():
-        by_opening[tuple(words[:_TELLING_WORDS])].append(index)
+        by_opening[tuple(words[:_IDENTIFYING_WORDS])].append(index)
     candidates = []
     for index, words in texts.items():
-        for other in by_opening[tuple(words[:_TELLING_WORDS])] if words else ():
+        for other in by_opening[tuple(words[:_IDENTIFYING_WORDS])] if words else ():
             common = common_words(words, known[other])
             if common >= min(OPENING_WORDS, len(words), len(known[other])):
                 candidates.append((-common, other != index, index, other))

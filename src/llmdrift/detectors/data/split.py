@@ -39,8 +39,8 @@ def training_pairs(
 
 
 def files_to_train_on(family: Family, version: Version, domains: Sequence[str]) -> list[TextFile]:
-    """A version with none of `domains`, such as a corpus of the user's, gives those that it has."""
-    present = [each for each in domains if each in version.files] or version.files
+    """The version's files in `domains`. If it has none, all its files."""
+    present = [domain for domain in domains if domain in version.files] or version.files
     return read_files([(family, version, domain) for domain in present])
 
 

@@ -27,7 +27,7 @@ ModelCache = dict[tuple[str, ...], Any]
 
 @dataclass(frozen=True)
 class DetectorContext:
-    """A *role* is an option that names a model, such as `scorer`."""
+    """Given to each detector. A *role* is an option that names a model, such as `scorer`."""
 
     options: DetectorOptions
     training: Sequence[Pair] = ()
@@ -178,9 +178,9 @@ class DetectorContext:
         return self.remembered("tokens", roles, texts, jobs, max_tokens=most, **more)
 
     def unpacked(self, texts: Sequence[str], packed: Sequence[bytes]) -> list[TokenStats]:
-        stats = [token_stats.unpack(each) for each in packed]
+        stats = [token_stats.unpack(value) for value in packed]
         both = zip(texts, stats, strict=True)
-        self.truncated.update(text for text, each in both if each.truncated)
+        self.truncated.update(text for text, measured in both if measured.truncated)
         return stats
 
     def has_sampler(self) -> bool:

@@ -20,7 +20,7 @@ WARMUP = 0.06
 WEIGHT_DECAY = 0.1
 
 
-class Tuned(nn.Module):
+class TunedClassifier(nn.Module):
     """The encoder, and a new linear head on the mean of its last states."""
 
     def __init__(self, encoder: Any, tokenizer: Any, max_tokens: int) -> None:
@@ -46,7 +46,7 @@ class Tuned(nn.Module):
         return len(self.tokenizer(text, verbose=False)["input_ids"])
 
 
-def fine_tune(context: DetectorContext) -> Tuned:
+def fine_tune(context: DetectorContext) -> TunedClassifier:
     examples = [
         (text, float(label))
         for pair in context.training
@@ -55,10 +55,10 @@ def fine_tune(context: DetectorContext) -> Tuned:
     steps = EPOCHS * math.ceil(len(examples) / BATCH)
     with seeded(context.options.seed) as generator, progress("Fine-tuning", steps) as advance:
         tokenizer = context.tokenizer("classifier")
-        model = Tuned(_encoder(context), tokenizer, context.count("max_tokens"))
+        model = TunedClassifier(_encoder(context), tokenizer, context.count("max_tokens"))
         model.train().requires_grad_(True)
         optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, _up_and_down(steps))
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, _warmup_then_decay(steps))
         for _ in range(EPOCHS):
             generator.shuffle(examples)
             for start in range(0, len(examples), BATCH):
@@ -80,9 +80,9 @@ def _encoder(context: DetectorContext) -> Any:
     return loading.load_model(checkpoint, auto_class, device, "float32").base_model
 
 
-def _accumulate(model: Tuned, batch: Sequence[tuple[str, float]], budget: int) -> None:
+def _accumulate(model: TunedClassifier, batch: Sequence[tuple[str, float]], budget: int) -> None:
     """One batch's gradient, in parts of at most `budget` tokens."""
-    waiting = sorted(batch, key=lambda each: -model.length(each[0]))
+    waiting = sorted(batch, key=lambda example: -model.length(example[0]))
     while waiting:
         rows = max(1, budget // min(model.length(waiting[0][0]), model.max_tokens))
         texts, labels = zip(*waiting[:rows], strict=True)
@@ -94,7 +94,7 @@ def _accumulate(model: Tuned, batch: Sequence[tuple[str, float]], budget: int) -
         del waiting[:rows]
 
 
-def _up_and_down(steps: int) -> Callable[[int], float]:
+def _warmup_then_decay(steps: int) -> Callable[[int], float]:
     """Linear warm-up, and then linear decay."""
     warmup = math.ceil(WARMUP * steps)
     return lambda step: min((step + 1) / warmup, (steps - step) / max(steps - warmup, 1))

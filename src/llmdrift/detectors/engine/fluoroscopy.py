@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from llmdrift.detectors.data.pairs import Pair
 from llmdrift.detectors.engine.rewriting import seeded
-from llmdrift.detectors.engine.token_pass import Owners, batch_jobs
+from llmdrift.detectors.engine.token_pass import TextsByTokens, batch_jobs
 from llmdrift.detectors.store import Job
 from llmdrift.errors import UsageError
 from llmdrift.models.local.causal import CausalModel
@@ -41,7 +41,9 @@ def feature_jobs(
 
 
 @inference()
-def _features(model: CausalModel, owners: Owners, layout: Layout) -> dict[str, bytes]:
+def _features(
+    model: CausalModel, texts_by_tokens: TextsByTokens, layout: Layout
+) -> dict[str, bytes]:
     layers = model.states(layout, all_layers=True)
     if len(layers) < 3:
         raise UsageError(f"{model.name} has no middle layer. Name a deeper --encoder.")
@@ -51,7 +53,7 @@ def _features(model: CausalModel, owners: Owners, layout: Layout) -> dict[str, b
     for tokens, path in layout.paths.items():
         chosen = 1 + int(distances[path].mean(0).argmax())
         state = layers[chosen][path[-1]].float().cpu().numpy().astype("<f4").tobytes()
-        values |= {text: bytes([truncated]) + state for text, truncated in owners[tokens]}
+        values |= {text: bytes([truncated]) + state for text, truncated in texts_by_tokens[tokens]}
     return values
 
 
@@ -69,7 +71,7 @@ def fit(
     with seeded(seed) as generator:
         sources = sorted({(pair.domain, pair.index) for pair in pairs})
         held = set(generator.sample(sources, max(1, len(sources) // ONE_SOURCE_IN)))
-        (inputs, labels), (checks, answers) = (
+        (inputs, labels), (val_inputs, val_labels) = (
             _examples(
                 [pair for pair in pairs if ((pair.domain, pair.index) in held) == side], vectors
             )
@@ -77,7 +79,7 @@ def fit(
         )
         # A middle layer is not normalized, and a few huge coordinates would saturate every tanh.
         mean, spread = inputs.mean(0), inputs.std(0) + 1e-6
-        network = _train((inputs - mean) / spread, labels, (checks - mean) / spread, answers)
+        network = _train((inputs - mean) / spread, labels, (val_inputs - mean) / spread, val_labels)
 
     @torch.no_grad()
     def log_odds(vector: Vector) -> float:
@@ -98,13 +100,13 @@ def _examples(pairs: Sequence[Pair], vectors: Mapping[str, Vector]) -> tuple[Ten
     return torch.from_numpy(np.stack(inputs)), torch.tensor(labels)
 
 
-def _train(inputs: Tensor, labels: Tensor, checks: Tensor, answers: Tensor) -> nn.Module:
+def _train(inputs: Tensor, labels: Tensor, val_inputs: Tensor, val_labels: Tensor) -> nn.Module:
     network = nn.Sequential()
     for before, after in zip((inputs.shape[1], *WIDTHS), WIDTHS, strict=False):
         network.extend([nn.Dropout(DROPOUT), nn.Linear(before, after), nn.Tanh()])
     network.append(nn.Linear(WIDTHS[-1], 2))
     optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE)
-    best, best_merit = network, (-1.0, 0.0)
+    best, best_score = network, (-1.0, 0.0)
     for _ in range(EPOCHS):
         network.train()
         for batch in torch.split(torch.randperm(len(inputs)), BATCH):
@@ -113,14 +115,16 @@ def _train(inputs: Tensor, labels: Tensor, checks: Tensor, answers: Tensor) -> n
                 nn.functional.cross_entropy(network(inputs[batch]), labels[batch])
             )
             optimizer.step()
-        if (merit := _merit(network.eval(), checks, answers)) > best_merit:
-            best, best_merit = copy.deepcopy(network), merit
+        if (score := _validation_score(network.eval(), val_inputs, val_labels)) > best_score:
+            best, best_score = copy.deepcopy(network), score
     return best
 
 
 @torch.no_grad()
-def _merit(network: nn.Module, checks: Tensor, answers: Tensor) -> tuple[float, float]:
+def _validation_score(
+    network: nn.Module, val_inputs: Tensor, val_labels: Tensor
+) -> tuple[float, float]:
     """Accuracy. On a few validation texts it often ties, and then the loss decides."""
-    logits = network(checks)
-    accuracy = (logits.argmax(1) == answers).float().mean()
-    return float(accuracy), -float(nn.functional.cross_entropy(logits, answers))
+    logits = network(val_inputs)
+    accuracy = (logits.argmax(1) == val_labels).float().mean()
+    return float(accuracy), -float(nn.functional.cross_entropy(logits, val_labels))

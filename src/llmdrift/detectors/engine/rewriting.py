@@ -156,7 +156,7 @@ def regenerate(context: DetectorContext, text: str) -> list[str]:
             **_SAMPLING,
         )
     regenerated = scorer.tokenizer.batch_decode(output, skip_special_tokens=True)
-    return [" ".join(each.split(" ")[: len(words)]) for each in regenerated]
+    return [" ".join(sample.split(" ")[: len(words)]) for sample in regenerated]
 
 
 REWRITERS = {"perturbations": perturb, "regenerations": regenerate}

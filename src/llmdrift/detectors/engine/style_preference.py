@@ -67,7 +67,9 @@ def _preference(model: Any, both: list[list[int]]) -> Tensor:
 def _with_lora(model: Any) -> Any:
     from peft import LoraConfig, get_peft_model
 
-    layers = {name: each for name, each in linear_layers(model).items() if name.endswith(_TARGETS)}
+    layers = {
+        name: layer for name, layer in linear_layers(model).items() if name.endswith(_TARGETS)
+    }
     if not layers:
         raise UsageError("imbd finds no attention projection to tune. Name another --scorer.")
     config = LoraConfig(

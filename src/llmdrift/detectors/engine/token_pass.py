@@ -16,7 +16,7 @@ from llmdrift.models.local.causal import LEAST_LOG_P, CausalModel, exp, in_block
 from llmdrift.models.local.devices import inference
 from llmdrift.models.local.prefixes import Layout, Tokens, plan
 
-Owners = dict[Tokens, list[tuple[str, bool]]]
+TextsByTokens = dict[Tokens, list[tuple[str, bool]]]
 """The texts that have each token sequence, and whether each was truncated to it."""
 
 
@@ -25,16 +25,16 @@ def batch_jobs(
     texts: Sequence[str],
     max_tokens: int,
     budget: int,
-    run: Callable[[Owners, Layout], dict[str, bytes]],
+    run: Callable[[TextsByTokens, Layout], dict[str, bytes]],
     when_empty: bytes,
 ) -> Iterator[Job]:
-    owners: Owners = defaultdict(list)
+    texts_by_tokens: TextsByTokens = defaultdict(list)
     for text, (tokens, truncated) in zip(texts, model.encode(texts, max_tokens), strict=True):
-        owners[tokens].append((text, truncated))
-    if empty := owners.pop((), None):
+        texts_by_tokens[tokens].append((text, truncated))
+    if empty := texts_by_tokens.pop((), None):
         yield lambda: {text: when_empty for text, _ in empty}
-    for layout in plan(owners, budget):
-        yield partial(run, owners, layout)
+    for layout in plan(texts_by_tokens, budget):
+        yield partial(run, texts_by_tokens, layout)
 
 
 def token_jobs(
@@ -46,12 +46,14 @@ def token_jobs(
     return batch_jobs(models[0], texts, max_tokens, budget, partial(_measure, models), nothing)
 
 
-def _measure(models: Sequence[CausalModel], owners: Owners, layout: Layout) -> dict[str, bytes]:
+def _measure(
+    models: Sequence[CausalModel], texts_by_tokens: TextsByTokens, layout: Layout
+) -> dict[str, bytes]:
     table = _node_statistics(models, layout)
     return {
         text: pack(table[path[1:]], truncated)
         for tokens, path in layout.paths.items()
-        for text, truncated in owners[tokens]
+        for text, truncated in texts_by_tokens[tokens]
     }
 
 
@@ -67,7 +69,7 @@ def _node_statistics(models: Sequence[CausalModel], layout: Layout) -> NDArray[n
     targets = torch.from_numpy(layout.tokens.ravel()[layout.first[children]]).to(device)
     reduced = []  # they stay on the device, so that it is waited for once
     for at, tokens in zip(torch.split(parents, chunk), torch.split(targets, chunk), strict=True):
-        logits = [model.logits(each[at]) for model, each in zip(models, states, strict=True)]
+        logits = [model.logits(hidden[at]) for model, hidden in zip(models, states, strict=True)]
         reduced.append(in_blocks(_reduce, tokens[:, None], *logits))
     table[children] = torch.cat(reduced).cpu().numpy()
     if not np.isfinite(table).all():

@@ -41,7 +41,7 @@ def machine_class(labels: Sequence[str], asked: str | None, card_class: int | No
             raise UsageError(f"The classifier has no class '{asked}'. It has: {', '.join(labels)}.")
         return names[asked.lower()]
     words = [set(re.findall("[a-z]+", label.lower())) for label in labels]
-    others = [at for at, each in enumerate(words) if not each & _HUMAN_WORDS]
+    others = [at for at, in_label in enumerate(words) if not in_label & _HUMAN_WORDS]
     named = [at for at in others if words[at] & _MACHINE_WORDS]
     for candidates in (named, others, [] if card_class is None else [card_class]):
         if len(candidates) == 1:

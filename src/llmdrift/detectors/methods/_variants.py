@@ -42,7 +42,7 @@ def _stored(
 
     count, seed = context.count(kind), context.options.seed
     stored = context.remembered(kind, [role], texts, jobs, count=count, seed=seed, **more)
-    return [json.loads(each) for each in stored]
+    return [json.loads(value) for value in stored]
 
 
 def against(variants_of: Variants, contrast: Contrast) -> Score:
@@ -51,7 +51,9 @@ def against(variants_of: Variants, contrast: Contrast) -> Score:
         scores = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             block = slice(start, start + _TEXTS_AT_ONCE)
-            measured = iter(context.tokens([each for group in variants[block] for each in group]))
+            measured = iter(
+                context.tokens([variant for group in variants[block] for variant in group])
+            )
             for stats, group in zip(own[block], variants[block], strict=True):
                 others = list(filter(len, [next(measured) for _ in group]))
                 scores.append(contrast(stats, others) if len(stats) and others else None)

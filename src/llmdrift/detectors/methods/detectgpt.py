@@ -9,7 +9,7 @@ from llmdrift.detectors.methods.likelihood import likelihood
 
 
 def discrepancy(text: TokenStats, perturbed: list[TokenStats]) -> float | None:
-    others = np.array([likelihood(each) for each in perturbed])
+    others = np.array([likelihood(variant) for variant in perturbed])
     return float((likelihood(text) - others.mean()) / others.std()) if np.ptp(others) else None
 
 

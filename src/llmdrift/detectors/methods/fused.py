@@ -39,7 +39,10 @@ def _moments(stats: TokenStats, start: int) -> list[float]:
     spread = (log_p, np.log(rank), entropy, excess, standard)
     shares = (rank == 1, rank > 10, rank > 100, rank > 1000, entropy < 1, standard < -2)
     averaged = (*spread, *shares, variance, np.abs(np.diff(log_p)))
-    return [*(float(each.mean()) for each in averaged), *(float(each.std()) for each in spread)]
+    return [
+        *(float(values.mean()) for values in averaged),
+        *(float(values.std()) for values in spread),
+    ]
 
 
 def _shape(stats: TokenStats) -> list[float]:
@@ -62,17 +65,17 @@ def _autocorrelation(values: Floats) -> float:
 
 
 def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
-    taught = [text for pair in context.training for text in (pair.human, pair.machine)]
-    vectors = [features(stats) for stats in context.tokens([*taught, *texts])]
-    both = zip(vectors[0 : len(taught) : 2], vectors[1 : len(taught) : 2], strict=True)
+    training = [text for pair in context.training for text in (pair.human, pair.machine)]
+    vectors = [features(stats) for stats in context.tokens([*training, *texts])]
+    both = zip(vectors[0 : len(training) : 2], vectors[1 : len(training) : 2], strict=True)
     pairs = [
         (human, machine) for human, machine in both if human is not None and machine is not None
     ]
     if not pairs:
         raise UsageError("The training texts are too short for fused. Name another --train-family.")
     center, weights = standardized_weights(np.array(pairs), INVERSE_PENALTY)
-    scored = vectors[len(taught) :]
-    return [None if each is None else float((each - center) @ weights) for each in scored]
+    scored = vectors[len(training) :]
+    return [None if vector is None else float((vector - center) @ weights) for vector in scored]
 
 
 def pairwise_weights(gaps: Any, inverse_penalty: float) -> Floats:

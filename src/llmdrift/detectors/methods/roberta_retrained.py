@@ -37,9 +37,9 @@ def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
     pairs = json.dumps([(pair.human, pair.machine) for pair in context.training])
     setup = {"max_tokens": most, "seed": context.options.seed, "training": digest(pairs).hex()}
     stored = context.remembered("fine-tuned", ["classifier"], worded, jobs, **setup)
-    found = dict(zip(worded, map(json.loads, stored), strict=True))
-    context.truncated.update(text for text, (_, truncated) in found.items() if truncated)
-    return [found[text][0] if text in found else None for text in texts]
+    by_text = dict(zip(worded, map(json.loads, stored), strict=True))
+    context.truncated.update(text for text, (_, truncated) in by_text.items() if truncated)
+    return [by_text[text][0] if text in by_text else None for text in texts]
 
 
 DETECTOR = Detector(

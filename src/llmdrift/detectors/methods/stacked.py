@@ -19,7 +19,7 @@ from llmdrift.detectors.methods import fused
 from llmdrift.errors import UsageError
 
 SCORED_SOURCES = 30
-"""Of each domain. The n-grams want more training pairs than are worth a pass of the scorer."""
+"""How many training sources of each domain the scorer reads. The n-grams use all."""
 FOLDS = 4
 _NGRAMS: Sequence[tuple[dict[str, Any], float]] = (
     ({"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}, 5.0),
@@ -42,32 +42,43 @@ class _Parts:
         from scipy import sparse
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        taught = [text for pair in pairs for text in (pair.human, pair.machine)]
-        every, self.taught = [*taught, *texts], len(taught)
+        training = [text for pair in pairs for text in (pair.human, pair.machine)]
+        every, self.training_rows = [*training, *texts], len(training)
         sources = _scored_sources(pairs, context.options.seed)
         read = [text for p in pairs if p.source in sources for text in (p.human, p.machine)]
         read = list(dict.fromkeys([*read, *texts]))
-        found = dict(zip(read, map(fused.features, context.tokens(read)), strict=True))
-        self.known = np.array([found.get(text) is not None for text in every])
+        features = dict(zip(read, map(fused.features, context.tokens(read)), strict=True))
+        self.known = np.array([features.get(text) is not None for text in every])
         self.scored: Mask = np.array([pair.source in sources for pair in pairs])
-        self.scored &= self.known[0 : self.taught : 2] & self.known[1 : self.taught : 2]
-        if len({pair.source for pair, each in zip(pairs, self.scored, strict=True) if each}) < 2:
+        self.scored &= (
+            self.known[0 : self.training_rows : 2] & self.known[1 : self.training_rows : 2]
+        )
+        if (
+            len(
+                {
+                    pair.source
+                    for pair, is_scored in zip(pairs, self.scored, strict=True)
+                    if is_scored
+                }
+            )
+            < 2
+        ):
             raise UsageError(_TOO_SHORT)
-        vectors = [vector for text in every if (vector := found.get(text)) is not None]
+        vectors = [vector for text in every if (vector := features.get(text)) is not None]
         self.one_pass = np.zeros((len(every), len(vectors[0])))
         self.one_pass[self.known] = vectors
         least = _LEAST_TEXTS if len(pairs) > 10 * _LEAST_TEXTS else 1
         self.ngrams = []
         for how, inverse_penalty in _NGRAMS:
             counter = TfidfVectorizer(min_df=least, sublinear_tf=True, **how)
-            counts = counter.fit_transform(taught), counter.transform(texts)
+            counts = counter.fit_transform(training), counter.transform(texts)
             self.ngrams.append((sparse.vstack(counts, format="csr"), inverse_penalty))
 
     def scores(self, fitted_on: Mask) -> Floats:
         """Texts × parts, with each part fitted on those training pairs."""
-        paired = self.one_pass[: self.taught].reshape(len(fitted_on), 2, -1)
-        taught = paired[fitted_on & self.scored]
-        center, weights = fused.standardized_weights(taught, fused.INVERSE_PENALTY)
+        paired = self.one_pass[: self.training_rows].reshape(len(fitted_on), 2, -1)
+        training = paired[fitted_on & self.scored]
+        center, weights = fused.standardized_weights(training, fused.INVERSE_PENALTY)
         columns = [self.one_pass[:, fused.CURVATURE], (self.one_pass - center) @ weights]
         humans = 2 * np.flatnonzero(fitted_on)
         for counts, inverse_penalty in self.ngrams:
@@ -80,16 +91,18 @@ def _scored_sources(pairs: Sequence[Pair], seed: int) -> set[SourceKey]:
     by_domain: dict[str, dict[SourceKey, None]] = {}
     for pair in shuffled(pairs, seed):
         by_domain.setdefault(pair.domain, {})[pair.source] = None
-    return {source for each in by_domain.values() for source in list(each)[-SCORED_SOURCES:]}
+    return {source for sources in by_domain.values() for source in list(sources)[-SCORED_SOURCES:]}
 
 
 def _held_out(pairs: Sequence[Pair], scored: Mask) -> Iterator[Mask]:
-    """Folds by source text. Whole domains too, or the n-grams would be trusted too far abroad."""
+    """Folds by source text, and by domain, which keeps the n-grams from being overrated."""
     order = sorted(range(len(pairs)), key=lambda at: not scored[at])
-    numbers = {each: at for at, each in enumerate(dict.fromkeys(pairs[i].source for i in order))}
+    numbers = {
+        source: at for at, source in enumerate(dict.fromkeys(pairs[i].source for i in order))
+    }
     for groups in ([numbers[p.source] % FOLDS for p in pairs], [p.domain for p in pairs]):
         for group in dict.fromkeys(groups):
-            held = np.array([each == group for each in groups])
+            held = np.array([member == group for member in groups])
             if (scored & held).any() and (scored & ~held).any():
                 yield held
 
@@ -100,15 +113,15 @@ def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
         raise UsageError(_TOO_SHORT)
     parts = _Parts(context, pairs, plain)
     out_of_fold = [
-        parts.scores(~held)[: parts.taught].reshape(len(pairs), 2, -1)[held & parts.scored]
+        parts.scores(~held)[: parts.training_rows].reshape(len(pairs), 2, -1)[held & parts.scored]
         for held in _held_out(pairs, parts.scored)
     ]
     _, weights = fused.standardized_weights(np.concatenate(out_of_fold), inverse_penalty=1)
     stacked = parts.scores(np.ones(len(pairs), bool)) @ weights
-    stacked -= stacked[: parts.taught][parts.scored.repeat(2)].mean()
+    stacked -= stacked[: parts.training_rows][parts.scored.repeat(2)].mean()
     context.truncated.update(t for t, p in zip(texts, plain, strict=True) if p in context.truncated)
-    found = zip(stacked[parts.taught :], parts.known[parts.taught :], strict=True)
-    return [float(each) if known else None for each, known in found]
+    results = zip(stacked[parts.training_rows :], parts.known[parts.training_rows :], strict=True)
+    return [float(value) if known else None for value, known in results]
 
 
 DETECTOR = Detector(

@@ -20,14 +20,14 @@ def features(context: DetectorContext, texts: Sequence[str]) -> dict[str, NDArra
 
     most = context.count("max_tokens")
     stored = context.remembered("middle layers", ["encoder"], texts, jobs, max_tokens=most)
-    found = {text: each for text, each in zip(texts, stored, strict=True) if each}
-    context.truncated.update(text for text, each in found.items() if each[0])
-    return {text: np.frombuffer(each[1:], "<f4") for text, each in found.items()}
+    by_text = {text: value for text, value in zip(texts, stored, strict=True) if value}
+    context.truncated.update(text for text, value in by_text.items() if value[0])
+    return {text: np.frombuffer(value[1:], "<f4") for text, value in by_text.items()}
 
 
 def score(context: DetectorContext, texts: Sequence[str]) -> Scores:
-    taught = [text for pair in context.training for text in (pair.human, pair.machine)]
-    vectors = features(context, [*taught, *texts])
+    training = [text for pair in context.training for text in (pair.human, pair.machine)]
+    vectors = features(context, [*training, *texts])
     from llmdrift.detectors.engine.fluoroscopy import fit
 
     log_odds = fit(context.training, vectors, context.options.seed)

@@ -54,8 +54,8 @@ def compare_training(
                 "Name that corpus as --train-family, and one --family."
             )
         options = replace(options, train_pairs=options.train_pairs or sys.maxsize)
-    teachers = options.train_family or defaults["original_data"]
-    options = replace(detector.resolve(options), train_family=teachers)
+    train_families = options.train_family or defaults["original_data"]
+    options = replace(detector.resolve(options), train_family=train_families)
     model_cache: ModelCache = {}
     rows: list[dict[str, Any]] = []
     for family in families:
@@ -72,7 +72,7 @@ def compare_training(
         }
         sizes = {"training_pairs": {key: len(pairs) for key, pairs in sets.items()}}
         rows += [row | sizes for row in _rows(estimates)]
-    return {"detector": name, "original": list(teachers), "rows": rows, "notes": notes}
+    return {"detector": name, "original": list(train_families), "rows": rows, "notes": notes}
 
 
 def same_amount(original: Sequence[Pair], first: Sequence[Pair]) -> list[Pair]:
@@ -93,7 +93,7 @@ def _training_sets(
     """The pairs without the family's first version, and the pairs of that version."""
     family = files[0].family
     named = launch.from_first(lambda: select_families(Selection(options.train_family)))
-    others = tuple(each.name for each in named if each.base.name != family.base.name)
+    others = tuple(other.name for other in named if other.base.name != family.base.name)
     if not others:
         raise UsageError(
             f"The training data would already be {family.base.name}, the first version of "
@@ -122,17 +122,17 @@ def _rewritten(name: str, original: Sequence[Pair], selection: Selection) -> lis
 
 def _rows(estimates: Mapping[str, FamilyEstimates]) -> Iterator[dict[str, Any]]:
     before = estimates["without"]
-    groups = {each: [each] for each in before.later} | {AVERAGE: before.later}
+    groups = {version: [version] for version in before.later} | {AVERAGE: before.later}
     for label, versions in groups.items():
-        found = {key: each.mean_auroc(versions) for key, each in estimates.items()}
-        found["change"] = difference(found["with"], found["without"])
-        found["same_amount_change"] = difference(found["same_amount"], found["without"])
+        figures = {key: trained.mean_auroc(versions) for key, trained in estimates.items()}
+        figures["change"] = difference(figures["with"], figures["without"])
+        figures["same_amount_change"] = difference(figures["same_amount"], figures["without"])
         row = {
             "family": before.family.name,
             "version": label,
             "n": sum(len(file.pairs) for file in before.files if file.version.name in versions),
         }
-        for key, estimate in found.items():
+        for key, estimate in figures.items():
             row |= reported(key, estimate, f"{key}_ci")
         yield row
 

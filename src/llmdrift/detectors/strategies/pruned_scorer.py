@@ -45,7 +45,7 @@ def compare_scorers(
     sparsities: Sequence[float] = (),
 ) -> dict[str, Any]:
     """`pruned` names checkpoints; each of `sparsities` prunes the scorer here."""
-    if not all(0 < each < 1 for each in sparsities):
+    if not all(0 < share < 1 for share in sparsities):
         raise UsageError("--sparsity is the share of weights to remove: above 0 and below 1.")
     if not (pruned or sparsities):
         paper = options.preset == "paper" and options.scorer is None
@@ -54,7 +54,7 @@ def compare_scorers(
     baseline = options.scorer or default
     # Equations 5 to 7 sample from the scorer itself, whatever the preset.
     options = replace(options, scorer=baseline, preset="laptop")
-    scorers = {each: each for each in (baseline, *pruned)}
+    scorers = {scorer: scorer for scorer in (baseline, *pruned)}
     names = detectors or DETECTORS
     _check(names, scorers)
     families = selection.family or benchmark().defaults["pruned_scorer"]
@@ -63,7 +63,7 @@ def compare_scorers(
         calibration = training_for(files, options, selection).pairs
         files = unseen(files, calibration)
         texts = list({pair.source: pair.human for pair in calibration}.values())
-        scorers |= {f"wanda {each:.0%}": wanda(options, texts, each) for each in sparsities}
+        scorers |= {f"wanda {share:.0%}": wanda(options, texts, share) for share in sparsities}
     columns = {
         label: _column(names, files, replace(options, scorer=spec), selection)
         for label, spec in scorers.items()
@@ -81,7 +81,7 @@ def compare_scorers(
     ]
     pairs = sum(len(file.pairs) for file in files)
     notes += [
-        reconstruction_note(name) for name, each in named(names).items() if each.reconstruction
+        reconstruction_note(name) for name, method in named(names).items() if method.reconstruction
     ]
     return {"scorers": scorers, "n": pairs, "rows": rows, "notes": notes}
 
@@ -100,7 +100,9 @@ def _column(
     groups: dict[str, dict[str, Estimate | None]] = {}
     for scored in score_files(named(specs), files, options, selection):
         estimates = estimates_by_family(scored, options.seed)
-        means = {family: each.mean_auroc(each.later) for family, each in estimates.items()}
+        means = {
+            family: estimated.mean_auroc(estimated.later) for family, estimated in estimates.items()
+        }
         for group, estimate in (means | {" and ".join(means): mean(means.values())}).items():
             groups.setdefault(group, {})[scored.detector] = estimate
     return {
@@ -132,8 +134,8 @@ def _prune_into(
     model, tokenizer = context.fresh_model("scorer"), context.tokenizer("scorer")
     prune(model, calibration_batch(tokenizer, calibration), sparsity)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, quiet():
-        for each in (model, tokenizer):
-            each.save_pretrained(Path(scratch, "model"))
+        for part in (model, tokenizer):
+            part.save_pretrained(Path(scratch, "model"))
         Path(scratch, "model").rename(folder)
 
 

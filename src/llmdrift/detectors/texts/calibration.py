@@ -21,25 +21,25 @@ _LONG_ENOUGH = 0.75
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What a verdict rests on."""
+class Excerpt:
+    """The part of a text that is judged."""
 
     passages: Sequence[str]
-    """Their mean score is judged."""
+    """The mean of the passages' scores is compared with the threshold."""
     length: int | None = None
-    """The words that the reference texts are cut to. None leaves them whole."""
+    """How many words the reference texts are cut to. None leaves them whole."""
     truncated: bool = False
 
 
-def like_the_references(text: str) -> Reading:
-    """In their layout, and in passages of about their length."""
+def excerpt_of(text: str) -> Excerpt:
+    """The text in the references' layout, split into passages of about their length."""
     words = normalize(text).split()
     read = words[: PASSAGE_WORDS * MOST_PASSAGES]
     count = math.ceil(len(read) / PASSAGE_WORDS)
     ends = [len(read) * at // count for at in range(count + 1)]
-    length = min(_LENGTHS, key=lambda each: abs(math.log(each * count / len(read))))
+    length = min(_LENGTHS, key=lambda target: abs(math.log(target * count / len(read))))
     passages = [" ".join(read[start:end]) for start, end in pairwise(ends)]
-    return Reading(passages, length, len(read) < len(words))
+    return Excerpt(passages, length, len(read) < len(words))
 
 
 def of_length(texts: Sequence[str], length: int | None) -> list[str]:

@@ -22,9 +22,9 @@ from llmdrift.detectors.scoring import (
 from llmdrift.detectors.texts.calibration import (
     LEAST_WORDS,
     Calibration,
-    Reading,
+    Excerpt,
     check_enough,
-    like_the_references,
+    excerpt_of,
     of_length,
 )
 from llmdrift.detectors.texts.reading import Text, read_texts
@@ -40,7 +40,7 @@ class _References:
     pairs: Sequence[Pair]
     """Only their human texts are used."""
     own: bool
-    """The user's are like the texts to judge, so both are scored whole."""
+    """True if the user gave the references. They and the judged texts are then scored whole."""
 
 
 def judge_texts(
@@ -57,7 +57,7 @@ def judge_texts(
     for name, detector in detectors.items():
         check_models(name, detector, options)
     if selection.clean:
-        texts = [Text(each.name, normalize(each.text), each.label) for each in texts]
+        texts = [Text(text.name, normalize(text.text), text.label) for text in texts]
     references = launch.from_first(lambda: _references(selection, judging))
     described = ", ".join(judging.calibration) or " ".join(
         [f"{benchmark().title}'s", *selection.domain]
@@ -84,7 +84,7 @@ def _references(selection: Selection, judging: TextOptions) -> _References:
     if selection.domain:
         raise UsageError("--domain and --calibration both choose the reference texts. Pass one.")
     read = read_texts(judging.calibration, judging.text_column)
-    texts = (each.text for each in read if each.label != "machine" and _long_enough(each.text))
+    texts = (text.text for text in read if text.label != "machine" and _long_enough(text.text))
     unique = dict.fromkeys(map(normalize, texts) if selection.clean else texts)
     return _References([Pair("", at, text, "") for at, text in enumerate(unique)], own=True)
 
@@ -103,32 +103,32 @@ def _judged(
 ) -> list[Judged]:
     fresh = is_unseen(references.pairs, context.training)
     humans = [pair.human for pair, unseen in zip(references.pairs, fresh, strict=True) if unseen]
-    readings = {
-        each.text: Reading([each.text]) if references.own else like_the_references(each.text)
-        for each in texts
-        if _long_enough(each.text)
+    excerpts = {
+        text.text: Excerpt([text.text]) if references.own else excerpt_of(text.text)
+        for text in texts
+        if _long_enough(text.text)
     }
     by_length = {
-        n: of_length(humans, n) for n in dict.fromkeys(r.length for r in readings.values())
+        n: of_length(humans, n) for n in dict.fromkeys(r.length for r in excerpts.values())
     }
-    for length, found in by_length.items():
-        check_enough(len(found), fpr, length)
-    wanted = [each.text for each in texts if each.text.strip()]
-    wanted += [passage for reading in readings.values() for passage in reading.passages]
-    wanted += [text for found in by_length.values() for text in found]
+    for length, cut_humans in by_length.items():
+        check_enough(len(cut_humans), fpr, length)
+    wanted = [text.text for text in texts if text.text.strip()]
+    wanted += [passage for excerpt in excerpts.values() for passage in excerpt.passages]
+    wanted += [text for group in by_length.values() for text in group]
     scores = score_unique(detector, context, wanted) if wanted else {}
-    calibrations = {n: Calibration(map(scores.get, found)) for n, found in by_length.items()}
+    calibrations = {n: Calibration(map(scores.get, group)) for n, group in by_length.items()}
     for length, calibration in calibrations.items():
         check_enough(len(calibration), fpr, length)
 
-    def judged(each: Text) -> Judged:
-        reading = readings.get(each.text, Reading([]))
-        cut = reading.truncated or not context.truncated.isdisjoint([each.text, *reading.passages])
-        head = (name, each.name, each.label, len(each.text.split()), scores.get(each.text), cut)
-        parts = [score for passage in reading.passages if (score := scores[passage]) is not None]
+    def judged(text: Text) -> Judged:
+        excerpt = excerpts.get(text.text, Excerpt([]))
+        cut = excerpt.truncated or not context.truncated.isdisjoint([text.text, *excerpt.passages])
+        head = (name, text.name, text.label, len(text.text.split()), scores.get(text.text), cut)
+        parts = [score for passage in excerpt.passages if (score := scores[passage]) is not None]
         if not parts:
-            return Judged(*head, "unscorable" if reading.passages else "too short")
-        calibration, score = calibrations[reading.length], fmean(parts)
+            return Judged(*head, "unscorable" if excerpt.passages else "too short")
+        calibration, score = calibrations[excerpt.length], fmean(parts)
         threshold = calibration.threshold(fpr)
         verdict = "flagged" if score > threshold else "not flagged"
         return Judged(

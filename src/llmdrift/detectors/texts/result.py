@@ -66,36 +66,36 @@ class TextDetection:
         return map(asdict, self.texts)
 
     def labelled(self) -> list[Row]:
-        """For each detector that scored both human and machine texts: how well it tells them."""
+        """For each detector that scored both human and machine texts: its AUROC and flag counts."""
         rows = []
         for detector in self.settings:
             known = [t for t in self._of(detector) if t.label and t.score is not None]
-            counts = Counter(each.label for each in known)
+            counts = Counter(text.label for text in known)
             if len(counts) < 2:
                 continue
-            scores = [each.score or 0.0 for each in known]
+            scores = [text.score or 0.0 for text in known]
             measures = unpaired(scores, [t.label == "machine" for t in known], self.seed)
             row: Row = {"detector": detector, **measures}
             for label in ("human", "machine"):
                 judged = [t for t in known if t.label == label and t.p_value is not None]
-                flagged = sum(each.verdict == "flagged" for each in judged)
+                flagged = sum(text.verdict == "flagged" for text in judged)
                 row |= {label: counts[label], f"{label}_judged": len(judged)}
                 row[f"{label}_flagged"] = flagged
             rows.append(row)
         return rows
 
     def notes(self) -> list[str]:
-        each = [note for detector in self.settings for note in self._notes_on(detector)]
+        by_detector = [note for detector in self.settings for note in self._notes_on(detector)]
         like = "" if self.own_reference else " Bring your own with --calibration."
         rate = (
             f"At most {100 * self.fpr:g}% of human texts are flagged, if they resemble the "
             f"reference texts ({self.reference}).{like}"
         )
-        return [*each, rate, NO_PROOF]
+        return [*by_detector, rate, NO_PROOF]
 
     def tables(self, most: int | None = None) -> list[Table]:
         """With `most`, only that many texts a detector, the most machine-like first."""
-        found = [self._table_of(detector, most) for detector in self.settings]
+        verdicts = [self._table_of(detector, most) for detector in self.settings]
         rows: list[list[Cell]] = [
             [
                 render.label(row["detector"], self.settings),
@@ -105,14 +105,14 @@ class TextDetection:
             for row in self.labelled()
         ]
         header = ["detector", "human", "machine", "AUROC [95%]", "human flagged", "machine flagged"]
-        return [*found, Table("Against the labels", header, rows)] if rows else found
+        return [*verdicts, Table("Against the labels", header, rows)] if rows else verdicts
 
     def plot(self) -> Plot:
         def panel(detector: str) -> Panel:
             dots = [
-                Dot(each.name, each.label or "unlabelled", each.judged_score - each.threshold)
-                for each in _clearest(self._of(detector), _MOST_SHOWN)
-                if each.judged_score is not None and each.threshold is not None
+                Dot(text.name, text.label or "unlabelled", text.judged_score - text.threshold)
+                for text in _most_machine_like(self._of(detector), _MOST_SHOWN)
+                if text.judged_score is not None and text.threshold is not None
             ]
             return Panel(render.label(detector, self.settings), dots, rules=[0])
 
@@ -123,19 +123,19 @@ class TextDetection:
         return render.page(self.tables(_MOST_SHOWN), self.notes())
 
     def _of(self, detector: str) -> list[Judged]:
-        return [each for each in self.texts if each.detector == detector]
+        return [text for text in self.texts if text.detector == detector]
 
     def _table_of(self, detector: str, most: int | None) -> Table:
         texts = self._of(detector)
-        shown = _clearest(texts, most)
+        shown = _most_machine_like(texts, most)
         rows: list[list[Cell]] = [
             [
-                *(each.name, each.words),
-                Number(each.score if each.judged_score is None else each.judged_score),
-                *(Number(each.threshold), Number(each.p_value)),
-                each.verdict + " (truncated)" * each.truncated,
+                *(text.name, text.words),
+                Number(text.score if text.judged_score is None else text.judged_score),
+                *(Number(text.threshold), Number(text.p_value)),
+                text.verdict + " (truncated)" * text.truncated,
             ]
-            for each in shown
+            for text in shown
         ]
         name = render.label(detector, self.settings)
         rest = f"The {most} most machine-like of {len(texts):,}. --items writes them all."
@@ -148,7 +148,7 @@ class TextDetection:
 
     def _notes_on(self, detector: str) -> Iterator[str]:
         texts = self._of(detector)
-        verdicts = Counter(each.verdict for each in texts)
+        verdicts = Counter(text.verdict for text in texts)
         if (judged := verdicts["flagged"] + verdicts["not flagged"]) > 1:
             yield (
                 f"{detector}: {verdicts['flagged']:,} of {judged:,} texts are flagged. If people "
@@ -156,19 +156,19 @@ class TextDetection:
             )
         if short := verdicts["too short"]:
             yield f"{detector}: {counted(short, 'text')} too short: under {LEAST_WORDS} words."
-        if cut := sum(each.truncated for each in texts):
+        if cut := sum(text.truncated for text in texts):
             words = "" if self.own_reference else f"{MOST_PASSAGES * PASSAGE_WORDS:,} words, "
             yield (
                 f"{detector}: {counted(cut, 'text')} truncated, at {words}--max-tokens or the "
                 "model's context window. Split a long text to have all of it read."
             )
-        if len({each.label for each in texts} - {None}) == 1:
+        if len({text.label for text in texts} - {None}) == 1:
             yield f"{detector}: there is no AUROC, since all labelled texts have the same label."
         if self.settings[detector].get("reconstruction"):
             yield reconstruction_note(detector)
 
 
-def _clearest(texts: Sequence[Judged], most: int | None) -> Sequence[Judged]:
+def _most_machine_like(texts: Sequence[Judged], most: int | None) -> Sequence[Judged]:
     if most is None or len(texts) <= most:
         return texts
-    return sorted(texts, key=lambda each: each.p_value or 2)[:most]
+    return sorted(texts, key=lambda text: text.p_value or 2)[:most]

@@ -49,9 +49,9 @@ class Messages(Api):
 
     def encode(self, request: Request) -> dict[str, Any]:
         settings, schema = request.settings, request.settings.response_schema
-        system = list(takewhile(lambda each: each["role"] in _SYSTEM_ROLES, request.messages))
+        system = list(takewhile(lambda message: message["role"] in _SYSTEM_ROLES, request.messages))
         return {
-            "system": "\n\n".join(text_of(each["content"]) for each in system) or None,
+            "system": "\n\n".join(text_of(message["content"]) for message in system) or None,
             "messages": _turns(request.messages[len(system) :]),
             "temperature": settings.temperature,
             "max_tokens": settings.max_tokens,
@@ -87,7 +87,7 @@ class Messages(Api):
             ),
         )
         # Claude may end its turn without a word, most often after a tool's result.
-        return read.unless_hollow(reply, text is not None or stop == "end_turn")
+        return read.fault_if_empty(reply, text is not None or stop == "end_turn")
 
 
 def _turns(messages: Iterable[Message]) -> list[dict[str, Any]]:

@@ -86,7 +86,7 @@ class ChatCompletions(Api):
             ),
         )
         # A call that the server could not parse is the model's doing too.
-        return read.unless_hollow(reply, text is not None or "function_call" in finish)
+        return read.fault_if_empty(reply, text is not None or "function_call" in finish)
 
 
 def _tool_calls(message: Any) -> tuple[ToolCall, ...]:

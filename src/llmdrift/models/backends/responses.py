@@ -46,11 +46,11 @@ class Responses(Api):
         if not isinstance(output, list) or status not in (None, "completed", "incomplete"):
             return Fault.of(Kind.TRANSIENT, f"The response is not finished: {body}")
         messages = read.objects(output, "message")
-        parts = [part for each in messages for part in read.objects(each.get("content"))]
+        parts = [part for message in messages for part in read.objects(message.get("content"))]
         thoughts = [
             part
-            for each in read.objects(output, "reasoning")
-            for part in read.objects(each.get("content") or each.get("summary"))
+            for item in read.objects(output, "reasoning")
+            for part in read.objects(item.get("content") or item.get("summary"))
         ]
         calls = tuple(
             read.tool_call(call.get("call_id"), call.get("name"), call.get("arguments"))
@@ -79,12 +79,12 @@ class Responses(Api):
                 at(usage, "output_tokens_details", "reasoning_tokens"),
             ),
         )
-        return read.unless_hollow(reply, text is not None)
+        return read.fault_if_empty(reply, text is not None)
 
 
 def _items(message: Message) -> Iterator[dict[str, Any]]:
     role, content, calls = message["role"], message["content"], message.get("tool_calls") or ()
-    given = content if isinstance(content, str) else [_part(each) for each in parts_of(message)]
+    given = content if isinstance(content, str) else [_part(part) for part in parts_of(message)]
     if role == "tool":
         yield {"type": "function_call_output", "call_id": call_id_of(message), "output": given}
     elif role != "assistant":

@@ -66,9 +66,9 @@ class Adaptations:
             if re.search(rf"\b{_NAMED_AS.get(name, re.escape(name))}\b", complaint, re.IGNORECASE)
         ]
         limits = {
-            name: int(found[1])
+            name: int(stated[1])
             for name in named
-            if name in _LIMITS and (found := _LIMITS[name].search(complaint)) and int(found[1])
+            if name in _LIMITS and (stated := _LIMITS[name].search(complaint)) and int(stated[1])
         }
         if limits:
             self.learnt = limits | self.learnt  # the first one stays, so that this ends

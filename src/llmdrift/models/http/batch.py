@@ -24,7 +24,7 @@ from llmdrift.store import open_store
 from llmdrift.terminal import note
 
 if TYPE_CHECKING:
-    from llmdrift.models.http.batch_client import BatchClient, Ended
+    from llmdrift.models.http.batch_client import BatchClient, EndedJob
 
 MOST_LINES = 50_000
 MOST_BYTES = 190_000_000
@@ -121,7 +121,7 @@ class Batches:
             note(f"Collecting batch job {job.id}, which was sent earlier.")
             results = (await client.results(job.id)).results
         left = self._deliver_replies(lines, results, deliver)
-        job.lines = [each for each in job.lines if each not in wanted]
+        job.lines = [line_id for line_id in job.lines if line_id not in wanted]
         if not (job.lines and job.id):
             self.unfinished.remove(job)
             job.lines = []
@@ -160,7 +160,7 @@ class Batches:
                 left.append(line)
         return left
 
-    def _retry(self, lines: Sequence[Line], ended: "Ended", deliver: Deliver) -> None:
+    def _retry(self, lines: Sequence[Line], ended: "EndedJob", deliver: Deliver) -> None:
         unanswered = Fault.of(Kind.TRANSIENT, f"No reply: the batch job {ended.described}")
         for line in lines:
             fault = ended.results.get(line.id, unanswered)

@@ -28,7 +28,7 @@ _ENDED = ("completed", "failed", "expired", "cancelled")
 
 
 @dataclass(frozen=True)
-class Ended:
+class EndedJob:
     """A job that has ended."""
 
     status: str
@@ -93,8 +93,8 @@ class BatchClient:
         tries = Tries()
         while isinstance(job := await self._try(send, _object_with("id")), Fault):
             await self._back_off("a Batch API", job, tries)
-            if found := await self.find(file, uploaded):
-                return found
+            if existing := await self.find(file, uploaded):
+                return existing
         return str(job["id"])
 
     async def find(self, file: str, uploaded: int) -> str | None:
@@ -116,7 +116,7 @@ class BatchClient:
                 return None
             after = jobs[-1].get("id")
 
-    async def results(self, job_id: str) -> Ended:
+    async def results(self, job_id: str) -> EndedJob:
         """Waits for the job to end."""
         job = await self._ended(job_id)
         lines: list[Any] = []
@@ -131,7 +131,7 @@ class BatchClient:
             for error in objects(at(job, "errors", "data"))[:3]
         )
         results = {line["custom_id"]: self._result(line) for line in lines}
-        return Ended(job["status"], excerpt(redact(problems), 600), results)
+        return EndedJob(job["status"], excerpt(redact(problems), 600), results)
 
     async def _ended(self, job_id: str) -> Mapping[str, Any]:
         send, wait, reported = partial(self._jobs.retrieve, job_id), FIRST_POLL, None

@@ -31,13 +31,15 @@ def count(value: Any) -> int | None:
 
 def objects(value: Any, kind: str | None = None) -> list[dict[str, Any]]:
     """The JSON objects in a list; with `kind`, those of that `type`."""
-    found = (each for each in value if isinstance(each, dict)) if isinstance(value, list) else ()
-    return [each for each in found if kind is None or each.get("type") == kind]
+    entries = (
+        (entry for entry in value if isinstance(entry, dict)) if isinstance(value, list) else ()
+    )
+    return [entry for entry in entries if kind is None or entry.get("type") == kind]
 
 
 def joined(parts: Any, field: str, separator: str = "") -> str | None:
     """The texts that a list of parts holds in `field`. None if there are none."""
-    texts = [each for part in objects(parts) if (each := text(part.get(field))) is not None]
+    texts = [piece for part in objects(parts) if (piece := text(part.get(field))) is not None]
     return separator.join(texts) if texts else None
 
 
@@ -70,7 +72,7 @@ def present(**values: Any) -> Mapping[str, Any] | None:
     return {name: value for name, value in values.items() if value} or None
 
 
-def unless_hollow(reply: Reply, has_text: bool) -> Reply | Fault:
+def fault_if_empty(reply: Reply, has_text: bool) -> Reply | Fault:
     """No text is the model's behaviour if anything shows that it ran, and otherwise a fault."""
     ran = reply.finish_reason and (reply.completion_tokens or at(reply.extra, "reasoning"))
     if has_text or reply.tool_calls or ran or reply.finish_reason in _MAY_BE_EMPTY:

@@ -125,16 +125,14 @@ def _complaint(error: Any, depth: int = 0) -> str:
     if depth > 4 or not isinstance(error, list | dict):
         return ""
     if isinstance(error, list):
-        return "; ".join(filter(None, (_complaint(each, depth + 1) for each in error[:10])))
+        return "; ".join(filter(None, (_complaint(entry, depth + 1) for entry in error[:10])))
     inner = (error.get(name) for name in ("error", "message", "detail", "msg"))
     message = _complaint(next(filter(None, inner), None), depth + 1)
     if upstream := _upstream_complaint(error.get("metadata"), depth + 1):
         message = f"{message}: {upstream}"
     place = error.get("loc")
     field = place[-1] if isinstance(place, list) and place else error.get("param")
-    tags = [
-        each for each in (error.get("code") or error.get("type"), field) if isinstance(each, str)
-    ]
+    tags = [tag for tag in (error.get("code") or error.get("type"), field) if isinstance(tag, str)]
     return f"{message} ({', '.join(tags)})".strip() if tags else message
 
 

@@ -1,4 +1,4 @@
-"""Adds to a reply what only its request can tell."""
+"""Completes a reply from its request: what was sent, and signs of truncation."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A hosted model: holds what outlasts one call, such as connections and what the server taught."""
+"""A hosted model: holds what outlasts one call, such as connections and learnt adaptations."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar

@@ -136,4 +136,6 @@ class Adapter:
 def _saved(tensors: dict[str, Any]) -> bytes:
     from safetensors.torch import save
 
-    return save({name: each.detach().cpu().contiguous().clone() for name, each in tensors.items()})
+    return save(
+        {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    )

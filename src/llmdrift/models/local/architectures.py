@@ -3,7 +3,7 @@
 import inspect
 from typing import Any
 
-# Their attention can be replaced, and is the only layer in which tokens meet.
+# Model types whose attention can be replaced, and is the only layer in which tokens meet.
 PACKED = frozenset(
     {
         "cohere",
@@ -24,7 +24,7 @@ PACKED = frozenset(
         "starcoder2",
     }
 )
-# They call their linear layers, and never read those layers' weights themselves.
+# Model types that call their linear layers, and never read those layers' weights themselves.
 ONEDNN = PACKED | {"bart", "bert", "distilbert", "roberta", "t5", "xlm-roberta"}
 # Image-text models that, given no image, only run their text model.
 _PASS_TEXT_THROUGH = frozenset({"llava", "mistral3"})

@@ -40,14 +40,14 @@ class CausalModel:
         self._positionwise = [model.get_submodule(name) for name in names]
         self._output_layer = model.get_output_embeddings()
         self.head = self._choose_head()
-        """It outlives this object, and for most models it keeps only the last layer in memory."""
+        """A caller may keep the head and drop the rest: for most models it holds only one layer."""
 
     def window(self, most: int) -> int:
         config = self.model.config.get_text_config()
         return min(most, getattr(config, "max_position_embeddings", None) or most)
 
     def encode(self, texts: Sequence[str], most: int) -> list[tuple[Tokens, bool]]:
-        """Each text's tokens, within `most` and the context window, and whether any were left."""
+        """Each text's tokens, cut to `most` and the context window, and whether it was cut."""
         most = self.window(most)
         encoded = self.tokenizer(list(texts), verbose=False)["input_ids"]
         return [(tuple(ids[:most]), len(ids) > most) for ids in encoded]
@@ -97,9 +97,9 @@ class CausalModel:
 
 def in_blocks(reduce: Callable[..., Tensor], *rows: Tensor) -> Tensor:
     """Applies `reduce` to tensors of equal length, of which the widest hold logits."""
-    width = max(each.shape[-1] for each in rows)
+    width = max(tensor.shape[-1] for tensor in rows)
     size = max(1, _LOGITS_IN_CACHE // width) if rows[0].is_cpu else len(rows[0])
-    blocks = zip(*(torch.split(each, size) for each in rows), strict=True)
+    blocks = zip(*(torch.split(tensor, size) for tensor in rows), strict=True)
     return torch.cat([reduce(*block) for block in blocks])
 
 

@@ -41,8 +41,8 @@ def predicting_states(
     """
     budget = 1 if rescales_positions(model.model.config) else budget
     owners = defaultdict(set)
-    for each in continuations:
-        owners[each.inputs].add(each)
+    for continuation in continuations:
+        owners[continuation.inputs].add(continuation)
     states: dict[Continuation, Tensor] = {}
     for layout in plan(owners, budget):
         nodes = {
@@ -51,8 +51,8 @@ def predicting_states(
             for each in owners[inputs]
         }
         wanted = torch.from_numpy(np.concatenate([*nodes.values()])).to(model.device)
-        found = model.states(layout)[0][wanted].to(keep_on or model.device)
-        states |= zip(nodes, torch.split(found, [*map(len, nodes.values())]), strict=True)
+        hidden = model.states(layout)[0][wanted].to(keep_on or model.device)
+        states |= zip(nodes, torch.split(hidden, [*map(len, nodes.values())]), strict=True)
     return [states[each] for each in continuations]
 
 
@@ -62,12 +62,12 @@ def log_likelihoods(
 ) -> list[float]:
     """The sum of log p over each continuation's tokens."""
     states = torch.cat(predicting_states(model, continuations, budget))
-    tokens = [token for each in continuations for token in each.tokens]
+    tokens = [token for continuation in continuations for token in continuation.tokens]
     targets = torch.tensor(tokens, device=model.device)[:, None]
     chunks = zip(torch.split(states, model.chunk), torch.split(targets, model.chunk), strict=True)
-    log_p = torch.cat([in_blocks(_log_p, model.logits(each), chosen) for each, chosen in chunks])
-    sizes = [len(each.tokens) for each in continuations]
-    return [float(each.sum()) for each in torch.split(log_p.cpu().double(), sizes)]
+    log_p = torch.cat([in_blocks(_log_p, model.logits(chunk), chosen) for chunk, chosen in chunks])
+    sizes = [len(continuation.tokens) for continuation in continuations]
+    return [float(part.sum()) for part in torch.split(log_p.cpu().double(), sizes)]
 
 
 def _log_p(logits: Tensor, targets: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
 SPREAD = "auto"
 """As transformers' `device_map="auto"`: layers fill the GPUs, and then the CPU's memory."""
 _DEVICE = re.compile(rf"cpu|mps|cuda(:\d+)?|{SPREAD}")
-# Their activations pass 65,504, the largest float16.
+# Model types whose activations pass 65,504, the largest float16.
 _OVERFLOW_IN_FLOAT16 = ("gemma3",)
 
 
@@ -77,7 +77,7 @@ def choose_dtype(device: str, asked: str | None = None, config: Any = None) -> s
 
 
 def default_dtype(device: str | None) -> str:
-    """Spares the import of torch where there can be no GPU, as a warm run needs nothing else."""
+    """Avoids importing torch on a CPU-only build, so that a run from stored values starts fast."""
     require_local_extra("A local model")
     cpu_only = device is None and sys.platform != "darwin" and version("torch").endswith("+cpu")
     return choose_dtype("cpu" if cpu_only or device == "cpu" else choose_device(device))
@@ -100,7 +100,7 @@ def free_bytes(device: str) -> int | None:
 
 
 def sent_to(device: Any, tensor: Any) -> Any:
-    """Without waiting for the device, where that is safe: MPS may read a tensor that is gone."""
+    """Copies a tensor, without blocking on CUDA only: MPS could read it after it is freed."""
     return tensor.to(device, non_blocking=device.type == "cuda")
 
 

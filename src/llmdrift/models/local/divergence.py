@@ -65,7 +65,7 @@ class Reference:
                 candidate = model.logits(theirs[chunk].to(model.device))
                 reduced.append(in_blocks(_reduce, baseline, candidate))
         table = torch.cat(reduced).cpu().double().numpy()
-        ends = np.cumsum([len(each) for each in states.values()])
+        ends = np.cumsum([len(hidden) for hidden in states.values()])
         return {
             at: TokenDivergence(rows[:, 0], rows[:, 1] == rows[:, 2], rows[:, 2].astype(np.int64))
             for at, rows in zip(states, np.split(table, ends[:-1]), strict=True)
@@ -87,8 +87,8 @@ class Reference:
         sample = {at: replies[at] for at in range(0, len(replies), _ITEMS_PER_FLOOR_SAMPLE)}
         with model.model.get_input_embeddings().register_forward_hook(disturb):
             states = _states(model, list(sample.values()), batch_size)
-        found = self._between(model, dict(zip(sample, states, strict=True)))
-        return {at: float(each.kl.mean()) for at, each in found.items()}
+        divergences = self._between(model, dict(zip(sample, states, strict=True)))
+        return {at: float(divergence.kl.mean()) for at, divergence in divergences.items()}
 
 
 def _states(

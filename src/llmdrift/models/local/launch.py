@@ -199,8 +199,8 @@ def _all_gather(work: Callable[[], Any] | None) -> list[Any]:
         packed = [own, *(link.wait()["value"] for link in group.links)]
         for link in group.links:
             link.send("outcomes", values=packed)
-    outcomes = [pickle.loads(base64.b64decode(each)) for each in packed]
-    for each in outcomes:
-        if isinstance(each, LlmdriftError):
-            raise each
+    outcomes = [pickle.loads(base64.b64decode(value)) for value in packed]
+    for result in outcomes:
+        if isinstance(result, LlmdriftError):
+            raise result
     return outcomes

@@ -59,7 +59,9 @@ def each_node_once(
 
     Attention still sees whole rows, so this holds for any causal architecture.
     """
-    first, nodes = (torch.from_numpy(each).to(device) for each in (layout.first, layout.nodes))
+    first, nodes = (
+        torch.from_numpy(indices).to(device) for indices in (layout.first, layout.nodes)
+    )
     narrowed: set[nn.Module] = set()
 
     def narrow(module: nn.Module, args: tuple[Any, ...]) -> tuple[Tensor] | None:

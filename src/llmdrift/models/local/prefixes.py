@@ -42,21 +42,23 @@ class Layout:
 
 def plan(sequences: Iterable[Tokens], budget: int) -> list[Layout]:
     """Batches of at most `budget` padded tokens, or of one row; the longest rows go first."""
-    riders = _riders(sequences)
-    groups = [list(rows) for _, rows in groupby(sorted(riders), lambda row: row[:_SHARED_OPENING])]
+    prefixes = _prefixes_by_row(sequences)
+    groups = [
+        list(rows) for _, rows in groupby(sorted(prefixes), lambda row: row[:_SHARED_OPENING])
+    ]
     groups.sort(key=lambda rows: -max(map(len, rows)))
-    return [_layout(sorted(rows), riders) for rows in _batches(groups, budget)]
+    return [_layout(sorted(rows), prefixes) for rows in _batches(groups, budget)]
 
 
-def _riders(sequences: Iterable[Tokens]) -> dict[Tokens, list[Tokens]]:
-    """Each sequence that no other extends, with itself and the prefixes that ride on it."""
-    riders: dict[Tokens, list[Tokens]] = {}
+def _prefixes_by_row(sequences: Iterable[Tokens]) -> dict[Tokens, list[Tokens]]:
+    """Maps each sequence that no other extends to the given sequences that are its prefixes."""
+    prefixes: dict[Tokens, list[Tokens]] = {}
     row: Tokens = ()
     for sequence in sorted(set(sequences), reverse=True):
         if row[: len(sequence)] != sequence:
             row = sequence
-        riders.setdefault(row, []).append(sequence)
-    return riders
+        prefixes.setdefault(row, []).append(sequence)
+    return prefixes
 
 
 def _batches(groups: list[list[Tokens]], budget: int) -> Iterator[list[Tokens]]:
@@ -78,7 +80,7 @@ def _padded_size(rows: list[Tokens]) -> int:
     return len(rows) * max(map(len, rows))
 
 
-def _layout(rows: list[Tokens], riders: dict[Tokens, list[Tokens]]) -> Layout:
+def _layout(rows: list[Tokens], prefixes: dict[Tokens, list[Tokens]]) -> Layout:
     """In sorted rows, the longest beginning that a row shares is with the row above."""
     width = max(map(len, rows))
     tokens, nodes = np.zeros((2, len(rows), width), np.int64)
@@ -92,5 +94,5 @@ def _layout(rows: list[Tokens], riders: dict[Tokens, list[Tokens]]) -> Layout:
         nodes[number, :shared] = nodes[number - 1, :shared]
         nodes[number, shared : len(row)] = np.arange(len(row) - shared) + len(first)
         first += range(number * width + shared, number * width + len(row))
-        paths |= {rider: nodes[number, : len(rider)] for rider in riders[row]}
+        paths |= {prefix: nodes[number, : len(prefix)] for prefix in prefixes[row]}
     return Layout(tokens, nodes, np.array(first), paths)

@@ -114,7 +114,7 @@ class Generator(Batcher[Generation]):
         most = min(max(counts.values()), logits.shape[1])
         top = logits[list(counts)].float().log_softmax(-1).topk(most)
         for at, tokens, values in zip(counts, top[1].tolist(), top[0].tolist(), strict=True):
-            rows[at].top_logprobs = found = dict[str, float]()
+            rows[at].top_logprobs = by_token = dict[str, float]()
             for token, value in zip(tokens[: counts[at]], values, strict=False):
                 if math.isfinite(value):  # of tokens that read the same, the likeliest stands
-                    found.setdefault(self._reader.text([token], special=True), value)
+                    by_token.setdefault(self._reader.text([token], special=True), value)

@@ -117,7 +117,7 @@ class LocalModel(Model):
         return written_tokens(self.tokenizer, reply)
 
     def load_causal(self) -> "CausalModel":
-        """The weights for scoring tokens. They are the caller's, to keep or drop."""
+        """A fresh copy of the weights for scoring tokens. This object keeps no reference to it."""
         from llmdrift.models.backends.hf.loading import load
         from llmdrift.models.local.causal import CausalModel
 
@@ -132,7 +132,7 @@ class LocalModel(Model):
         return dict(self._provenance)
 
     def weights_id(self) -> str | None:
-        """As they first were: if other weights load later, that is an error."""
+        """Fixed at the first call. Loading other weights later is an error."""
         self._weights_id = self._weights_id or self._checkpoint.weights_id()
         return self._weights_id
 
@@ -170,7 +170,7 @@ class LocalModel(Model):
             from llmdrift.models.backends.hf.loading import load_batcher
 
             if self._pool:
-                # The other options may hold a key.
+                # Send only the options that loading needs: the others may hold a key.
                 shared = {name: getattr(self.options, name) for name in _FOR_LOADING}
                 load = {"checkpoint": self._checkpoint, "options": shared, "scoring": self._scoring}
                 self._pool.tell_all("load", model=id(self), **load)

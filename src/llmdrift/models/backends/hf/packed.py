@@ -96,7 +96,7 @@ class PackedGenerator(Generator):
         return capacity_for(length - 2) if self._reserves_whole_buckets else length
 
     def _keep_states(self, prefill: Prefill, new: dict[Prompt, Generation]) -> None:
-        self._cache.reserve(len(each.tokens) for each in new.values() if each.limit > 1)
+        self._cache.reserve(len(job.tokens) for job in new.values() if job.limit > 1)
         for prompt, generation in new.items():
             prompt.source = None  # or each prompt would keep all earlier ones in memory
             goes_on, recent = generation.limit > 1, prompt in self._prefixes

@@ -11,7 +11,7 @@ from llmdrift.models.backends.hf.generator import Generation, Generator
 from llmdrift.models.base import Deliver
 from llmdrift.models.local.loading import quiet
 
-# What a checkpoint needs in order to work at all, as against its taste in decoding.
+# The only generation settings kept from the checkpoint. Its sampling defaults are ignored.
 _STRUCTURAL = ("bos_token_id", "decoder_start_token_id", "forced_bos_token_id")
 
 

@@ -54,49 +54,49 @@ class _Dealer:
     requests: Iterator[Request]
     deliver: Deliver
     own: deque[Request] = field(default_factory=deque)
-    lent: dict[Link, dict[int, Request]] = field(init=False)
+    assigned: dict[Link, dict[int, Request]] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.lent = {link: {} for link in self.pool.links}
+        self.assigned = {link: {} for link in self.pool.links}
 
     def deal(self) -> bool:
         """False once every request has its reply."""
         quota = _BATCHES_DEALT * self.batcher.batch_size
-        parcels: dict[Link, list[tuple[int, Request]]] = {}
+        to_send: dict[Link, list[tuple[int, Request]]] = {}
         while True:
-            link = min([None, *self.lent], key=self._held)
+            link = min([None, *self.assigned], key=self._held)
             if self._held(link) >= quota or not (request := next(self.requests, None)):
                 break
             if link is None:
                 self.own.append(request)
             else:
-                self.lent[link][ticket := next(self.pool.tickets)] = request
-                parcels.setdefault(link, []).append((ticket, replace(request, row=None)))
-        for link, parcel in parcels.items():
-            link.send("ask", model=self.model, requests=parcel)
-        return any(map(self._held, [None, *self.lent]))
+                self.assigned[link][ticket := next(self.pool.tickets)] = request
+                to_send.setdefault(link, []).append((ticket, replace(request, row=None)))
+        for link, batch in to_send.items():
+            link.send("ask", model=self.model, requests=batch)
+        return any(map(self._held, [None, *self.assigned]))
 
     def work(self) -> bool:
         return self.batcher.advance(drain(self.own), lambda *both: self._pass_on(0, *both))
 
     def collect(self) -> None:
-        for link, lent in list(self.lent.items()):
+        for link, assigned in list(self.assigned.items()):
             for message in link.receive():
                 if message["kind"] == "failed":
                     raise MeasurementError(f"In process {link.peer}: {message['reason']}")
                 # A ticket from an earlier call, which was cut short, is no longer wanted.
-                if request := lent.pop(message["ticket"], None):
+                if request := assigned.pop(message["ticket"], None):
                     reply = decode_reply(message["reply"])
                     self._check_same_model(link, message["weights"])
                     self._pass_on(link.peer, request, reply)
             if link.is_silent():
                 note(f"Process {link.peer} has gone silent: the others take over its requests.")
                 self.pool.links.remove(link)
-                self.own.extend(self.lent.pop(link).values())
+                self.own.extend(self.assigned.pop(link).values())
 
     def _held(self, link: Link | None) -> int:
         if link is not None:
-            return len(self.lent[link])
+            return len(self.assigned[link])
         return len(self.own) + len(self.batcher.waiting) + len(self.batcher.running)
 
     def _check_same_model(self, link: Link, theirs: str) -> None:

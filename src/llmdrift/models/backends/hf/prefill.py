@@ -30,8 +30,8 @@ class Prefill:
         groups = list(_groups(prompts))
         self.prompts = [prompt for group in groups for prompt in group]
         """In the order of the sequence."""
-        self.tokens = [token for each in self.prompts for token in each.tokens[each.shared :]]
-        self.ends = list(accumulate(len(each.tokens) - each.shared for each in self.prompts))
+        self.tokens = [token for prompt in self.prompts for token in prompt.tokens[prompt.shared :]]
+        self.ends = list(accumulate(len(prompt.tokens) - prompt.shared for prompt in self.prompts))
         """Where in `tokens` each prompt ends."""
         positions = np.concatenate([np.arange(p.shared, len(p.tokens)) for p in self.prompts])
         self.positions = torch.from_numpy(positions).to(like.device)

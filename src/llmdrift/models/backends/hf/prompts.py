@@ -102,7 +102,7 @@ def turns_of(request: Request) -> list[Turn]:
 
 
 def tools_of(request: Request) -> Tools:
-    """Nothing can forbid a local model to call a tool that it sees."""
+    """`tool_choice: none` hides the tools, as a local model cannot be forbidden to call them."""
     return () if request.settings.tool_choice == "none" else request.settings.tools
 
 

@@ -52,13 +52,13 @@ def parse(
     prefix = prompt if loaded.start_anchor_re.search(prompt) else opened
     try:
         message = parse_response(written, loaded, prefix=prefix, tools=casts)
-        found = list(_calls(message.get("tool_calls") or []))
+        parsed = list(_calls(message.get("tool_calls") or []))
     except (ValueError, KeyError, TypeError, RecursionError):
         if not tools:
             return Response(opened + written)
-        message, found = {}, [_broken(written)]
+        message, parsed = {}, [_broken(written)]
     reasoning = next(filter(None, map(message.get, _REASONING_FIELDS)), None)
-    numbered = (ToolCall(f"call_{at}", *call) for at, call in enumerate(found))
+    numbered = (ToolCall(f"call_{at}", *call) for at, call in enumerate(parsed))
     return Response(
         str(message.get("content") or "").strip(), reasoning and str(reasoning), tuple(numbered)
     )
@@ -67,8 +67,8 @@ def parse(
 def _calls(value: Any) -> Iterator[tuple[str, str]]:
     """Each call's name and arguments."""
     if isinstance(value, list):
-        for each in value:
-            yield from _calls(each)
+        for call in value:
+            yield from _calls(call)
     elif isinstance(value, dict) and "function" in value and "name" not in value:
         yield from _calls(value["function"])
     elif isinstance(value, dict) and isinstance(value.get("name"), str):
@@ -157,7 +157,7 @@ _PROBE_TOOL = {
 
 
 def own_template(tokenizer: Any) -> Template | None:
-    """The one that says what the model's special tokens mean, in any reply."""
+    """The template for the model's special tokens, which applies with or without tools."""
     if declared := getattr(tokenizer, "response_template", None):
         return dict(declared)
     return HARMONY if {"<|channel|>", "<|message|>"} <= set(tokenizer.get_added_vocab()) else None
@@ -189,11 +189,11 @@ def tool_call_template(tokenizer: Any, config: Any) -> Template | None:
 
 
 def _known(*model_types: str) -> Iterator[Template]:
-    """Those that `transformers serve` uses for checkpoints without their own."""
+    """The templates that `transformers serve` uses for checkpoints without their own."""
     with suppress(ImportError):
         from transformers.cli.serving.utils import get_response_template
 
-        configs: list[Any] = [SimpleNamespace(model_type=each) for each in model_types]
+        configs: list[Any] = [SimpleNamespace(model_type=model_type) for model_type in model_types]
         yield from filter(None, (get_response_template(None, config) for config in configs))
 
 

@@ -51,7 +51,7 @@ class ResponseReader:
         if template is None:
             kept = [token for token in tokens if token in self._marks or token not in self._special]
             text = _until(self.text(kept, special=not self._marks.isdisjoint(kept)), stops)
-            # Nothing in a reply that never closes the template's block shows it to be scratch work.
+            # Put back the tag that the template opened, or unfinished reasoning reads as an answer.
             return Response(opened + text if opened and thinking_unclosed(opened + text) else text)
         response = parse(
             template, _until(self.text(tokens, special=True), stops), tools, prompt, opened
@@ -68,7 +68,7 @@ class ResponseReader:
 
 
 def implied_tokens(tokenizer: Any, text: str, finish_reason: str | None) -> list[int]:
-    """What a model most likely wrote. A reply keeps its `token_ids` only if they are other."""
+    """The tokens of a reply's text. A reply stores `token_ids` only if re-tokenizing differs."""
     tokens: list[int] = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
     ended = finish_reason == "stop" and tokenizer.eos_token_id is not None
     return [*tokens, tokenizer.eos_token_id] if ended else tokens

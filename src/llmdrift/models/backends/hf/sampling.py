@@ -91,7 +91,7 @@ def _draw(scores: Tensor, samplers: Sequence[Sampler]) -> Tensor:
         scores = narrow(None, scores)
     noise = torch.empty_like(scores)
     generators = [sampler.generator(scores.device) for sampler in samplers]
-    if any(each is None for each in generators):
+    if any(own is None for own in generators):
         fresh = torch.Generator(scores.device).manual_seed(secrets.randbits(63))
         noise.exponential_(generator=fresh)
     for row, generator in enumerate(generators):
@@ -101,7 +101,7 @@ def _draw(scores: Tensor, samplers: Sequence[Sampler]) -> Tensor:
 
 
 def _seed_of(request: Request) -> int | None:
-    """One seed for every item would give them all the same luck, and tie their errors together."""
+    """A seed for this item and repeat. One seed for all items would correlate their errors."""
     if request.settings.seed is None:
         return None
     asked = [request.settings.seed, request.repeat, request.item_id, request.role, request.prompt]

@@ -50,7 +50,7 @@ def serve(link: Link) -> None:
             return
         try:
             for message in messages:
-                _obey(link, replicas, message)
+                _handle(link, replicas, message)
             busy = [replica.advance() for replica in replicas.values()]
         except Exception as error:  # the main process reports it, and stops resumably
             link.send("failed", reason=str(error) or type(error).__name__)
@@ -60,7 +60,7 @@ def serve(link: Link) -> None:
     raise MeasurementError("The main process has gone silent. Unset MASTER_ADDR to run alone.")
 
 
-def _obey(link: Link, replicas: dict[int, _Replica], message: dict[str, Any]) -> None:
+def _handle(link: Link, replicas: dict[int, _Replica], message: dict[str, Any]) -> None:
     kind, model = message["kind"], message["model"]
     if kind == "load":
         replicas[model] = _Replica(link, message)
