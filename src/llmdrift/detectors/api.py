@@ -1,9 +1,8 @@
 """`llmdrift.detect`, which takes the command's flags as keywords."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from llmdrift.detectors.data import flaws
 from llmdrift.detectors.data.cleaning import well_formed
@@ -12,7 +11,6 @@ from llmdrift.detectors.data.selection import select
 from llmdrift.detectors.detector import Detector
 from llmdrift.detectors.engine.context import DetectorContext
 from llmdrift.detectors.options import (
-    PAPER_CONSTANTS,
     DetectorOptions,
     EmgOptions,
     Selection,
@@ -25,11 +23,11 @@ from llmdrift.detectors.store import store_result
 from llmdrift.detectors.texts.judging import judge_texts
 from llmdrift.detectors.texts.reading import read_texts
 from llmdrift.detectors.texts.result import TextDetection
-from llmdrift.errors import MeasurementError, UsageError, unknown
+from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models.local import launch
 from llmdrift.options import OptionGroup
+from llmdrift.options.from_keywords import grouped
 
-Group = TypeVar("Group", bound=OptionGroup)
 DetectorSpec = str | OwnDetector
 
 DEFAULT_DETECTOR = "fast-detectgpt"
@@ -44,9 +42,9 @@ def detect(
 
     A detector is a name, `hf:REPO` for a classifier, or a function from texts to scores.
     """
-    _check_keywords(options, Selection, DetectorOptions, EmgOptions)
-    selection = _group(Selection, {**options, "family": family})
-    groups = _group(DetectorOptions, options), _group(EmgOptions, options)
+    selection, *groups = _groups(
+        {**options, "family": family}, Selection, DetectorOptions, EmgOptions
+    )
     return run_detection(selection, _several(detector), *groups)
 
 
@@ -56,10 +54,9 @@ def detect_files(
     **options: Any,
 ) -> TextDetection:
     """Judges each text file, and each row of a table, at the false-positive rate `fpr`."""
-    _check_keywords(options, Selection, DetectorOptions, TextOptions)
+    selection, *groups = _groups(options, Selection, DetectorOptions, TextOptions)
     paths = [files] if isinstance(files, str | Path) else files
-    groups = _group(DetectorOptions, options), _group(TextOptions, options)
-    return run_on_files(paths, _group(Selection, options), _several(detector), *groups)
+    return run_on_files(paths, selection, _several(detector), *groups)
 
 
 def run_on_files(
@@ -78,7 +75,7 @@ def run_detection(
     selection: Selection,
     specs: Sequence[DetectorSpec],
     options: DetectorOptions,
-    constants: EmgOptions = PAPER_CONSTANTS,
+    constants: EmgOptions,
 ) -> Detection:
     detectors = named(specs or [DEFAULT_DETECTOR])
     if not selection.family:
@@ -107,11 +104,11 @@ def score_texts(
 
         score_texts(["The first text.", "The second text."], "fast-detectgpt")
     """
-    _check_keywords(options, DetectorOptions)
+    [given] = _groups(options, DetectorOptions)
     if isinstance(texts, str):
         raise UsageError("Pass a list of texts, not one text.")
     name, method = get_detector(detector)
-    resolved = method.resolve(_group(DetectorOptions, options))
+    resolved = method.resolve(given)
     check_models(name, method, resolved)
     if method.trains(resolved) and not resolved.train_family:
         raise UsageError(f"{name} is trained on a base version. Pass train_family, such as 'all'.")
@@ -135,18 +132,5 @@ def _several(detector: DetectorSpec | Sequence[DetectorSpec]) -> Sequence[Detect
     return [detector] if isinstance(detector, str) or callable(detector) else detector
 
 
-def _check_keywords(given: dict[str, Any], *groups: type[OptionGroup]) -> None:
-    valid = [declared.name for group in groups for declared in fields(group)]
-    for name in given.keys() - valid:
-        raise unknown("option", name, valid)
-
-
-def _group(kind: type[Group], given: dict[str, Any]) -> Group:
-    values = {}
-    for declared in fields(kind):
-        if (value := given.get(declared.name)) is None:
-            continue
-        if declared.default == ():
-            value = tuple(map(str, [value] if isinstance(value, str | Path) else value))
-        values[declared.name] = value
-    return kind(**values)
+def _groups(options: Mapping[str, Any], *kinds: type[OptionGroup]) -> list[Any]:
+    return list(grouped(options, {kind.__name__: (kind, "") for kind in kinds}).values())

@@ -146,7 +146,8 @@ def artefact_warnings(files: Sequence[TextFile]) -> Iterator[str]:
     if revealing:
         yield (
             f"In {len(revealing)} of {len(files)} files, counting line breaks alone tells human "
-            f"from machine with an AUROC of {0.5 + REVEALING_AUROC_GAP} or more. --clean removes that cue."
+            f"from machine with an AUROC of {0.5 + REVEALING_AUROC_GAP} or more. "
+            "--clean removes that cue."
         )
     if uneven := [file.name for file in files if _is_uneven(file.pairs)]:
         yield (

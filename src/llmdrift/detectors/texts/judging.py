@@ -59,7 +59,7 @@ def judge_texts(
     if selection.clean:
         texts = [Text(text.name, normalize(text.text), text.label) for text in texts]
     references = launch.from_first(lambda: _references(selection, judging))
-    described = ", ".join(judging.calibration) or " ".join(
+    described = ", ".join(map(str, judging.calibration)) or " ".join(
         [f"{benchmark().title}'s", *selection.domain]
     )
     result = TextDetection(judging.fpr, described, references.own, options.seed)

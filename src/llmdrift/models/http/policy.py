@@ -15,7 +15,7 @@ DEFAULT_RETRIES = 12
 FIRST_WAIT = 0.05
 LONGEST_WAIT = 3.0
 BRIEF_WAIT = 0.1
-"""The longest wait where the server works, so that the prompt itself may be the trouble."""
+"""The longest wait while other requests succeed, which suggests that the prompt is at fault."""
 LONGEST_PAUSE = 15.0
 """Twelve pauses then outlast a limit that resets each minute."""
 OUTAGE_SECONDS = 15.0
@@ -41,7 +41,7 @@ _ADVICE = {
 
 
 class FatalProviderError(MeasurementError):
-    """No other request would fare better."""
+    """A failure that every other request would meet too, so the run stops."""
 
     kind: Kind | None = None
 
@@ -65,12 +65,12 @@ class Policy:
         self.answered_earlier = False
         """The run holds replies from an earlier command."""
         self.all_taken = False
-        """No request is left that stopping the run would spare."""
+        """Every request has been started, so stopping the run would save none."""
         self._answered_in_call = False
         self._start_afresh()
 
     def begin_call(self) -> None:
-        """Losses carry over, or an outage would go unseen in a run that asks in small blocks."""
+        """Keeps the count of lost requests, or a run in small blocks would never see an outage."""
         self.all_taken = self._answered_in_call = False
         self._last_good = time.monotonic()
 
@@ -128,7 +128,7 @@ class Policy:
         return too_long or fault.kind in FATAL
 
     def _slow_down(self, fault: Fault, pause: bool) -> None:
-        """Once even one request at a time is too many, all of them wait."""
+        """Lowers the concurrency. If it is already one, pauses all requests."""
         self._throttle.refused()
         if not pause or self._throttle.limit > 1 or self._throttle.paused:
             return
@@ -143,7 +143,7 @@ class Policy:
 
     def _count_loss(self, fault: Fault) -> None:
         if fault.kind is Kind.TOO_LARGE or (fault.kind is Kind.REJECTED and self._has_answered):
-            return  # the prompt's doing, and no sign of the server's health
+            return  # caused by the prompt, so not a sign of an outage
         self._lost += 1
         at_the_end = self._answered_in_call and self.all_taken and fault.kind is Kind.TRANSIENT
         if at_the_end or self._asks_what_failed_before(fault):

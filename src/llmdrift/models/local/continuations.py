@@ -46,14 +46,14 @@ def predicting_states(
     states: dict[Continuation, Tensor] = {}
     for layout in plan(owners, budget):
         nodes = {
-            each: path[-len(each.tokens) :]
+            continuation: path[-len(continuation.tokens) :]
             for inputs, path in layout.paths.items()
-            for each in owners[inputs]
+            for continuation in owners[inputs]
         }
         wanted = torch.from_numpy(np.concatenate([*nodes.values()])).to(model.device)
         hidden = model.states(layout)[0][wanted].to(keep_on or model.device)
         states |= zip(nodes, torch.split(hidden, [*map(len, nodes.values())]), strict=True)
-    return [states[each] for each in continuations]
+    return [states[continuation] for continuation in continuations]
 
 
 @inference()
