@@ -20,7 +20,7 @@ from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import open_model
 from llmdrift.models.http import Fault
 from llmdrift.models.http.encoding import named_schema
-from llmdrift.models.registry import model_class
+from llmdrift.models.registry import MODELS
 from llmdrift.records import Request, Settings, ToolCall
 from llmdrift.store import open_store
 from support.chat_client import ask, in_turn, requests, session
@@ -385,7 +385,7 @@ def test_any_body_becomes_a_storable_reply_or_a_fault(kind, a, b):
     body = {"content": [item, b], "output": [item, b], "choices": choices, "usage": b}
     for scheme in SCHEMES:
         for shape in (a, item, body):
-            result = model_class(scheme).api.read(200, {}, json.dumps(shape).encode())
+            result = MODELS.get(scheme).api.read(200, {}, json.dumps(shape).encode())
             if not isinstance(result, Fault):
                 assert isinstance(result.text, str)
                 assert all(isinstance(each.arguments, str) for each in result.tool_calls)
