@@ -6,11 +6,12 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from llmdrift.comparison.differences import PairedTest
-from llmdrift.comparison.fields import compare_fields, with_shared_rules
-from llmdrift.comparison.pairs import pair_up
+from llmdrift.fields.compare import compare_fields
+from llmdrift.fields.settling import with_shared_rules
 from llmdrift.records import Reply
 from llmdrift.scoring import Scorer, StudyScores
+from llmdrift.scoring.pairs import pair_up
+from llmdrift.stats.tests import Design
 from llmdrift.studies import Study, StudySpec
 
 ITEMS, ALPHA = 100, 0.05
@@ -45,8 +46,8 @@ def scores(scorer: Scorer, change: str, rng: random.Random) -> StudyScores:
 def alarms(scorer: Scorer, change: str, seed: int) -> bool:
     rng = random.Random(seed)
     sides = with_shared_rules(scores(scorer, "none", rng), scores(scorer, change, rng))
-    found = compare_fields(pair_up(*sides).pairs, *sides, PairedTest(ALPHA, "higher", seed))
-    return found is not None and found.p_value is not None and found.p_value <= ALPHA
+    fields = compare_fields(sides, pair_up(*sides).pairs, Design(ALPHA, seed), margin=0.03)
+    return fields is not None and fields.evidence.is_significant(ALPHA)
 
 
 def main() -> None:

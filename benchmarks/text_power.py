@@ -55,7 +55,9 @@ def draws(cases: Sequence[Case], size: int, count: int, swap: bool = False) -> I
 def rates(cases: Sequence[Case], size: int, count: int, swap: bool = False) -> tuple[float, float]:
     """The shares of draws that are called changed, and that list a difference."""
     found = [compare(drawn, ALPHA) for drawn in draws(cases, size, count, swap)]
-    return mean(each.changed for each in found), mean(bool(each.differences) for each in found)
+    return mean(each.verdict == "changed" for each in found), mean(
+        bool(each.differences) for each in found
+    )
 
 
 def row(name: str, *shares: float) -> None:
@@ -84,7 +86,7 @@ def updates(count: int) -> Targets:
         "updates are found in 98% of draws of 50": in_50 >= 0.98,
         "at most 5% of swapped draws are called changed": called <= ALPHA,
         "at most 5% of swapped draws list a difference": listed <= ALPHA,
-        "two samples of one model are not called changed": not same.changed,
+        "two samples of one model are not called changed": same.verdict != "changed",
     }
 
 
@@ -114,7 +116,7 @@ def faults(count: int) -> Targets:
                 )
                 for d in draws(cases, 200, count // 10)
             ]
-            called.append(mean(each.changed for each in found))
+            called.append(mean(each.verdict == "changed" for each in found))
             green.append(mean(each.within_margin for each in found))
         if fault is plant:
             planted = [any(PLANTED in d.summary for d in each.differences[:3]) for each in found]

@@ -3,15 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from llmdrift.decision import Difference
 from llmdrift.models import Model
-from llmdrift.scoring import Measure
-from llmdrift.scoring.pair_metric import (
-    AttemptPair,
-    Candidate,
-    PairMetric,
-    PairSummary,
-    ScorePair,
-)
+from llmdrift.scoring import Measure, Scored, Summary
+from llmdrift.scoring.pair_metric import Candidate, PairMetric, ScorePair
 
 from .models import check_comparable, local
 
@@ -53,12 +48,11 @@ class Divergence(PairMetric):
         ]
 
     def summarize_pairs(
-        self, pairs: Sequence[AttemptPair], scores: Sequence[ScorePair]
-    ) -> PairSummary:
+        self, pairs: Iterable[tuple[Scored, Scored]], difference: Difference
+    ) -> Summary:
         from .summary import summarize
 
-        attempts, theirs = [first for first, _ in pairs], [second for _, second in scores]
-        return summarize(attempts, theirs, self._tokenizer)
+        return summarize([after for _, after in pairs], difference.ci, self._tokenizer)
 
 
 METRIC = Divergence

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from llmdrift.scoring import Attempt, Score
-from llmdrift.scoring.token_trace import TokenTrace, TracedSummary, TracedToken
+from llmdrift.notes import Note
+from llmdrift.scoring import Attempt, Score, Scored, Summary
+from llmdrift.scoring.summary import TokenTrace, TracedToken
 from llmdrift.stats import mean_interval
 
 from .measuring import Measured
@@ -19,6 +20,10 @@ AGREEMENT = "top1_agreement"
 IN_COMMON = "tokens_before_parting"
 _TRACES = 20
 _NEAR_THE_FLOOR = 3
+_OTHER_ENDS = Note(
+    "other_end_tokens",
+    "The sides end their replies on different tokens, which the logits do not show.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,23 +50,21 @@ def scores_of(measured: Measured) -> tuple[Score, Score]:
     )
 
 
-def summarize(
-    attempts: Sequence[Attempt], scores: Sequence[Score], tokenizer: Any
-) -> TracedSummary:
+def summarize(candidate: Sequence[Scored], ci: Sequence[float], tokenizer: Any) -> Summary:
     rows = [
         (attempt, score.measured)
-        for attempt, score in zip(attempts, scores, strict=True)
+        for attempt, score, _ in candidate
         if isinstance(score, TokenScore) and score.measured
     ]
     if not rows:
-        return TracedSummary()
+        return Summary()
     measured = [each for _, each in rows]
     kl, agreement = (_item_means(rows, name) for name in ("kl", "agrees"))
     partings = [parting for each in measured if (parting := _parting(each))]
     floors = [each.floor for each in measured if each.floor is not None]
     details = {
         "kl": fmean(kl),
-        "ci": None,  # the comparison's own is filled in
+        "ci": list(ci),
         AGREEMENT: fmean(agreement),
         f"{AGREEMENT}_ci": _share_interval(agreement),
         "tokens": sum(len(each.tokens) for each in measured),
@@ -70,13 +73,11 @@ def summarize(
         "floor": fmean(floors) if floors and all(map(math.isfinite, floors)) else None,
     }
     worst = sorted(rows, key=lambda row: -_joined(row[1], "kl").mean())[:_TRACES]
-    return TracedSummary(
+    return Summary(
         warnings=list(_warnings(details, measured)),
         details={"divergence": details},
         findings=list(_findings(details)),
-        blind=None
-        if all(each.same_end for each in measured)
-        else "the sides end their replies on different tokens, which the logits do not show",
+        blind=None if all(each.same_end for each in measured) else _OTHER_ENDS,
         traces=[_trace(*row, tokenizer) for row in worst if _joined(row[1], "kl").any()],
     )
 

@@ -7,7 +7,8 @@ import datasets
 import evaluate
 
 from llmdrift.hub.checked_metric import CheckedMetric, number
-from llmdrift.stats.paired import compare
+
+from .scoring import compare
 
 _DESCRIPTION = "A paired test, interval and verdict for two models' scores on the same items."
 _INPUTS = """
@@ -21,7 +22,8 @@ Args:
     clusters: a label for each item; those with the same one count as one.
     seed: seeds the permutation test.
 Returns:
-    n, baseline, candidate, delta, ci, p_value, test, regressed, improved, detectable, verdict.
+    n, baseline, candidate, delta, ci, p_value, test, regressed, improved, detectable, verdict,
+    reason.
 """
 
 

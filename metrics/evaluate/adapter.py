@@ -1,11 +1,11 @@
-"""`--metric evaluate:NAME-OR-FOLDER`: any `evaluate` module, applied to each reply."""
+"""`--metric evaluate:NAME-OR-FOLDER`: any `evaluate` module, on each reply or on the whole set."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from statistics import fmean
+from functools import cached_property, partial
 from typing import Any, Literal
 
 from pydantic import Field
@@ -21,15 +21,17 @@ from llmdrift.scoring.row_values import as_list
 from llmdrift.studies.template import as_text
 
 from .module import Input, inputs_of, load, numbers_in
+from .whole_set import Example, WholeSet
 
 # A module says neither which way is better, nor whether one example has a score.
 _LOWER_IS_BETTER = {
     *("brier_score", "cer", "character", "charcut", "mae", "mape", "mase", "mse"),
     *("perplexity", "smape", "ter", "toxicity", "wer"),
 }
-_OF_A_SET = {
-    *("f1", "matthews_correlation", "pearsonr", "precision", "r_squared", "recall", "roc_auc"),
-    "spearmanr",
+_BOUNDS_OF_A_SET = {
+    **dict.fromkeys(("f1", "precision", "recall", "roc_auc"), (0.0, 1.0)),
+    **dict.fromkeys(("matthews_correlation", "pearsonr", "spearmanr"), (-1.0, 1.0)),
+    "r_squared": None,
 }
 _PROMPTS = ("prompts", "sources")
 
@@ -41,7 +43,7 @@ class _Settings(OwnSettings):
     use: Literal["reply", "answer"] | None = None
     """Default: the reader's answer with `--reader` or where the module takes numbers."""
     jackknife: bool | None = None
-    """For a score that only a whole set has, such as F1."""
+    """True for a score that only a whole set has, such as F1."""
 
 
 class EvaluateModule(OwnMetric):
@@ -53,6 +55,9 @@ class EvaluateModule(OwnMetric):
         self.declared = validated(_Settings, settings, f"The metric {self.title}")
         self.measure = self.declared.target.rstrip("/").rpartition("/")[2].removesuffix(".py")
         self.main_key = self.declared.main
+        whole = self.declared.jackknife
+        self._of_a_set = self.measure in _BOUNDS_OF_A_SET if whole is None else whole
+        self._keys_of_the_set: list[str] = []
         self._results: dict[str, dict[str, float]] = {}
 
     @cached_property
@@ -63,7 +68,7 @@ class EvaluateModule(OwnMetric):
     def _inputs(self) -> dict[str, Input]:
         """The one that takes the reply comes first."""
         inputs = inputs_of(self._module, self.title)
-        return dict(sorted(inputs.items(), key=lambda each: each[0] != "predictions"))
+        return dict(sorted(inputs.items(), key=lambda named: named[0] != "predictions"))
 
     def prepare(self, items: Sequence[Item]) -> None:
         for name in list(self._inputs)[1:]:
@@ -71,24 +76,27 @@ class EvaluateModule(OwnMetric):
                 raise UsageError(f"{self.title} needs references. Add --reference-column COLUMN.")
             if name not in ("references", *_PROMPTS) and not self._column_for(name):
                 raise UsageError(f"{self.title} takes `{name}`. Add a column of that name.")
+        if self._of_a_set and "references" in self._inputs:
+            self._try_on([self._example(a, a.expected) for a in self._unanswered])
 
     def undeclared(self, key: str | None) -> Measure:
         lower = not _LOWER_IS_BETTER.isdisjoint((self.measure, key))
         name = self.measure if key in (None, "score") else str(key)
         # Its further keys may be anything, such as a count, so they gate only when declared.
         gates = key == self.main_key or key in self.declared.measures
-        return Measure(name, "lower" if lower else "higher", "", None, gates=gates)
+        measure = Measure(name, "lower" if lower else "higher", "", None, gates=gates)
+        if not self._of_a_set:
+            return measure
+        aggregate = partial(self._aggregate, key)
+        return replace(measure, bounds=_BOUNDS_OF_A_SET.get(name), aggregate=aggregate)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        whole = self.declared.jackknife
-        if whole or (whole is None and self.measure in _OF_A_SET):
-            if 2 * len({each.item.id for each in attempts}) < len(self.context.study.items):
-                raise UsageError(
-                    f"{self.title} scores a whole set, and got under half of the items. "
-                    "Leave out --early-stop, or finish the run."
-                )
-            self._results = self._pseudovalues([e for e in map(self._example, attempts) if e])
-        return super().score(attempts)
+        if not self._of_a_set:
+            return super().score(attempts)
+        examples = [self._example(attempt) for attempt in attempts]
+        if not self._keys_of_the_set:
+            self._try_on(examples)
+        return [self._as_sample(example) if example else Score(None) for example in examples]
 
     def result(self, attempt: Attempt) -> Any:
         """A module that takes one reference gets each accepted answer, and the best counts."""
@@ -102,10 +110,14 @@ class EvaluateModule(OwnMetric):
         best = min if self.describe().better == "lower" else max
         return best(results, key=lambda numbers: numbers.get(self.main_key or "", 0))
 
-    def _numbers(self, example: str) -> dict[str, float]:
-        if example not in self._results:
-            self._results[example] = self._compute([example])
-        numbers = self._results[example]
+    def _numbers(self, example: Example) -> dict[str, float]:
+        if example[0] is None:  # a reply that names no class is a miss
+            example = [int(not example[1]), example[1]]
+        if (key := json.dumps(example)) not in self._results:
+            self._results[key] = self._compute(example)
+        return self._with_main_key(self._results[key])
+
+    def _with_main_key(self, numbers: Mapping[str, float]) -> dict[str, float]:
         if not numbers:
             raise UsageError(f"{self.title} gives no number to compare. Call it from a py: metric.")
         usual = (self.measure, "score", "f1", *numbers)
@@ -113,44 +125,62 @@ class EvaluateModule(OwnMetric):
         # A count of examples says nothing of one reply.
         return {key: value for key, value in numbers.items() if key != "n" or key == self.main_key}
 
-    def _compute(self, examples: Sequence[str]) -> dict[str, float]:
-        columns = map(list, zip(*map(json.loads, examples), strict=True))
-        inputs = dict(zip(self._inputs, columns, strict=True))
+    def _compute(self, example: Example) -> dict[str, float]:
+        inputs = {name: [value] for name, value in zip(self._inputs, example, strict=True)}
         try:
             result = self._module.compute(**inputs, **self.declared.compute)
         except Exception:
-            del self._module  # it would keep the examples that failed
+            del self._module  # it would keep the example that failed
             raise
         return numbers_in(result if isinstance(result, Mapping) else {self.measure: result})
 
-    def _pseudovalues(self, examples: Sequence[str]) -> dict[str, dict[str, float]]:
-        """Tukey's jackknife: each example's influence, so that their mean is the set's score."""
-        if len(examples) < 2:
-            return {}
-        without = {}
+    @cached_property
+    def _whole_set(self) -> WholeSet:
+        references = (self._example(attempt) for attempt in self._unanswered if self._takes_classes)
+        classes = {example[1] for example in references if example}
+        return WholeSet(self._module, list(self._inputs), self.declared.compute, classes)
+
+    def _try_on(self, examples: Sequence[Example | None]) -> None:
+        """Learns which keys the module gives for a set, or fails with what it needs."""
+        if not (known := list(filter(None, examples))):
+            return
         try:
-            whole = self._compute(examples)
-            for at, example in enumerate(examples):
-                if example not in without:
-                    without[example] = self._compute([*examples[:at], *examples[at + 1 :]])
+            numbers = self._whole_set.scores(known)
         except Exception as error:
             raise UsageError(
                 f"{self.title} failed: {type(error).__name__}: {error} Its keywords go in a YAML "
                 "study, as in `compute: {average: macro}`."
             ) from error
-        means = {key: fmean(without[example][key] for example in examples) for key in whole}
-        return {
-            example: {k: whole[k] + (len(examples) - 1) * (means[k] - rest[k]) for k in whole}
-            for example, rest in without.items()
-        }
+        self._keys_of_the_set = list(self._with_main_key(numbers))
+        self.check_keys(self._keys_of_the_set)
 
-    def _example(self, attempt: Attempt) -> str | None:
-        """Its inputs in order, as JSON, which serves as a key. None if one is missing."""
+    def _aggregate(self, key: str | None, examples: Sequence[Example]) -> float:
+        return self._whole_set.score(key or self.main_key or "", examples)
+
+    def _as_sample(self, example: Example) -> Score:
+        """A reply's own value only says which items did better or worse."""
+        if self._takes_classes:
+            value = float(example[0] == example[1])
+        elif all(isinstance(part, int | float) for part in example):
+            error = abs(example[0] - example[-1])
+            value = error if self.describe().better == "lower" else -error
+        else:
+            value = self._aggregate(None, [example])
+            value = 0.0 if math.isnan(value) else value
+        further = dict.fromkeys((k for k in self._keys_of_the_set if k != self.main_key), value)
+        return Score(value, also=further or None, sample=example)
+
+    @cached_property
+    def _takes_classes(self) -> bool:
+        return list(self._inputs.values()) == [Input("integer", listed=False)] * 2
+
+    def _example(self, attempt: Attempt, answer: str | None = None) -> Example | None:
+        """Its inputs in order. None if one is missing. `answer` stands in for the reply."""
         first, *others = self._inputs
         use = self.declared.use or ("answer" if self.options.reader else "reply")
         read = use == "answer" or self._inputs[first].kind != "text"
         reply = final_text(attempt.exchanges[-1].reply.text)
-        values = [self._typed(first, (attempt.answer or "") if read else reply)]
+        values = [self._typed(first, answer or ((attempt.answer or "") if read else reply))]
         for name in others:
             given: Any = attempt.exchanges[-1].prompt
             if name == "references":
@@ -158,16 +188,13 @@ class EvaluateModule(OwnMetric):
             elif column := self._column_for(name):
                 given = attempt.item.row.get(column)
             values.append(None if given is None else self._typed(name, given))
-        if self._inputs[first] == Input("integer", listed=False) and len(values) == 2:
-            # An answer outside the classes is a miss. As a third class it would break a binary F1.
-            values[0] = int(not values[1]) if values[0] is None else values[0]
-        return None if None in values else json.dumps(values)
+        return None if None in values[self._takes_classes :] else values
 
     def _typed(self, name: str, value: Any) -> Any:
         kind, listed = self._inputs[name]
         values = as_list(value) if listed and name != "predictions" else [value]
-        texts = [as_text(each).encode(errors="backslashreplace").decode() for each in values]
-        typed = texts if kind == "text" else [self._number_for(each, kind) for each in texts]
+        texts = [as_text(part).encode(errors="backslashreplace").decode() for part in values]
+        typed = texts if kind == "text" else [self._number_for(text, kind) for text in texts]
         return typed if listed else typed[0]
 
     def _number_for(self, answer: str, kind: str) -> float | None:
@@ -178,13 +205,17 @@ class EvaluateModule(OwnMetric):
     @cached_property
     def _classes(self) -> dict[str, int]:
         """Labels in words are numbered alphabetically, so `yes` and `true` are the class 1."""
-        attempts = StudyReader(self.context.study).attempts({}, 1)
-        labels = sorted({attempt.expected for attempt in attempts if attempt.expected})
+        labels = sorted({attempt.expected for attempt in self._unanswered if attempt.expected})
         return {label: number for number, label in enumerate(labels)}
+
+    @property
+    def _unanswered(self) -> Iterator[Attempt]:
+        """An attempt at each item, with its expected answer and no reply."""
+        return StudyReader(self.context.study).attempts({}, 1)
 
     def _column_for(self, name: str) -> str | None:
         columns = self.context.study.columns
-        return next((each for each in (name, name.removesuffix("s")) if each in columns), None)
+        return next((n for n in (name, name.removesuffix("s")) if n in columns), None)
 
 
 METRIC = EvaluateModule

@@ -20,7 +20,7 @@ from llmdrift.execution import (
 )
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.scoring.metric import Attempt, Figure, Metric, Score, Summary
+from llmdrift.scoring import Attempt, Figure, Metric, Score, Summary
 
 from . import scoring
 

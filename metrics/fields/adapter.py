@@ -5,10 +5,9 @@ from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.answers.structured.schemas import violation
 from llmdrift.answers.structured.values import parse
+from llmdrift.fields.metric import Fault, FieldMetric, check_settings, subjects
 from llmdrift.records import Item
-from llmdrift.scoring import Attempt
-from llmdrift.scoring.failure import Failure, FailureKind
-from llmdrift.scoring.fields import Fault, FieldMetric, check_settings, subjects
+from llmdrift.scoring import Attempt, Failure, FailureKind
 from llmdrift.studies.tooling import Tooling
 
 _MISTAKES = {

@@ -13,7 +13,7 @@ from typing import Any
 from llmdrift.errors import UsageError, unknown
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.scoring.metric import Attempt, Figure, Metric, Score, Summary
+from llmdrift.scoring import Attempt, Figure, Metric, Score, Summary
 
 from .scoring import Judgement, Labels, Rate, Result, Rule, summarize
 

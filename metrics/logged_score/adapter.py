@@ -10,11 +10,13 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from llmdrift.decision import Better
 from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Outcome
 from llmdrift.registry import not_trusted
-from llmdrift.scoring import Attempt, Better, Measure, Metric, Score, Summary, get_metric
+from llmdrift.scoring import Attempt, Measure, Metric, Score, Summary
+from llmdrift.scoring.registry import get_metric
 
 _RATE = (0.0, 1.0)
 _UNSCORED = Score(

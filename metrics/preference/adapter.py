@@ -6,13 +6,16 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from llmdrift.decision import Difference
 from llmdrift.models import Model
+from llmdrift.notes import Note
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.scoring import AttemptPair, Candidate, PairMetric, PairSummary, Score, ScorePair
+from llmdrift.scoring import Measure, Score, Scored, Summary
 from llmdrift.scoring.declared import validated
 from llmdrift.scoring.judge_tasks import LONGEST_TEXT, Case, as_shown, context_of
 from llmdrift.scoring.model_judge import Judgment
+from llmdrift.scoring.pair_metric import AttemptPair, Candidate, PairMetric, ScorePair
 from llmdrift.scoring.row_values import RowValue
 from llmdrift.studies.spec import Declaration
 
@@ -40,13 +43,15 @@ class _Judged(Score):
 
 class Preference(PairMetric):
     measure = "win rate"
-    shares = True
     judge_use = "pick the better of each two replies"
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         super().__init__(settings, options)
         given = {"criterion" if key == "target" else key: value for key, value in settings.items()}
         self._declared = validated(_Settings, given, "The metric preference")
+
+    def describe(self) -> Measure:
+        return Measure(self.measure, zero_sum=True)
 
     @cached_property
     def _criterion(self) -> RowValue:
@@ -75,23 +80,24 @@ class Preference(PairMetric):
         return [[_scores(list(islice(judged, len(own)))) for own in side] for side in cases]
 
     def summarize_pairs(
-        self, pairs: Sequence[AttemptPair], scores: Sequence[ScorePair]
-    ) -> PairSummary:
-        both = zip(pairs, (after for _, after in scores), strict=True)
-        judged = [(_shown(pair), each.choices) for pair, each in both if isinstance(each, _Judged)]
+        self, pairs: Iterable[tuple[Scored, Scored]], difference: Difference
+    ) -> Summary:
+        scores = [((before.attempt, after.attempt), after.score) for before, after in pairs]
+        judged = [(_shown(pair), s.choices) for pair, s in scores if isinstance(s, _Judged)]
         diagnosis = Diagnosis(
             choices=[choices for _, choices in judged],
             longer_by=[len(after) - len(before) for (before, after), _ in judged],
             identical=sum(after == _IDENTICAL for _, after in scores),
         )
         long = sum(max(map(len, texts)) > LONGEST_TEXT for texts, _ in judged)
-        unseen = f"In {long:,} pairs, the judge did not see the middle of a very long reply."
-        return PairSummary(
+        template = "In {count:,} pairs, the judge did not see the middle of a very long reply."
+        unseen = Note("replies_shortened", template, count=long)
+        return Summary(
             warnings=[unseen] if long else [],
             details={"preference": diagnosis.to_dict()},
             findings=diagnosis.findings(),
             invalid=diagnosis.invalid(),
-            blind=diagnosis.blind() or (unseen if long > 0.03 * len(pairs) else None),
+            blind=diagnosis.blind() or (unseen if long > 0.03 * len(scores) else None),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from llmdrift.notes import Note
 from llmdrift.stats import paired
 
 from .choices import FIRST, SECOND, TIE
@@ -78,23 +79,28 @@ class Diagnosis:
         balanced = (fmean(longer) + fmean(shorter)) / 2
         return fmean([balanced] * (len(longer) + len(shorter)) + level)
 
-    def invalid(self) -> str | None:
+    def invalid(self) -> Note | None:
         if not self._matters or self.contradictions <= len(self.choices) / 2:
             return None
-        return (
-            f"The judge contradicted itself on {self.contradictions:,} of {len(self.choices):,} "
-            "pairs when the replies changed places. Use a stronger --judge."
+        return Note(
+            "judge_contradicts_itself",
+            "The judge contradicted itself on {count:,} of {pairs:,} pairs when the replies "
+            "changed places. Use a stronger --judge.",
+            count=self.contradictions,
+            pairs=len(self.choices),
         )
 
-    def blind(self) -> str | None:
+    def blind(self) -> Note | None:
         """A win rate of a half means "equally good" only if the judge can tell replies apart."""
         if not self._matters:
             return None
         if not self.agreements + self.contradictions:
-            return "The judge never picked a winner in both orders, so it may not see differences."
+            said = "The judge never picked a winner in both orders, so it may not see differences."
+            return Note("judge_only_ties", said)
         by_chance = paired.mcnemar_p(self.agreements, self.contradictions) / 2 > _ALPHA
         if self.contradictions and (self.agreements < self.contradictions or by_chance):
-            return "The judge agreed with itself no more often than a coin would."
+            said = "The judge agreed with itself no more often than a coin would."
+            return Note("judge_is_a_coin", said)
         return None
 
     def to_dict(self) -> dict[str, Any]:

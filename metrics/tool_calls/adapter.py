@@ -6,10 +6,9 @@ from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.schemas import call_violation
 from llmdrift.answers.structured.values import parse
 from llmdrift.errors import unknown
+from llmdrift.fields.metric import Fault, FieldMetric, check_settings, subjects
 from llmdrift.records import Item
-from llmdrift.scoring import Attempt
-from llmdrift.scoring.failure import Failure, FailureKind
-from llmdrift.scoring.fields import Fault, FieldMetric, check_settings, subjects
+from llmdrift.scoring import Attempt, Failure, FailureKind
 from llmdrift.studies.tooling import Tooling
 
 from . import bfcl

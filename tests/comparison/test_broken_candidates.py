@@ -180,7 +180,7 @@ def test_a_constant_answer_is_flagged_beside_the_verdict():
     found = compared(study, ["Hm."] * 100, ["Yes"] * 100)
     assert found.verdict == "improved"
     assert 'candidate is no better than one constant answer: always "yes"' in str(found)
-    assert not compared(study, ["Yes", "No"] * 50, ["Yes", "No"] * 50).flags
+    assert not compared(study, ["Yes", "No"] * 50, ["Yes", "No"] * 50).notes
 
 
 def test_two_silent_sides_are_not_equivalent_where_silence_scores_best():

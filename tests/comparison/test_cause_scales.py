@@ -3,10 +3,9 @@
 import pytest
 
 from llmdrift.comparison.causes import item_cause, parts_of
-from llmdrift.comparison.pairs import Pair
 from llmdrift.records import Item
-from llmdrift.scoring import Attempt, Score, Scored
-from llmdrift.scoring.failure import Failure, FailureKind
+from llmdrift.scoring import Attempt, Failure, FailureKind, Score, Scored
+from llmdrift.scoring.pairs import Pair
 
 TOO_LONG = Failure(FailureKind("too_long", "became too long", "no longer too long"), ("summary",))
 

@@ -39,8 +39,7 @@ def test_false_alarms_and_coverage(draw, bounds, shift, n, monkeypatch):
         before, after, truth = draw(rng, n, shift)
         found = paired.difference(before.astype(float), after.astype(float), bounds, seed=seed)
         covered += found["ci"][0] <= truth <= found["ci"][1]
-        verdict = paired.verdict(found["delta"], found["ci"], found["p_value"], 0, 0.05, "higher")
-        alarms += verdict != "inconclusive"
+        alarms += found["p_value"] <= 0.05 and not found["ci"][0] <= 0 <= found["ci"][1]
     assert covered >= 0.94 * SIMULATIONS
     assert shift or alarms <= 0.05 * SIMULATIONS
 

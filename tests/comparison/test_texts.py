@@ -33,7 +33,8 @@ def compared(cli, *args):
 
 def test_a_new_habit_is_a_change_and_is_listed(cli, study, tmp_path):
     found = compared(cli, OLD, KEEN, "--study", study, "--items", tmp_path / "items.jsonl")
-    assert (found["verdict"], found["test"], found["text"]["decides"]) == ("changed", "text", True)
+    assert (found["verdict"], found["text"]["decides"]) == ("changed", True)
+    assert (found["behaviour"][0]["name"], found["behaviour"][0]["verdict"]) == ("text", "changed")
     first = found["differences"][0]
     assert first["summary"] == 'Opens with "Certainly!": 0% → 100%'
     assert (first["baseline"], first["candidate"], first["count"]) == (0, 1, 300)

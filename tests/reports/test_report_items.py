@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from llmdrift.records import Reply, ToolCall
 from llmdrift.reports.html import Limits, render_report
 from llmdrift.scoring import Measure
-from llmdrift.scoring.token_trace import TokenTrace, TracedSummary, TracedToken
+from llmdrift.scoring.summary import Summary, TokenTrace, TracedToken
 from support.samples import compared, study_of
 
 FILLER = "".join(f"Clause {n} of the terms applies.\n" for n in range(60))
@@ -128,13 +128,15 @@ def test_grids_have_one_scale_and_wrong_cells_are_outlined(show):
 def test_tokens_that_moved_are_coloured_and_the_worst_item_is_first(show):
     comparison = compared((study_of([{"prompt": "?", "reference": "a"}] * 3), "a", "a"))
     [study] = comparison.studies
-    vars(study.baseline_scores)["main"] = Measure("KL", "lower", "nats", None, distance=True)
+    distance = Measure("KL", "lower", "nats", None, distance=True)
+    vars(study.baseline_scores)["main"] = distance
+    study = study.with_score(replace(study.main, measure=distance))
     moved = zip(study.pairs, (0.1, 0.9, 0), strict=True)
     tokens = [TracedToken("It", 0, None), TracedToken(" is", 2.0, " <b>was")]
     study = replace(
         study,
         pairs=[pair._replace(baseline=0, candidate=kl) for pair, kl in moved],
-        pair_summary=TracedSummary(traces=[TokenTrace("q1", 0, 0.9, tokens)]),
+        pair_summary=Summary(traces=[TokenTrace("q1", 0, 0.9, tokens)]),
     )
     page = show(replace(comparison, studies=[study]))
     expect(page.locator(".item h3")).to_have_text(["quiz · q1", "quiz · q0"])

@@ -65,7 +65,7 @@ def test_the_judge_and_another_metric_each_keep_their_name(score):
     rows, judge = [{"reference": "4"}] * 2, as_model(compares)
     scores = score("reader: judge\nmetric: answer_rate", ["4", "5"], rows, judge=judge)
     assert (scores.measure, scores.score) == ("answer rate", 1)
-    assert scores.columns["judge"].known() == [1, 0]
+    assert scores.columns["judge"].known().tolist() == [1, 0]
     assert scores.columns["judge"].details[1].startswith("They differ.")
 
 
@@ -111,7 +111,7 @@ def test_a_requirement_is_filled_from_the_row_and_sees_the_conversation_and_the_
     assert quoted(question, "CONVERSATION") == "user: I am Ann.\n\nassistant: Hello."
     assert quoted(question, "REPLY") == '[calls book({"who": "Ann"})]'
     assert quoted(question, "REFERENCE") is None
-    assert scores.columns["it"].known() == [1]
+    assert scores.columns["it"].known().tolist() == [1]
 
 
 def test_a_rubric_grades_each_criterion(score):
@@ -124,7 +124,10 @@ def test_a_rubric_grades_each_criterion(score):
     scores = score(yaml, ["a", "", "odd"], [{"who": "child"}] * 3, judge=as_model(grades))
     assert [each.value for each in scores.scored] == [3.5, 1, None]
     assert (scores.main.bounds, scores.outcomes["error"]) == ((1, 5), 1)
-    assert (scores.columns["tone"].known(), scores.columns["tone"].measure.gates) == ([2, 1], True)
+    assert (scores.columns["tone"].known().tolist(), scores.columns["tone"].measure.gates) == (
+        [2, 1],
+        True,
+    )
     assert "tone: Warm enough." in scores.scored[0].score.reason
 
 

@@ -5,8 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from llmdrift.decision import RATE
 from llmdrift.errors import UsageError
-from llmdrift.scoring import RATE, Measure
+from llmdrift.scoring import Measure
 from llmdrift.scoring.declared import measure
 from support.functions import as_model
 
@@ -108,7 +109,7 @@ def test_a_module_in_a_folder_with_several_references(score, module):
     assert not scores.columns["size"].measure.gates
 
 
-def test_a_score_of_a_whole_set_is_shared_out_so_that_false_positives_count(score, module):
+def test_a_score_of_a_whole_set_counts_false_positives(score, module):
     name = module(
         "precision",
         '{"predictions": number, "references": number}',
@@ -117,7 +118,7 @@ def test_a_score_of_a_whole_set_is_shared_out_so_that_false_positives_count(scor
     rows = [{"reference": each} for each in ("yes", "yes", "yes", "no", "no", "no")]
     scores = score("", ["Yes.", "Yes.", "Yes.", "Yes.", "No.", "Hm."], rows, metric=name)
     assert scores.score == pytest.approx(3 / 5)  # no answer is a wrong answer
-    assert values(scores)[3] < values(scores)[4] < values(scores)[0]
+    assert values(scores) == [1, 1, 1, 0, 1, 0]
 
 
 def test_llmdrifts_own_modules_need_no_hub(score):

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from llmdrift.content import import_content
 from llmdrift.stats import mean_interval, paired
 
+compare = import_content("metrics", "drift.scoring").compare
 SIMULATIONS = 1000
 scores = st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=1, max_size=30)
 
@@ -40,7 +42,7 @@ def test_permutation_agrees_with_scipy(n, tolerance):
 @pytest.mark.parametrize(("down", "up"), [(0.02, 0.02), (0.2, 0.2), (0.03, 0), (0.3, 0.05)])
 def test_false_alarms_and_coverage_for_yes_no_scores(n, down, up):
     rng = np.random.default_rng(0)
-    results = [paired.compare(*yes_no(rng, n, down, up)) for _ in range(SIMULATIONS)]
+    results = [compare(*yes_no(rng, n, down, up)) for _ in range(SIMULATIONS)]
     assert np.mean([r["ci"][0] <= up - down <= r["ci"][1] for r in results]) >= 0.94
     if down == up:
         assert np.mean([r["verdict"] in ("improved", "regressed") for r in results]) <= 0.05
@@ -68,7 +70,7 @@ def test_false_alarms_for_repeats(n):
 
 @given(scores)
 def test_scores_against_themselves_show_nothing(values):
-    result = paired.compare(values, values)
+    result = compare(values, values)
     assert (result["p_value"], result["delta"]) == (1, 0)
     assert result["ci"][0] < 0 < result["ci"][1]
 
@@ -76,7 +78,7 @@ def test_scores_against_themselves_show_nothing(values):
 @given(scores, scores)
 def test_swapping_the_sides_mirrors_the_result(first, second):
     first, second = first[: len(second)], second[: len(first)]
-    forward, backward = paired.compare(first, second), paired.compare(second, first)
+    forward, backward = compare(first, second), compare(second, first)
     assert forward["ci"] == pytest.approx([-end for end in reversed(backward["ci"])])
     assert forward["p_value"] == backward["p_value"]
     assert -1 <= forward["ci"][0] <= forward["delta"] <= forward["ci"][1] <= 1
@@ -92,16 +94,12 @@ def test_the_detectable_change_is_found_about_four_times_in_five(n):
 
 
 def test_five_items_can_show_nothing():
-    assert paired.compare([1] * 5, [0] * 5)["detectable"] is None
-    assert paired.compare([1] * 6, [0] * 6)["verdict"] == "regressed"
-
-
-def test_holm():
-    assert paired.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert compare([1] * 5, [0] * 5)["detectable"] is None
+    assert compare([1] * 6, [0] * 6)["verdict"] == "regressed"
 
 
 def test_direction_decides_the_verdict():
-    found = {b: paired.compare([1] * 9, [0] * 9, better=b) for b in ("higher", "lower", "neither")}
+    found = {b: compare([1] * 9, [0] * 9, better=b) for b in ("higher", "lower", "neither")}
     assert [r["verdict"] for r in found.values()] == ["regressed", "improved", "changed"]
     assert found["lower"]["improved"] == 9
 
@@ -109,7 +107,7 @@ def test_direction_decides_the_verdict():
 @pytest.mark.parametrize("bad", [([], []), ([1], [1, 0]), ([1], [float("nan")])])
 def test_bad_scores_are_refused(bad):
     with pytest.raises(ValueError, match=r"Give|Leave"):
-        paired.compare(*bad)
+        compare(*bad)
 
 
 @given(st.integers(0, 40), st.integers(1, 40))

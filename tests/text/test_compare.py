@@ -82,13 +82,13 @@ def test_repeats_show_a_change_that_goes_its_own_way_on_each_item():
 
 def test_one_prompt_with_many_repeats():
     [case] = sampled(1, repeats=30)
-    assert not compare([case]).changed
+    assert compare([case]).verdict != "changed"
     assert summaries(broken([case], 1, "Sure! {}".format)) == ['Opens with "Sure!": 0% → 100%']
 
 
 def test_a_cluster_is_one_piece_of_evidence():
     cases = broken(sampled(60), 60, "Sure! {}".format)
-    assert compare(cases, clusters=[n % 30 for n in range(60)]).changed
+    assert compare(cases, clusters=[n % 30 for n in range(60)]).verdict == "changed"
     found = compare(cases, clusters=[n % 3 for n in range(60)])
     assert found.p_value > 0.2
     assert (found.verdict, found.differences) == ("inconclusive", [])
@@ -97,7 +97,7 @@ def test_a_cluster_is_one_piece_of_evidence():
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_false_alarms_stay_within_alpha(repeats):
     found = [compare(sampled(24, repeats, seed), alpha=0.2) for seed in range(100)]
-    assert np.mean([each.changed for each in found]) <= 0.26
+    assert np.mean([each.verdict == "changed" for each in found]) <= 0.26
     assert np.mean([each.ci[0] > 0 for each in found]) <= 0.2
 
 
@@ -160,7 +160,7 @@ def test_chinese():
 
     topics = [["".join(rng.sample(alphabet, 2)) for _ in range(5)] for _ in range(80)]
     cases = [Case(str(n), "".join(t), [reply(t)], [reply(t)]) for n, t in enumerate(topics)]
-    assert not compare(cases).changed
+    assert compare(cases).verdict != "changed"
     planted = broken(cases, 20, lambda text: f"{text[:16]}值得注意的是{text[16:]}")
     assert "值得注意的是" in summaries(planted)[0]
     dealt = [case._replace(candidate=cases[at - 1].candidate) for at, case in enumerate(cases)]
@@ -222,8 +222,8 @@ class TestOnRealReplies:
     def test_an_update_shows_in_50_prompts_unless_the_sides_are_swapped(self):
         rng = random.Random(0)
         draws = [rng.sample(recorded(*UPDATE), 50) for _ in range(10)]
-        assert sum(compare(each).changed for each in draws) >= 8
-        assert sum(compare(swapped(each, rng)).changed for each in draws) <= 2
+        assert sum(compare(each).verdict == "changed" for each in draws) >= 8
+        assert sum(compare(swapped(each, rng)).verdict == "changed" for each in draws) <= 2
 
     @pytest.mark.parametrize("models", [SAME_MODEL, ("gpt4_0613", "gpt4_1106_preview")])
     def test_a_planted_phrase_is_among_the_first_three(self, models):

@@ -1,21 +1,30 @@
-"""From two sides' scores to differences and causes."""
+"""From two sides' score tables to evidence and causes, and from the evidence to verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from llmdrift.comparison import caveats, shifts
 from llmdrift.comparison.behaviour import with_behaviour
-from llmdrift.comparison.causes import attribute, largest_first, parts_of
-from llmdrift.comparison.differences import mismatch_of, with_holm
-from llmdrift.comparison.field_rules import with_shared_rules
-from llmdrift.comparison.findings import Cause
-from llmdrift.comparison.losses import Unpaired
-from llmdrift.comparison.measures import Measures
-from llmdrift.comparison.pair_scores import summary_of_pairs
-from llmdrift.comparison.pairs import Pair, pair_up
+from llmdrift.comparison.causes import attribute, largest_first, parts_of, shared_out
+from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.options import VerdictOptions
-from llmdrift.scoring import StudyScores
+from llmdrift.comparison.rewording import rewording_warning
+from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Evidence, Measure, corrected, holm
+from llmdrift.fields.settling import with_shared_rules
+from llmdrift.notes import Note
+from llmdrift.options import GateOptions, VerdictOptions
+from llmdrift.scoring import StudyScores, pair_up
+from llmdrift.scoring.pairs import paired_columns
+from llmdrift.stats.measures import MakeTest, compare_measure, fixed_size_test
+from llmdrift.stats.tests import PairedTest, Unpaired
+
+_NOTHING_PAIRED = Note("nothing_paired", "Nothing could be paired, so there is no result.")
+_NOTHING_READ = Note(
+    "nothing_read",
+    "No reply of either side could be read, so nothing was compared. Check --reader and "
+    "--max-tokens.",
+)
 
 
 def compare_scores(
@@ -25,65 +34,119 @@ def compare_scores(
     warnings: Sequence[str] = (),
     seed: int = 0,
     unpaired: Unpaired | None = None,
+    make_test: MakeTest = fixed_size_test,
 ) -> StudyComparison:
     """Both sides are scored on one study. The verdict is given by `with_verdicts`."""
     baseline, candidate = with_shared_rules(baseline, candidate)
-    pairing, summary = pair_up(baseline, candidate), summary_of_pairs(baseline, candidate)
-    pairs, measures = (
-        pairing.pairs,
-        Measures(baseline, candidate, options, seed, unpaired or Unpaired()),
-    )
-    result = StudyComparison(
+    design, policy = baseline.design(options.alpha, seed, unpaired), options.policy()
+    tests = (make_test(*columns, design) for columns in paired_columns(baseline, candidate))
+    test = next(tests)
+    policy.check_margin(test.measure)
+    score, *further = (compare_measure(t, policy, test.measure) for t in chain([test], tests))
+    measures = [score, *(m for m in further if m.kind != "also" or m.decides)]
+    pairing = pair_up(baseline, candidate)
+    study = StudyComparison(
         baseline,
         candidate,
-        pairs,
+        pairing.pairs,
         pairing.errors,
         pairing.unscored,
+        evidence=[*measures, *(part for m in measures for part in m.slice_evidence())],
+        also=_with_holm([m.estimate for m in further if m.kind == "also" and m.estimate]),
         warnings=[
             *warnings,
             *caveats.about_scores(baseline, candidate, pairing),
-            *summary.warnings,
+            *caveats.about_clusters(baseline.study, design.clusters),
         ],
-        pair_summary=summary,
-        unpaired=measures.unpaired,
+        unpaired=design.unpaired,
         options=options,
     )
-    if not pairs:
-        return result
-    main, further = measures.compare(measures.main), list(map(measures.compare, measures.further()))
-    also = [each.difference for each in further if each.kind == "also" and each.difference]
-    lengths = shifts.mean_lengths(pairs)
-    cause_of = attribute(pairs, baseline, candidate)
-    result = replace(
-        result,
-        main=main,
-        difference=main.difference,
-        slices=main.slices,
-        measures=[each for each in further if each.kind != "also" or each.measure.gates],
-        also=with_holm(also),
-        mismatch=mismatch_of(pairs, seed),
+    if score.estimate:
+        study = _with_metrics_summary(study, score.estimate)
+    if score.estimate and not score.measure.distance:  # with a distance, only the baseline replied
+        study = _with_diagnosis(study, test, policy.margin_for(Measure("share"), test.measure, 1))
+    return _with_missing_items(study)
+
+
+def with_verdicts(
+    studies: Sequence[StudyComparison], options: VerdictOptions, gate: GateOptions | None = None
+) -> list[StudyComparison]:
+    """Decides the studies of one command, of one candidate or of several.
+
+    Their p-values are corrected together, so the chance of any false alarm stays within alpha.
+    """
+    decided = []
+    for study, evidence in zip(studies, corrected([s.evidence for s in studies]), strict=True):
+        rules = gate_of(study.baseline_scores.study, gate or GateOptions())
+        study = replace(study, evidence=evidence).decided(options.policy(rules))
+        if study.verdict != "equivalent" and (warning := rewording_warning(study)):
+            study = replace(study, warnings=list(dict.fromkeys([*study.warnings, warning])))
+        decided.append(study)
+    return decided
+
+
+def _with_holm(differences: Sequence[Difference]) -> list[Difference]:
+    adjusted = holm([difference.p_value for difference in differences])
+    return [replace(d, p_adjusted=p) for d, p in zip(differences, adjusted, strict=True)]
+
+
+def _with_metrics_summary(study: StudyComparison, difference: Difference) -> StudyComparison:
+    """The metric may know that its scores show little, as with a judge that contradicts itself."""
+    both = zip(study.baseline_scores.scored, study.candidate_scores.scored, strict=True)
+    scored = (pair for pair in both if pair[0].value is not None and pair[1].value is not None)
+    summary, score = study.baseline_scores.metric.summarize_pairs(scored, difference), study.main
+    if summary.invalid:
+        score = score.with_caveats(Caveat(summary.invalid, ANY_VERDICT))
+    if summary.blind:
+        score = score.doubted(summary.blind)
+    warnings = [*study.warnings, *summary.warnings]
+    return replace(study.with_score(score), pair_summary=summary, warnings=warnings)
+
+
+def _with_diagnosis(study: StudyComparison, test: PairedTest, margin: float) -> StudyComparison:
+    """Why the score moved, and what changed that it cannot show. `margin` is a share of items."""
+    pairs, baseline, candidate = study.pairs, study.baseline_scores, study.candidate_scores
+    score = study.main.with_caveats(
+        *map(Caveat, shifts.constant_answers(pairs, baseline, study.main))
+    )
+    if not any(side.outcomes["ok"] or side.outcomes["refused"] for side in (baseline, candidate)):
+        # A metric with a direction may not need the reader.
+        score = score.doubted(_NOTHING_READ, invalid=score.measure.better == "neither")
+    lengths, cause_of = shifts.mean_lengths(pairs), attribute(pairs, baseline, candidate)
+    study = replace(
+        study.with_score(score),
+        mismatch=shifts.mismatch_of(pairs, test.design.seed),
         mean_length=(sum(lengths[0]) / len(pairs), sum(lengths[1]) / len(pairs)),
         cause_of=cause_of,
-        flags=list(shifts.constant_answers(pairs, baseline, main)),
-        doubts=[summary.blind] if summary.blind else [],
-        warnings=[*result.warnings, *caveats.about_clusters(baseline.study, measures.clusters)],
+        causes=shifts.flags_of(pairs, baseline, lengths),
     )
-    if main.measure.distance:  # only the baseline replied, so there are no replies to set apart
-        ci = main.difference and list(main.difference.ci)  # it has --alpha and the clusters
-        details = {key: {**entry, "ci": ci} for key, entry in summary.details.items()}
-        result = replace(result, pair_summary=replace(summary, details=details))
-        return replace(result, mismatch=None, mean_length=None, cause_of={}, flags=[])
-    found = list(_shifts(pairs, baseline, lengths))
-    result, beyond = with_behaviour(result, measures, found)
-    clear = [s for s in (*beyond, *found) if s.p_value is not None and s.p_value <= options.alpha]
-    return replace(result, causes=largest_first(parts_of(pairs, cause_of, baseline.better), clear))
+    design = replace(test.design, clusters=test.design.clusters_of(test.items))
+    study = with_behaviour(study, design, margin)
+    parts = shared_out(parts_of(pairs, cause_of, baseline.better), cause_of, baseline, test)
+    flags = [flag for flag in study.causes if (flag.p_value or 0) <= design.alpha]
+    return replace(study, causes=largest_first(parts, flags))
 
 
-def _shifts(
-    pairs: Sequence[Pair], baseline: StudyScores, lengths: tuple[list[float], list[float]]
-) -> Iterator[Cause]:
-    study = baseline.study
-    found = [shifts.verbosity(*lengths), shifts.layout_shift(pairs, study.open_ended)]
-    if not baseline.metric.answers_are_verdicts:
-        found.insert(0, shifts.answer_bias(pairs, study.spec.sensitive))
-    return filter(None, found)
+def _with_missing_items(study: StudyComparison) -> StudyComparison:
+    """Errors past `--max-errors` void every test. Items that a run lacks excuse no regression."""
+    options, absent = study.options, sum(study.unpaired)
+
+    def voided(evidence: Evidence, note: Note) -> Evidence:
+        return replace(evidence, caveats=[Caveat(note, ANY_VERDICT)], alpha_share=0)
+
+    if study.difference is None or not options.tolerates(study.errors, study.size):
+        template = "Errors took over {share:.0%} of the items. Fix them, and ask again."
+        errors = Note("too_many_errors", template, share=options.max_errors)
+        note = errors if study.difference else _NOTHING_PAIRED
+        return replace(study, evidence=[voided(evidence, note) for evidence in study.evidence])
+    if options.tolerates(study.errors + absent, study.size):
+        return study
+    note = Note(
+        "items_missing",
+        "{absent:,} of {size:,} items are missing from a stored run, so the rest cannot stand for "
+        "the study. Run that side again on these items.",
+        absent=absent,
+        size=study.size,
+    )
+    first = Caveat(note, ANY_VERDICT - {"regressed"})
+    return study.with_score(replace(study.main, caveats=[first, *study.main.caveats]))

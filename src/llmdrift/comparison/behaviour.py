@@ -1,98 +1,70 @@
-"""Changes that the score cannot show: in the answers themselves, their fields and their text."""
+"""Evidence of changes that the score cannot show: in the answers, their fields and their text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from llmdrift.comparison.fields import compare_fields
-from llmdrift.comparison.findings import Cause, Mismatch, Signal
-from llmdrift.comparison.measures import Measures
+from llmdrift.comparison.causes import Cause
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.comparison.texts import TextComparison, compare_texts
-from llmdrift.scoring import Measure
+from llmdrift.comparison.texts import compare_texts
+from llmdrift.decision import Evidence, Measure
+from llmdrift.fields.compare import NOT_ALIKE, compare_fields
 from llmdrift.stats import paired
+from llmdrift.stats.tests import Design
+from llmdrift.text.records import TextComparison
 
-_NOT_ALIKE = "The answers differ, and nothing shows that they are alike."
 
+def with_behaviour(study: StudyComparison, design: Design, margin: float) -> StudyComparison:
+    """Fields are tested wherever there are any. Without references, so are answers and text.
 
-def with_behaviour(
-    study: StudyComparison, measures: Measures, shifts: Sequence[Cause]
-) -> tuple[StudyComparison, list[Cause]]:
-    """The study with its signals and doubts, and the flags that they raise."""
-    mismatch = study.mismatch
-    assert mismatch
+    `design` has a cluster for each of the study's pairs. `margin` is a share of the items.
+    """
+    study = replace(study, find_texts=cache(partial(compare_texts, study.pairs, design, margin)))
     sides = study.baseline_scores, study.candidate_scores
-    test = measures.test_of(Measure("field")).only(measures.paired_positions)
-    fields = compare_fields(study.pairs, *sides, test)
-    how = test.alpha, test.seed, paired_clusters(measures), measures.rate_margin
-    find_texts = cache(partial(compare_texts, study.pairs, *how))
-    study = replace(study, find_texts=find_texts)
-    if fields:
-        study = replace(
-            study,
-            fields=fields.fields,
-            warnings=[*study.warnings, *fields.warnings],
-            doubts=[*study.doubts, *filter(None, [fields.doubt(measures.rate_margin, test.alpha)])],
-        )
-        known = [] if fields.p_value is None else [fields.p_value]
-        signals = [Signal("fields", p_value, fields.direction) for p_value in known]
-        return _with_signals(study, signals), list(fields.causes)
+    if fields := compare_fields(sides, study.pairs, design, margin):
+        flags = [Cause("content", note, p_value=p_value) for note, p_value in fields.clear_moves]
+        study = replace(study, by_field=fields, warnings=[*study.warnings, *fields.warnings])
+        return _with_tests(study, [fields.evidence], flags)
     if not study.baseline_scores.study.open_ended:
-        return study, []
-    flags = list(_beyond_noise(mismatch))
-    # Where no two replies to an item agree, that test cannot reach alpha, and gets no share of it.
-    comparable = mismatch.rate < 1 or mismatch.noise_floor != 1
-    signals = [Signal("answers", each.p_value or 0) for each in flags if comparable]
-    if not study.reads_whole_replies and mismatch.rate <= measures.rate_margin:
-        # The reader finds the same answers. Around them, only length and layout count.
-        p_values = {each.kind: each.p_value or 0 for each in shifts}
-        signals += [Signal(kind, p_values.get(kind, 1)) for kind in ("format", "verbosity")]
-        return _with_signals(study, signals), flags
-    return decided_by_texts(study, find_texts(), signals), flags
+        return study
+    mismatch, tests, flags = study.mismatch, [], []
+    assert mismatch
+    if mismatch.noise_floor is not None:
+        flags.append(Cause("content", mismatch.beside_noise(), p_value=mismatch.p_value))
+        # Where no two replies to an item agree, this test cannot reach alpha.
+        if mismatch.rate < 1 or mismatch.noise_floor < 1:
+            tests.append(_test("answers", mismatch.p_value))
+    if study.reads_whole_replies or mismatch.rate > margin:
+        assert study.texts
+        return _with_tests(study, [text_evidence(study, study.texts), *tests], flags)
+    # The reader finds the same answers. Around them, only length and layout count.
+    p_values = {flag.kind: flag.p_value for flag in study.causes}
+    tests += [_test(kind, p_values.get(kind, 1.0)) for kind in ("format", "verbosity")]
+    return _with_tests(study, tests, flags)
 
 
-def paired_clusters(measures: Measures) -> list[int] | None:
-    clusters = measures.clusters
-    return None if clusters is None else clusters[measures.paired_positions].tolist()
-
-
-def decided_by_texts(
-    study: StudyComparison, texts: TextComparison, others: Sequence[Signal] = ()
-) -> StudyComparison:
-    """With nothing to score against, the text is a way to change. This replaces earlier texts."""
-    earlier = study.texts and _doubt(study, study.texts)
-    doubts = [*(each for each in study.doubts if each != earlier), _doubt(study, texts)]
-    study = replace(
-        study, find_texts=lambda: texts, texts_decide=True, doubts=list(filter(None, doubts))
-    )
-    return _with_signals(study, [Signal("text", texts.p_value), *others])
-
-
-def _doubt(study: StudyComparison, texts: TextComparison) -> str | None:
+def text_evidence(study: StudyComparison, texts: TextComparison) -> Evidence:
     """Where a reader picks out the answer, the wording around it need not be shown alike."""
     if study.reads_whole_replies:
-        return None if texts.within_margin else texts.doubt or _NOT_ALIKE
-    return _NOT_ALIKE if study.mismatch and study.mismatch.rate > texts.moved_margin else None
+        return texts.evidence()
+    assert study.mismatch
+    evidence = replace(texts.evidence(), caveats=())
+    return evidence.doubted(NOT_ALIKE) if study.mismatch.rate > texts.moved_margin else evidence
 
 
-def _with_signals(study: StudyComparison, signals: Sequence[Signal]) -> StudyComparison:
-    """Bonferroni over the ways to see a change. The score counts if enough items moved on it."""
-    if not signals or (found := study.difference) is None:
-        return study
-    moves = found.regressed + found.improved
-    own = [Signal(found.name, found.p_value)] * (moves >= paired.fewest_moves(study.options.alpha))
-    tests = len(own) + len(signals)
-    corrected = [replace(each, p_value=min(1.0, tests * each.p_value)) for each in (*own, *signals)]
-    p_value = min(each.p_value for each in corrected)
-    name = ", ".join(each.name for each in corrected)
-    difference = replace(found, p_value=p_value, p_adjusted=p_value, test=name)
-    return replace(study, difference=difference, signals=corrected[len(own) :])
+def _test(name: str, p_value: float | None) -> Evidence:
+    return Evidence(measure=Measure(name, "neither"), kind="behaviour", p_value=p_value)
 
 
-def _beyond_noise(mismatch: Mismatch) -> Iterator[Cause]:
-    if mismatch.noise_floor is not None:
-        summary = (
-            f"Answers differ on {mismatch.rate:.0%} of items, while each model differs from itself "
-            f"on {mismatch.noise_floor:.0%}."
-        )
-        yield Cause("content", summary, p_value=mismatch.p_value)
+def _with_tests(
+    study: StudyComparison, tests: Sequence[Evidence], flags: Sequence[Cause]
+) -> StudyComparison:
+    """They share the score's alpha. A score that too few items moved on leaves it all to them."""
+    score, *others = study.evidence
+    assert score.estimate
+    moves = score.estimate.regressed + score.estimate.improved
+    if moves < paired.fewest_moves(study.options.alpha) and any(
+        t.p_value is not None for t in tests
+    ):
+        score = replace(score, alpha_share=0)
+    return replace(study, evidence=[score, *tests, *others], causes=[*flags, *study.causes])

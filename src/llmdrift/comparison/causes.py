@@ -2,19 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
 from math import isclose
 from statistics import fmean
 
-from llmdrift.comparison.field_rules import under_rules
-from llmdrift.comparison.findings import Cause, CauseKind
-from llmdrift.comparison.pairs import Pair
+import numpy as np
+
+from llmdrift.decision import Better
+from llmdrift.fields.settling import under_rules_of
+from llmdrift.notes import Note, Quote, joined
 from llmdrift.records import Outcome
-from llmdrift.scoring import Better, PairMetric, Scored, Scorer, StudyScores
-from llmdrift.scoring.failure import FailureKind
-from llmdrift.scoring.fields import FieldMetric
+from llmdrift.scoring import FailureKind, Pair, Scored, StudyScores
+from llmdrift.scoring.scorer import rescore
+from llmdrift.stats.bootstrap import BootstrapTest
+from llmdrift.stats.tests import PairedTest
 from llmdrift.terminal import excerpt
 
+CauseKind = str
+"""`format`, `refusal`, `truncation`, `content`, `answer_bias`, `verbosity`, or a metric's own."""
 Careful = Mapping[tuple[str, int], Scored]
 """Attempts scored again by the default reader, by item id and repeat."""
 
@@ -31,12 +37,26 @@ _KIND_OF: Mapping[Outcome, FailureKind] = {
 _MOST_SUBJECTS = 3
 
 
+@dataclass(frozen=True)
+class Cause:
+    """One reason why a score moved, such as refusals."""
+
+    kind: CauseKind
+    summary: Note
+    delta: float | None = None
+    """This cause's part of the difference. None for a flag, which describes and adds nothing."""
+    regressed: int = 0
+    improved: int = 0
+    p_value: float | None = None
+    """For a flag: the evidence that the shift is no accident."""
+
+
 def attribute(
     pairs: Sequence[Pair], baseline: StudyScores, candidate: StudyScores
 ) -> dict[str, CauseKind]:
     changed = [pair for pair in pairs if pair.baseline != pair.candidate and pair.delta]
-    before = _read_carefully(baseline, [pair.before for pair in changed])
-    after = _read_carefully(candidate, [pair.after for pair in changed])
+    before = _read_carefully(baseline, changed)
+    after = _read_carefully(candidate, changed)
     return {pair.item.id: item_cause(pair, before, after, baseline.better) for pair in changed}
 
 
@@ -74,32 +94,23 @@ def _kind(scored: Scored) -> FailureKind:
 
 def _by_kind(repeats: Sequence[Scored], careful: Careful) -> dict[str, list[float]]:
     values = defaultdict(list)
-    for each in repeats:
-        again = careful.get(_key(each), each) if careful else each
-        kind = _FORMAT if again.value != each.value else _kind(again)
-        values[kind.name].append(each.value or 0.0)
+    for scored in repeats:
+        again = careful.get(_key(scored), scored) if careful else scored
+        kind = _FORMAT if again.value != scored.value else _kind(again)
+        values[kind.name].append(scored.value or 0.0)
     return values
 
 
-def _read_carefully(scores: StudyScores, attempts: Sequence[Sequence[Scored]]) -> Careful:
+def _read_carefully(scores: StudyScores, changed: Sequence[Pair]) -> Careful:
     """Under the paper's rule, a reply can fail for its form alone. This finds out which did."""
-    metric, study = scores.metric, scores.study
-    labelled = study.spec.paper.published_label
-    if scores.scoring == "default" or labelled or isinstance(metric, PairMetric) or not attempts:
+    spec = scores.study.spec
+    is_read = not (spec.paper.published_label or scores.main.needs_both_sides)
+    if scores.scoring == "default" or not is_read or not changed:
         return {}
-    replies = {
-        (each.attempt.item.id, exchange.role, each.attempt.repeat): exchange.reply
-        for repeats in attempts
-        for each in repeats
-        for exchange in each.attempt.exchanges
-    }
-    study = replace(study, spec=study.spec.model_copy(update={"checks": {}}))
-    scorer = Scorer(study, replace(metric.options, scoring="default"), metric.context.budget)
-    changed = study.with_items([repeats[0].attempt.item for repeats in attempts])
-    again = scorer.score(replies, 1 + max(repeat for _, _, repeat in replies), changed)
-    if isinstance(metric, FieldMetric):
-        again = under_rules(again, metric.rules_for(()))
-    return {_key(each): each for each in again.scored if each.value is not None}
+    study = replace(scores.study, spec=spec.model_copy(update={"checks": {}}))
+    options = replace(scores.metric.options, scoring="default")
+    again = rescore(scores, study.with_items([pair.item for pair in changed]), options)
+    return {_key(s): s for s in under_rules_of(again, scores).scored if s.value is not None}
 
 
 def _key(scored: Scored) -> tuple[str, int]:
@@ -107,7 +118,7 @@ def _key(scored: Scored) -> tuple[str, int]:
 
 
 def _mean(repeats: Sequence[Scored], careful: Careful) -> float:
-    return fmean(careful.get(_key(each), each).value or 0.0 for each in repeats)
+    return fmean(careful.get(_key(scored), scored).value or 0.0 for scored in repeats)
 
 
 def parts_of(
@@ -119,6 +130,34 @@ def parts_of(
         if kind := cause_of.get(pair.item.id):
             groups[kind].append(pair)
     parts = [_part(kind, group, len(pairs), better) for kind, group in groups.items()]
+    return _by_size(parts)
+
+
+def shared_out(
+    parts: Sequence[Cause], cause_of: Mapping[str, CauseKind], scores: StudyScores, test: PairedTest
+) -> Sequence[Cause]:
+    """An aggregate such as F1 is no sum over items, so its parts are found in turn.
+
+    Each failure's part is how far the aggregate moves when those items get the candidate's replies.
+    What is left is content, which includes one wrong answer in place of another.
+    """
+    if not isinstance(test, BootstrapTest):
+        return parts
+    rows: list[int] = []
+    level, shared = test.score_with(test.items, np.array(rows)), []
+    for part in (part for part in parts if part.kind != _CONTENT.name):
+        rows += [scores.positions[item] for item, kind in cause_of.items() if kind == part.kind]
+        previous, level = level, test.score_with(test.items, np.array(rows))
+        shared.append(replace(part, delta=level - previous))
+    rest = round(test.score_with(test.items, test.items) - level, 12)
+    content = next((part for part in parts if part.kind == _CONTENT.name), None)
+    if content or rest:
+        other = Cause(_CONTENT.name, Note("other_answers", "Other answers, with the same scores."))
+        shared.append(replace(content or other, delta=rest))
+    return _by_size(shared)
+
+
+def _by_size(parts: Sequence[Cause]) -> list[Cause]:
     return sorted(parts, key=lambda c: (-abs(c.delta or 0), -c.regressed - c.improved))
 
 
@@ -130,10 +169,16 @@ def _part(name: CauseKind, group: Sequence[Pair], n: int, better: Better) -> Cau
         said = not appeared, kind.appeared if appeared else kind.disappeared
         counts[said] += 1
         subjects[said].update(concerned)
-    clauses = [f"{counts[said]:,} {said[1]}{_listed(subjects[said])}" for said in sorted(counts)]
+    clauses = [
+        joined(
+            name, [f"{counts[said]:,} {said[1]}", Quote(_listed(subjects[said]), stand_in="")], ""
+        )
+        for said in sorted(counts)
+    ]
+    summary = Note(name, "{clauses}.", clauses=joined(name, clauses, "; "))
     regressed = sum(pair.regressed(better) for pair in group)
     delta = sum(pair.delta for pair in group) / n
-    return Cause(name, f"{'; '.join(clauses)}.", delta, regressed, len(group) - regressed)
+    return Cause(name, summary, delta, regressed, len(group) - regressed)
 
 
 def _story(pair: Pair, name: str, better: Better) -> tuple[bool, FailureKind, list[str]]:
@@ -144,12 +189,12 @@ def _story(pair: Pair, name: str, better: Better) -> tuple[bool, FailureKind, li
         content = _UNDIRECTED if better == "neither" else _CONTENT
         return pair.regressed(better), _FORMAT if name == _FORMAT.name else content, []
     failed = after if rise > 0 else before
-    named = (each.score.failure.subjects for each in failed if each.score.failure)
-    return rise > 0, _kind(failed[0]), list(dict.fromkeys(s for each in named for s in each))
+    named = (scored.score.failure.subjects for scored in failed if scored.score.failure)
+    return rise > 0, _kind(failed[0]), list(dict.fromkeys(chain(*named)))
 
 
 def _failing(repeats: Sequence[Scored], name: str) -> Iterator[Scored]:
-    return (each for each in repeats if (k := _kind(each)) is not _CONTENT and k.name == name)
+    return (scored for scored in repeats if (k := _kind(scored)) is not _CONTENT and k.name == name)
 
 
 def _listed(subjects: Counter[str]) -> str:

@@ -4,20 +4,26 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from llmdrift.comparison.pairs import Pairing
 from llmdrift.models.decoding import decoding_warning
+from llmdrift.notes import Note, Quote, as_note
 from llmdrift.runs import Side, StoredSide
 from llmdrift.scoring import StudyScores
+from llmdrift.scoring.pairs import Pairing
+from llmdrift.scoring.scores import error_note
 from llmdrift.stats.paired import Clusters
 from llmdrift.studies import Study
 from llmdrift.terminal import excerpt
+
+OTHER_TEMPLATE = Note(
+    "other_template", "The two sides differ in template. That alone can cause a difference."
+)
 
 
 def about_sides(baseline: Side, candidate: Side, study: Study) -> list[str]:
     sides = [(side.spec, side.settings(study)) for side in (baseline, candidate)]
     warnings = [*differing_settings(sides[0][1], sides[1][1]), decoding_warning(*sides)]
     if baseline.version_of(study).spec.prompt != candidate.version_of(study).spec.prompt:
-        warnings.append("The two sides differ in template. That alone can cause a difference.")
+        warnings.append(OTHER_TEMPLATE)
     warnings += differing_settings(*(_few_shot(side, study) for side in (baseline, candidate)))
     return list(filter(None, warnings))
 
@@ -30,10 +36,12 @@ def _few_shot(side: Side, study: Study) -> dict[str, int]:
 def about_clusters(study: Study, clusters: Clusters | None) -> list[str]:
     if clusters is None or study.spec.cluster:
         return []
-    return [
-        f"The {len(clusters):,} items ask {len(set(clusters.tolist())):,} different prompts, and "
-        f"identical ones count as one. If they are independent, add --cluster {study.spec.id}."
-    ]
+    template = (
+        "The {items:,} items ask {prompts:,} different prompts, and identical ones count as one. "
+        "If they are independent, add --cluster {column}."
+    )
+    counts = {"items": len(clusters), "prompts": len(set(clusters.tolist()))}
+    return [Note("identical_prompts", template, **counts, column=study.spec.id)]
 
 
 def differing_settings(
@@ -42,8 +50,14 @@ def differing_settings(
     if baseline is None or candidate is None:
         return []
     return [
-        f"The two sides differ in {name}: {_shown(baseline.get(name))} against "
-        f"{_shown(candidate.get(name))}. That alone can cause a difference."
+        Note(
+            "other_setting",
+            "The two sides differ in {name}: {before} against {after}. That alone can cause a "
+            "difference.",
+            name=name,
+            before=_shown(baseline.get(name)),
+            after=_shown(candidate.get(name)),
+        )
         for name in {**baseline, **candidate}
         if _set(baseline.get(name)) != _set(candidate.get(name))
     ]
@@ -53,27 +67,38 @@ def _set(value: Any) -> Any:
     return None if value in ([], {}, ()) else json.loads(json.dumps(value))
 
 
-def _shown(value: Any) -> str:
-    return "unset" if _set(value) is None else excerpt(json.dumps(value, ensure_ascii=False), 120)
+def _shown(value: Any) -> str | Quote:
+    if _set(value) is None:
+        return "unset"
+    text = excerpt(json.dumps(value, ensure_ascii=False), 120)
+    return text if isinstance(value, int | float) else Quote(text, "setup")
 
 
 def about_scores(baseline: StudyScores, candidate: StudyScores, pairing: Pairing) -> Iterator[str]:
-    total, unit = len(baseline.study.items), baseline.metric.unit
     yield from dict.fromkeys([*baseline.notes, *candidate.notes])
-    if pairing.errors:
-        yield f"{pairing.errors:,} of {total:,} {unit} were left out because of errors."
-    if pairing.unscored:
-        yield f"{pairing.unscored:,} of {total:,} {unit} were left out: one side has no score."
+    of_all = {"total": len(baseline.study.items), "unit": baseline.metric.unit}
+    left_out = "{count:,} of {total:,} {unit} were left out"
+    if count := pairing.errors:
+        yield Note("errors_left_out", left_out + " because of errors.", count=count, **of_all)
+    if count := pairing.unscored:
+        yield Note("unscored", left_out + ": one side has no score.", count=count, **of_all)
     for side, scores in (("Baseline", baseline), ("Candidate", candidate)):
-        for reason, count in scores.errors:
-            yield f"{side}: {count:,} × {excerpt(reason, 200)}"
-        for warning in scores.warnings:
-            yield f"{side}: {warning}"
-        if len(models := scores.served["models"]) > 1:
-            yield f"{side}: replies came from several models: {excerpt(', '.join(models), 200)}."
+        for warning in map(as_note, _about_side(scores)):
+            yield Note(warning.code, "{side}: {warning}", side=side, warning=warning)
     hosts = [scores.served.get("providers", []) for scores in (baseline, candidate)]
     if len(served := dict.fromkeys([*hosts[0], *hosts[1]])) > 1:
-        yield (
-            f"Replies came from several providers: {excerpt(', '.join(served), 200)}. That alone "
-            "can cause a difference: pin one with --extra."
+        yield Note(
+            "several_providers",
+            "Replies came from several providers: {names}. That alone can cause a difference: pin "
+            "one with --extra.",
+            names=Quote(excerpt(", ".join(served), 200), "setup"),
         )
+
+
+def _about_side(scores: StudyScores) -> Iterator[str]:
+    for reason, count in scores.errors:
+        yield error_note(reason, count, width=200)
+    yield from scores.warnings
+    if len(models := scores.served["models"]) > 1:
+        names = Quote(excerpt(", ".join(models), 200), "setup")
+        yield Note("several_models", "replies came from several models: {names}.", names=names)

@@ -1,79 +1,96 @@
 """Asks in seeded random order, and stops as soon as an anytime-valid test settles the verdict."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from llmdrift.comparison.behaviour import decided_by_texts, paired_clusters
-from llmdrift.comparison.clusters import clusters_of
-from llmdrift.comparison.findings import Difference, MeasureComparison
-from llmdrift.comparison.gate import Gate
-from llmdrift.comparison.measures import Measured, Measures
-from llmdrift.comparison.pair_scores import Sides
-from llmdrift.comparison.pairs import pair_up
+from llmdrift.comparison.behaviour import text_evidence
+from llmdrift.comparison.gates import must_pass
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.comparison.texts import AnytimeTexts
-from llmdrift.comparison.verdicts import with_verdicts
+from llmdrift.comparison.texts import cases_of
+from llmdrift.decision import (
+    ANY_VERDICT,
+    Caveat,
+    Decision,
+    Evidence,
+    Gate,
+    Measure,
+    corrected,
+    decide,
+)
+from llmdrift.notes import Note
 from llmdrift.options import VerdictOptions
 from llmdrift.records import Item
-from llmdrift.scoring import Column, StudyScores
-from llmdrift.stats import paired
-from llmdrift.stats.anytime import AnytimeTest
+from llmdrift.scoring import Sides, pair_up
+from llmdrift.scoring.grouping import clusters_of
+from llmdrift.scoring.pairs import Pairing, paired_columns
+from llmdrift.stats.column import Column
+from llmdrift.stats.measures import MakeTest, fixed_size_test
+from llmdrift.stats.sequential import AnytimePairedTest, RunningDifference
+from llmdrift.stats.tests import Design, PairedTest
 from llmdrift.studies import Study, shuffled
 from llmdrift.terminal import note
+from llmdrift.text.records import TEXT
+from llmdrift.text.sequential import SequentialTest
 
 _LEAST_STEP = 6
 _GROWTH = 10  # a step is a tenth of the items so far: few looks, and little overshoot
-_TEST = "anytime-valid betting"
 _EARLY_SHARE = 0.2
 """Of alpha, for stopping on the text. The rest is for the test of all the items."""
+_UNSETTLED = Note("unsettled", "The asking stopped before this test was settled.")
 
 
 def steps_of(study: Study, gate: Gate, in_flight: int, seed: int) -> Iterator[tuple[Study, bool]]:
     """Whole clusters, and whether they were drawn at random: must-pass items are always asked."""
     question = study.questions[-1]
-    clusters = clusters_of(study, [question.text(item.row) for item in study.items])
-    numbers = range(len(study.items)) if clusters is None else clusters.tolist()
-    members: dict[int, list[Item]] = defaultdict(list)
-    for number, item in zip(numbers, study.items, strict=True):
-        members[number].append(item)
-    required = [each for each in members.values() if any(map(gate.marks, each))]
+    labels = clusters_of(study, [question.text(item.row) for item in study.items])
+    clusters: dict[int, list[Item]] = defaultdict(list)
+    for position, item in enumerate(study.items):
+        clusters[position if labels is None else labels[position]].append(item)
+    required, optional = [], {}
+    for cluster in clusters.values():
+        if any(must_pass(item, gate) for item in cluster):
+            required += cluster
+        else:
+            optional[cluster[0].id] = cluster
     if required:
-        yield study.with_items([item for each in required for item in each]), False
-    by_first = {each[0].id: each for each in members.values() if not any(map(gate.marks, each))}
-    order = [by_first[item.id] for item in shuffled([each[0] for each in by_first.values()], seed)]
+        yield study.with_items(required), False
+    order = [optional[item.id] for item in shuffled([c[0] for c in optional.values()], seed)]
     asked = 0
     while asked < len(order):
         step = order[asked : asked + max(_LEAST_STEP, asked // _GROWTH, in_flight)]
         asked += len(step)
-        yield study.with_items([item for each in step for item in each]), True
+        yield study.with_items([item for cluster in step for item in cluster]), True
 
 
 class Sequential:
-    """One candidate on one study, as its steps arrive."""
+    """One candidate on one study, as its steps arrive.
+
+    Each step updates running tests, which is cheap. Once those are settled, all the steps are
+    compared in full, since lost items, slices or fields may still rule out what the scores show.
+    """
 
     def __init__(
         self,
         study: Study,
-        compare: Callable[[Sides], StudyComparison],
+        compare: Callable[[Sides, MakeTest], StudyComparison],
         options: VerdictOptions,
         comparisons: int,
         gate: Gate,
     ) -> None:
         """`comparisons` is how many studies and candidates share alpha."""
-        self._study = study
-        self._compare = compare
-        self._options = options
-        self._comparisons = comparisons
-        self._steps: list[Sides] = []
-        self._tests: dict[str, _Bets] = defaultdict(_Bets)
-        self._texts: AnytimeTexts | None = None
-        self._follows_texts, self._waits_for_texts = study.open_ended, False
+        self._study, self._compare, self._options = study, compare, options
+        self._policy = replace(options.policy(), alpha=options.alpha / comparisons)
         # A changed text does not trip such a gate, but a falling answer rate still may.
         self._waits_for_score = bool(gate) and "change" not in gate.fail_on
+        self._steps: list[Sides] = []
         self._asked = self._errors = 0
+        self._untested: dict[str, Evidence] = {}
+        """By name: each measure that decides, with its margin."""
+        self._running: dict[str, RunningDifference | None] = {}
+        """By name. None for a measure that no anytime-valid test can follow."""
+        self._texts: SequentialTest | None = None
+        self._follows_texts, self._needs_alike_texts = study.open_ended, False
         self._stopped: StudyComparison | None = None
 
     @property
@@ -82,154 +99,121 @@ class Sequential:
         return hopeless or self._stopped is not None
 
     def add(self, sides: Sides, at_random: bool) -> None:
+        pairing = pair_up(*sides)
         self._steps.append(sides)
-        measures = Measures(*sides, self._options)
         self._asked += len(sides[0].study.items)
-        failed = np.isnan(measures.main.before.means() - measures.main.after.means())
-        lost = measures.main.before.lost.all(axis=1) | measures.main.after.lost.all(axis=1)
-        self._errors += int((failed & lost).sum()) * (not sides[0].metric.conditional)
+        self._errors += pairing.errors
         if not at_random:
             return
-        for each in (measures.main, *(m for m in measures.further() if m.measure.gates)):
-            self._tests[each.measure.name].add(each, measures)
-        if self._follows_texts:
-            self._texts = self._texts or AnytimeTexts(measures.rate_margin, _EARLY_SHARE)
-            self._texts.add(pair_up(*sides).pairs, paired_clusters(measures))
-        if self._asked < len(self._study.items) and self._settled():
-            self._stop_if_it_stands()
+        self._update(sides, pairing)
+        if self._asked < len(self._study.items) and self._is_settled(self._running_decision()):
+            study = self.if_stopped()
+            decision = decide(corrected([study.evidence])[0], self._policy)
+            # A slice that has begun to move may yet overturn `equivalent`.
+            moving = any(s.regressed + s.improved > s.n / 2 for s in study.slices if s.delta)
+            if self._is_settled(decision) and not (moving and decision.verdict == "equivalent"):
+                self._stopped = study
 
     def result(self) -> StudyComparison:
         """Once every item is asked, it is a full run's comparison, less the alpha for stopping."""
         if self._stopped:
             return self._stopped
-        study = self._compare(self._so_far())
-        return _with_less_alpha(study, 1 - _EARLY_SHARE) if study.texts_decide else study
+        study = self._compare(self._so_far(), fixed_size_test)
+        if not study.text_test:
+            return study
 
-    def _settled(self) -> bool:
-        alpha = self._options.alpha / self._comparisons / len(self._tests)
-        verdicts = [test.settled(alpha) for test in self._tests.values()]
-        if self._texts and self._texts.p_value <= alpha and not self._waits_for_score:
-            verdicts[0] = verdicts[0] or "changed"
-        elif self._texts and self._waits_for_texts and self._texts.p_value > alpha:
-            verdicts.append("equivalent" if self._texts.within_margin(alpha) else None)
-        return "regressed" in verdicts or all(verdicts)
+        def with_less_alpha(test: Evidence) -> Evidence:
+            left = 1 - _EARLY_SHARE if test.kind in ("score", "behaviour") else 1
+            return replace(test, alpha_share=test.alpha_share * left)
+
+        return replace(study, evidence=list(map(with_less_alpha, study.evidence)))
 
     def if_stopped(self) -> StudyComparison:
         """The steps so far, with p-values and intervals that hold wherever the asking stops."""
-        study = self._compare(self._so_far())
-        if study.main is None:
-            return study
-        main, *measures = (self._anytime(each) for each in (study.main, *study.measures))
-        study = replace(
-            study,
-            main=main,
-            difference=main.difference,
-            measures=measures,
-            signals=(),
-            stopped_early_of=len(self._study.items),
-        )
-        if self._texts and study.texts and study.texts_decide:
-            study = decided_by_texts(study, self._texts.applied_to(study.texts))
-            self._waits_for_texts = study.reads_whole_replies
-        else:
-            self._texts, self._follows_texts = None, False  # its fields decide
-        return study
+        study = self._compare(self._so_far(), self._anytime_test)
+        if self._texts and study.text_test and study.texts:
+            texts = self._texts.applied_to(study.texts)
+            study = replace(study, find_texts=lambda: texts)
+            self._needs_alike_texts = study.reads_whole_replies
+        elif study.difference:
+            self._texts, self._follows_texts = None, False
 
-    def _stop_if_it_stands(self) -> None:
-        """Lost items, slices and doubts may still rule out what the scores alone show."""
-        study = self.if_stopped()
-        alpha = self._options.alpha / self._comparisons
-        [decided] = with_verdicts([study], replace(self._options, alpha=alpha))
-        # A slice that has begun to move may yet overturn `equivalent`.
-        open_slice = any(s.regressed + s.improved > s.n / 2 for s in study.slices if s.delta)
-        if decided.verdict == "equivalent" and open_slice:
-            return
-        # A moved slice must not end a test whose score could still regress.
-        score_open = decided.main and decided.main.verdict == "inconclusive"
-        if decided.verdict == "changed" and score_open and not study.texts_decide:
-            return
-        if decided.verdict not in ("inconclusive", "invalid"):
-            self._stopped = study
+        def valid_at_a_stop(test: Evidence) -> Evidence:
+            if test is study.text_test and self._texts and study.texts:
+                return text_evidence(study, study.texts)
+            if test.kind == "behaviour":
+                barred = Caveat(_UNSETTLED, ANY_VERDICT - {"equivalent", "inconclusive"})
+                return replace(test, alpha_share=0).with_caveats(barred)
+            if test.decides and not self._running.get(test.name):
+                return test.with_caveats(Caveat(_UNSETTLED, ANY_VERDICT - {"inconclusive"}))
+            return test
 
-    def _anytime(self, found: MeasureComparison) -> MeasureComparison:
-        """A fixed-size test would be too sure of itself after all those looks."""
-        if found.difference is None or found.name not in self._tests:
-            return found
-        bets = self._tests[found.name]
-        return replace(found, difference=bets.applied_to(found.difference, self._options.alpha))
+        evidence = list(map(valid_at_a_stop, study.evidence))
+        return replace(study, evidence=evidence, stopped_early_of=len(self._study.items))
 
-    def _so_far(self) -> Sides:
-        before, after = (_joined(side) for side in zip(*self._steps, strict=True))
-        return before, after
-
-
-class _Bets:
-    """The anytime-valid test of one measure."""
-
-    def __init__(self) -> None:
-        self._test = AnytimeTest()
-        self._better = "higher"
-        self._span: float | None = 1.0
-        self._margin = 0.0
-
-    def add(self, measured: Measured, measures: Measures) -> None:
-        measure = measured.measure
-        if self._span is not None and measure.bounds is None:
-            self._span = None
-            note(
-                f"--early-stop cannot settle {measure.name}: it has no bounds, so one unseen item "
-                "could outweigh all the rest. Declare its bounds to stop on it."
+    def _update(self, sides: Sides, pairing: Pairing) -> None:
+        design = sides[0].design(self._options.alpha)
+        score, *further = (PairedTest(*columns, design) for columns in paired_columns(*sides))
+        for test in (score, *(test for test in further if test.measure.gates)):
+            measure = test.measure
+            margin = self._policy.margin_for(measure, score.measure, 0)
+            untested = Evidence(measure=measure, kind=test.before.kind, margin=margin)
+            self._untested[measure.name] = untested
+            if running := self._running_test(measure):
+                running.add(test)
+        if self._follows_texts:
+            margin = self._policy.margin_for(Measure("share"), score.measure, 1)
+            clusters = design.clusters_of(score.items)
+            self._texts = self._texts or SequentialTest(margin, _EARLY_SHARE)
+            self._texts.add(
+                cases_of(pairing.pairs), None if clusters is None else clusters.tolist()
             )
-        if self._span is None or measure.bounds is None:
-            return
-        self._better, self._span = measure.better, measure.bounds[1] - measure.bounds[0]
-        self._margin = measures.margin(measured, 0)
-        moves = measured.after.means() - measured.before.means()
-        known = np.flatnonzero(~np.isnan(moves))
-        sums, sizes = paired.by_cluster(
-            moves[known], measures.test_of(measure).only(known).clusters
-        )
-        self._test.add(np.clip(sums / sizes / self._span, -1, 1))
 
-    def settled(self, alpha: float) -> str | None:
-        """Within the margin or beyond it. In between, more items could still decide either way."""
-        if self._span is None:
-            return None
-        low, high = (self._span * end for end in self._test.interval(alpha))
-        if max(-low, high) < self._margin:
-            return "equivalent"
-        # That a change is past the margin is a one-sided claim. That there is one is two-sided.
-        moved = not low <= 0 <= high
-        low, high = (self._span * end for end in self._test.interval(2 * alpha))
-        if moved and (low > self._margin or high < -self._margin):
-            return paired.direction(low, self._better)
+    def _running_test(self, measure: Measure) -> RunningDifference | None:
+        if measure.span and not measure.aggregate:
+            return self._running.setdefault(measure.name, RunningDifference(measure.span))
+        if self._running.get(measure.name, True):
+            why = (
+                "it is a score of the whole set, and no mean over items."
+                if measure.aggregate
+                else "it has no bounds, so one unseen item could outweigh all the rest. Declare "
+                "its bounds to stop on it."
+            )
+            note(f"--early-stop cannot settle {measure.name}: {why}")
+        self._running[measure.name] = None
         return None
 
-    def applied_to(self, found: Difference, alpha: float) -> Difference:
-        if self._span is None:  # it was no part of the stop, and so proves nothing after it
-            return replace(found, p_value=1.0, p_adjusted=1.0, detectable=None)
-        low, high = (self._span * end for end in self._test.interval(alpha))
-        ci, p_value = [min(low, found.delta), max(high, found.delta)], self._test.p_value
-        return replace(
-            found, ci=ci, p_value=p_value, p_adjusted=p_value, test=_TEST, detectable=None
+    def _running_decision(self) -> Decision:
+        alpha = self._policy.alpha / len(self._running)
+        evidence = [
+            running.evidence(test, alpha)
+            if (running := self._running[name])
+            else test.doubted(_UNSETTLED)
+            for name, test in self._untested.items()
+        ]
+        if self._texts:
+            text = Evidence(measure=TEXT, kind="behaviour", p_value=self._texts.p_value)
+            unsettled = self._needs_alike_texts and not self._texts.within_margin(alpha)
+            evidence.append(text.doubted(_UNSETTLED) if unsettled else text)
+        return decide(evidence, replace(self._policy, alpha=alpha))
+
+    def _is_settled(self, decision: Decision) -> bool:
+        """A regression ends the asking at once. Any other verdict waits for every measure."""
+        if decision.verdict in ("regressed", "inconclusive", "invalid"):
+            return decision.verdict == "regressed"
+        tests = [test for test in decision.findings if test.decides]
+        text_changed = any(test.measure == TEXT and test.verdict == "changed" for test in tests)
+        awaited = tests[1:] if text_changed and not self._waits_for_score else tests
+        return all(test.verdict != "inconclusive" for test in awaited if test.kind != "behaviour")
+
+    def _anytime_test(self, before: Column, after: Column, design: Design) -> PairedTest:
+        decides = before.kind == "score" or before.measure.gates
+        if decides and (running := self._running.get(before.measure.name)):
+            return AnytimePairedTest(before, after, design, running)
+        return fixed_size_test(before, after, design)
+
+    def _so_far(self) -> Sides:
+        before, after = (
+            first.followed_by(*rest) for first, *rest in zip(*self._steps, strict=True)
         )
-
-
-def _with_less_alpha(study: StudyComparison, share: float) -> StudyComparison:
-    assert study.difference
-    p_value = min(1.0, study.difference.p_value / share)
-    return replace(
-        study,
-        difference=replace(study.difference, p_value=p_value, p_adjusted=p_value),
-        signals=[replace(each, p_value=min(1.0, each.p_value / share)) for each in study.signals],
-    )
-
-
-def _joined(steps: Sequence[StudyScores]) -> StudyScores:
-    names = dict.fromkeys(name for step in steps for name in step.columns)
-    return replace(
-        steps[0],
-        study=steps[0].study.with_items([item for step in steps for item in step.study.items]),
-        scored=[each for step in steps for each in step.scored],
-        columns={n: Column.joined([s.columns.get(n, len(s.scored)) for s in steps]) for n in names},
-    )
+        return before, after

@@ -6,16 +6,12 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import chain, product
 
-from llmdrift.comparison.analysis import compare_scores
+from llmdrift.comparison.analysis import compare_scores, with_verdicts
 from llmdrift.comparison.caveats import about_sides
 from llmdrift.comparison.early_stop import Sequential, steps_of
-from llmdrift.comparison.gate import Gate
-from llmdrift.comparison.losses import Unpaired
-from llmdrift.comparison.measures import check_margin
-from llmdrift.comparison.pair_scores import Sides, scored_as_pairs
+from llmdrift.comparison.gates import check_gate, gate_of
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
-from llmdrift.comparison.verdicts import with_verdicts
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.options import (
     BudgetOptions,
@@ -32,7 +28,9 @@ from llmdrift.runs.estimate import estimate
 from llmdrift.runs.lifecycle import Role, given_options
 from llmdrift.runs.open_plan import OpenPlan
 from llmdrift.runs.overlap import Overlap
-from llmdrift.scoring import StudyScores
+from llmdrift.scoring import Sides, StudyScores
+from llmdrift.stats.measures import MakeTest, fixed_size_test
+from llmdrift.stats.tests import Unpaired
 from llmdrift.studies import Study
 
 
@@ -63,7 +61,7 @@ class ComparePlan:
             with plan.running():
                 found = self._asking_early(plan) if self.verdict.early_stop else self._asking(plan)
         baseline, *candidates = plan.sides
-        decided = with_verdicts(list(chain(*found)), self.verdict)
+        decided = with_verdicts(list(chain(*found)), self.verdict, self.gate)
         asked = (_run_of(side) for side in plan.sides if isinstance(side, AskedSide))
         resumable = next(filter(None, asked), None)
         return Comparisons(
@@ -128,10 +126,10 @@ class ComparePlan:
 
     def _check_before_asking(self, plan: OpenPlan) -> None:
         for study in plan.studies:
-            scorer, gate = plan.scorer(study), Gate.of(study, self.gate)
-            measure = scorer.metrics[0].describe()
-            check_margin(self.verdict.margin, measure)
-            gate.check(study, replace(measure, better=study.spec.better or measure.better))
+            scorer, gate = plan.scorer(study), gate_of(study, self.gate)
+            measure = scorer.measure
+            self.verdict.policy().check_margin(measure)
+            check_gate(gate, study, measure)
             priced = all(side.prices.known for side in plan.sides)
             if not priced and ("cost" in gate.fail_on or measure.unit == "cost"):
                 raise UsageError(
@@ -140,9 +138,7 @@ class ComparePlan:
                 )
             if len(plan.repliers(study)) == 1 and any(s.template for s in self._plan().sides):
                 raise UsageError(f"{measure.name} gives all sides one prompt. Use --template.")
-            if scorer.pair_metric:
-                baseline, *candidates = (side.opened_model() for side in plan.sides)
-                scorer.pair_metric.check_models(baseline, candidates)
+            scorer.check_models(side.opened_model() for side in plan.sides)
         if not any(side.live for side in plan.sides) or self.verdict.early_stop:
             return
         for side, study in product(plan.sides, plan.studies):
@@ -156,7 +152,7 @@ class ComparePlan:
 
     def _timed(self, plan: OpenPlan) -> bool:
         return any(
-            "seconds" in Gate.of(study, self.gate).fail_on
+            "seconds" in gate_of(study, self.gate).fail_on
             or any(metric.describe().unit == "seconds" for metric in plan.scorer(study).metrics)
             for study in plan.studies
         )
@@ -176,7 +172,7 @@ class ComparePlan:
         (baseline, *candidates), timed, results = plan.sides, self._timed(plan), []
         count, in_flight = len(candidates) * len(plan.studies), max(s.in_flight for s in plan.sides)
         for overlap in plan.overlaps:
-            study, gate = overlap.study, Gate.of(overlap.study, self.gate)
+            study, gate = overlap.study, gate_of(overlap.study, self.gate)
             tests = {
                 side: Sequential(
                     study, partial(self._compared, plan, overlap, side), self.verdict, count, gate
@@ -195,7 +191,12 @@ class ComparePlan:
         return results
 
     def _compared(
-        self, plan: OpenPlan, overlap: Overlap, side: Side, scores: Sides
+        self,
+        plan: OpenPlan,
+        overlap: Overlap,
+        side: Side,
+        scores: Sides,
+        test: MakeTest = fixed_size_test,
     ) -> StudyComparison:
         baseline, study = plan.sides[0], overlap.study
         warnings = about_sides(baseline, side, study) if side in plan.repliers(study) else []
@@ -204,7 +205,7 @@ class ComparePlan:
         if baseline.record and baseline.record.options.get("limit"):
             lacking[0] = set()  # it is a sample that the user chose
         unpaired = Unpaired(len(lacking[0] - lacking[1]), len(lacking[1]))
-        found = compare_scores(*scores, self.verdict, warnings, self._seed, unpaired)
+        found = compare_scores(*scores, self.verdict, warnings, self._seed, unpaired, test)
         return replace(found, not_held=list(chain(*overlap.lacking.values())))
 
 
@@ -212,11 +213,9 @@ def _paired(
     plan: OpenPlan, candidates: Sequence[Side], found: dict[Side, StudyScores]
 ) -> list[Sides]:
     baseline = found[plan.sides[0]]
-    compared = [(baseline, found.get(side, baseline)) for side in candidates]
-    if metric := plan.scorer(baseline.study).pair_metric:
-        models = [side.opened_model() for side in (plan.sides[0], *candidates)]
-        return list(scored_as_pairs(metric, models, compared))
-    return compared
+    scores = [baseline, *(found.get(side, baseline) for side in candidates)]
+    models = (side.opened_model() for side in (plan.sides[0], *candidates))
+    return plan.scorer(baseline.study).score_sides(scores, models)
 
 
 def _variant(options: Sequence[ModelOptions], position: int) -> str:

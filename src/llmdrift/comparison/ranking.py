@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from llmdrift.comparison.result import Comparison, Rules, StudyComparison
+from llmdrift.decision import FailOn
 from llmdrift.frames import Displayed
-from llmdrift.options.verdict import FailOn
 from llmdrift.scoring import mean_of
 
 
@@ -28,7 +28,7 @@ class Comparisons(Displayed, Sequence[Comparison]):
 
     @property
     def valid(self) -> bool:
-        return all(each.valid for each in self)
+        return all(comparison.valid for comparison in self)
 
     def ranked(self) -> list[Comparison]:
         """Best first: none that is invalid or regressed, then by score, then the cheapest."""
@@ -36,15 +36,15 @@ class Comparisons(Displayed, Sequence[Comparison]):
 
     def tripped(self, fail_on: Rules = None) -> list[Comparison]:
         """The candidates that fail the gate."""
-        return [each for each in self if each.tripped(fail_on)]
+        return [comparison for comparison in self if comparison.tripped(fail_on)]
 
     def check(self, *fail_on: FailOn) -> None:
         """Raises `AssertionError` if any candidate fails the gate."""
         __tracebackhide__ = True
         failures = []
-        for each in self:
+        for comparison in self:
             try:
-                each.check(*fail_on)
+                comparison.check(*fail_on)
             except AssertionError as failure:
                 failures.append(str(failure))
         if failures:
@@ -52,12 +52,16 @@ class Comparisons(Displayed, Sequence[Comparison]):
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "comparisons": [each.to_dict() for each in self],
-            "ranking": [each.candidate for each in self.ranked()],
+            "comparisons": [comparison.to_dict() for comparison in self],
+            "ranking": [comparison.candidate for comparison in self.ranked()],
         }
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
-        return ({"candidate": each.candidate, **row} for each in self for row in each.item_rows())
+        return (
+            {"candidate": comparison.candidate, **row}
+            for comparison in self
+            for row in comparison.item_rows()
+        )
 
 
 def _rank(comparison: Comparison) -> tuple[Any, ...]:
@@ -75,10 +79,10 @@ def _rank(comparison: Comparison) -> tuple[Any, ...]:
 def _gain(study: StudyComparison) -> float | None:
     """The mean over the score and its checks, as a share of each one's scale."""
     gains = []
-    for each in study.gating:
-        if found := each.difference:
-            bounds, sign = each.measure.bounds, -1 if each.measure.better == "lower" else 1
-            scale = bounds[1] - bounds[0] if bounds else abs(found.baseline) or 1
-            undirected = each.measure.better == "neither" and not study.silence_regresses
-            gains.append((-abs(found.delta) if undirected else sign * found.delta) / scale)
+    for difference in filter(None, (compared.difference for compared in study.gating)):
+        measure, delta = difference.measure, difference.delta
+        gain = -delta if measure.better == "lower" else delta
+        if measure.better == "neither" and not measure.ungraded:
+            gain = -abs(delta)
+        gains.append(gain / (measure.span or abs(difference.baseline) or 1))
     return mean_of(gains)

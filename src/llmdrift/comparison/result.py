@@ -3,27 +3,33 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from math import isnan
+from typing import Any, Self
 
 from llmdrift.answers.readers.tool_calls import raw_calls_text
-from llmdrift.comparison.findings import (
-    Cause,
-    CauseKind,
+from llmdrift.comparison.causes import Cause, CauseKind
+from llmdrift.comparison.gates import gate_of, unmet_rules
+from llmdrift.comparison.shifts import Mismatch
+from llmdrift.decision import (
+    Better,
+    Decision,
     Difference,
-    MeasureComparison,
-    Mismatch,
-    Signal,
+    Evidence,
+    FailOn,
+    Gate,
+    Policy,
     Verdict,
+    decide,
 )
-from llmdrift.comparison.gate import Gate
-from llmdrift.comparison.losses import Unpaired
-from llmdrift.comparison.pairs import Pair
-from llmdrift.comparison.texts import TextComparison, TextDifference
+from llmdrift.fields.compare import FieldComparison
 from llmdrift.frames import Displayed
+from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
-from llmdrift.options.verdict import FailOn
 from llmdrift.records import Item, Reply
-from llmdrift.scoring import Better, PairMetric, PairSummary, Scored, StudyScores, mean_of
+from llmdrift.scoring import Pair, Scored, StudyScores, Summary, mean_of
+from llmdrift.stats.measures import MeasureComparison
+from llmdrift.stats.tests import Unpaired
+from llmdrift.text.records import TEXT, TextComparison, TextDifference
 
 Rules = FailOn | Sequence[FailOn] | None
 
@@ -34,58 +40,126 @@ class StudyComparison(Displayed):
 
     baseline_scores: StudyScores
     candidate_scores: StudyScores
-    pairs: Sequence[Pair] = field(repr=False)
+    pairs: Sequence[Pair]
     errors: int
     unscored: int
-    difference: Difference | None = None
-    """None when no item could be paired."""
-    verdict: Verdict = "invalid"
+    evidence: Sequence[Evidence]
+    """Every test, with its own p-value and verdict. The study's score comes first."""
+    decision: Decision | None = None
+    """The verdict and the gate's result, once `with_verdicts` has given them."""
     mismatch: Mismatch | None = None
     mean_length: tuple[float, float] | None = None
     causes: Sequence[Cause] = ()
-    cause_of: Mapping[str, CauseKind] = field(default_factory=dict, repr=False)
+    cause_of: Mapping[str, CauseKind] = field(default_factory=dict)
     """For each item whose score changed, by id."""
-    slices: Sequence[Difference] = ()
     also: Sequence[Difference] = ()
     warnings: Sequence[str] = ()
     stopped_early_of: int | None = None
     """How many items there were, if the test stopped before the last."""
-    main: MeasureComparison | None = None
-    """The study's own score. `difference` is its difference."""
-    measures: Sequence[MeasureComparison] = ()
-    """Each check, and time, tokens and cost where they are known."""
-    reason: str | None = None
-    """Why the verdict is not the one that `difference` alone would give."""
-    moved_slices: Sequence[Difference] = ()
-    """The slices that clearly moved by more than the margin, clearest first."""
-    flags: Sequence[str] = ()
-    """What belongs beside the verdict, such as a side that is no better than a constant."""
-    fields: Sequence[Difference] = ()
-    """For JSON and tool calls, by dotted path."""
-    signals: Sequence[Signal] = ()
-    """Tests beside the score, corrected for each other. `difference.p_value` covers them all."""
-    doubts: Sequence[str] = ()
-    """Why the sides cannot be called equivalent, whatever their scores."""
-    pair_summary: PairSummary = field(default_factory=PairSummary)
-    """What a metric of pairs found."""
+    by_field: FieldComparison | None = None
+    """For JSON and tool calls."""
+    pair_summary: Summary = field(default_factory=Summary)
+    """What the metric makes of the two sides together."""
     unpaired: Unpaired = Unpaired()
     not_held: Sequence[Item] = ()
     """The study's items that a stored run lacks."""
     options: VerdictOptions = field(default_factory=VerdictOptions)
-    find_texts: Callable[[], TextComparison | None] = field(default=lambda: None, repr=False)
+    find_texts: Callable[[], TextComparison | None] = lambda: None
     """Put off until `texts` is wanted, as it can take as long as all the rest."""
-    texts_decide: bool = False
-    """Beside references or fields, `texts` is only a further finding."""
 
     def __repr__(self) -> str:
         return f"StudyComparison({self.name!r}, {self.verdict}, {self.difference})"
 
+    def decided(self, policy: Policy) -> Self:
+        """With the decision that its evidence gets under `policy`."""
+        unmet = list(unmet_rules(policy.gate, self.candidate_scores, self.not_held))
+        decision = decide(self.evidence, policy, unmet)
+        return replace(self, evidence=decision.findings, decision=decision)
+
+    def with_score(self, score: MeasureComparison) -> Self:
+        """With other evidence on the study's score."""
+        return replace(self, evidence=[score, *self.evidence[1:]])
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.decision.verdict if self.decision else "invalid"
+
+    @property
+    def reason(self) -> Note | None:
+        """Why the verdict is not the one that `difference` alone would give."""
+        return self.decision.reason if self.decision else None
+
+    @property
+    def failures(self) -> Sequence[Note]:
+        """The rules of the gate that it fails."""
+        return self.decision.failures if self.decision else ()
+
+    @property
+    def blind_spot(self) -> Note | None:
+        """Why passing the gate says little or nothing."""
+        return self.decision.blind_spot if self.decision else None
+
+    @property
+    def notes(self) -> list[Note]:
+        """What belongs beside the verdict, such as a side that is no better than a constant."""
+        return [caveat.note for test in self.evidence for caveat in test.caveats if not caveat.bars]
+
+    @property
+    def main(self) -> MeasureComparison:
+        """The study's own score. `difference` is its difference."""
+        score = self.evidence[0]
+        assert isinstance(score, MeasureComparison)
+        return score
+
+    @property
+    def difference(self) -> Difference | None:
+        """None when no item could be paired."""
+        return self.main.difference
+
+    @cached_property
+    def measures(self) -> Sequence[MeasureComparison]:
+        """Each check, and time, tokens and cost where they are known."""
+        return [test for test in self.evidence[1:] if isinstance(test, MeasureComparison)]
+
+    @property
+    def gating(self) -> list[MeasureComparison]:
+        """The measures that decide the verdict, the study's own score first."""
+        return [self.main, *(measure for measure in self.measures if measure.decides)]
+
+    @property
+    def behaviour(self) -> list[Evidence]:
+        """The tests of the replies themselves: their text, answers, fields, layout or length."""
+        return [test for test in self.evidence if test.kind == "behaviour"]
+
+    @cached_property
+    def text_test(self) -> Evidence | None:
+        """The evidence of `texts`. None beside references or fields, where it decides nothing."""
+        return next((test for test in self.behaviour if test.measure == TEXT), None)
+
+    @property
+    def slices(self) -> Sequence[Difference]:
+        return self.main.slices
+
+    @property
+    def moved_slices(self) -> Sequence[Difference]:
+        """The slices that clearly moved by more than the margin, clearest first."""
+        moved = (test.estimate for test in self.decision.moved_slices) if self.decision else ()
+        clearest: dict[tuple[str | None, str, bool], Difference] = {}
+        for part in filter(None, moved):
+            clearest.setdefault((part.column, part.name, part.is_worse), part)
+        return list(clearest.values())
+
+    @property
+    def fields(self) -> Sequence[Difference]:
+        """For JSON and tool calls, by dotted path."""
+        return self.by_field.fields if self.by_field else ()
+
     @property
     def candidate_ci(self) -> list[float] | None:
         """Where the two scores are shares of one whole, as win rates are."""
-        metric, found = self.baseline_scores.metric, self.difference
-        shares = isinstance(metric, PairMetric) and metric.shares
-        return [(1 + end) / 2 for end in found.ci] if found and shares else None
+        if self.difference and self.main.measure.zero_sum:
+            return [(1 + end) / 2 for end in self.difference.ci]
+        return None
 
     @property
     def texts(self) -> TextComparison | None:
@@ -108,15 +182,9 @@ class StudyComparison(Displayed):
         return len(self.baseline_scores.study.items) + sum(self.unpaired)
 
     @property
-    def gating(self) -> list[MeasureComparison]:
-        """The measures that decide the verdict, the study's own score first."""
-        return [*filter(None, [self.main]), *(m for m in self.measures if m.measure.gates)]
-
-    @property
     def silence_regresses(self) -> bool:
         """With no references, no answer is better than another, but any is better than none."""
-        study = self.baseline_scores.study
-        return study.open_ended and study.spec.better is None and self.better == "neither"
+        return self.main.measure.ungraded and self.better == "neither"
 
     @property
     def name(self) -> str:
@@ -134,18 +202,13 @@ class StudyComparison(Displayed):
     def sensitive(self) -> bool:
         return self.baseline_scores.study.spec.sensitive
 
-    @property
-    def _is_distance(self) -> bool:
-        """The candidate then wrote no reply of its own."""
-        return bool(self.main and self.main.measure.distance)
-
     def changed(self) -> Iterator[Pair]:
         """The items whose score changed; without references, those whose answer did."""
-        if self._is_distance:
+        if self.main.measure.distance:
             yield from sorted((p for p in self.pairs if p.delta), key=lambda pair: -pair.delta)
             return
         by_answer = self.baseline_scores.study.open_ended
-        checked = any(each.measure.gates for each in self.measures)
+        checked = len(self.gating) > 1
         for pair in self.pairs:
             moved = pair.item.id in self.cause_of or (checked and self.moved_checks(pair))
             if moved or (by_answer and _answers_differ(pair)):
@@ -153,12 +216,11 @@ class StudyComparison(Displayed):
 
     def scores_of(self, pair: Pair) -> dict[str, tuple[float | None, float | None]]:
         """The baseline's and the candidate's mean on one item, for each of `measures`."""
-        at = self._positions[pair.item.id]
+        row = self.baseline_scores.positions[pair.item.id]
 
         def mean(scores: StudyScores, name: str) -> float | None:
-            column, repeats = scores.columns.get(name), len(scores.scored) // len(self._positions)
-            own = range(at * repeats, (at + 1) * repeats)
-            return mean_of([column.value(position) for position in own]) if column else None
+            cells = scores.columns[name].values[row].tolist() if name in scores.columns else []
+            return mean_of([value for value in cells if not isnan(value)])
 
         sides = self.baseline_scores, self.candidate_scores
         return {m.name: (mean(sides[0], m.name), mean(sides[1], m.name)) for m in self.measures}
@@ -166,10 +228,6 @@ class StudyComparison(Displayed):
     def moved_checks(self, pair: Pair) -> list[str]:
         scores = self.scores_of(pair)
         return [m.name for m in self.measures if m.measure.gates and len({*scores[m.name]}) > 1]
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {item.id: at for at, item in enumerate(self.baseline_scores.study.items)}
 
     def distance(self, pair: Pair) -> float:
         """How far the meaning of an item's replies moved, from 0 to 1."""
@@ -182,8 +240,8 @@ class StudyComparison(Displayed):
         """
         pushes = {cause.kind: cause.delta for cause in self.causes if cause.delta is not None}
         changed = self.changed()
-        if self.texts_decide:
-            rate_moved = self.main and self.main.verdict == "changed"
+        if self.text_test:
+            rate_moved = self.main.verdict in ("changed", "regressed")
             pushes = pushes if rate_moved else {}
             changed = iter(sorted(changed, key=self.distance, reverse=True))
         groups: dict[CauseKind | None, list[Pair]] = {kind: [] for kind in [*pushes, None]}
@@ -206,29 +264,33 @@ class StudyComparison(Displayed):
             **{key: value for key, value in numbers.items() if key not in ("name", "column")},
             "measure": self.measure,
             "better": self.better,
-            "unit": (self.main.measure if self.main else self.baseline_scores.main).unit,
-            "margin": self.main and self.main.margin,
+            "unit": self.main.measure.unit,
+            "margin": self.difference and self.main.margin,
             "mismatch": self.mismatch and self.mismatch.rate,
             "noise_floor": self.mismatch and self.mismatch.noise_floor,
             "mismatch_p_value": self.mismatch and self.mismatch.p_value,
             "verdict": self.verdict,
             "reason": self.reason,
-            "flags": list(self.flags),
-            "measures": [each.to_dict() for each in self.measures],
-            "fields": [each.to_dict() for each in self.fields],
+            "flags": self.notes,
+            "behaviour": [
+                {key: getattr(test, key) for key in ("name", "p_value", "p_adjusted", "verdict")}
+                for test in self.behaviour
+            ],
+            "measures": [measure.to_dict() for measure in self.measures],
+            "fields": [part.to_dict() for part in self.fields],
             "differences": texts.pop("differences") if texts else [],
-            "text": texts and texts | {"decides": self.texts_decide},
-            "moved_slices": [each.to_dict() for each in self.moved_slices],
+            "text": texts and texts | {"decides": bool(self.text_test)},
+            "moved_slices": [part.to_dict() for part in self.moved_slices],
             "causes": [asdict(cause) for cause in self.causes],
-            "slices": [each.to_dict() for each in self.slices],
-            "also": [each.to_dict() for each in self.also],
+            "slices": [part.to_dict() for part in self.slices],
+            "also": [part.to_dict() for part in self.also],
             "mean_length": self.mean_length and list(self.mean_length),
             "left_out": {
                 "errors": self.errors,
                 "unscored": self.unscored,
                 "unpaired": sum(self.unpaired),
             },
-            "lost": asdict(self.main.losses) if self.main and self.main.losses else None,
+            "lost": self.main.losses and asdict(self.main.losses),
             "stopped_early_of": self.stopped_early_of,
             "sides": {name: scores.to_dict() for name, scores in sides.items()},
             "warnings": list(self.warnings),
@@ -248,10 +310,12 @@ class StudyComparison(Displayed):
                 **_side_columns("baseline", before, pair.baseline),
                 **_side_columns("candidate", after, pair.candidate),
                 **(
-                    {"candidate_reply": None, "candidate_answer": None} if self._is_distance else {}
+                    {"candidate_reply": None, "candidate_answer": None}
+                    if self.main.measure.distance
+                    else {}
                 ),
                 "cause": self.cause_of.get(pair.item.id),
-                **({"distance": self.distance(pair)} if self.texts_decide else {}),
+                **({"distance": self.distance(pair)} if self.text_test else {}),
                 **({"reason": after.score.reason} if after.score.reason else {}),
                 **({"baseline_reason": before.score.reason} if before.score.reason else {}),
                 **_check_details("baseline", self.baseline_scores, before),
@@ -269,7 +333,7 @@ def text_or_calls(reply: Reply) -> str:
 
 
 def _answers_differ(pair: Pair) -> bool:
-    return {each.answer for each in pair.before}.isdisjoint(each.answer for each in pair.after)
+    return {s.answer for s in pair.before}.isdisjoint(s.answer for s in pair.after)
 
 
 def _check_details(side: str, scores: StudyScores, scored: Scored) -> dict[str, str]:
@@ -306,13 +370,18 @@ class Comparison(Displayed):
 
     def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
         """The rules that were given, those of the study's own `gate:`, and `fail_on`."""
-        more = (fail_on,) if isinstance(fail_on, str) else tuple(fail_on or ())
-        given = replace(self.gate, fail_on=(*self.gate.fail_on, *more))
-        return Gate.of(study.baseline_scores.study, given)
+        return gate_of(study.baseline_scores.study, self._gate_with(fail_on))
+
+    def failing_on(self, fail_on: Rules) -> Self:
+        """The same evidence, decided with these further rules in the gate."""
+        policies = (self.options.policy(self.gate_of(study, fail_on)) for study in self.studies)
+        studies = list(map(StudyComparison.decided, self.studies, policies))
+        return replace(self, studies=studies, gate=self._gate_with(fail_on))
 
     def tripped(self, fail_on: Rules = None) -> list[StudyComparison]:
         """The studies that fail the gate. An invalid one fails any gate."""
-        return [study for study in self.studies if self.gate_of(study, fail_on).failures(study)]
+        decided = zip(self.studies, self.failing_on(fail_on).studies, strict=True)
+        return [study for study, gated in decided if gated.failures]
 
     def check(self, *fail_on: FailOn) -> None:
         """For pytest: raises `AssertionError` if the gate fails. Without rules, on a regression.
@@ -321,9 +390,9 @@ class Comparison(Displayed):
         """
         __tracebackhide__ = True
         rules = fail_on or (() if all(map(self.gate_of, self.studies)) else ("regression",))
-        if failed := self.tripped(rules):
-            gate = replace(self.gate, fail_on=(*self.gate.fail_on, *rules))
-            raise AssertionError(str(replace(self, studies=failed, gate=gate)))
+        gated = self.failing_on(rules)
+        if failed := [study for study in gated.studies if study.failures]:
+            raise AssertionError(str(replace(gated, studies=failed)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -334,10 +403,20 @@ class Comparison(Displayed):
             "margin": self.options.margin,
             "alpha": self.options.alpha,
             "spent": self.spent,
-            "studies": [s.to_dict() | {"gate": self.gate_of(s).to_dict(s)} for s in self.studies],
+            "studies": [s.to_dict() | {"gate": _gate_result(s)} for s in self.studies],
             "warnings": list(dict.fromkeys(w for study in self.studies for w in study.warnings)),
         }
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         for study in self.studies:
             yield from study.item_rows()
+
+    def _gate_with(self, fail_on: Rules) -> GateOptions:
+        more = (fail_on,) if isinstance(fail_on, str) else tuple(fail_on or ())
+        return replace(self.gate, fail_on=(*self.gate.fail_on, *more))
+
+
+def _gate_result(study: StudyComparison) -> dict[str, Any]:
+    gate = study.decision.policy.gate if study.decision else Gate()
+    rules = asdict(gate) | {"fail_on": list(gate.fail_on)}
+    return rules | {"failures": list(study.failures), "blind_spot": study.blind_spot}

@@ -1,11 +1,10 @@
 """Says when a difference in accuracy may lie in the wording alone, which only a judge can tell."""
 
-from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from llmdrift.comparison.pairs import Pair
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.notes import Note, Quote
 from llmdrift.scoring import Scored
-from llmdrift.studies import Study
 
 _COMPARE_TEXT = ("exact", "short-answer", "mixed")
 _VERDICTS = ("yes", "no", "passed")
@@ -17,8 +16,8 @@ _LONGER = 3
 _ALIKE = 0.8
 
 
-def rewording_warning(study: Study, pairs: Sequence[Pair]) -> str | None:
-    spec = study.spec
+def rewording_warning(study: StudyComparison) -> Note | None:
+    spec, pairs = study.baseline_scores.study.spec, study.pairs
     if spec.reader.name not in _COMPARE_TEXT or spec.metric or not spec.reference:
         return None
     net = sum(pair.delta for pair in pairs)
@@ -29,11 +28,17 @@ def rewording_warning(study: Study, pairs: Sequence[Pair]) -> str | None:
     if count < max(_FEWEST, _SHARE * abs(net)):
         return None
     lenient = "--reader short-answer, or " if spec.reader.name == "exact" else ""
-    return (
-        f"The difference may be mere wording: on {count:,} of the {len(moved):,} items that "
-        f"{'fell' if net < 0 else 'rose'}, such as {close[0].item.id}, the reply that counts as "
-        f"wrong is close to the reference, or is a sentence where the other is a phrase. To "
-        f"compare meanings, use {lenient}--reader judge --judge MODEL."
+    return Note(
+        "mere_wording",
+        "The difference may be mere wording: on {count:,} of the {moved:,} items that {verb}, such "
+        "as {example}, the reply that counts as wrong is close to the reference, or is a sentence "
+        "where the other is a phrase. To compare meanings, use {lenient}--reader judge --judge "
+        "MODEL.",
+        count=count,
+        moved=len(moved),
+        verb="fell" if net < 0 else "rose",
+        example=Quote(close[0].item.id, "id"),
+        lenient=lenient,
     )
 
 

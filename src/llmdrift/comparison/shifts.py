@@ -1,14 +1,18 @@
-"""Shifts in behaviour that a score hides: a favourite answer, reply length, reply layout."""
+"""Shifts in behaviour that a score hides: other answers, a favourite answer, length, layout."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from llmdrift.answers import final_text
-from llmdrift.comparison.findings import Cause, MeasureComparison
-from llmdrift.comparison.pairs import Pair
-from llmdrift.scoring import RATE, Scored, StudyScores
+from llmdrift.comparison.causes import Cause
+from llmdrift.decision import RATE
+from llmdrift.notes import Note, Quote
+from llmdrift.scoring import Pair, Scored, StudyScores, mean_of
 from llmdrift.stats import mean_interval, paired
+from llmdrift.stats.measures import MeasureComparison
+from llmdrift.stats.mismatch import between, excess_p, within
 from llmdrift.terminal import excerpt
 
 LEAST_SHIFT_IN_SHARE = 0.15
@@ -21,56 +25,107 @@ _USUAL = ("as asked", "in plain text")
 Traits = Callable[[Scored], Iterable[str]]
 
 
-def answer_bias(pairs: Sequence[Pair], hide_answers: bool = False) -> Cause | None:
+@dataclass(frozen=True)
+class Mismatch:
+    rate: float
+    """The share of items on which the two answers differ."""
+    baseline_noise: float | None = None
+    """The same between two repeats of the baseline."""
+    candidate_noise: float | None = None
+    p_value: float | None = None
+    """That the mismatch is no more than that noise."""
+
+    @property
+    def noise_floor(self) -> float | None:
+        return mean_of([self.baseline_noise, self.candidate_noise])
+
+    def beside_noise(self) -> Note:
+        template = (
+            "Answers differ on {rate:.0%} of items, while each model differs from itself on "
+            "{noise:.0%}."
+        )
+        return Note("beyond_noise", template, rate=self.rate, noise=self.noise_floor)
+
+
+def mismatch_of(pairs: Sequence[Pair], seed: int) -> Mismatch:
+    if all(len(pair.before) == len(pair.after) == 1 for pair in pairs):
+        return Mismatch(sum(p.before[0].answer != p.after[0].answer for p in pairs) / len(pairs))
+    answers = [([s.answer for s in p.before], [s.answer for s in p.after]) for p in pairs]
+    return Mismatch(
+        rate=sum(between(first, second) for first, second in answers) / len(answers),
+        baseline_noise=mean_of([within(first) for first, _ in answers]),
+        candidate_noise=mean_of([within(second) for _, second in answers]),
+        p_value=excess_p(answers, seed),
+    )
+
+
+def flags_of(
+    pairs: Sequence[Pair], baseline: StudyScores, lengths: tuple[list[float], list[float]]
+) -> list[Cause]:
+    """The shifts that are large enough to mention, each with its p-value."""
+    bias = None if baseline.metric.answers_are_verdicts else answer_bias(pairs)
+    layout = layout_shift(pairs, any_layout=baseline.study.open_ended)
+    return list(filter(None, [bias, verbosity(*lengths), layout]))
+
+
+def answer_bias(pairs: Sequence[Pair]) -> Cause | None:
     """One answer became much more or less common, and not because it is the right one."""
-    shift = _largest_shift(pairs, _answers)
-    if shift is None:
-        return None if hide_answers else _new_favourite(pairs)
+    if (shift := _largest_shift(pairs, _answers)) is None:
+        return _new_favourite(pairs)
     answer, before, after, p_value = shift
-    shown = "one answer" if hide_answers else f'"{excerpt(answer, 30)}"'
-    summary = f"The share of {shown} went from {before:.0%} to {after:.0%} of answers"
+    template = "The share of {answer} went from {before:.0%} to {after:.0%} of answers"
+    shares = {"before": before, "after": after}
     expected = Counter(pair.before[0].attempt.expected for pair in pairs)
     if None not in expected and len(pairs[0].before[0].attempt.exchanges) == 1:
         right = expected[answer] / len(pairs)
         if max(abs(before - right), abs(after - right)) < LEAST_SHIFT_IN_SHARE:
             return None
-        summary += f"; it is right on {right:.0%} of items"
-    return Cause("answer_bias", f"{summary}.", p_value=p_value)
+        template, shares["right"] = template + "; it is right on {right:.0%} of items", right
+    summary = Note("answer_bias", f"{template}.", answer=_quoted(answer, "one answer"), **shares)
+    return Cause("answer_bias", summary, p_value=p_value)
+
+
+def _quoted(answer: str | None, stand_in: str) -> Quote:
+    return Quote(f'"{excerpt(answer or "", 30)}"', stand_in=stand_in)
 
 
 def _new_favourite(pairs: Sequence[Pair]) -> Cause | None:
     """A model that has begun to answer may only have begun to guess."""
-    if any(answer for pair in pairs for each in pair.before for answer in _answers(each)):
+    if any(answer for pair in pairs for scored in pair.before for answer in _answers(scored)):
         return None
-    given = [each for pair in pairs if (each := pair.after[0]).outcome == "ok"]
-    if not given or any(each.attempt.expected is None for each in given):
+    given = [scored for pair in pairs if (scored := pair.after[0]).outcome == "ok"]
+    if not given or any(scored.attempt.expected is None for scored in given):
         return None
-    answer, count = Counter(each.answer for each in given).most_common(1)[0]
-    wrongly = sum(each.answer == answer != each.attempt.expected for each in given)
-    missed = sum(each.answer != answer == each.attempt.expected for each in given)
+    answer, count = Counter(scored.answer for scored in given).most_common(1)[0]
+    wrongly = sum(scored.answer == answer != scored.attempt.expected for scored in given)
+    missed = sum(scored.answer != answer == scored.attempt.expected for scored in given)
     if wrongly - missed < LEAST_SHIFT_IN_SHARE * len(given):
         return None
-    summary = (
-        f'"{excerpt(answer or "", 30)}" makes up {count / len(given):.0%} of the new answers; '
-        f"it is right on {(count - wrongly + missed) / len(given):.0%} of those items."
+    summary = Note(
+        "new_favourite",
+        "{answer} makes up {share:.0%} of the new answers; it is right on {right:.0%} of those "
+        "items.",
+        answer=_quoted(answer, "One answer"),
+        share=count / len(given),
+        right=(count - wrongly + missed) / len(given),
     )
     return Cause("answer_bias", summary, p_value=paired.mcnemar_p(wrongly, missed))
 
 
 def constant_answers(
     pairs: Sequence[Pair], baseline: StudyScores, main: MeasureComparison
-) -> Iterator[str]:
+) -> Iterator[Note]:
     """A side that one answer to every item would match has shown no skill, whatever its verdict."""
-    found, spec = main.difference, baseline.study.spec
+    estimate, spec = main.estimate, baseline.study.spec
     expected = Counter(pair.before[0].attempt.expected for pair in pairs)
     is_accuracy = (main.measure.unit, main.measure.better) == (RATE, "higher")
-    if not found or not is_accuracy or spec.prompts or None in expected or main.at_worst:
+    if not estimate or not is_accuracy or spec.prompts or None in expected or main.at_worst:
         return
     count = max(expected.values())
     constant = count / len(pairs)
     sides = {
-        "baseline": (found.baseline, (pair.before[0].answer for pair in pairs)),
-        "candidate": (found.candidate, (pair.after[0].answer for pair in pairs)),
+        "baseline": (estimate.baseline, (pair.before[0].answer for pair in pairs)),
+        "candidate": (estimate.candidate, (pair.after[0].answer for pair in pairs)),
     }
     for side, (score, answers) in sides.items() if count > 1 else ():
         given = Counter(answers)
@@ -78,21 +133,25 @@ def constant_answers(
         habit = bool(given) and max(given.values()) >= _HABIT * len(pairs)
         unproven = habit and mean_interval([score] * len(pairs))[0] <= constant
         if unproven or (score <= constant + main.margin and len(expected) > 1):
-            answer = max(expected, key=lambda each: (expected[each], given[each]))
-            shown = "giving it" if spec.sensitive else f'"{excerpt(answer or "", 30)}"'
-            yield (
-                f"The {side} is no better than one constant answer: "
-                f"always {shown} would score {constant:.1%}."
+            answer = max(expected, key=lambda right: (expected[right], given[right]))
+            yield Note(
+                "constant_answer",
+                "The {side} is no better than one constant answer: always {answer} would score "
+                "{score:.1%}.",
+                side=side,
+                answer=_quoted(answer, "giving it"),
+                score=constant,
             )
 
 
-def layout_shift(pairs: Sequence[Pair], open_ended: bool) -> Cause | None:
+def layout_shift(pairs: Sequence[Pair], any_layout: bool) -> Cause | None:
     """Where an answer is read, only the layout that was asked for matters. Else any does."""
-    shift = _largest_shift(pairs, _layout if open_ended else _form)
+    shift = _largest_shift(pairs, _layout if any_layout else _form)
     if shift is None:
         return None
     layout, before, after, p_value = shift
-    summary = f"Replies {layout} went from {before:.0%} to {after:.0%}."
+    template = "Replies {layout} went from {before:.0%} to {after:.0%}."
+    summary = Note("layout", template, layout=layout, before=before, after=after)
     return Cause("format", summary, p_value=p_value)
 
 
@@ -110,7 +169,8 @@ def verbosity(before: Sequence[float], after: Sequence[float]) -> Cause | None:
     longer = sum(b > a for a, b in zip(before, after, strict=True))
     agrees = (longer > shorter) == (second > first)
     verb = "grew" if second > first else "collapsed" if second < first / 4 else "shrank"
-    summary = f"Reply length {verb} from {first:,.0f} to {second:,.0f} characters on average."
+    template = "Reply length {verb} from {before:,.0f} to {after:,.0f} characters on average."
+    summary = Note("verbosity", template, verb=verb, before=first, after=second)
     return Cause("verbosity", summary, p_value=paired.mcnemar_p(shorter, longer) if agrees else 1.0)
 
 
@@ -149,8 +209,8 @@ def _layout(scored: Scored) -> Iterator[str]:
 
 def _largest_shift(pairs: Sequence[Pair], traits: Traits) -> tuple[str, float, float, float] | None:
     """The trait whose share moved most, its two shares, and a p-value allowing for the choice."""
-    before = Counter(trait for pair in pairs for each in pair.before for trait in traits(each))
-    after = Counter(trait for pair in pairs for each in pair.after for trait in traits(each))
+    before = Counter(trait for pair in pairs for scored in pair.before for trait in traits(scored))
+    after = Counter(trait for pair in pairs for scored in pair.after for trait in traits(scored))
     total_before, total_after = before.total(), after.total()
     if not total_before or not total_after:
         return None
@@ -173,5 +233,5 @@ def _largest_shift(pairs: Sequence[Pair], traits: Traits) -> tuple[str, float, f
 
 
 def _share(repeats: Sequence[Scored], traits: Traits, trait: str) -> float | None:
-    found = [each for scored in repeats for each in traits(scored)]
-    return found.count(trait) / len(found) if found else None
+    shown = [name for scored in repeats for name in traits(scored)]
+    return shown.count(trait) / len(shown) if shown else None

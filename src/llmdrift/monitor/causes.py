@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from llmdrift.comparison import Pair, pair_up, shifts
+from llmdrift.comparison import shifts
 from llmdrift.comparison.causes import attribute, parts_of
-from llmdrift.comparison.units import worded_change
+from llmdrift.decision.units import worded_change
 from llmdrift.monitor import probe
 from llmdrift.monitor.past import Past
 from llmdrift.monitor.score_table import ANSWER, column_of, stacked
 from llmdrift.monitor.signals import SAME_ANSWERS
 from llmdrift.monitor.snapshot import Alarm, compare_command
-from llmdrift.scoring import Measure, Scored, StudyScores
+from llmdrift.scoring import Measure, Pair, Scored, StudyScores, pair_up
 from llmdrift.tables.cells import counted
 
 _CLEAR = 0.05

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from llmdrift.comparison import Gate
+from llmdrift.comparison.gates import gate_of, unmet_rules
+from llmdrift.decision import Gate
 from llmdrift.monitor import events, probe
 from llmdrift.monitor.baseline import Finding, course_of
 from llmdrift.monitor.causes import explained
@@ -53,7 +54,7 @@ class Judgement:
             now = replace(now, unresolved=self._pending)
             return _with(now, [events.too_many_errors(run), *said])
         said += [*events.restored(self.earlier), *events.rising_errors(run, self.earlier)]
-        gates = [(study, Gate.of(study.study, self.options.gate)) for study in studies]
+        gates = [(study, gate_of(study.study, self.options.gate)) for study in studies]
         now = replace(now, unmet=[text for study, gate in gates for text in _unmet(study, gate)])
         pasts = [
             Past(self.store, self.history, self.earlier, s, setup.items[s.study.name])
@@ -97,7 +98,7 @@ class Judgement:
         return now, said
 
     def _signals(self, scores: StudyScores) -> list[Signal]:
-        asked = Gate.of(scores.study, self.options.gate).fail_on
+        asked = gate_of(scores.study, self.options.gate).fail_on
         usage = {*asked, *(s.measure for s in self._pending if s.study == scores.study.name)}
         return list(signals_of(scores, self.options.margin, usage))
 
@@ -149,7 +150,7 @@ def _no_longer_measured(
 
 
 def _unmet(scores: StudyScores, gate: Gate) -> Iterator[str]:
-    for failure in gate.failures_alone(scores):
+    for failure in unmet_rules(gate, scores):
         # The ids that follow are text of the run.
         yield f"{scores.study.name}: {re.sub(r'(?s)(?<= failed): .*', '', failure)}."
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from llmdrift.comparison import Gate
-from llmdrift.comparison.measures import check_margin
+from llmdrift.comparison.gates import check_gate, gate_of
+from llmdrift.decision import Gate, Policy
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import Budget
 from llmdrift.monitor import probe
@@ -12,7 +12,7 @@ from llmdrift.monitor.snapshot import Event
 from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import RunPlan, RunResult
-from llmdrift.scoring import PairMetric, Scorer, StudyScores, make_metric
+from llmdrift.scoring import Scorer, StudyScores, make_metric
 from llmdrift.scoring.usage import USAGE_METRICS
 from llmdrift.studies import Study
 
@@ -21,18 +21,16 @@ def check_watchable(study: Study, plan: RunPlan, options: WatchOptions) -> None:
     """Raises before any model is asked."""
     if named := study.spec.metric:
         metric = make_metric(named.name, named.options, plan.scoring, study.folder)
-        if isinstance(metric, PairMetric):
+        if metric.describe().needs_both_sides:
             raise UsageError(
                 f"{study.name} cannot be watched by {metric.measure}, which scores a pair of "
                 "models, while a look has one. Watch it without that metric, or with one that "
                 "scores a reply, such as rubric. After an alarm, use it in `llmdrift compare`."
             )
-    measure = Scorer(study, plan.scoring).metric.describe()
-    check_margin(options.margin or 0, measure)
-    gate = Gate.of(study, options.gate)
-    replace(gate, fail_on=()).check(
-        study, replace(measure, better=study.spec.better or measure.better)
-    )
+    measure = Scorer(study, plan.scoring).measure
+    Policy(margin=options.margin).check_margin(measure)
+    gate = gate_of(study, options.gate)
+    check_gate(replace(gate, fail_on=()), study, measure)
     if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
         raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")
 

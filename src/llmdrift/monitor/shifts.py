@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from llmdrift.comparison.units import amount
+from llmdrift.decision.units import amount
 from llmdrift.monitor.baseline import Course, Finding, kept, since
 from llmdrift.monitor.past import Past
 from llmdrift.monitor.signals import Signal

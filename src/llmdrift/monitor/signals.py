@@ -6,12 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from llmdrift.decision.policy import Share
 from llmdrift.monitor import probe
 from llmdrift.monitor.score_table import ANSWER, LENGTH, SCORE, ScoreTable, column_of, stacked
 from llmdrift.monitor.snapshot import Direction
-from llmdrift.options.verdict import Share
 from llmdrift.scoring import Measure, StudyScores
-from llmdrift.stats import paired
 from llmdrift.stats.changepoint import Values
 
 SAME_ANSWERS = Measure("answers equal to the first", "neither")
@@ -42,7 +41,7 @@ class Signal:
     def direction(self, delta: float) -> Direction:
         if self.falling_regresses and delta < 0:
             return "regressed"
-        return paired.direction(delta, self.measure.better)
+        return self.measure.direction(delta)
 
 
 def signals_of(now: StudyScores, margin: float | None, usage: Collection[str]) -> Iterator[Signal]:
@@ -62,7 +61,7 @@ def signals_of(now: StudyScores, margin: float | None, usage: Collection[str]) -
     yield replace(score, falling_regresses=silence)
     for name, column in now.columns.items():
         if name != main.name and (name in usage or column.measure.gates):
-            measure = column.measure.fitted_to(column.values)
+            measure = column.fitted().measure
             yield signal(measure, partial(stacked, column=column_of(name)))
     if study.open_ended:
         yield signal(SAME_ANSWERS, partial(_against_first, ANSWER, np.equal))

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from llmdrift.comparison.units import amount, worded_change
-from llmdrift.scoring import RATE, Measure, StudyScores
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount, worded_change
+from llmdrift.scoring import Measure, StudyScores
 
 Status = Literal["baseline", "steady", "alarm", "unresolved", "invalid"]
 Direction = Literal["regressed", "improved", "changed"]

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from llmdrift.comparison import TRIPS, Gate
+from llmdrift.decision import Gate
+from llmdrift.decision.verdict import TRIPS
 from llmdrift.monitor.snapshot import Alarm, Snapshot, Standing
 from llmdrift.scoring.usage import USAGE_METRICS
 

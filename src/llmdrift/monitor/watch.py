@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from llmdrift.comparison import Gate
+from llmdrift.comparison.gates import gate_of
+from llmdrift.decision import Gate
 from llmdrift.errors import LlmdriftError, MeasurementError, UsageError
 from llmdrift.files import exclusively
 from llmdrift.models import open_model
@@ -51,7 +52,7 @@ class Watch:
         studies = load_studies(plan.studies, plan.study_options, plan.scoring)
         for study in studies:
             check_watchable(study, plan, options)
-        self._gates = {study.name: Gate.of(study, options.gate) for study in studies}
+        self._gates = {study.name: gate_of(study, options.gate) for study in studies}
         if options.probe and ("logprobs" in model.accepts or not studies):
             studies.append(probe.probe_study())
             self._gates[probe.NAME] = Gate(options.fail_on)

@@ -2,19 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
+from llmdrift.decision.policy import DEFAULT_MARGIN, FailOn, Gate, Policy, Share
 from llmdrift.errors import UsageError
 from llmdrift.options.group import OptionGroup, option
-
-FailOn = Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]
-
-
-class Share(float):
-    """A margin that is a share of a measure's range, or of the baseline where it has no bounds."""
-
-
-DEFAULT_MARGIN = Share(0.03)
 
 
 def parse_margin(text: str) -> float:
@@ -47,6 +39,10 @@ class VerdictOptions(OptionGroup):
 
     def tolerates(self, lost: int, total: int) -> bool:
         return lost <= self.max_errors * total
+
+    def policy(self, gate: Gate | None = None) -> Policy:
+        margin = None if self.margin is DEFAULT_MARGIN else self.margin
+        return Policy(self.alpha, margin, gate or Gate())
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from llmdrift.decision import FailOn
 from llmdrift.options.group import OptionGroup, option
-from llmdrift.options.verdict import FailOn, GateOptions, parse_margin
+from llmdrift.options.verdict import GateOptions, parse_margin
 
 WATCHED_RULES: tuple[FailOn, ...] = ("regression", "change", "seconds", "reply_tokens", "cost")
 

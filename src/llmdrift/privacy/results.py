@@ -6,18 +6,11 @@ The items stay, as the figures are computed from them: ask `withheld` before dra
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from llmdrift.comparison import Comparison, Comparisons, Gate, StudyComparison
-from llmdrift.comparison.result import Rules
-from llmdrift.privacy import sentences
+from llmdrift.comparison import Comparison, Comparisons
 from llmdrift.privacy.names import distinct_names
-from llmdrift.privacy.policy import Privacy, SideSettings, is_built_in
+from llmdrift.privacy.policy import Privacy, SideSettings
 from llmdrift.privacy.study_filter import StudyFilter
 from llmdrift.runs import RunResult
-
-
-class _GateWithoutIds(Gate):
-    def failures(self, study: StudyComparison) -> list[str]:
-        return list(map(sentences.without_ids, super().failures(study)))
 
 
 @dataclass(frozen=True)
@@ -25,11 +18,6 @@ class ShownComparison(Comparison):
     withheld: Mapping[str, str] = field(default_factory=dict)
     """By study: why none of its items may be shown."""
     privacy: Privacy = field(default_factory=Privacy)
-
-    def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
-        gate = super().gate_of(study, fail_on)
-        hidden = study.name in self.withheld and not is_built_in(study.baseline_scores.study)
-        return _GateWithoutIds(**vars(gate)) if hidden else gate
 
 
 def shown(

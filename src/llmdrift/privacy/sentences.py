@@ -9,8 +9,6 @@ _COUNT = r"[\d,]+"
 _PLAIN = r"(?:unset|true|false|-?[\d.e-]+)"
 _HIDDEN_WARNING = "A warning that may quote the study's text is hidden."
 _STATUS = re.compile(r"\bHTTP [1-5]\d\d\b")
-_IN_QUOTES = re.compile('".*"', re.DOTALL)
-_IN_BRACKETS = re.compile(r" \(.*\)", re.DOTALL)
 
 
 def _compiled(*patterns: str) -> list[re.Pattern[str]]:
@@ -34,7 +32,6 @@ _OF_THE_ITEMS = _compiled(
     r"The difference may be mere wording: .*?, such as (.*), the reply that counts .*",
 )
 _ERROR = re.compile(rf"({_SIDE}{_COUNT} × )(.*)", re.DOTALL)
-_MUST_PASS = _compiled(rf"{_COUNT} must-pass item\(s\) failed: (.*)")
 
 
 def hidden_error(reason: str) -> str:
@@ -51,19 +48,6 @@ def without_setup(warning: str) -> str:
 def without_text(warning: str) -> str:
     """A warning of no known kind is hidden whole, so that a new kind cannot leak."""
     return _of_the_setup(warning) or _unquoted(warning, _OF_THE_ITEMS) or _HIDDEN_WARNING
-
-
-def without_ids(failure: str) -> str:
-    return _unquoted(failure, _MUST_PASS) or failure
-
-
-def without_answer(sentence: str) -> str:
-    return _IN_QUOTES.sub("one answer", sentence)
-
-
-def without_subjects(summary: str) -> str:
-    """A cause lists the fields and tools that it concerns in brackets."""
-    return _IN_BRACKETS.sub("", summary)
 
 
 def _of_the_setup(warning: str) -> str | None:

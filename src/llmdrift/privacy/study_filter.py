@@ -5,17 +5,19 @@ from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 
-from llmdrift.comparison import Cause, Difference, StudyComparison
-from llmdrift.comparison.texts import TextComparison
+from llmdrift.comparison import StudyComparison
+from llmdrift.decision import Difference, Evidence
+from llmdrift.notes import Note, Source
 from llmdrift.privacy import sentences
 from llmdrift.privacy.names import public_name, without_places
 from llmdrift.privacy.policy import Privacy, is_built_in
-from llmdrift.scoring import Column, PairSummary, StudyScores
+from llmdrift.scoring import StudyScores
+from llmdrift.stats.column import Column
+from llmdrift.stats.measures import MeasureComparison
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
+from llmdrift.text.records import TextComparison
 
-_FIELD_MOVED = "A field moved."
-_FIELDS_IN_DOUBT = "The scores are alike, but the fields do not show that the replies are."
 _ITEMS_READ = 200
 
 
@@ -57,21 +59,33 @@ class StudyFilter:
         return self._without_quotes(filtered) if self._withheld else filtered
 
     def _without_quotes(self, found: StudyComparison) -> StudyComparison:
-        summary, by_field = found.pair_summary, bool(found.fields)
-        doubts = [_FIELDS_IN_DOUBT] if by_field and found.doubts else found.doubts
+        sources: list[Source] = ["content", "setup", "id"] if self._own else ["content", "setup"]
+
+        def unquoted(note: Note | None) -> Note | None:
+            return note and note.without(sources)
+
+        def evidence(test: Evidence) -> Evidence:
+            caveats = [c._replace(note=c.note.without(sources)) for c in test.caveats]
+            test = replace(test, caveats=caveats, reason=unquoted(test.reason))
+            if isinstance(test, MeasureComparison):
+                return replace(test, slices=self._slices(test.slices))
+            return replace(test, estimate=test.estimate and self._slices([test.estimate])[0])
+
+        decision, fields = found.decision, found.by_field
         return replace(
             found,
-            slices=self._slices(found.slices),
-            moved_slices=self._slices(found.moved_slices),
-            main=found.main and replace(found.main, slices=()),
-            measures=[replace(each, slices=()) for each in found.measures],
-            fields=list(map(self._field, found.fields)),
-            causes=[replace(each, summary=_summary(each, by_field)) for each in found.causes],
-            flags=list(map(sentences.without_answer, found.flags)),
-            doubts=doubts,
-            reason=doubts[0] if found.reason in found.doubts else found.reason,
+            evidence=list(map(evidence, found.evidence)),
+            decision=decision
+            and replace(
+                decision,
+                reason=unquoted(decision.reason),
+                moved_slices=list(map(evidence, decision.moved_slices)),
+                failures=[failure.without(sources) for failure in decision.failures],
+            ),
+            by_field=fields and replace(fields, fields=list(map(self._field, fields.fields))),
+            causes=[replace(c, summary=c.summary.without(sources)) for c in found.causes],
             find_texts=cache(lambda: found.texts and self._texts(found.texts)),
-            pair_summary=PairSummary(details=summary.details, findings=summary.findings),
+            pair_summary=replace(found.pair_summary, warnings=(), traces=()),
         )
 
     def _column(self, column: Column) -> Column:
@@ -130,12 +144,3 @@ class StudyFilter:
     def _alias(self, kind: str, name: str) -> str:
         given = self._aliases.setdefault(kind, {})
         return given.setdefault(name, f"{kind} {len(given) + 1}")
-
-
-def _summary(cause: Cause, by_field: bool) -> str:
-    if cause.delta is not None:
-        return sentences.without_subjects(cause.summary)
-    if by_field and cause.kind == "content":
-        return _FIELD_MOVED
-    summary = sentences.without_answer(cause.summary)
-    return summary[:1].upper() + summary[1:]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from llmdrift.comparison import Comparison, Comparisons, Difference, FailOn, Gate, StudyComparison
+from llmdrift.comparison import Comparison, Comparisons, StudyComparison
+from llmdrift.decision import Difference, FailOn
 from llmdrift.privacy import Privacy, shown_all
 from llmdrift.reports import sections, wording
 from llmdrift.terminal import printable
@@ -13,7 +14,8 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 def render_junit(comparison: Comparison | Comparisons, fail_on: FailOn | None = None) -> str:
     """An invalid study is an error, and one that fails the gate a failure. The rest pass."""
-    comparisons = shown_all(comparison, Privacy("team"))
+    gated = [comparison] if isinstance(comparison, Comparison) else comparison
+    comparisons = shown_all(Comparisons([c.failing_on(fail_on) for c in gated]), Privacy("team"))
     totals = _counts(comparisons, fail_on)
     root = ElementTree.Element("testsuites", _attributes(name="llmdrift", **totals))
     suites = [_add_suite(root, each, fail_on, len(comparisons) > 1) for each in comparisons]
@@ -54,17 +56,15 @@ def _add_suite(
         _add(properties, "property", name=name, value=value)
     # Readers merge the cases that share a class and a name.
     classname = f"llmdrift.{comparison.candidate}" if one_of_several else "llmdrift"
-    for study, gate in zip(comparison.studies, gates, strict=True):
-        _fill_case(
-            _add(suite, "testcase", classname=classname, name=study.name, time=0), study, gate
-        )
+    for study in comparison.studies:
+        _fill_case(_add(suite, "testcase", classname=classname, name=study.name, time=0), study)
     return suite
 
 
-def _fill_case(case: ElementTree.Element, study: StudyComparison, gate: Gate) -> None:
-    failures = gate.failures(study)
+def _fill_case(case: ElementTree.Element, study: StudyComparison) -> None:
+    failures = study.failures
     first, *rest = sections.account(study) or [""]
-    lines = [f"{study.verdict}: {first}".strip(), *wording.alerts(study, gate)]
+    lines = [f"{study.verdict}: {first}".strip(), *wording.alerts(study)]
     lines += [f"Gate failed: {'; '.join(failures)}."] if failures else []
     text = _legal("\n".join([*lines, *rest, *_findings(study)]))
     if study.verdict == "invalid":

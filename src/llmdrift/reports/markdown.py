@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
+from llmdrift.comparison import Comparison, Comparisons, StudyComparison
 from llmdrift.comparison.result import text_or_calls
+from llmdrift.decision import Difference, Gate
 from llmdrift.privacy import Privacy, ShownComparison, shown_all
 from llmdrift.reports import sections, wording
 from llmdrift.reports.markdown_text import cell, code, folded, prose, table
-from llmdrift.scoring import Scored, StudyScores
+from llmdrift.scoring import Pair, Scored, StudyScores
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -51,7 +52,7 @@ def render_markdown(comparison: Comparison | Comparisons, show_sensitive: bool =
 def _most_urgent_first(comparisons: Sequence[ShownComparison]) -> list[_Entry]:
     """So that a comment that is cut short keeps them."""
     entries = [
-        _Entry(each, study, gate := each.gate_of(study), gate.failures(study))
+        _Entry(each, study, each.gate_of(study), list(study.failures))
         for each in comparisons
         for study in each.studies
     ]
@@ -112,13 +113,13 @@ def _figures(found: Difference | None) -> list[str]:
 
 
 def _section(entry: _Entry, name_the_candidate: bool) -> str:
-    comparison, study, gate, failures = entry
+    comparison, study, _gate, failures = entry
     scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
     of = f" of {code(comparison.candidate, 80)}" if name_the_candidate else ""
     blocks = [
         f"### {code(study.name, 80)}{of}{scoring}: {study.verdict}",
         f"{_GATE_FAILED} **Gate failed:** {prose('; '.join(failures))}." if failures else "",
-        *(f"⚠️ {prose(alert)}" for alert in wording.alerts(study, gate)),
+        *(f"⚠️ {prose(alert)}" for alert in wording.alerts(study)),
         " ".join(map(prose, sections.account(study))),
         "\n".join(_causes(study)),
         "\n".join(_differences(study)),

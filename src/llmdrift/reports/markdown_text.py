@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from llmdrift.comparison.units import NOTHING
+from llmdrift.decision.units import NOTHING
 from llmdrift.terminal import excerpt
 
 _BREAK = "\u200b"

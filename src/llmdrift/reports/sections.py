@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from llmdrift.comparison import Cause, Difference, MeasureComparison, StudyComparison, Verdict
-from llmdrift.comparison.units import worded_change
+from llmdrift.comparison import Cause, StudyComparison
+from llmdrift.decision import Difference, Verdict
+from llmdrift.decision.units import worded_change
 from llmdrift.reports import wording
+from llmdrift.stats.measures import MeasureComparison
 
 MOST_URGENT_FIRST: tuple[Verdict, ...] = (
     "invalid",
@@ -28,12 +30,12 @@ def account(study: StudyComparison) -> list[str]:
 
 
 def is_about_text(study: StudyComparison) -> bool:
-    return study.texts_decide and study.verdict != "regressed"
+    return bool(study.text_test) and study.verdict != "regressed"
 
 
 def causes(study: StudyComparison) -> Sequence[Cause]:
     """Without the flags that the list of text differences makes redundant."""
-    if not (study.texts_decide and study.differences):
+    if not (study.text_test and study.differences):
         return study.causes
     return [c for c in study.causes if c.delta or (c.delta is None and c.kind not in _IN_THE_TEXT)]
 
@@ -61,5 +63,5 @@ def moved_fields(study: StudyComparison) -> list[Difference]:
 def slices(study: StudyComparison) -> list[Difference]:
     """The score's, and those that moved on a check. A steady answer rate in a slice is no news."""
     alpha = study.options.alpha
-    own = [each for each in study.slices if not study.texts_decide or each.p_adjusted <= alpha]
+    own = [each for each in study.slices if not study.text_test or each.p_adjusted <= alpha]
     return [*own, *(each for each in study.moved_slices if each not in own)]

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from llmdrift.comparison.units import amount
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount
 from llmdrift.monitor import Snapshot, probe
-from llmdrift.scoring import RATE, Measure
+from llmdrift.scoring import Measure
 
 
 class Point(NamedTuple):

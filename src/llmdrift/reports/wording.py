@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from llmdrift.comparison import Comparisons, Difference, Gate, MeasureComparison, StudyComparison
-from llmdrift.comparison.texts import TextComparison
-from llmdrift.comparison.units import A_RATE, amount, change, size, worded_change
-from llmdrift.comparison.units import NOTHING as NOTHING
+from llmdrift.comparison import Comparisons, StudyComparison
+from llmdrift.decision import Difference, Evidence
+from llmdrift.decision.units import A_RATE, amount, change, size, worded_change
+from llmdrift.decision.units import NOTHING as NOTHING
 from llmdrift.options import VerdictOptions
-from llmdrift.scoring import Measure, PairMetric
+from llmdrift.scoring import Measure
+from llmdrift.stats.measures import MeasureComparison
 from llmdrift.terminal import excerpt
+from llmdrift.text.records import TextComparison
 
 _MOST_SLICES_NAMED = 3
 _LEAST_SECONDS = 0.01
@@ -48,9 +50,9 @@ def label(found: Difference) -> str:
     return f"{found.column} = {excerpt(found.name, 30)}" if found.column else found.name
 
 
-def alerts(study: StudyComparison, gate: Gate | None = None) -> list[str]:
+def alerts(study: StudyComparison) -> list[str]:
     """What must be read together with the verdict."""
-    said = [study.reason, gate.blind_spot(study) if gate else None, *study.flags]
+    said: list[str | None] = [study.reason, study.blind_spot, *study.notes]
     for each in _surprising_slices(study)[:_MOST_SLICES_NAMED]:
         said.append(f"The slice {label(each)} moved: {each.measure.name} {movement(each)}.")
     for used in _usage(study):
@@ -80,7 +82,7 @@ def _doubled(found: Difference) -> bool:
 
 def details(study: StudyComparison) -> Iterator[str]:
     """The lines under the headline."""
-    if study.texts_decide and study.texts:
+    if study.text_test and study.texts:
         yield from _about_texts(study, study.texts)
         return
     if found := study.difference:
@@ -96,8 +98,8 @@ def details(study: StudyComparison) -> Iterator[str]:
 
 def _about_texts(study: StudyComparison, texts: TextComparison) -> Iterator[str]:
     yield texts.summary
-    if found := study.difference:
-        yield f"{_count(study, found)}. {_tested(found)}."
+    if (found := study.difference) and (test := study.text_test):
+        yield f"{_count(study, found)}. {_tested(test, test.name)}."
     if study.mismatch and (study.mismatch.p_value is not None or not study.reads_whole_replies):
         yield from filter(None, [mismatch(study)])
     if study.verdict == "equivalent" and study.reads_whole_replies and texts.identical < texts.n:
@@ -128,7 +130,7 @@ def evidence(study: StudyComparison, found: Difference) -> str:
         )
     down, up = ("fell", "rose") if study.better == "neither" else ("regressed", "improved")
     moves = f"{found.regressed:,} {down}, {found.improved:,} {up}"
-    return f"{_count(study, found)}: {moves}. {_tested(found)}."
+    return f"{_count(study, found)}: {moves}. {_tested(found, found.test)}."
 
 
 def _count(study: StudyComparison, found: Difference) -> str:
@@ -138,16 +140,16 @@ def _count(study: StudyComparison, found: Difference) -> str:
     return f"{found.n:,} {unit}"
 
 
-def _tested(found: Difference) -> str:
-    tested = f"{p_value(found.p_value)} ({found.test})"
+def _tested(found: Difference | Evidence, name: str) -> str:
+    tested = f"{p_value(found.p_value or 0)} ({name})"
     if found.p_adjusted != found.p_value:
-        tested += f", {p_value(found.p_adjusted)} corrected for all tests"
+        tested += f", {p_value(found.p_adjusted or 0)} corrected for all tests"
     return tested
 
 
 def mismatch(study: StudyComparison) -> str | None:
     found = study.mismatch
-    if found is None or isinstance(study.baseline_scores.metric, PairMetric):
+    if found is None or study.main.measure.needs_both_sides:
         return None
     text = f"The answers differ on {percent(found.rate)} of {study.baseline_scores.metric.unit}."
     if found.p_value is None:

@@ -13,7 +13,6 @@ from llmdrift.runs.asking import slot_of
 from llmdrift.runs.open_plan import OpenPlan
 from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.runs.sides import AskedSide, Side
-from llmdrift.scoring import StudyReader
 from llmdrift.studies import Study
 
 ASSUMED_CHURN = 0.2
@@ -141,12 +140,7 @@ def _judge_requests(
         }
         replies[side] = {**(side.held(study) if side.live else side.replies(study)), **filler}
         side.release()
-        yield from plan.scorer(study, side).requests(replies[side], repeats[side])
-    if (scorer := plan.scorer(study)).pair_metric and len(replies) > 1:
-        reader, fewest = StudyReader(scorer.study, plan.scoring.scoring), min(repeats.values())
-        baseline, *candidates = (list(reader.attempts(each, fewest)) for each in replies.values())
-        for attempts in candidates:
-            yield from scorer.pair_requests(list(zip(baseline, attempts, strict=True)))
+    yield from plan.scorer(study).requests([(replies[side], repeats[side]) for side in replies])
 
 
 def _limit(request: Request) -> int:

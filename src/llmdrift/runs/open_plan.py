@@ -51,8 +51,7 @@ class OpenPlan:
 
     def repliers(self, study: Study) -> list[Side]:
         """The sides whose replies the study needs."""
-        metric = self.scorer(study).pair_metric
-        return self.sides if metric is None or metric.asks_candidates else self.sides[:1]
+        return self.sides if self.scorer(study).asks_candidates else self.sides[:1]
 
     @contextmanager
     def running(self, keep_replayed: bool = False) -> Iterator[None]:
@@ -108,12 +107,9 @@ class OpenPlan:
     ) -> dict[Side, StudyScores]:
         """Asks and scores some of a study's items."""
         ask_in_turn(sides, items, timed)
-        # A metric of pairs sets each repeat beside the other side's.
-        paired = self.scorer(items).pair_metric
-        most = min(side.repeats for side in self.repliers(items)) if paired else None
         return {
             side: self.scorer(items, side).score(
-                side.held(items), most or side.repeats, side.version_of(items), side.prices
+                side.held(items), side.repeats, side.version_of(items), side.prices
             )
             for side in sides
         }

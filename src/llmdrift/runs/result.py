@@ -52,15 +52,13 @@ class RunResult(Displayed):
 
 def measures_of(scores: StudyScores) -> list[dict[str, Any]]:
     """Each check, and time, tokens and cost where they are known."""
-    from llmdrift.stats.summary import summary_of
-
     shown = (each for each in scores.columns.values() if each.kind != "also" or each.measure.gates)
     return [
         {
             "name": column.measure.name,
             "kind": column.kind,
-            "unit": column.measure.fitted_to(column.values).unit,
-            **summary_of(column.values),
+            "unit": column.fitted().measure.unit,
+            **column.summary(),
         }
         for column in shown
     ]

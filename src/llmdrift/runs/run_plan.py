@@ -31,8 +31,8 @@ class RunPlan:
             for overlap in plan.overlaps:
                 for warning in overlap.warnings.get(side, ()):
                     note(f"{overlap.study.name}: {warning}")
-                if metric := plan.scorer(overlap.study, side).pair_metric:
-                    note(f"{overlap.study.name}: {metric.measure} needs two models. Use `compare`.")
+                if (measure := plan.scorer(overlap.study, side).measure).needs_both_sides:
+                    note(f"{overlap.study.name}: {measure.name} needs two models. Use `compare`.")
             with plan.running(keep_replayed=True):
                 scores = [each[side] for each in plan.scores()]
         assert side.record

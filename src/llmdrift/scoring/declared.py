@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from llmdrift.decision.measure import RATE, Better, Bounds, Measure
 from llmdrift.errors import UsageError, suggest
-from llmdrift.scoring.measure import RATE, Better, Bounds, Measure
 from llmdrift.studies.checks import Scale
 from llmdrift.studies.yaml_file import problem_of
 

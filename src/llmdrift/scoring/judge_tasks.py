@@ -8,7 +8,7 @@ from functools import cache
 
 from llmdrift.answers import final_text, make_reader
 from llmdrift.records import Item, Reply, text_of
-from llmdrift.scoring.metric import Attempt
+from llmdrift.scoring.attempt import Attempt
 from llmdrift.studies import Study
 
 LONGEST_TEXT = 24_000

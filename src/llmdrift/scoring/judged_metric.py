@@ -4,8 +4,9 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from llmdrift.scoring.attempt import Attempt, Score
 from llmdrift.scoring.judge_tasks import Case
-from llmdrift.scoring.metric import Attempt, Metric, Score
+from llmdrift.scoring.metric import Metric
 from llmdrift.scoring.model_judge import Judgment
 
 

@@ -6,85 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from llmdrift.decision import Better, Difference, Measure
 from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Item, Outcome, Reading, Reply
-from llmdrift.scoring.failure import Failure
-from llmdrift.scoring.measure import Better as Better
-from llmdrift.scoring.measure import Measure
+from llmdrift.records import Item
+from llmdrift.scoring.attempt import Attempt, Score, Scored
+from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.summary import Summary
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
-    from llmdrift.scoring.judge_tasks import Case
     from llmdrift.scoring.model_judge import ModelJudge
     from llmdrift.studies.checks import Scale
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """One prompt, its reply, and what was read from it."""
-
-    role: str
-    prompt: str
-    reply: Reply
-    reading: Reading
-    outcome: Outcome
-
-
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """One repeat of one item."""
-
-    item: Item
-    repeat: int
-    exchanges: tuple[Exchange, ...]
-    expected: str | None
-    """The item's reference, in the reader's canonical form."""
-    correct: bool = False
-    """Whether the reader takes the last answer for the expected one."""
-
-    @property
-    def answer(self) -> str | None:
-        """The answer of an item that has one prompt."""
-        return self.exchanges[-1].reading.answer
-
-    def answer_to(self, role: str) -> str | None:
-        return next(each.reading.answer for each in self.exchanges if each.role == role)
-
-
-@dataclass(frozen=True, slots=True)
-class Score:
-    value: float | None
-    """None leaves the attempt out of the mean; it is still counted under its outcome."""
-    answer: str | None = None
-    """Replaces the reader's answer in results, and in the answer mismatch."""
-    outcome: Outcome | None = None
-    """Replaces the reader's outcome: `error` where the metric itself could not measure."""
-    detail: str | None = None
-    also: Mapping[str, float | None] | None = None
-    """Further measures by name. They are averaged and compared beside the main one."""
-    reason: str | None = None
-    """A judge's reasons, shown beside the item."""
-    failure: Failure | None = None
-    """In what way the reply fell short, if the metric can tell: the causes then name it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Figure:
-    """A rate that belongs beside a study's score."""
-
-    name: str
-    value: float | None
-    n: int
-    ci: tuple[float, float] | None = None
-
-
-@dataclass(frozen=True)
-class Summary:
-    figures: Sequence[Figure] = ()
-    warnings: Sequence[str] = ()
-    details: Mapping[str, Any] = field(default_factory=dict)
-    """JSON values, added to the study's `--json` entry."""
 
 
 @dataclass
@@ -104,6 +37,15 @@ class MetricContext:
 
 
 class Metric(ABC):
+    """Scores attempts. A subclass needs only `measure` and `score`.
+
+    >>> class Brevity(Metric):
+    ...     measure = "short replies"
+    ...
+    ...     def score(self, attempts):
+    ...         return [Score(len(attempt.answer or "") < 80) for attempt in attempts]
+    """
+
     measure: str
     better: Better = "higher"
     unit = "items"
@@ -135,7 +77,7 @@ class Metric(ABC):
         """The same for a key of `Score.also`."""
         return replace(self.describe(), name=name, gates=False)
 
-    def cases(self, attempt: Attempt) -> Sequence["Case"]:
+    def cases(self, attempt: Attempt) -> Sequence[Case]:
         """What scoring this attempt asks the judge. `--dry-run` counts these.
 
         There, a reply that has yet to be asked for is filler, as long as its token limit allows.
@@ -150,4 +92,10 @@ class Metric(ABC):
         """One score for each attempt, in order. Attempts with a failed request never get here."""
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:
+        return Summary()
+
+    def summarize_pairs(
+        self, pairs: Iterable[tuple[Scored, Scored]], difference: Difference
+    ) -> Summary:
+        """What the baseline's and a candidate's scores show together."""
         return Summary()

@@ -12,8 +12,8 @@ from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Message, Reply, Request, Settings
+from llmdrift.scoring.attempt import Score
 from llmdrift.scoring.judge_tasks import Case, Task, digest, grading_task, refusal_case
-from llmdrift.scoring.metric import Score
 from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress

@@ -2,16 +2,17 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
 from pydantic import Field
 
+from llmdrift.decision.measure import Measure
 from llmdrift.errors import UsageError, suggest
+from llmdrift.scoring.attempt import Attempt, Score
 from llmdrift.scoring.declared import rescaled
-from llmdrift.scoring.measure import Measure
-from llmdrift.scoring.metric import Attempt, Metric, Score
+from llmdrift.scoring.metric import Metric
 from llmdrift.studies.checks import Scale
 from llmdrift.terminal import excerpt, prints_to_stderr
 
@@ -51,11 +52,14 @@ class OwnMetric(Metric):
         self._measures: dict[str | None, Measure] = {}
         with prints_to_stderr():
             scores = [self._score(attempt) for attempt in attempts]
-        keys = {key for score in scores for key in score.also or ()}
+        self.check_keys({key for score in scores for key in score.also or ()})
+        return scores
+
+    def check_keys(self, keys: Collection[str]) -> None:
+        """Raises if the study names a key that the results lack."""
         for key in (self.declared.main, *self.declared.measures):
             if key and keys and key not in keys:
                 raise UsageError(f"{self.title} gives no '{key}'. {suggest(key, sorted(keys))}")
-        return scores
 
     def _measure(self, key: str | None) -> Measure:
         own = self.declared.measures.get(key or "")

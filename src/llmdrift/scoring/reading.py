@@ -8,8 +8,9 @@ from llmdrift.answers import Reader, final_text, is_refusal, thinking_unclosed
 from llmdrift.answers.base import NO_ANSWER
 from llmdrift.answers.references import as_list, list_in
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
-from llmdrift.scoring.metric import Attempt, Exchange
+from llmdrift.scoring.attempt import Attempt, Exchange
 from llmdrift.studies import Question, Study
 from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import excerpt
@@ -18,7 +19,7 @@ NOT_ASKED = Reply(error="no reply is stored: the run is unfinished, or lacks thi
 NO_VERDICT = "the judge gave no verdict"
 _RETURNS_FALSE = (
     "The reader returned False, which counts as an answer like any other, since there are no "
-    "references. To score replies by it, use --metric {}."
+    "references. To score replies by it, use --metric {name}."
 )
 _DECLINED = Reading(None, declined=True)
 _BLOCKED = ("content_filter", "refusal")
@@ -74,8 +75,8 @@ class StudyReader:
             answers[question.role] = exchange.reading.answer
         last = exchanges[-1]
         if self._checks_for_verdicts and last.reading.answer == "False":
-            self._checks_for_verdicts = False
-            self.warnings.append(_RETURNS_FALSE.format(self._study.spec.reader.name))
+            self._checks_for_verdicts, name = False, self._study.spec.reader.name
+            self.warnings.append(Note("reader_returns_false", _RETURNS_FALSE, name=name))
         expected, correct = self._compare(item, last.prompt, last.reading.answer)
         return Attempt(item, repeat, tuple(exchanges), expected, correct)
 

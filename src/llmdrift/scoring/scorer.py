@@ -6,17 +6,21 @@ from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING
 
+from llmdrift.decision import Measure
 from llmdrift.errors import UsageError
-from llmdrift.models import Budget, Prices
+from llmdrift.models import Budget, Model, Prices
+from llmdrift.notes import Note, Quote
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Outcome, Reply, Request, Slot
-from llmdrift.scoring.column import Column
-from llmdrift.scoring.metric import Attempt, Metric, MetricContext, Score
-from llmdrift.scoring.pair_metric import AttemptPair, PairMetric
+from llmdrift.scoring.attempt import Attempt, Score, Scored
+from llmdrift.scoring.metric import Metric, MetricContext
+from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
+from llmdrift.scoring.pairs import Sides
 from llmdrift.scoring.reading import NO_VERDICT, StudyReader
 from llmdrift.scoring.registry import get_metric, make_metric
-from llmdrift.scoring.scores import Scored, StudyScores
+from llmdrift.scoring.scores import StudyScores, also_columns, column_of, lost_only, study_measure
 from llmdrift.scoring.usage import USAGE_METRICS
+from llmdrift.stats.column import Column
 from llmdrift.studies import Study
 from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import note
@@ -26,7 +30,9 @@ if TYPE_CHECKING:
     from llmdrift.scoring.refusal_verdicts import RefusalVerdicts
 
 _WORST_FIRST: tuple[Outcome, ...] = ("error", "refused", "truncated", "unreadable", "ok")
-_USES_LABELS = "Recorded replies are scored by the study's own labels, not by a judge."
+_USES_LABELS = Note(
+    "published_labels", "Recorded replies are scored by the study's own labels, not by a judge."
+)
 _OTHER_USES = (
     "It does nothing else here: --metric preference has it pick the better reply, --metric rubric "
     "grade each from 1 to 5, and --reader judge mark each right or wrong."
@@ -46,14 +52,14 @@ class Scorer:
         self.study = study
         self.options = options or ScoringOptions()
         self.metric = _metric_for(study, self.options)
-        self.pair_metric: PairMetric | None = None
-        """It replaces the scores of `metric` once both sides are there."""
-        if isinstance(self.metric, PairMetric):
-            self.pair_metric = self.metric
-            self.metric = make_metric("answer_rate", {}, self.options)
+        self._of_pairs = self.metric if isinstance(self.metric, PairMetric) else None
+        # One side alone has no score on a metric of pairs, and gets its answer rate.
+        self._alone = (
+            make_metric("answer_rate", {}, self.options) if self._of_pairs else self.metric
+        )
         self.checks = _checks_for(study, self.options)
         self._usage = [kind({}, self.options) for kind in USAGE_METRICS.values()]
-        self._judged = [each.judge_use for each in self.metrics if each.judge_use]
+        self._judged = [metric.judge_use for metric in self.metrics if metric.judge_use]
         budget = budget or Budget()
         self._judge = self._open_judge(budget)
         # A judge that was named for a metric is not also paid to look for refusals.
@@ -61,12 +67,28 @@ class Scorer:
         self._refusal_judge = self._judge if asks_refusals else None
         self._announced = False
         self.context = MetricContext(study, budget, self._judge)
-        for metric in (self.metric, *self.metrics, *self._usage):
+        for metric in (self._alone, *self.metrics, *self._usage):
             metric.context, metric.folder = self.context, study.folder
 
     @property
     def metrics(self) -> list[Metric]:
-        return [self.pair_metric or self.metric, *self.checks.values()]
+        return [self.metric, *self.checks.values()]
+
+    @property
+    def measure(self) -> Measure:
+        """What two sides are compared on."""
+        return study_measure(self.study, self.metric)
+
+    @property
+    def asks_candidates(self) -> bool:
+        """False if only the baseline replies."""
+        return self._of_pairs is None or self._of_pairs.asks_candidates
+
+    def check_models(self, models: Iterable[Model | None]) -> None:
+        """Raises if these cannot be compared. The baseline's comes first; a stored run has None."""
+        if self._of_pairs:
+            baseline, *candidates = models
+            self._of_pairs.check_models(baseline, candidates)
 
     def prepare(self) -> None:
         """Fails now, before any request is paid for, if scoring would fail later."""
@@ -83,28 +105,26 @@ class Scorer:
         """Keeps the judge loaded across several calls of `score`."""
         return self._judge.kept_open() if self._judge else nullcontext()
 
-    def requests(
-        self, replies: Mapping[Slot, Reply], repeats: int = 1, study: Study | None = None
-    ) -> list[Request]:
-        """The most that `score` would still ask the judge about these replies."""
+    def requests(self, sides: Sequence[tuple[Mapping[Slot, Reply], int]]) -> list[Request]:
+        """The most that the judge would still be asked, given each side's replies and repeats."""
         if not self._judge:
             return []
         from llmdrift.scoring.refusal_verdicts import refusal_cases
 
         self._announce(self._judge)
-        study, scoring = study or self.study, self.options.scoring
-        attempts = StudyReader(study, scoring).attempts(replies, repeats)
-        replied = (each for each in attempts if _outcome(each) != "error")
-        cases = [case for each in replied for metric in self.metrics for case in metric.cases(each)]
-        if self._refusal_judge:
-            cases += [case for _, case in refusal_cases(study, scoring, replies, repeats)]
+        study, scoring, cases = self.study, self.options.scoring, []
+        reader = StudyReader(study, scoring)
+        for replies, repeats in sides:
+            replied = (a for a in reader.attempts(replies, repeats) if _outcome(a) != "error")
+            cases += [case for a in replied for metric in self.metrics for case in metric.cases(a)]
+            if self._refusal_judge:
+                cases += [case for _, case in refusal_cases(study, scoring, replies, repeats)]
+        if self._of_pairs and sides:
+            fewest = min(repeats for _, repeats in sides)
+            baseline, *candidates = (list(reader.attempts(replies, fewest)) for replies, _ in sides)
+            pairs = (pair for side in candidates for pair in zip(baseline, side, strict=True))
+            cases += [case for pair in pairs for case in self._of_pairs.pair_cases(pair)]
         return self._judge.requests(cases)
-
-    def pair_requests(self, pairs: Iterable[AttemptPair]) -> list[Request]:
-        """The same for the pair metric."""
-        if not (self._judge and (metric := self.pair_metric)):
-            return []
-        return self._judge.requests(case for pair in pairs for case in metric.pair_cases(pair))
 
     def score(
         self,
@@ -113,35 +133,44 @@ class Scorer:
         study: Study | None = None,
         prices: Prices | None = None,
     ) -> StudyScores:
-        """`study` may be a subset of the items."""
+        """One side alone. `study` may be a subset of the items."""
         study = study or self.study
         self.context.prices = prices or self.context.budget.prices
         with self.judging():
             refusals = self._refusals(study, replies, repeats)
             reader = StudyReader(study, self.options.scoring, refusals)
             attempts = list(reader.attempts(replies, repeats))
-            replied = [_outcome(each) != "error" for each in attempts]
-            scores = _scores(self.metric, attempts, replied)
-            scored = [
-                _measured(each, score) if score else _failed(each)
-                for each, score in zip(attempts, scores, strict=True)
-            ]
-            columns = [*_also(self.metric, [each.score for each in scored])]
+            scored = _scored(self._alone, attempts)
+            columns = list(also_columns(self._alone, [s.score for s in scored], repeats))
             for name, check in self.checks.items():
-                columns += _checked(name, check, list(_scores(check, attempts, replied)))
-        notes = [_USES_LABELS] * reader.used_labels + reader.warnings
+                columns += _check_columns(name, check, _scored(check, attempts), repeats)
+        notes = [*[_USES_LABELS] * reader.used_labels, *reader.warnings]
         if refusals:
-            scored = [_with_judgment(each, refusals) for each in scored]
+            scored = [_with_judgment(attempt, refusals) for attempt in scored]
             if (errors := refusals.errors) and study.spec.reader.name != REFUSAL_READER:
-                notes.append(f"The offline rules judged {len(errors):,} replies, as {errors[0]}.")
-        by_name = _by_name(columns, self._used(attempts))
-        return StudyScores(study, self.metric, self.options.scoring, scored, notes, by_name)
+                template = "The offline rules judged {count:,} replies, as {error}."
+                error = Quote(errors[0], "setup")
+                notes.append(Note("offline_refusals", template, count=len(errors), error=error))
+        by_name = _by_name(columns, self._usage_columns(attempts, repeats))
+        return StudyScores(study, self._alone, self.options.scoring, scored, notes, by_name)
 
-    def _used(self, attempts: Sequence[Attempt]) -> Iterator[Column]:
+    def score_sides(
+        self, sides: Sequence[StudyScores], models: Iterable[Model | None] | None = None
+    ) -> list[Sides]:
+        """From each side's own scores, the baseline's first, to the two tables of each comparison.
+
+        `models` are the sides', and are opened only by a metric that runs them. A candidate that is
+        not asked stands as the baseline's scores.
+        """
+        if self._of_pairs is None:
+            return [(sides[0], candidate) for candidate in sides[1:]]
+        return score_in_pairs(self._of_pairs, sides, list(models or [None] * len(sides)))
+
+    def _usage_columns(self, attempts: Sequence[Attempt], repeats: int) -> Iterator[Column]:
         for usage in self._usage:
-            if any(usage.of(each) is not None for each in attempts):
+            if any(usage.of(attempt) is not None for attempt in attempts):
                 measure = replace(usage.describe(), gates=False)
-                yield Column.of_values(measure, "usage", map(usage.of, attempts))
+                yield Column.of(measure, "usage", map(usage.of, attempts), repeats)
 
     def _refusals(
         self, study: Study, replies: Mapping[Slot, Reply], repeats: int
@@ -176,6 +205,13 @@ class Scorer:
         note(notice if expected else f"{notice} {_OTHER_USES}")
 
 
+def rescore(scores: StudyScores, study: Study, options: ScoringOptions) -> StudyScores:
+    """The same replies, read as `study` and `options` say. `study` may have fewer items."""
+    whole = replace(study, items=scores.study.items)
+    scorer = Scorer(whole, options, scores.metric.context.budget)
+    return scorer.score(scores.take(study.items).replies(), scores.shape[1], study)
+
+
 def _metric_for(study: Study, options: ScoringOptions) -> Metric:
     if named := study.spec.metric:
         return make_metric(named.name, named.options, options, study.folder)
@@ -201,34 +237,41 @@ def _checks_for(study: Study, options: ScoringOptions) -> dict[str, Metric]:
     return checks
 
 
-def _scores(
-    metric: Metric, attempts: Sequence[Attempt], replied: Sequence[bool]
-) -> Iterator[Score | None]:
-    """None for an attempt whose request failed."""
+def _scored(metric: Metric, attempts: Sequence[Attempt]) -> list[Scored]:
+    """The metric never sees an attempt whose request failed."""
+    replied = [_outcome(attempt) != "error" for attempt in attempts]
     scores = iter(metric.score(list(compress(attempts, replied))) if any(replied) else ())
-    for each in replied:
-        if each and (score := next(scores, None)) is None:
+
+    def measured(attempt: Attempt) -> Scored:
+        if (score := next(scores, None)) is None:
             raise UsageError(f"The metric {metric.measure} must give one Score for each attempt.")
-        yield score if each else None
+        if score.outcome == "error":
+            score = Score(None, outcome="error", detail=score.detail, reason=score.reason)
+        return Scored(attempt, score, score.outcome or _outcome(attempt))
+
+    return [measured(a) if ok else _failed(a) for a, ok in zip(attempts, replied, strict=True)]
 
 
-def _also(metric: Metric, scores: Sequence[Score | None]) -> Iterator[Column]:
-    for name in dict.fromkeys(name for each in scores if each for name in each.also or ()):
-        values = (each.also.get(name) if each and each.also else None for each in scores)
-        yield Column.of_values(metric.describe_also(name), "also", values)
-
-
-def _checked(name: str, check: Metric, scores: Sequence[Score | None]) -> Iterator[Column]:
+def _check_columns(
+    name: str, check: Metric, scored: Sequence[Scored], repeats: int
+) -> Iterator[Column]:
+    """The check's own, and then one for each further measure that it gives."""
     from llmdrift.scoring.declared import rescaled
 
     measure = replace(rescaled(check.describe(), check.check), name=name)
-    main = replace(Column.of_scores(measure, "check", scores), conditional=check.conditional)
-    yield main
-    for column in _also(check, scores):
-        if column.measure.name != check.describe().name:
-            named = replace(column.measure, name=f"{name}.{column.measure.name}")
-            named = replace(named, gates=named.gates and measure.gates)
-            yield replace(main, measure=named, values=column.values, details={})
+    scores = [attempt.score for attempt in scored]
+    errors = {at: s.detail or "unknown" for at, s in enumerate(scores) if s.outcome == "error"}
+    said = (s.score.reason or (s.outcome != "error" and s.score.detail) for s in scored)
+    details = {cell: text for cell, text in enumerate(said) if text}
+    columns = [replace(column_of(measure, "check", scores, repeats), details=details)]
+    for column in also_columns(check, scores, repeats):
+        if (further := column.measure).name != check.describe().name:
+            gates = further.gates and measure.gates
+            further = replace(further, name=f"{name}.{further.name}", gates=gates)
+            columns.append(replace(column, measure=further, kind="check"))
+    for column in columns:
+        failed = (attempt.outcome == "error" for attempt in scored)
+        yield replace(lost_only(column, failed) if check.conditional else column, errors=errors)
 
 
 def _by_name(columns: Iterable[Column], usage: Iterable[Column]) -> dict[str, Column]:
@@ -237,24 +280,18 @@ def _by_name(columns: Iterable[Column], usage: Iterable[Column]) -> dict[str, Co
     for column in columns:
         if named.setdefault(column.measure.name, column) is not column:
             raise UsageError(f"Two measures are called '{column.measure.name}'. Rename the check.")
-    return named | {each.measure.name: each for each in usage if each.measure.name not in named}
+    return named | {used.measure.name: used for used in usage if used.measure.name not in named}
 
 
 def _outcome(attempt: Attempt) -> Outcome:
     if len(attempt.exchanges) == 1:
         return attempt.exchanges[0].outcome
-    return min((each.outcome for each in attempt.exchanges), key=_WORST_FIRST.index)
+    return min((turn.outcome for turn in attempt.exchanges), key=_WORST_FIRST.index)
 
 
 def _failed(attempt: Attempt) -> Scored:
-    reason = next(each.reply.error for each in attempt.exchanges if each.outcome == "error")
+    reason = next(turn.reply.error for turn in attempt.exchanges if turn.outcome == "error")
     return Scored(attempt, Score(None, detail=reason), "error")
-
-
-def _measured(attempt: Attempt, score: Score) -> Scored:
-    if score.outcome == "error":
-        score = Score(None, outcome="error", detail=score.detail, reason=score.reason)
-    return Scored(attempt, score, score.outcome or _outcome(attempt))
 
 
 def _with_judgment(scored: Scored, refusals: "RefusalVerdicts") -> Scored:

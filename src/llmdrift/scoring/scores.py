@@ -1,16 +1,26 @@
-"""One model's scores on one study."""
+"""The score table: one model's scores on one study, as a column for each measure."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Self
 
-from llmdrift.records import OUTCOMES, Outcome, Scoring
-from llmdrift.scoring.column import Column
-from llmdrift.scoring.measure import Better, Measure
-from llmdrift.scoring.metric import Attempt, Metric, Score, Summary
+import numpy as np
+
+from llmdrift.decision import Better, Kind, Measure
+from llmdrift.notes import Note, Quote
+from llmdrift.records import OUTCOMES, Item, Outcome, Reply, Scoring, Slot
+from llmdrift.scoring.attempt import Score, Scored
+from llmdrift.scoring.grouping import clusters_of, slices_of
+from llmdrift.scoring.metric import Metric
+from llmdrift.scoring.summary import Summary
+from llmdrift.stats import mean_interval
+from llmdrift.stats.bootstrap import aggregate_interval
+from llmdrift.stats.column import Column
+from llmdrift.stats.tests import Design, Unpaired
 from llmdrift.studies import Study
 from llmdrift.terminal import excerpt
 
@@ -21,33 +31,54 @@ _IF_MOST: dict[Outcome, str] = {
 }
 
 
-class Scored(NamedTuple):
-    attempt: Attempt
-    score: Score
-    outcome: Outcome
-
-    @property
-    def value(self) -> float | None:
-        return self.score.value
-
-    @property
-    def answer(self) -> str | None:
-        return self.attempt.answer if self.score.answer is None else self.score.answer
-
-    @property
-    def length(self) -> int:
-        return sum(len(each.reply.text) for each in self.attempt.exchanges)
-
-
 def mean_of(values: Sequence[float | None]) -> float | None:
     """Of the values that exist. No values means no score, not 0."""
     present = [value for value in values if value is not None]
     return sum(present) / len(present) if present else None
 
 
+def error_note(reason: str, count: int, width: int) -> Note:
+    """A server's error may repeat the prompt. Its HTTP status cannot."""
+    status = re.search(r"\bHTTP [1-5]\d\d\b", reason)
+    stand_in = "an error whose text is hidden" + (f" ({status[0]})" if status else "")
+    error = Quote(excerpt(reason, width), "setup", stand_in)
+    return Note("error", "{count:,} × {error}", count=count, error=error)
+
+
+def column_of(
+    measure: Measure, kind: Kind, scores: Sequence[Score], repeats: int, key: str | None = None
+) -> Column:
+    """Of the scores' own values, or of one `key` of their further measures."""
+    values = (score.value if key is None else (score.also or {}).get(key) for score in scores)
+    column = Column.of(measure, kind, values, repeats)
+    if not measure.aggregate:
+        return column
+    scored_cells = np.flatnonzero(~column.lost).tolist()
+    return replace(column, samples={cell: scores[cell].sample for cell in scored_cells})
+
+
+def also_columns(metric: Metric, scores: Sequence[Score], repeats: int) -> Iterator[Column]:
+    for key in dict.fromkeys(key for score in scores for key in score.also or ()):
+        yield column_of(metric.describe_also(key), "also", scores, repeats, key)
+
+
+def lost_only(column: Column, failed: Iterator[bool]) -> Column:
+    """A score that is missing where nothing failed is missing by design."""
+    return replace(column, lost=column.lost & np.fromiter(failed, bool).reshape(column.lost.shape))
+
+
+def study_measure(study: Study, metric: Metric) -> Measure:
+    """The metric's measure, as the study names and directs it."""
+    spec, declared = study.spec, metric.describe()
+    name, better = spec.measure or declared.name, spec.better or declared.better
+    return replace(
+        declared, name=name, better=better, ungraded=study.open_ended and not spec.better
+    )
+
+
 @dataclass(frozen=True)
 class StudyScores:
-    """One model's scores on one study."""
+    """One model's scores on one study: a row for each item, and a column for each measure."""
 
     study: Study
     metric: Metric
@@ -65,9 +96,7 @@ class StudyScores:
     @cached_property
     def main(self) -> Measure:
         """The measure of `score`, as the study names and directs it."""
-        spec, declared = self.study.spec, self.metric.describe()
-        name, better = spec.measure or declared.name, spec.better or declared.better
-        return replace(declared, name=name, better=better)
+        return study_measure(self.study, self.metric)
 
     @property
     def measure(self) -> str:
@@ -77,43 +106,111 @@ class StudyScores:
     def better(self) -> Better:
         return self.main.better
 
-    def by_item(self) -> Iterator[tuple[Scored, ...]]:
-        for _, repeats in groupby(self.scored, key=lambda each: each.attempt.item.id):
-            yield tuple(repeats)
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many items, and how many repeats of scored."""
+        return len(self.study.items), len(self.scored) // max(1, len(self.study.items)) or 1
 
     @cached_property
+    def score_column(self) -> Column:
+        """The column of the main measure."""
+        column = column_of(self.main, "score", [s.score for s in self.scored], self.shape[1])
+        if self.main.needs_both_sides:  # a score may be missing for the other side's failure
+            return lost_only(column, (scored.outcome == "error" for scored in self.scored))
+        if self.metric.conditional:
+            return lost_only(column, (scored.outcome != "ok" for scored in self.scored))
+        return column
+
+    def design(self, alpha: float, seed: int = 0, unpaired: Unpaired | None = None) -> Design:
+        """The clusters and slices of its items, for a test."""
+        prompts = [scored.attempt.exchanges[-1].prompt for scored in self.scored[:: self.shape[1]]]
+        clusters = clusters_of(self.study, prompts)
+        return Design(alpha, seed, clusters, slices_of(self.study), unpaired or Unpaired())
+
+    def take(self, items: Sequence[Item], repeats: int | None = None) -> Self:
+        """The rows of these items, in their order, with only the first `repeats` if given."""
+        rows = [self.positions[item.id] for item in items]
+        cells = np.arange(len(self.scored)).reshape(self.shape)[rows, :repeats]
+        return replace(
+            self,
+            study=self.study.with_items([self.study.items[row] for row in rows]),
+            scored=[self.scored[cell] for cell in cells.ravel().tolist()],
+            columns={name: column.take(cells) for name, column in self.columns.items()},
+        )
+
+    def followed_by(self, *later: Self) -> Self:
+        """One table of its rows and those of `later`."""
+        parts = [self, *later]
+        columns = {name: column for part in parts for name, column in part.columns.items()}
+        return replace(
+            self,
+            study=self.study.with_items([item for part in parts for item in part.study.items]),
+            scored=[scored for part in parts for scored in part.scored],
+            columns={
+                name: Column.joined([p.columns.get(name) or column.emptied(p.shape) for p in parts])
+                for name, column in columns.items()
+            },
+        )
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each item's row, by id."""
+        return {item.id: row for row, item in enumerate(self.study.items)}
+
+    def replies(self) -> dict[Slot, Reply]:
+        """What was scored, in the form that `Scorer.score` takes."""
+        return {
+            (scored.attempt.item.id, exchange.role, scored.attempt.repeat): exchange.reply
+            for scored in self.scored
+            for exchange in scored.attempt.exchanges
+        }
+
+    def by_item(self) -> Iterator[tuple[Scored, ...]]:
+        for _, repeats in groupby(self.scored, key=lambda scored: scored.attempt.item.id):
+            yield tuple(repeats)
+
+    @property
     def item_values(self) -> list[float]:
         """The item is the unit: its repeats are averaged first."""
-        means = (mean_of([each.value for each in repeats]) for repeats in self.by_item())
-        return [mean for mean in means if mean is not None]
+        means = self.score_column.means()
+        return list(means[~np.isnan(means)].tolist())
 
-    @property
+    @cached_property
     def n(self) -> int:
-        return len(self.item_values)
+        return int((~np.isnan(self.score_column.means())).sum())
 
-    @property
+    @cached_property
     def score(self) -> float | None:
-        return mean_of(self.item_values)
+        return self.score_column.score()
+
+    @cached_property
+    def ci(self) -> tuple[float, float] | None:
+        """The 95% interval of `score`."""
+        if self.score is None:
+            return None
+        if self.main.aggregate:
+            return aggregate_interval(self.score_column, self.main.aggregate, self.score)
+        return mean_interval(self.item_values, bounds=self.score_column.fitted().measure.bounds)
 
     @cached_property
     def outcomes(self) -> dict[Outcome, int]:
-        counts = Counter(each.outcome for each in self.scored)
+        counts = Counter(scored.outcome for scored in self.scored)
         return {outcome: counts[outcome] for outcome in OUTCOMES}
 
     @cached_property
     def errors(self) -> list[tuple[str, int]]:
         """The commonest reasons, with their counts."""
-        failed = (each for each in self.scored if each.outcome == "error")
-        return Counter(each.score.detail or "unknown" for each in failed).most_common(3)
+        failed = (scored for scored in self.scored if scored.outcome == "error")
+        return Counter(scored.score.detail or "unknown" for scored in failed).most_common(3)
 
     @cached_property
     def also(self) -> dict[str, float | None]:
-        names = dict.fromkeys(name for each in self.scored for name in each.score.also or ())
-        return {n: mean_of([(each.score.also or {}).get(n) for each in self.scored]) for n in names}
+        further = (column for column in self.columns.values() if column.kind == "also")
+        return {column.measure.name: column.summary()["mean"] for column in further}
 
     @cached_property
     def summary(self) -> Summary:
-        measured = [each for each in self.scored if each.outcome != "error"]
+        measured = [scored for scored in self.scored if scored.outcome != "error"]
         if not measured:
             return Summary()
         return self.metric.summarize([m.attempt for m in measured], [m.score for m in measured])
@@ -122,9 +219,9 @@ class StudyScores:
     def warnings(self) -> list[str]:
         """The metric's own, whether the score mostly reflects settings, and the back end's."""
         of_settings = [
-            f"{self.outcomes[outcome] / len(self.scored):.0%} of the replies {advice}"
+            Note(f"mostly_{outcome}", "{share:.0%} of the replies " + advice, share=share)
             for outcome, advice in _IF_MOST.items()
-            if self.outcomes[outcome] > len(self.scored) / 2
+            if (share := self.outcomes[outcome] / max(1, len(self.scored))) > 0.5
         ]
         own = self.summary.warnings
         # A metric that leaves such replies out has said so itself.
@@ -133,9 +230,10 @@ class StudyScores:
 
     def _of_back_end(self) -> Iterator[str]:
         said = Counter(str(text) for extra in self._extras() for text in extra.get("warnings", ()))
-        total = sum(len(each.attempt.exchanges) for each in self.scored) if said else 0
+        total = sum(len(scored.attempt.exchanges) for scored in self.scored) if said else 0
         for text, count in said.most_common(5):
-            yield f"{count:,} of {total:,} replies: {excerpt(text, 300)}"
+            template, warning = "{count:,} of {total:,} replies: {text}", excerpt(text, 300)
+            yield Note("back_end", template, count=count, total=total, text=Quote(warning, "setup"))
 
     def _extras(self) -> Iterator[Mapping[str, Any]]:
         return (e.reply.extra for s in self.scored for e in s.attempt.exchanges if e.reply.extra)
@@ -154,27 +252,18 @@ class StudyScores:
 
     def check_details(self, scored: Scored) -> dict[str, str]:
         """By check: why this attempt failed it, its error, or a judge's reasons."""
-        if not (checks := {n: each for n, each in self.columns.items() if each.kind == "check"}):
+        if not (checks := [column for column in self.columns.values() if column.kind == "check"]):
             return {}
-        at = self._positions[scored.attempt.item.id, scored.attempt.repeat]
-        said = (
-            (name, each.errors.get(at) or each.details.get(at)) for name, each in checks.items()
-        )
-        return {name: text for name, text in said if text}
-
-    @cached_property
-    def _positions(self) -> dict[tuple[str, int], int]:
-        return {(s.attempt.item.id, s.attempt.repeat): at for at, s in enumerate(self.scored)}
+        cell = self.positions[scored.attempt.item.id] * self.shape[1] + scored.attempt.repeat
+        details = {c.measure.name: c.errors.get(cell) or c.details.get(cell) for c in checks}
+        return {name: text for name, text in details.items() if text}
 
     def to_dict(self) -> dict[str, Any]:
-        from llmdrift.stats import mean_interval
-
-        bounds = self.main.fitted_to(self.item_values).bounds
         return {
             "study": self.study.name,
             "n": self.n,
             "score": self.score,
-            "ci": list(mean_interval(self.item_values, bounds=bounds)) if self.n else None,
+            "ci": self.ci and list(self.ci),
             "measure": self.measure,
             "better": self.better,
             "scoring": self.scoring,
@@ -189,30 +278,30 @@ class StudyScores:
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         """What `--items` writes: a row for each item and repeat."""
-        checks = [name for name, each in self.columns.items() if each.kind == "check"]
-        further = {name: each for name, each in self.columns.items() if each.kind != "usage"}
-        judged = any(each.score.reason for each in self.scored)
-        for at, each in enumerate(self.scored):
-            attempt, last = each.attempt, each.attempt.exchanges[-1]
+        checks = [name for name, column in self.columns.items() if column.kind == "check"]
+        further = {name: c for name, c in self.columns.items() if c.kind != "usage"}
+        judged = any(scored.score.reason for scored in self.scored)
+        for cell, scored in enumerate(self.scored):
+            attempt, last = scored.attempt, scored.attempt.exchanges[-1]
             row: dict[str, Any] = {
                 "study": self.study.name,
                 "id": attempt.item.id,
                 "repeat": attempt.repeat,
                 "prompt": last.prompt,
                 "reply": None if last.reply.error else last.reply.text,
-                "answer": each.answer,
+                "answer": scored.answer,
                 "reference": attempt.item.reference,
-                "score": each.value,
-                "outcome": each.outcome,
+                "score": scored.value,
+                "outcome": scored.outcome,
                 "finish_reason": last.reply.finish_reason,
-                "detail": each.score.detail,
+                "detail": scored.score.detail,
             }
             if calls := last.reply.tool_calls:
                 row["tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in calls]
             if judged:
-                row["reason"] = each.score.reason
-            row |= {f"score.{name}": column.value(at) for name, column in further.items()}
-            details = self.check_details(each)
+                row["reason"] = scored.score.reason
+            row |= {f"score.{name}": column.value(cell) for name, column in further.items()}
+            details = self.check_details(scored)
             row |= {f"detail.{name}": details.get(name) for name in checks}
             if len(attempt.exchanges) > 1:
                 row["exchanges"] = [

@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 
+from llmdrift.decision.measure import Better, Measure
 from llmdrift.models.tokens import estimate_tokens, reply_tokens
-from llmdrift.scoring.measure import Better, Measure
-from llmdrift.scoring.metric import Attempt, Exchange, Metric, Score
+from llmdrift.scoring.attempt import Attempt, Exchange, Score
+from llmdrift.scoring.metric import Metric
 
 
 class Usage(Metric):

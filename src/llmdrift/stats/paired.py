@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from numbers import Real
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -161,30 +160,6 @@ def smallest_detectable(
     return min(span, max(floor, z * math.sqrt(variance / n) + span / n))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    adjusted, highest = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
-        adjusted[index] = highest
-    return adjusted
-
-
-def verdict(
-    delta: float, ci: Sequence[float], p_value: float, margin: float, alpha: float, better: str
-) -> str:
-    if (-margin < ci[0] and ci[1] < margin) or ci[0] == ci[1] == 0:
-        return "equivalent"
-    if p_value > alpha or ci[0] <= 0 <= ci[1]:
-        return "inconclusive"
-    return direction(delta, better)
-
-
-def direction(delta: float, better: str) -> Literal["improved", "regressed", "changed"]:
-    if better == "neither":
-        return "changed"
-    return "improved" if (delta > 0) == (better == "higher") else "regressed"
-
-
 def difference(
     before: Floats,
     after: Floats,
@@ -237,58 +212,3 @@ def difference(
 def _plausible_move(before: Floats, differences: Floats) -> float:
     """Without bounds, an unseen item may move as far as any that was seen, or by a whole score."""
     return float(max(np.abs(differences).max(), np.abs(before).mean()))
-
-
-def compare(
-    baseline: ArrayLike,
-    candidate: ArrayLike,
-    *,
-    margin: float = 0.03,
-    alpha: float = 0.05,
-    better: str = "higher",
-    seed: int = 0,
-    relative: bool = False,
-    clusters: ArrayLike | None = None,
-) -> dict[str, Any]:
-    """`baseline[i]` and `candidate[i]` score the same item.
-
-    `relative` is for a scale without bounds, such as cost: `margin` is then a share of the
-    baseline's mean. Items with the same label in `clusters` count as one.
-    """
-    before, after = np.asarray(baseline, dtype=float), np.asarray(candidate, dtype=float)
-    _check(before, after, margin, alpha, better)
-    if clusters is not None and np.shape(clusters) != before.shape:
-        raise ValueError("Give one cluster label for each item.")
-    numbered = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    bounds = min(before.min(), after.min(), 0), max(before.max(), after.max(), 1)
-    found = difference(
-        before,
-        after,
-        None if relative else bounds,
-        alpha=alpha,
-        better=better,
-        seed=seed,
-        clusters=numbered,
-    )
-    margin *= abs(found["baseline"]) if relative else 1
-    decided = verdict(found["delta"], found["ci"], found["p_value"], margin, alpha, better)
-    return found | {"verdict": decided}
-
-
-def _check(before: Floats, after: Floats, margin: float, alpha: float, better: str) -> None:
-    if before.ndim != 1 or before.shape != after.shape:
-        raise ValueError("Give one baseline score and one candidate score for each item.")
-    if not len(before):
-        raise ValueError("There are no items to compare. Give at least one pair of scores.")
-    if not (np.isfinite(before).all() and np.isfinite(after).all()):
-        raise ValueError("Scores must be finite numbers. Leave out the pairs that failed.")
-    if better not in ("higher", "lower", "neither"):
-        raise ValueError(f"better must be 'higher', 'lower' or 'neither', not {better!r}.")
-    if not _is_number(alpha) or not 0 < alpha < 1:
-        raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}.")
-    if not _is_number(margin) or not margin >= 0:
-        raise ValueError(f"margin must be a number from 0 up, not {margin!r}.")
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)

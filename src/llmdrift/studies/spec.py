@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
 
-from llmdrift.options.verdict import FailOn
+from llmdrift.decision import FailOn
 
 RUNNER_FORMAT = 1
 

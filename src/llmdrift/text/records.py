@@ -5,6 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from llmdrift.decision import Evidence, Measure, Policy, Verdict, decide
+from llmdrift.notes import Note
+
+TEXT = Measure("text", "neither")
 SIZE_MARGIN = 0.1
 """A side that is guessed 55% of the time, where chance is 50%."""
 
@@ -83,18 +87,19 @@ class TextComparison:
         return max(SIZE_MARGIN, self.moved_margin)
 
     @property
-    def changed(self) -> bool:
-        return self.p_value <= self.alpha
-
-    @property
     def within_margin(self) -> bool:
         """Style alone is not enough: one wrong number does not give away a reply's side."""
         alike = self.ci[1] < self.margin and self.moved_at_most < self.moved_margin
-        return alike and not self.changed
+        return alike and self.p_value > self.alpha
+
+    def evidence(self) -> Evidence:
+        evidence = Evidence(measure=TEXT, kind="behaviour", p_value=self.p_value)
+        return evidence if self.within_margin else evidence.doubted(self._not_alike())
 
     @property
-    def verdict(self) -> str:
-        return "changed" if self.changed else "equivalent" if self.within_margin else "inconclusive"
+    def verdict(self) -> Verdict:
+        """If this were the only test."""
+        return decide([self.evidence()], Policy(self.alpha)).verdict
 
     @property
     def summary(self) -> str:
@@ -104,16 +109,22 @@ class TextComparison:
         return f"{guessing_summary(self.size, self.ci, 'Which model wrote a reply')}{same}."
 
     @property
-    def doubt(self) -> str | None:
+    def doubt(self) -> Note | None:
         """Why the verdict is `inconclusive`, and what would settle it."""
-        if self.verdict != "inconclusive":
-            return None
+        return decide([self.evidence()], Policy(self.alpha)).reason
+
+    def _not_alike(self) -> Note:
+        if self.p_value <= self.alpha:
+            return Note("texts_differ", "The texts may differ, and nothing shows them to be alike.")
         if self.excess < self.moved_margin:
-            return "No change shows, but these items are too few to rule out a small one."
-        found = f"No change shows, but {self.excess:.0%} of the items may differ in what they say"
-        if self.noise_floor is not None:
-            return f"{found}, beyond what the baseline's own repeats do."
-        return f"{found}. Two replies a side would show whether that is only sampling noise."
+            template = "No change shows, but these items are too few to rule out a small one."
+            return Note("too_few_texts", template)
+        template = "No change shows, but {excess:.0%} of the items may differ in what they say" + (
+            ". Two replies a side would show whether that is only sampling noise."
+            if self.noise_floor is None
+            else ", beyond what the baseline's own repeats do."
+        )
+        return Note("meanings_may_differ", template, excess=self.excess)
 
     def without_quotes(self) -> "TextComparison":
         """For a sensitive study."""

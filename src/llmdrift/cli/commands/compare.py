@@ -162,11 +162,10 @@ def _apply_gate(found: Comparisons) -> None:
             lines.append(f"To ask again, repeat the command with --resume {found[0].resumable}")
         raise MeasurementError("\n".join(lines))
     failures = []
-    for name, comparison, study in studies:
-        gate = comparison.gate_of(study)
-        if failed := gate.failures(study):
+    for name, _, study in studies:
+        if failed := study.failures:
             failures.append(f"{name} {'; '.join(failed)}")
-        elif blind_spot := gate.blind_spot(study):
+        elif blind_spot := study.blind_spot:
             note(f"{name}: {blind_spot}")
     if failures:
         note(f"Gate failed: {', '.join(failures)}.")

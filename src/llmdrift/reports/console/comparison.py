@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from llmdrift.comparison import Comparison, Comparisons, Difference, Gate, Pair, StudyComparison
+from llmdrift.comparison import Comparison, Comparisons, StudyComparison
 from llmdrift.comparison.result import text_or_calls
-from llmdrift.comparison.units import NOTHING
+from llmdrift.decision import Difference
+from llmdrift.decision.units import NOTHING
 from llmdrift.privacy import Privacy, shown
 from llmdrift.reports import sections, wording
 from llmdrift.reports.console.layout import console, indented, table, text
-from llmdrift.scoring import HIDDEN, Scored
+from llmdrift.scoring import HIDDEN, Pair, Scored
 from llmdrift.terminal import excerpt
 
 VERDICT_STYLES = {
@@ -39,7 +40,7 @@ def print_comparison(
     for study in comparison.studies:
         out.print()
         hidden = study.name in comparison.withheld
-        print_study(study, comparison.gate_of(study), examples, hidden, out)
+        print_study(study, examples, hidden, out)
     if len(comparison.studies) > 1:
         out.print()
         out.print(_overview(comparison))
@@ -56,26 +57,24 @@ def print_comparisons(
     out.print(_ranking(comparisons))
 
 
-def print_study(
-    study: StudyComparison, gate: Gate, examples: int, hidden: bool, out: Console
-) -> None:
-    for block in (*_headline(study, gate), *_causes(study), *_differences(study), *_tables(study)):
+def print_study(study: StudyComparison, examples: int, hidden: bool, out: Console) -> None:
+    for block in (*_headline(study), *_causes(study), *_differences(study), *_tables(study)):
         out.print(block, soft_wrap=isinstance(block, Text))
     misread = study.pairs[:1] if study.main and study.main.at_worst else []
     if pairs := (misread if study.verdict == "invalid" else []) or study.examples(examples):
-        title = "Changed items" + (", furthest in meaning first" if study.texts_decide else "")
+        title = "Changed items" + (", furthest in meaning first" if study.text_test else "")
         out.print(text(f"\n{'For example' if pairs is misread else title}", "bold"))
         out.print(indented(HIDDEN if hidden else _examples(study, list(pairs), out.width)))
     for warning in study.warnings:
         out.print(text(f"Warning: {warning}", "yellow"), soft_wrap=True)
-    if failures := gate.failures(study):
+    if failures := study.failures:
         out.print(text(f"Gate failed: {'; '.join(failures)}.", "bold red"), soft_wrap=True)
 
 
-def _headline(study: StudyComparison, gate: Gate) -> Iterator[RenderableType]:
+def _headline(study: StudyComparison) -> Iterator[RenderableType]:
     scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
     yield text(f"{study.name}{scoring}: ", "bold") + _verdict(study.verdict)
-    yield from (text(f"  {alert}", "bold yellow") for alert in wording.alerts(study, gate))
+    yield from (text(f"  {alert}", "bold yellow") for alert in wording.alerts(study))
     lines = list(wording.details(study))
     if found := study.difference:
         name = study.measure[:1].upper() + study.measure[1:]
@@ -104,7 +103,7 @@ def _differences(study: StudyComparison) -> Iterator[RenderableType]:
     has_references = study.baseline_scores.study.spec.reference is not None
     if has_references and study.main and study.main.verdict in ("regressed", "improved"):
         return  # its causes say why
-    listed = study.differences[: _MOST_DIFFERENCES if study.texts_decide else _MOST_BESIDE_A_SCORE]
+    listed = study.differences[: _MOST_DIFFERENCES if study.text_test else _MOST_BESIDE_A_SCORE]
     if listed:
         more = len(study.differences) - len(listed)
         yield text("\nHow the text changed" + (f" ({more} more in --json)" if more else ""), "bold")
@@ -121,7 +120,7 @@ def _tables(study: StudyComparison) -> Iterator[RenderableType]:
     if moved := sections.moved_fields(study):
         yield from _breakdown("Fields that moved", moved[:_MOST_FIELDS], len(moved) - _MOST_FIELDS)
     clearest = sorted(study.slices, key=lambda each: each.p_value)[:_MOST_SLICES]
-    if study.texts_decide:  # a steady answer rate in each slice is no news
+    if study.text_test:  # a steady answer rate in each slice is no news
         clearest = [each for each in clearest if each.p_adjusted <= study.options.alpha]
     slices = [each for each in study.slices if each in clearest]
     if breakdown := [*sections.further_measures(study), *slices]:
@@ -167,7 +166,7 @@ def _examples(study: StudyComparison, pairs: list[Pair], width: int) -> Renderab
         cells = [_noted(", ".join(about), prompts)]
         for scored, side in ((before, study.baseline_scores), (after, study.candidate_scores)):
             failed = filter(None, map(side.check_details(scored).get, checks))
-            prose = study.texts_decide and study.reads_whole_replies
+            prose = bool(study.text_test) and study.reads_whole_replies
             cells.append(_reply(scored, next(failed, None), prose, room))
         if study.main and study.main.measure.distance:  # the candidate wrote no reply of its own
             cells[-1] = text(after.score.detail or "")

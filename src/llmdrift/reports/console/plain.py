@@ -2,7 +2,7 @@
 
 from io import StringIO
 
-from llmdrift.comparison import Comparison, Comparisons, Gate, StudyComparison
+from llmdrift.comparison import Comparison, Comparisons, StudyComparison
 from llmdrift.privacy import Privacy, shown, shown_run
 from llmdrift.reports.console.comparison import print_comparison, print_comparisons, print_study
 from llmdrift.reports.console.layout import console
@@ -20,7 +20,7 @@ def as_text(result: Comparisons | Comparison | StudyComparison | RunResult) -> s
         print_comparison(result, _EXAMPLES // len(result.studies), False, out)
     elif isinstance(result, StudyComparison):
         alone = shown(Comparison("", "", [result]), Privacy())
-        print_study(alone.studies[0], Gate(), _EXAMPLES, bool(alone.withheld), out)
+        print_study(alone.studies[0], _EXAMPLES, bool(alone.withheld), out)
     else:
         print_run(shown_run(result, Privacy()), out)
     return "\n".join(line.rstrip() for line in written.getvalue().splitlines())

@@ -6,15 +6,13 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from llmdrift.comparison.result import text_or_calls
-from llmdrift.comparison.units import A_RATE, amount
+from llmdrift.decision.units import A_RATE, amount
 from llmdrift.privacy.policy import is_built_in
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.wording import NOTHING, percent
 from llmdrift.runs import Estimate, RunResult
 from llmdrift.runs.estimate import ASSUMED_CHURN
 from llmdrift.scoring import HIDDEN, Exchange, Measure, Scored, StudyScores
-from llmdrift.stats import mean_interval
-from llmdrift.stats.summary import summary_of
 from llmdrift.terminal import excerpt
 
 _EXCERPT = 400
@@ -33,11 +31,7 @@ def print_run(result: RunResult, out: Console | None = None) -> None:
 
 def _score_row(study: StudyScores) -> list[str]:
     measure = study.main.fitted_to(study.item_values)
-    ci = (
-        _range(mean_interval(study.item_values, bounds=measure.bounds), measure)
-        if study.n
-        else NOTHING
-    )
+    ci = _range(study.ci, measure) if study.ci else NOTHING
     counts = ", ".join(f"{count:,} {name}" for name, count in study.outcomes.items() if count)
     return [
         study.study.name,
@@ -61,7 +55,7 @@ def _remarks(study: StudyScores) -> Iterator[Text]:
     }
     used = []
     for name, column in study.columns.items():
-        measure, found = column.measure.fitted_to(column.values), summary_of(column.values)
+        measure, found = column.fitted().measure, column.summary()
         mean, median, p95 = (amount(found[key], measure) for key in ("mean", "median", "p95"))
         if column.kind != "usage":
             figures.setdefault(name, mean)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from llmdrift.comparison.units import amount
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount
 from llmdrift.monitor import Snapshot, Timeline
 from llmdrift.reports.console.layout import console, indented, table, text
 from llmdrift.reports.watch_series import Series, series_of, status_of
-from llmdrift.scoring import RATE
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_LOOKS = 40

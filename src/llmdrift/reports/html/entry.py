@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from llmdrift.comparison import Gate, StudyComparison
+from llmdrift.comparison import StudyComparison
+from llmdrift.decision import Gate
 from llmdrift.privacy import ShownComparison
 from llmdrift.reports import wording
 from llmdrift.reports.html.text_table import as_label
@@ -23,11 +24,11 @@ class Entry:
 
     @cached_property
     def failures(self) -> list[str]:
-        return self.gate.failures(self.study)
+        return list(self.study.failures)
 
     @cached_property
     def alerts(self) -> list[str]:
-        return wording.alerts(self.study, self.gate)
+        return wording.alerts(self.study)
 
     @property
     def is_distance(self) -> bool:

@@ -3,16 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from llmdrift.answers.structured.diff import Diff, FieldMatch
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.answers.structured.values import Json
-from llmdrift.comparison import Pair, StudyComparison
-from llmdrift.comparison.unread_fields import read_with, reader_for_unread_fields
-from llmdrift.scoring import Attempt, Scored, StudyScores
-from llmdrift.scoring.fields import WHOLE, FieldMetric
+from llmdrift.comparison import StudyComparison
+from llmdrift.fields.metric import WHOLE, FieldMetric
+from llmdrift.scoring import Attempt, Pair
 
 
 class FieldRow(NamedTuple):
@@ -27,25 +25,13 @@ class FieldRow(NamedTuple):
 
 def field_diffs(study: StudyComparison, pairs: Sequence[Pair]) -> list[list[FieldRow]]:
     """For each pair."""
-    metric, contrasts = study.baseline_scores.metric, [pair.contrast() for pair in pairs]
-    unread = pairs and study.fields and not isinstance(metric, FieldMetric)
-    if reader := unread and reader_for_unread_fields(study.pairs, study.baseline_scores):
-        before, after = (
-            read_with(reader, _only(study.baseline_scores, side))
-            for side in zip(*contrasts, strict=True)
-        )
-        metric, contrasts = before.metric, list(zip(before.scored, after.scored, strict=True))
-    if not isinstance(metric, FieldMetric):
+    if not study.by_field:
         return [[] for _ in pairs]
+    metric, by_id = study.by_field.metric, {pair.item.id: pair for pair in study.by_field.pairs}
+    contrasts = [by_id[pair.item.id].contrast() for pair in pairs]
     rules = metric.rules_for(())
     rows = _against_reference if metric.has_references else _side_against_side
     return [list(rows(metric, rules, a.attempt, b.attempt)) for a, b in contrasts]
-
-
-def _only(scores: StudyScores, scored: Sequence[Scored]) -> StudyScores:
-    once = [each._replace(attempt=replace(each.attempt, repeat=0)) for each in scored]
-    study = scores.study.with_items([each.attempt.item for each in scored])
-    return replace(scores, study=study, scored=once)
 
 
 def _side_against_side(

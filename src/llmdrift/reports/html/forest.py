@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from llmdrift.comparison import Difference, MeasureComparison, StudyComparison
-from llmdrift.comparison.units import unit_of_change
+from llmdrift.comparison import StudyComparison
+from llmdrift.decision import RATE, Difference
+from llmdrift.decision.units import unit_of_change
 from llmdrift.figures.axis import Axis
 from llmdrift.reports import sections
 from llmdrift.reports.html.entry import Entry
-from llmdrift.scoring import RATE, Measure
-from llmdrift.stats import paired
+from llmdrift.scoring import Measure
+from llmdrift.stats.measures import MeasureComparison
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def of_parts(study: StudyComparison, parts: Iterable[Difference], graded: bool) 
 
 
 def tone(delta: float, measure: Measure) -> str:
-    return paired.direction(delta, measure.better)
+    return measure.direction(delta)
 
 
 def _by_scale(rows: Iterable[Row]) -> list[Forest]:

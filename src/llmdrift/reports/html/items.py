@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llmdrift.comparison import Pair
+from llmdrift.comparison.gates import must_pass
+from llmdrift.fields.metric import FieldMetric
 from llmdrift.records import Message, text_of
 from llmdrift.reports.html import scores
 from llmdrift.reports.html.entry import Entry
@@ -19,9 +20,8 @@ from llmdrift.reports.html.selection import (
     shown_text,
 )
 from llmdrift.reports.html.text_table import TextTable, as_label
-from llmdrift.scoring import Attempt, Exchange, PairMetric, Scored
-from llmdrift.scoring.fields import FieldMetric
-from llmdrift.scoring.token_trace import TokenTrace, TracedSummary
+from llmdrift.scoring import Attempt, Exchange, Pair, Scored
+from llmdrift.scoring.summary import TokenTrace
 from llmdrift.studies.template import as_text
 
 _MOST_FIELDS = 30
@@ -74,8 +74,7 @@ class _ItemWriter:
         self._position, self._entry, self._study, self._texts = position, entry, entry.study, texts
         self.tags: set[tuple[str, str]] = set()
         self._questions = {q.role: q for q in self._study.baseline_scores.study.questions}
-        summary = self._study.pair_summary
-        traces = summary.traces if isinstance(summary, TracedSummary) else ()
+        traces = self._study.pair_summary.traces
         self._traces = {trace.item_id: trace for trace in reversed(traces)}
         self._differences = defaultdict(list)
         for difference in self._study.differences:
@@ -119,7 +118,7 @@ class _ItemWriter:
         tags = {
             "cause": [chosen.cause] if chosen.cause else [],
             "slice": [f"{name} = {as_text(item.row.get(name))}" for name in columns],
-            "check": [*checks, "must pass"] if self._entry.gate.marks(item) else checks,
+            "check": [*checks, "must pass"] if must_pass(item, self._entry.gate) else checks,
             "field": [row.path for row in fields if row.baseline != row.candidate],
             "text": self._differences.get(item.id, []),
         }
@@ -136,7 +135,7 @@ class _ItemWriter:
             "reason": add(scored.score.reason),
         }
         # Without references the score only says that there was an answer.
-        in_the_detail = isinstance(study.baseline_scores.metric, PairMetric) and scored.score.detail
+        in_the_detail = study.main.measure.needs_both_sides and scored.score.detail
         if study.main and not study.silence_regresses and not in_the_detail:
             worded = scores.of_score(score, study.main.measure)
             side["score"] = [self._texts.label(worded.text), worded.mark]

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from llmdrift.comparison import Comparison, Comparisons, units
+from llmdrift.comparison import Comparison, Comparisons
+from llmdrift.decision import units
 from llmdrift.privacy import Privacy, ShownComparison, shown, shown_all
 from llmdrift.reports import sections, wording
 from llmdrift.reports.html import forest

@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from llmdrift.comparison.units import amount
-from llmdrift.scoring import RATE, Measure
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount
+from llmdrift.scoring import Measure
 
 
 class Worded(NamedTuple):

@@ -8,11 +8,11 @@ from heapq import nlargest
 from itertools import chain, islice
 from typing import NamedTuple
 
-from llmdrift.comparison import Pair, StudyComparison
+from llmdrift.comparison import StudyComparison
 from llmdrift.records import Reply
 from llmdrift.reports.html.entry import Entry
 from llmdrift.reports.html.text_table import fair_share
-from llmdrift.scoring import Scored
+from llmdrift.scoring import Pair, Scored
 
 SAME_SCORE = "same score"
 
@@ -110,7 +110,7 @@ def _clearest(study: StudyComparison, groups: Groups, share: int) -> Iterator[Ch
     examples = {key for each in study.differences for key in each.examples}
 
     def size(pair: Pair) -> tuple[float, float]:
-        return abs(pair.delta), study.distance(pair) if study.texts_decide else 0
+        return abs(pair.delta), study.distance(pair) if study.text_test else 0
 
     for (direction, cause), pairs in groups.items():
         kept = nlargest(share, pairs, key=lambda pair: (pair.item.id in examples, size(pair)))

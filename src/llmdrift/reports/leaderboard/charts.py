@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from llmdrift.decision import RATE
 from llmdrift.figures.axis import Axis
 from llmdrift.reports.leaderboard.parts import Source
-from llmdrift.scoring import RATE
 
 if TYPE_CHECKING:
     from llmdrift.reports.leaderboard.links import Link

@@ -196,7 +196,7 @@ class _RunReader:
             _complete(scores),
             conditions_of(study, digest, scores.scoring, settings, scorer.options.judge),
             settings,
-            scorer.pair_metric,
+            scorer if scorer.measure.needs_both_sides else None,
             steps,
         )
 
@@ -253,8 +253,8 @@ def _prepared(study: Study, options: ScoringOptions) -> OfflineScorer:
         if not options.judge:
             raise
         return _prepared(study, replace(options, judge=None))  # the judge may be gone
-    if scorer.pair_metric and not scorer.pair_metric.judge_use:
-        raise _LeftOut(f"{scorer.pair_metric.measure} runs the models themselves")
+    if scorer.measure.needs_both_sides and not scorer.metric.judge_use:
+        raise _LeftOut(f"{scorer.metric.measure} runs the models themselves")
     scorer.prepare()
     return scorer
 

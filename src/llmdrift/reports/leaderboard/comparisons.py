@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from llmdrift.comparison import Comparison, StudyComparison, compare_scores, with_verdicts
 from llmdrift.comparison.caveats import differing_settings
-from llmdrift.comparison.pair_scores import Sides, scored_as_pairs
 from llmdrift.options import VerdictOptions
 from llmdrift.privacy import Privacy, ShownComparison, shown
-from llmdrift.reports.leaderboard.early_stops import compare_stopped, narrowed
+from llmdrift.reports.leaderboard.early_stops import compare_stopped
 from llmdrift.reports.leaderboard.licences import licence_notice, unlicensed_replies
 from llmdrift.reports.leaderboard.matches import Match, matches_of
 from llmdrift.reports.leaderboard.measurement import Measurement, fingerprint
+from llmdrift.scoring import Sides
+from llmdrift.stats.measures import MakeTest, fixed_size_test
 
 _UNKNOWN = "The settings of these runs are unknown. They alone can cause a difference."
 _REWORDED = "The two sides differ in template. That alone can cause a difference."
@@ -56,20 +57,19 @@ def _compared(match: Match) -> StudyComparison:
     before, after, _ = match
     warnings = list(_warnings(before, after))
 
-    def compare(sides: Sides) -> StudyComparison:
-        found = compare_scores(*sides, VerdictOptions(), warnings)
+    def compare(sides: Sides, test: MakeTest = fixed_size_test) -> StudyComparison:
+        found = compare_scores(*sides, VerdictOptions(), warnings, make_test=test)
         # Describing the wording beside every score would double the time of a build.
-        return found if found.texts_decide else replace(found, find_texts=lambda: None)
+        return found if found.text_test else replace(found, find_texts=lambda: None)
 
     sides = before.scores, after.scores
     stopped = min((m for m in (before, after) if m.steps), key=lambda m: m.scores.n, default=None)
     if stopped:
         held = {item.id for item in sides[0].study.items}
-        if not (shared := [item for item in sides[1].study.items if item.id in held]):
-            return StudyComparison(*sides, [], 0, 0, warnings=warnings)
-        sides = narrowed(sides[0], shared), narrowed(sides[1], shared)
-    if before.pair_metric and len(sides[0].scored) == len(sides[1].scored):
-        [sides] = scored_as_pairs(before.pair_metric, [None, None], [sides])
+        shared = [item for item in sides[1].study.items if item.id in held]
+        sides = sides[0].take(shared), sides[1].take(shared)
+    if before.pair_scorer:
+        [sides] = before.pair_scorer.score_sides(sides)
     if stopped and stopped.steps:
         return compare_stopped(stopped.study, sides, stopped.steps, compare)
     return compare(sides)

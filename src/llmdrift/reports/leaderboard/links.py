@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from llmdrift.comparison import Difference, StudyComparison
+from llmdrift.comparison import StudyComparison
+from llmdrift.decision import Difference
 from llmdrift.reports import wording
 from llmdrift.reports.leaderboard.comparisons import Page
 from llmdrift.reports.leaderboard.matches import Match
@@ -90,7 +91,7 @@ class Link:
                 yield "the replies changed"
             elif study.moved_slices:
                 yield "a slice moved"
-            elif study.signals:
+            elif study.behaviour:
                 yield "the answers changed"
 
     @property
@@ -111,7 +112,7 @@ class Link:
     @property
     def _text_changed(self) -> bool:
         texts = self.study.texts
-        return self.study.texts_decide and texts is not None and texts.changed
+        return bool(self.study.text_test and texts and texts.verdict == "changed")
 
     @property
     def _score_moved(self) -> bool:

@@ -51,7 +51,7 @@ def newest(measurements: Sequence[Measurement]) -> list[Measurement]:
 
 def matches_of(measurements: Sequence[Measurement]) -> list[Match]:
     """No two runs are matched twice, in either direction."""
-    columns = [c for c in by_conditions(measurements).values() if not c[0].pair_metric]
+    columns = [c for c in by_conditions(measurements).values() if not c[0].pair_scorer]
     found = [m for column in columns for family in by_family(column) for m in _in_family(family)]
     found += _compared(measurements)
     kept: dict[frozenset[Measurement], Match] = {}
@@ -82,7 +82,7 @@ def _compared(measurements: Sequence[Measurement]) -> Iterator[Match]:
             continue
         if not _scored_alike(before, after):
             continue
-        backwards = after.lineage.precedes(before.lineage) and not after.pair_metric
+        backwards = after.lineage.precedes(before.lineage) and not after.pair_scorer
         yield Match(after, before, "compared") if backwards else Match(before, after, "compared")
 
 

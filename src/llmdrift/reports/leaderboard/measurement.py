@@ -10,7 +10,7 @@ from typing import Any
 from llmdrift.privacy import public_name
 from llmdrift.reports.leaderboard.early_stops import Steps
 from llmdrift.reports.leaderboard.lineage import Lineage
-from llmdrift.scoring import PairMetric, StudyScores
+from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.store import PULLED, RunRecord
 from llmdrift.studies import Study
 
@@ -37,7 +37,7 @@ class Measurement:
     scores: StudyScores
     conditions: Conditions
     settings: Mapping[str, Any] | None
-    pair_metric: PairMetric | None = None
+    pair_scorer: Scorer | None = None
     """With one, a side alone has no score."""
     steps: Steps | None = None
     """What was asked before an early stop."""

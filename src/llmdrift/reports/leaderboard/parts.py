@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from llmdrift.scoring import Better
+from llmdrift.decision import Better
 
 if TYPE_CHECKING:
     from llmdrift.reports.leaderboard.charts import Chart

@@ -7,9 +7,10 @@ from statistics import fmean
 from typing import NamedTuple, Self
 
 from llmdrift.comparison.texts import reply_text
-from llmdrift.comparison.units import amount
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount
 from llmdrift.reports.leaderboard.measurement import Measurement
-from llmdrift.scoring import RATE, Measure
+from llmdrift.scoring import Measure
 from llmdrift.stats import mean_interval
 
 _WORDS = Measure("words a reply", "neither", "words", bounds=None)

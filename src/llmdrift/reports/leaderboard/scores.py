@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from statistics import fmean
 
-from llmdrift.comparison.units import amount
+from llmdrift.decision.units import amount
 from llmdrift.reports import wording
 from llmdrift.reports.leaderboard.licences import licence_notice
 from llmdrift.reports.leaderboard.links import Link, Links
@@ -118,12 +118,12 @@ class _Figures:
 
     def heading(self) -> Column:
         first = self._first
-        measure = first.pair_metric.describe() if first.pair_metric else self._scale.measure
+        measure = first.pair_scorer.measure if first.pair_scorer else self._scale.measure
         sorts = [Sort(measure.name, measure.better)]
         if first.consistency:
             sorts = [Sort("τ", "lower"), *[Sort("τ_C", "lower")] * ("τ_C" in first.scores.also)]
         sorts += [Sort(name, check.better) for name, check in self._checks.items()]
-        ranked = first.conditions.known and not first.pair_metric
+        ranked = first.conditions.known and not first.pair_scorer
         notice = licence_notice(first.study)
         return Column(first.study.name, sorts, first.conditions.description, ranked, notice)
 
@@ -131,7 +131,7 @@ class _Figures:
         if (each := self._newest.get(model)) is None:
             return None
         links, n = self._links.get(each, ()), f"{each.scores.n:,}"
-        if each.pair_metric:
+        if each.pair_scorer:
             return _paired_cell(each, links)
         scale, (value, ci) = self._scale, self._scale.estimate(each)
         values: list[float | None] = [value]
@@ -201,7 +201,7 @@ def _remarks(each: Measurement) -> Iterator[str]:
 
 def _known(each: Measurement, name: str) -> list[float]:
     column = each.scores.columns.get(name)
-    return column.known() if column else []
+    return column.known().tolist() if column else []
 
 
 def _mean(each: Measurement, name: str) -> float | None:

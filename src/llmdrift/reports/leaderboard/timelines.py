@@ -31,7 +31,7 @@ _LONGEST_TICK = 13
 def timelines(measurements: Sequence[Measurement], links: Links) -> Iterator[Chart]:
     families = dict.fromkeys(each.lineage.key for each in measurements)
     colours = {key: index for index, key in enumerate(families)}
-    for column in (each for each in columns_of(measurements) if not each[0].pair_metric):
+    for column in (each for each in columns_of(measurements) if not each[0].pair_scorer):
         scale, first = Scale.of(column), column[0]
         for order, lines in _charts(column):
             at = _places(order, lines)

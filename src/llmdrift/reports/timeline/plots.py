@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from llmdrift.comparison.units import amount
+from llmdrift.decision import RATE
+from llmdrift.decision.units import amount
 from llmdrift.figures.axis import Axis
 from llmdrift.monitor import Snapshot
 from llmdrift.reports.watch_series import Series
-from llmdrift.scoring import RATE
 
 HEIGHT = 180
 _PIXELS_PER_LOOK = 6

@@ -11,7 +11,6 @@ from llmdrift.scoring.checks.reader import ReaderCheck
 from llmdrift.scoring.checks.text import LimitCheck, PatternCheck, PhraseCheck
 from llmdrift.scoring.declared import validated
 from llmdrift.scoring.metric import Metric
-from llmdrift.scoring.pair_metric import PairMetric
 from llmdrift.scoring.registry import make_metric
 from llmdrift.studies import Study
 from llmdrift.studies.checks import LIMIT_KINDS, PATTERN_KINDS, PHRASE_KINDS, Check
@@ -34,7 +33,7 @@ def make_check(study: Study, name: str, options: ScoringOptions) -> Metric:
         metric = make_metric(named.name, named.options, options, study.folder)
     else:
         metric = _KINDS[check.kind](check, title, study, options)
-    if isinstance(metric, PairMetric):
+    if named and metric.describe().needs_both_sides:
         raise UsageError(f"{title} needs both models' replies. Make it the study's `metric`.")
     metric.check = check
     return metric

@@ -8,7 +8,8 @@ from llmdrift.answers import final_text
 from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item, Row
-from llmdrift.scoring.metric import Attempt, Metric, Score
+from llmdrift.scoring.attempt import Attempt, Score
+from llmdrift.scoring.metric import Metric
 from llmdrift.scoring.row_values import RowValue
 from llmdrift.studies import Study
 from llmdrift.studies.checks import Check

@@ -6,7 +6,8 @@ from dataclasses import replace
 from llmdrift.errors import UsageError
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.scoring.metric import Attempt, Metric, Score
+from llmdrift.scoring.attempt import Attempt, Score
+from llmdrift.scoring.metric import Metric
 from llmdrift.scoring.reading import StudyReader
 from llmdrift.studies import Study
 from llmdrift.studies.checks import Check

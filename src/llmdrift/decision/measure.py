@@ -1,11 +1,13 @@
 """What a score means: its direction, its scale, and how small a change may be ignored."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 Better = Literal["higher", "lower", "neither"]
+Direction = Literal["improved", "regressed", "changed"]
 Bounds = tuple[float, float]
+Aggregate = Callable[[Sequence[Any]], float]
 
 RATE = "rate"
 """The unit of a share between 0 and 1, which is shown in percent."""
@@ -28,6 +30,12 @@ class Measure:
     """False if it is reported, and decides no verdict."""
     distance: bool = False
     """True for a distance between the sides. It always differs from 0, so the margin decides."""
+    zero_sum: bool = False
+    """True if the two sides' scores add up to 1, as win rates do."""
+    ungraded: bool = False
+    """True if it only counts usable answers. Any answer beats none, so a fall is a regression."""
+    aggregate: Aggregate | None = field(default=None, repr=False, compare=False)
+    """From each reply's `Score.sample` to the score of the set, as for F1. Default: the mean."""
 
     @property
     def worst(self) -> float | None:
@@ -41,8 +49,26 @@ class Measure:
             return None
         return self.bounds[self.better == "higher"]
 
+    @property
+    def span(self) -> float | None:
+        """The width of its range."""
+        return self.bounds and self.bounds[1] - self.bounds[0]
+
+    @property
+    def needs_both_sides(self) -> bool:
+        """True if one model alone has no score on it."""
+        return self.distance or self.zero_sum
+
+    def direction(self, delta: float) -> Direction:
+        """What a move by `delta` is called."""
+        if self.better == "neither":
+            return "regressed" if self.ungraded and delta < 0 else "changed"
+        return "improved" if (delta > 0) == (self.better == "higher") else "regressed"
+
     def fitted_to(self, values: Iterable[float]) -> "Measure":
         """A plain number without bounds is a rate, if it only ever is 0 or 1. NaN is skipped."""
-        if self.bounds or self.unit or any(v == v and v not in (0, 1) for v in values):
+        if self.bounds or self.unit or self.aggregate:
+            return self
+        if any(value == value and value not in (0, 1) for value in values):
             return self
         return replace(self, unit=RATE, bounds=(0.0, 1.0))

@@ -2,7 +2,7 @@
 
 import math
 
-from llmdrift.scoring import RATE, Measure
+from llmdrift.decision.measure import RATE, Measure
 
 NOTHING = "–"
 A_RATE = Measure("")

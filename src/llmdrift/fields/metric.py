@@ -19,10 +19,9 @@ from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.answers.structured.schemas import BadSchema, check_schema
 from llmdrift.answers.structured.values import Json
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note, Quote
 from llmdrift.records import Item, text_of
-from llmdrift.scoring.failure import Failure
-from llmdrift.scoring.measure import Measure
-from llmdrift.scoring.metric import Attempt, Metric, Score, Summary
+from llmdrift.scoring import Attempt, Failure, Measure, Metric, Score, Summary
 from llmdrift.studies.tooling import StudyTooling, Tooling
 from llmdrift.tables.cells import some
 from llmdrift.terminal import excerpt
@@ -121,7 +120,7 @@ class FieldMetric(Metric):
         if self.has_references:
             return self._rules_of_references
         return self._with_free_text(
-            (each.item, each.answer) for each in attempts if not each.repeat
+            (attempt.item, attempt.answer) for attempt in attempts if not attempt.repeat
         )
 
     def under(self, rules: FieldRules) -> Self:
@@ -159,29 +158,33 @@ class FieldMetric(Metric):
     def notes(self, attempts: Iterable[Attempt], rules: FieldRules) -> Iterator[str]:
         """Names the fields that were taken for free text, and the options that name no field."""
         if rules.found_free_text:
-            names = some(sorted(rules.found_free_text), 30)
-            yield (
-                f"Taken for free text, so any wording passes: {names}. "
-                "The reader's `free_text` names such fields; `free_text: []` compares them all."
+            yield Note(
+                "free_text_fields",
+                "Taken for free text, so any wording passes: {names}. The reader's `free_text` "
+                "names such fields; `free_text: []` compares them all.",
+                names=Quote(some(sorted(rules.found_free_text), 30)),
             )
         paths = self._paths(attempts, rules)
         named = [p for p in rules.patterns if not (rules.in_calls and p == TEXT)]
         unused = [p for p in named if not any(rules.covers(p, path) for path in paths)]
         if unused and paths:
-            yield f"No field is called {some(unused)}. There are: {some(paths, 10)}."
+            template = "No field is called {unused}. There are: {paths}."
+            names = {"unused": Quote(some(unused)), "paths": Quote(some(paths, 10))}
+            yield Note("unknown_fields", template, **names)
 
     def _paths(self, attempts: Iterable[Attempt], rules: FieldRules) -> list[str]:
         """All that the rules may apply to."""
         read = attempts if rules.patterns else ()
-        texts = {text for each in read for text in (each.answer, each.expected) if text}
+        texts = {text for attempt in read for text in (attempt.answer, attempt.expected) if text}
         seen = (path for text in texts for path, _ in self.reader.leaves(text))
         return sorted(rules.found_free_text.union(seen))
 
     def _advice(self, scores: Sequence[Score]) -> Iterator[str]:
-        blamed = Counter(s for each in scores if each.failure for s in each.failure.subjects)
+        blamed = Counter(name for s in scores if s.failure for name in s.failure.subjects)
         hopeless = [name for name, count in blamed.items() if count >= HOPELESS * len(scores)]
         if hopeless and len(scores) >= 10:
-            yield f"Nearly every reply fails on {some(hopeless)}. {HOW_TO_RELAX}"
+            template = "Nearly every reply fails on {names}. " + HOW_TO_RELAX
+            yield Note("hopeless_fields", template, names=Quote(some(hopeless)))
 
     def _score(self, attempt: Attempt, rules: FieldRules) -> Score:
         tooling = self.tooling.of(attempt.item)
@@ -223,9 +226,9 @@ class FieldMetric(Metric):
                     texts[path].append((item, leaf))
         free = {
             path
-            for path, found in texts.items()
-            if is_free_text(path, [text for _, text in found])
-            and sum(self._is_quoted(*each) for each in found) <= len(found) / 2
+            for path, values in texts.items()
+            if is_free_text(path, [text for _, text in values])
+            and sum(self._is_quoted(*value) for value in values) <= len(values) / 2
         }
         return with_free_text(rules, free, paths)
 
@@ -258,8 +261,8 @@ HOW_TO_RELAX = "If that is no fault, set the reader's `tolerance`, `free_text` o
 def with_free_text(rules: FieldRules, free: Iterable[str], paths: Iterable[str]) -> FieldRules:
     """Not if that would leave nothing to compare."""
     compared = {path for path in paths if not rules.ignores(path)}
-    found = (compared & rules.found_free_text.union(free)) - ({TOOL} if rules.in_calls else set())
-    return rules if found == compared else replace(rules, found_free_text=frozenset(found))
+    free = (compared & rules.found_free_text.union(free)) - ({TOOL} if rules.in_calls else set())
+    return rules if free == compared else replace(rules, found_free_text=frozenset(free))
 
 
 def subjects(paths: Iterable[str]) -> tuple[str, ...]:

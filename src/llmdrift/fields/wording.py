@@ -10,9 +10,8 @@ from typing import NamedTuple
 from llmdrift.answers.readers.tool_calls import NO_CALLS
 from llmdrift.answers.structured.free_text import numbers_kept, word_overlap
 from llmdrift.answers.structured.rules import FieldRules
-from llmdrift.comparison.pairs import Pair
-from llmdrift.scoring import Scored
-from llmdrift.scoring.fields import TEXT, FieldMetric
+from llmdrift.fields.metric import TEXT, FieldMetric
+from llmdrift.scoring import Pair, Scored
 from llmdrift.stats import paired
 
 _LEAST_FALL = 0.2
@@ -43,14 +42,14 @@ class Wording(NamedTuple):
 def wordings(
     pairs: Sequence[Pair], metric: FieldMetric, rules: FieldRules, seed: int
 ) -> Iterator[Wording]:
-    """Of the fields that llmdrift took for free text. Those that the study names are its risk."""
+    """Of the fields that were taken for free text. Those that the study names may say anything."""
 
     def in_answer(answer: str | None) -> Texts:
-        found = defaultdict(list)
+        texts = defaultdict(list)
         for path, leaf in metric.reader.leaves(answer) if answer and rules.found_free_text else ():
             if path in rules.found_free_text and isinstance(leaf, str):
-                found[path].append(leaf)
-        return found
+                texts[path].append(leaf)
+        return texts
 
     def in_reply(scored: Scored) -> Texts:
         if rules.in_calls and scored.attempt.answer == NO_CALLS and TEXT not in rules.patterns:
@@ -72,9 +71,9 @@ def wordings(
             for what, likeness in _LIKENESS.items():
                 means = fmean(starmap(likeness, own)), fmean(starmap(likeness, across))
                 overlaps[path, what].append(means)
-    for (path, what), found in overlaps.items():
-        p_value = paired.permutation_p([b - a for a, b in found], seed)
-        lost = sum((a == 1) - (b == 1) for a, b in found) / len(pairs)
-        varies = sum(a < 1 for a, _ in found) > len(found) / 2
-        means = fmean(a for a, _ in found), fmean(b for _, b in found)
+    for (path, what), means_by_item in overlaps.items():
+        p_value = paired.permutation_p([b - a for a, b in means_by_item], seed)
+        lost = sum((a == 1) - (b == 1) for a, b in means_by_item) / len(pairs)
+        varies = sum(a < 1 for a, _ in means_by_item) > len(means_by_item) / 2
+        means = fmean(a for a, _ in means_by_item), fmean(b for _, b in means_by_item)
         yield Wording(path, what, *means, p_value, lost, varies)

@@ -12,6 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from llmdrift.answers.structured.values import Json, canonical, is_number
+from llmdrift.notes import Note, Quote
 from llmdrift.stats import paired
 from llmdrift.stats.mismatch import excess_p
 from llmdrift.terminal import excerpt
@@ -26,7 +27,7 @@ _NUMERAL = re.compile(r"-?\d+(?:\.\d+)?")
 _TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 
 
-class Sides(NamedTuple):
+class ItemValues(NamedTuple):
     """One item: the values in each repeat of the baseline, and of the candidate."""
 
     cluster: int
@@ -39,28 +40,27 @@ class Sides(NamedTuple):
 
 class Shift(NamedTuple):
     p_value: float
-    summary: str = ""
-    quotes: bool = False
-    """The summary holds a value out of the replies."""
+    summary: Note | None = None
 
 
-def clearest_shift(items: Sequence[Sides], seed: int) -> Shift:
+def clearest_shift(items: Sequence[ItemValues], seed: int) -> Shift:
     """Bonferroni over the tests that apply."""
-    moved = [each for each in items if len({*chain(*each.texts())}) > 1]
+    moved = [item for item in items if len({*chain(*item.texts())}) > 1]
     if not moved:
         return Shift(1.0)
     shifts = [*_in_size(moved, seed), *_in_traits(moved, seed), *beyond_noise(items, seed)]
-    p_value = min(1.0, len(shifts) * min((each.p_value for each in shifts), default=1.0))
-    # Of those that are beyond doubt, the first says the most.
-    told = min(shifts, key=lambda each: max(each.p_value, 1e-4), default=None)
+    p_value = min(1.0, len(shifts) * min((shift.p_value for shift in shifts), default=1.0))
+    # Among shifts with p below 1e-4, report the first: they are listed most informative first.
+    told = min(shifts, key=lambda shift: max(shift.p_value, 1e-4), default=None)
     return told._replace(p_value=p_value) if told else Shift(1.0)
 
 
-def beyond_noise(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
+def beyond_noise(items: Sequence[ItemValues], seed: int) -> Iterator[Shift]:
     """With repeats: the sides disagree more than each does with itself. One item a cluster."""
-    if any(len(each.before) + len(each.after) > 2 for each in items):
-        answers = {each.cluster: each.texts() for each in items}
-        yield Shift(excess_p(list(answers.values()), seed), "more than between repeats")
+    if any(len(item.before) + len(item.after) > 2 for item in items):
+        answers = {item.cluster: item.texts() for item in items}
+        summary = Note("beyond_noise", "more than between repeats")
+        yield Shift(excess_p(list(answers.values()), seed), summary)
 
 
 def by_cluster(moves: Iterable[tuple[int, float]]) -> list[float]:
@@ -71,9 +71,9 @@ def by_cluster(moves: Iterable[tuple[int, float]]) -> list[float]:
     return [move for move in sums.values() if abs(move) > 1e-9]
 
 
-def _in_size(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
+def _in_size(items: Sequence[ItemValues], seed: int) -> Iterator[Shift]:
     """A sign test: numbers rise more often than they fall, or the reverse."""
-    sizes = ((each.cluster, _size(each.before), _size(each.after)) for each in items)
+    sizes = ((item.cluster, _size(item.before), _size(item.after)) for item in items)
     moves = [(at, a, b) for at, a, b in sizes if a is not None and b is not None and a != b]
     if moves:
         higher = sum(b > a for _, a, b in moves)
@@ -82,34 +82,36 @@ def _in_size(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
         if ratios and not 0.5 < (ratio := median(ratios)) < 2:
             summary += f", typically {ratio:.4g} times the baseline's"
         signs = by_cluster((at, 1 if b > a else -1) for at, a, b in moves)
-        yield Shift(paired.permutation_p(signs, seed), summary)
+        yield Shift(paired.permutation_p(signs, seed), Note("size_shift", summary))
 
 
 def _size(repeats: Sequence[Values]) -> float | None:
     leaves = (value for values in repeats for value in values)
-    found = (float(v) if isinstance(v, str) and _NUMERAL.fullmatch(v) else v for v in leaves)
-    numbers = [value for value in found if is_number(value) and abs(value) < 1e150]
+    parsed = (float(v) if isinstance(v, str) and _NUMERAL.fullmatch(v) else v for v in leaves)
+    numbers = [value for value in parsed if is_number(value) and abs(value) < 1e150]
     return sum(numbers) / len(numbers) if numbers else None
 
 
-def _in_traits(items: Sequence[Sides], seed: int) -> Iterator[Shift]:
+def _in_traits(items: Sequence[ItemValues], seed: int) -> Iterator[Shift]:
     """One value, type or format became more common, or less."""
-    found: dict[tuple[int, str], list[tuple[int, float]]] = defaultdict(list)
+    by_trait: dict[tuple[int, str], list[tuple[int, float]]] = defaultdict(list)
     for cluster, first, second in items:
         before, after = _shares(first), _shares(second)
         for trait in before | after:
             if move := after.get(trait, 0) - before.get(trait, 0):
-                found[trait].append((cluster, move))
-    moves = {trait: by_cluster(each) for trait, each in found.items()}
-    testable = [trait for trait, each in moves.items() if len(each) >= _FEWEST_MOVES]
+                by_trait[trait].append((cluster, move))
+    moves = {trait: by_cluster(moved) for trait, moved in by_trait.items()}
+    testable = [trait for trait, moved in moves.items() if len(moved) >= _FEWEST_MOVES]
     testable.sort(key=lambda trait: (-abs(sum(moves[trait])), trait[0], -sum(moves[trait])))
     if not testable:
         return
     tested = [(paired.permutation_p(moves[t], seed), t) for t in testable[:_TRAITS_TESTED]]
-    p_value, trait = min(tested, key=lambda each: each[0])
+    p_value, trait = min(tested, key=lambda test: test[0])
     net = sum(moves[trait])
-    summary = f"{trait[1]} on {abs(net):,.0f} {'more' if net > 0 else 'fewer'}"
-    yield Shift(min(1.0, p_value * len(testable)), summary, '"' in summary)
+    named = Quote(trait[1], stand_in="one value") if '"' in trait[1] else trait[1]
+    template = "{trait} on {count:,.0f} " + ("more" if net > 0 else "fewer")
+    summary = Note("trait_shift", template, trait=named, count=abs(net))
+    yield Shift(min(1.0, p_value * len(testable)), summary)
 
 
 def _shares(repeats: Sequence[Values]) -> dict[tuple[int, str], float]:
@@ -118,7 +120,7 @@ def _shares(repeats: Sequence[Values]) -> dict[tuple[int, str], float]:
 
 
 def _traits(values: Values) -> Iterator[tuple[int, str]]:
-    """Each with its rank: of traits that moved alike, the lowest is told."""
+    """Each with a rank. Of traits that moved equally far, the lowest rank is reported."""
     if len(values) != 1:
         yield 0, f"{len(values)} values" if values else "absent"
     for value in values:

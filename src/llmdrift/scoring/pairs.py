@@ -1,12 +1,18 @@
-"""Joins two models' scores on the item."""
+"""Two sides' scores on the same items, side by side: item by item, and column by column."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from llmdrift.decision import Better
 from llmdrift.records import Item
-from llmdrift.scoring import Better, Scored, StudyScores, mean_of
+from llmdrift.scoring.attempt import Scored
+from llmdrift.scoring.scores import StudyScores, mean_of
+from llmdrift.stats.column import Column
+
+Sides = tuple[StudyScores, StudyScores]
+"""The baseline's scores, and a candidate's."""
 
 
 class Pair(NamedTuple):
@@ -58,10 +64,29 @@ def pair_up(baseline: StudyScores, candidate: StudyScores) -> Pairing:
     return Pairing(pairs, left_out["errors"], left_out["unscored"])
 
 
+def paired_columns(
+    baseline: StudyScores, candidate: StudyScores
+) -> Iterator[tuple[Column, Column]]:
+    """The study's score first. The two columns of a measure share one scale."""
+    yield _on_one_scale(baseline.score_column, candidate.score_column)
+    for name, column in {**candidate.columns, **baseline.columns}.items():
+        yield _on_one_scale(
+            *(
+                side.columns.get(name) or column.emptied(side.shape)
+                for side in (baseline, candidate)
+            )
+        )
+
+
+def _on_one_scale(before: Column, after: Column) -> tuple[Column, Column]:
+    before = before.fitted(after)
+    return before, replace(after, measure=before.measure)
+
+
 def _scored(repeats: tuple[Scored, ...]) -> tuple[Scored, ...]:
     if len(repeats) == 1:
         return () if repeats[0].value is None else repeats
-    return tuple(each for each in repeats if each.value is not None)
+    return tuple(scored for scored in repeats if scored.value is not None)
 
 
 def _value(scored: Scored) -> float:

@@ -1,19 +1,32 @@
-"""Which items are no independent evidence: identical prompts, and those that `--cluster` joins."""
+"""How a study's items group: into slices to report on, and clusters that count as one."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from llmdrift.records import Item
 from llmdrift.stats.paired import Clusters
+from llmdrift.stats.tests import Slices
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
 
 _ALSO_SENT = ("tools", "response_schema")
 
 
+def slices_of(study: Study) -> Slices:
+    groups = defaultdict(list)
+    for column in study.spec.slices:
+        for position, item in enumerate(study.items):
+            groups[column, as_text(item.row.get(column))].append(position)
+    return {key: np.array(positions) for key, positions in groups.items()}
+
+
 def clusters_of(study: Study, prompts: Sequence[str]) -> Clusters | None:
-    """`prompts` holds each item's last user turn. None if every item stands alone."""
+    """Joins identical prompts, and items that share a value in `--cluster`.
+
+    `prompts` holds each item's last user turn. None if every item stands alone.
+    """
     leaders: dict[int, int] = {}
 
     def leader(position: int) -> int:

@@ -1,4 +1,4 @@
-"""Settles, for both sides of a comparison at once, how each field is compared."""
+"""Settles, for both sides of a comparison at once, how the replies are compared as fields."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,16 +7,17 @@ from dataclasses import replace
 from llmdrift.answers.structured.diff import failures
 from llmdrift.answers.structured.free_text import is_reworded
 from llmdrift.answers.structured.rules import FieldRules
-from llmdrift.scoring import Attempt, Scored, StudyScores
-from llmdrift.scoring.fields import FieldMetric, with_free_text
+from llmdrift.fields.metric import FieldMetric, with_free_text
+from llmdrift.options import ScoringOptions
+from llmdrift.scoring import Attempt, Scored, Sides, StudyScores
+from llmdrift.scoring.scorer import rescore
+from llmdrift.studies.spec import Choice, Paper
 
 _SAMPLE = 1_000
 _FEWEST_ITEMS = 5
 
 
-def with_shared_rules(
-    baseline: StudyScores, candidate: StudyScores
-) -> tuple[StudyScores, StudyScores]:
+def with_shared_rules(baseline: StudyScores, candidate: StudyScores) -> Sides:
     """The scores under one set of rules. Those of other metrics come back as they are.
 
     Alone, a model is scored with the free text that shows in the references. Together, a field that
@@ -30,13 +31,54 @@ def with_shared_rules(
         rules = replace(rules, lists_are_alternatives=False)
     if metric.has_references and rules.free_text is None:
         rules = _with_reworded(metric, rules, before, after)
-    baseline, candidate = under_rules(baseline, rules), under_rules(candidate, rules)
+    baseline, candidate = _under_rules(baseline, rules), _under_rules(candidate, rules)
     if metric.has_references or not rules.tolerance:
         return baseline, candidate
     return _with_close_answers_equal(metric, rules, baseline, candidate)
 
 
-def under_rules(scores: StudyScores, rules: FieldRules) -> StudyScores:
+def under_rules_of(scores: StudyScores, settled: StudyScores) -> StudyScores:
+    """`scores` under the rules that were settled for other scores of the same study."""
+    if not isinstance(settled.metric, FieldMetric):
+        return scores
+    return _under_rules(scores, settled.metric.rules_for(()))
+
+
+def read_as_fields(baseline: StudyScores, candidate: StudyScores) -> Sides | None:
+    """Replies whose calls or JSON the study's reader passes over, scored as without references."""
+    if not (reader := _reader_of_unread_fields(baseline, candidate)):
+        return None
+    plain: dict[str, object] = {
+        "reference": None,
+        "metric": None,
+        "checks": {},
+        "paper": Paper(),
+        "prompts": {},
+    }
+
+    def read(scores: StudyScores) -> StudyScores:
+        spec = scores.study.spec.model_copy(update={**plain, "reader": Choice(name=reader)})
+        items = [replace(item, reference=None) for item in scores.study.items]
+        return rescore(scores, replace(scores.study, spec=spec, items=items), ScoringOptions())
+
+    return with_shared_rules(read(baseline), read(candidate))
+
+
+def _reader_of_unread_fields(baseline: StudyScores, candidate: StudyScores) -> str | None:
+    study = baseline.study
+    if len(study.questions) != 1:
+        return None
+    replies = (s.attempt.exchanges[0].reply for side in (baseline, candidate) for s in side.scored)
+    if any(reply.tool_calls for reply in replies):
+        return "tool-calls" if study.spec.reader.name != "tool-calls" else None
+    if not study.open_ended or study.spec.reader.name != "exact":
+        return None
+    texts = [attempt.exchanges[0].reply.text.lstrip() for attempt in _attempts(baseline)]
+    objects = sum(text.startswith(("{", "[", "```json")) and '":' in text for text in texts)
+    return "json" if objects > len(texts) / 2 else None
+
+
+def _under_rules(scores: StudyScores, rules: FieldRules) -> StudyScores:
     assert isinstance(scores.metric, FieldMetric)
     metric, attempts = scores.metric.under(rules), _attempts(scores)
     if scores.metric.rules_for(attempts) == rules:
@@ -47,14 +89,14 @@ def under_rules(scores: StudyScores, rules: FieldRules) -> StudyScores:
 
 
 def _attempts(scores: StudyScores) -> list[Attempt]:
-    return [each.attempt for each in scores.scored if each.outcome != "error"]
+    return [scored.attempt for scored in scores.scored if scored.outcome != "error"]
 
 
 def _with_reworded(metric: FieldMetric, rules: FieldRules, *sides: Iterable[Attempt]) -> FieldRules:
     seen: list[Counter[str]] = [Counter() for _ in sides]
     missed: list[dict[str, list[str]]] = [defaultdict(list) for _ in sides]
     for count, texts, attempts in zip(seen, missed, sides, strict=True):
-        firsts = [each for each in attempts if not each.repeat]
+        firsts = [attempt for attempt in attempts if not attempt.repeat]
         for attempt in firsts[:: 1 + len(firsts) // _SAMPLE]:
             for match in metric.diff(attempt, rules) or ():
                 count[match.path] += 1
@@ -74,18 +116,18 @@ def _with_reworded(metric: FieldMetric, rules: FieldRules, *sides: Iterable[Atte
 
 def _with_close_answers_equal(
     metric: FieldMetric, rules: FieldRules, baseline: StudyScores, candidate: StudyScores
-) -> tuple[StudyScores, StudyScores]:
+) -> Sides:
     """No canonical form can express a tolerance: an answer within it takes the earlier one's."""
 
     def snapped(repeats: Iterable[Scored], earlier: list[str]) -> Iterator[Scored]:
-        for each in repeats:
-            if (answer := each.answer) is not None:
+        for scored in repeats:
+            if (answer := scored.answer) is not None:
                 diffs = ((e, metric.reader.diff(answer, e, rules, {})) for e in earlier)
                 if close := next((e for e, diff in diffs if not failures(diff)), None):
-                    each = each._replace(score=replace(each.score, answer=close))
+                    scored = scored._replace(score=replace(scored.score, answer=close))
                 else:
                     earlier.append(answer)
-            yield each
+            yield scored
 
     before: list[Scored] = []
     after: list[Scored] = []

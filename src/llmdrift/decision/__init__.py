@@ -1,0 +1,34 @@
+"""From evidence to a verdict and a gate result. Every command and module decides here."""
+
+from llmdrift.decision.correction import corrected, holm
+from llmdrift.decision.evidence import (
+    ANY_VERDICT,
+    Caveat,
+    Difference,
+    Evidence,
+    Kind,
+    Verdict,
+)
+from llmdrift.decision.measure import RATE, Better, Direction, Measure
+from llmdrift.decision.policy import FailOn, Gate, Policy
+from llmdrift.decision.verdict import Decision, decide
+
+__all__ = [
+    "ANY_VERDICT",
+    "RATE",
+    "Better",
+    "Caveat",
+    "Decision",
+    "Difference",
+    "Direction",
+    "Evidence",
+    "FailOn",
+    "Gate",
+    "Kind",
+    "Measure",
+    "Policy",
+    "Verdict",
+    "corrected",
+    "decide",
+    "holm",
+]

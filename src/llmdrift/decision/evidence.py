@@ -1,0 +1,116 @@
+"""What a decision rests on: tests, each with its own p-value, and what they cannot show."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, Self, get_args
+
+from llmdrift.decision.measure import Direction, Measure
+from llmdrift.notes import Note
+
+Verdict = Literal["improved", "regressed", "changed", "equivalent", "inconclusive", "invalid"]
+ANY_VERDICT: frozenset[Verdict] = frozenset(get_args(Verdict))
+Kind = Literal["score", "check", "also", "usage", "behaviour", "slice"]
+"""The study's score; a check; a further measure of a metric; time, tokens or cost; a test of the
+replies themselves, such as their text or fields; one measure on one slice."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A paired difference: on the whole study, a slice of it, or a further measure."""
+
+    name: str
+    n: int
+    baseline: float
+    candidate: float
+    delta: float
+    ci: Sequence[float]
+    p_value: float
+    p_adjusted: float
+    test: str
+    regressed: int
+    improved: int
+    detectable: float | None
+    column: str | None = None
+    """For a slice, the column in which `name` is the value."""
+    measure: Measure = field(default=Measure("score"), repr=False)
+    """The scale of the figures."""
+
+    @property
+    def is_worse(self) -> bool:
+        """Where neither way is better, any move counts."""
+        better = self.measure.better
+        return better == "neither" or (self.delta > 0) == (better == "lower")
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        return figures | {"measure": self.measure.name}
+
+
+class Caveat(NamedTuple):
+    """A note on a test, and the verdicts that it rules out. It may rule out none."""
+
+    note: Note
+    bars: Collection[Verdict] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """One test of whether the two sides differ."""
+
+    measure: Measure
+    kind: Kind
+    p_value: float | None = None
+    """Of this test alone. None if there was nothing to test."""
+    direction: Direction | None = "changed"
+    """The verdict if the test is significant. None if its estimate supports no direction."""
+    interval: Sequence[float] | None = None
+    """Of the difference. None for a test that estimates no size."""
+    margin: float = 0.0
+    """In the measure's unit."""
+    caveats: Sequence[Caveat] = ()
+    estimate: Difference | None = field(default=None, repr=False)
+    """The figures behind the test, before the correction for the command's other tests."""
+    alpha_share: float = 1.0
+    """The part of its alpha that is left to spend. 0 for a test that cannot reach alpha."""
+    has_power: bool = True
+    """False if the items are too few to show a change of any size."""
+    p_adjusted: float | None = None
+    """Corrected for all the tests of one command."""
+    verdict: Verdict = "invalid"
+    """This test's own, once it is decided."""
+    reason: Note | None = None
+    """Why the verdict is not the one that the difference alone would give."""
+
+    @property
+    def name(self) -> str:
+        return self.measure.name
+
+    @property
+    def decides(self) -> bool:
+        """Whether its verdict counts as the study's."""
+        return self.kind == "score" or (self.kind != "slice" and self.measure.gates)
+
+    @property
+    def is_within_margin(self) -> bool:
+        """Whether the whole interval is."""
+        if self.interval is None:
+            return False
+        low, high = self.interval
+        return (-self.margin < low and high < self.margin) or low == high == 0
+
+    def is_significant(self, alpha: float) -> bool:
+        p_value = self.p_value if self.p_adjusted is None else self.p_adjusted
+        return self.direction is not None and p_value is not None and p_value <= alpha
+
+    def with_caveats(self, *caveats: Caveat) -> Self:
+        return replace(self, caveats=[*self.caveats, *caveats])
+
+    def doubted(self, note: Note, invalid: bool = False) -> Self:
+        """The test may be blind, so only a change beyond the margin stands.
+
+        Any other verdict becomes `inconclusive`, or `invalid` if that is asked for.
+        """
+        bars: set[Verdict] = {"equivalent", "inconclusive"} if invalid else {"equivalent"}
+        if self.is_within_margin:
+            bars.update(get_args(Direction))
+        return self.with_caveats(Caveat(note, bars))

@@ -1,0 +1,98 @@
+"""The one function that gives a verdict and a gate result."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from llmdrift.decision import explanations
+from llmdrift.decision.evidence import Evidence, Verdict
+from llmdrift.decision.policy import FailOn, Gate, Policy
+from llmdrift.notes import Note
+
+WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
+SMALL_SHARE = 0.25
+"""Of alpha, for a further way to fail, so that equal models still pass."""
+TRIPS: Mapping[FailOn, tuple[Verdict, ...]] = {
+    "regression": ("regressed",),
+    "change": ("regressed", "improved", "changed"),
+    "inconclusive": ("inconclusive",),
+}
+_USAGE_RULES = ("seconds", "reply_tokens", "cost")
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    reason: Note | None
+    """Why the verdict is not the one that the score's difference alone would give."""
+    findings: Sequence[Evidence]
+    """The evidence in its order, each with its own verdict."""
+    moved_slices: Sequence[Evidence]
+    """Clearest first."""
+    failures: Sequence[Note]
+    """The gate's rules that failed."""
+    blind_spot: Note | None
+    """Why passing the gate says little or nothing."""
+    policy: Policy
+
+
+def decide(evidence: Sequence[Evidence], policy: Policy, unmet: Sequence[Note] = ()) -> Decision:
+    """A study's verdict is the worst of its tests' verdicts. The score's evidence comes first.
+
+    `unmet` are the failed rules that need no test, such as `--min-score`.
+
+    >>> from llmdrift.decision import Measure
+    >>> fall = Evidence(measure=Measure("accuracy"), kind="score", direction="regressed", p_value=0)
+    >>> decision = decide([fall], Policy(gate=Gate(["regression"])))
+    >>> decision.verdict, decision.failures
+    ('regressed', ['regressed'])
+    """
+    findings = [_with_verdict(test, policy.alpha) for test in evidence]
+    deciding = [test for test in findings if test.decides]
+    verdict = min((test.verdict for test in deciding), key=WORST_FIRST.index)
+    reason = explanations.of_verdict([test for test in deciding if test.verdict == verdict])
+
+    # A slice that moved rules out `equivalent`. To turn `inconclusive`, it must be clearer still.
+    moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
+    moved.sort(key=lambda test: test.p_adjusted or 0)
+    alpha = {"equivalent": policy.alpha, "inconclusive": SMALL_SHARE * policy.alpha}.get(verdict)
+    if moved and alpha and moved[0].is_significant(alpha):
+        verdict, reason = "changed", None
+
+    failures = [*dict.fromkeys(_failures(verdict, findings, moved, policy.gate)), *unmet]
+    blind_spot = explanations.blind_spot(deciding, policy.gate)
+    return Decision(verdict, reason, findings, moved, failures, blind_spot, policy)
+
+
+def _with_verdict(test: Evidence, alpha: float) -> Evidence:
+    """The first claim that the figures support and no caveat bars. With none, it is `invalid`."""
+    significant = test.is_significant(alpha)
+    claims: list[Verdict] = []
+    if test.is_within_margin or (test.interval is None and not significant):
+        claims.append("equivalent")
+    if test.direction and significant:
+        claims.append(test.direction)
+    reason = None if claims else explanations.lost_to_correction(test, alpha)
+    for claim in (*claims, "inconclusive"):
+        barring = [caveat.note for caveat in test.caveats if claim in caveat.bars]
+        if not barring:
+            return replace(test, verdict=claim, reason=reason)
+        reason = barring[0]
+    return replace(test, verdict="invalid", reason=reason)
+
+
+def _failures(
+    verdict: Verdict, findings: Sequence[Evidence], moved: Sequence[Evidence], gate: Gate
+) -> Iterator[Note]:
+    if any(verdict in TRIPS.get(rule, ()) for rule in gate.fail_on):
+        yield Note(verdict, verdict)
+    elif gate and any(test.decides and test.verdict == "invalid" for test in findings):
+        yield Note("invalid", "invalid")  # what could not be measured has passed no gate
+    for test in moved if "slice" in gate.fail_on else ():
+        if test.estimate and test.estimate.is_worse:
+            yield explanations.slice_fell(test.estimate)
+    measured = {t.name: t.verdict for t in findings if t.kind != "slice" and t.p_value is not None}
+    for name in (rule for rule in gate.fail_on if rule in _USAGE_RULES):
+        if name not in measured:
+            yield Note("usage_unknown", "{name} is not known", name=name)
+        elif measured[name] == "regressed":
+            yield Note("usage_rose", "{name} rose", name=name)

@@ -1,0 +1,93 @@
+"""One attempt at an item: what was asked and read, and its score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from llmdrift.records import Item, Outcome, Reading, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One prompt, its reply, and what was read from it."""
+
+    role: str
+    prompt: str
+    reply: Reply
+    reading: Reading
+    outcome: Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One repeat of one item."""
+
+    item: Item
+    repeat: int
+    exchanges: tuple[Exchange, ...]
+    expected: str | None
+    """The item's reference, in the reader's canonical form."""
+    correct: bool = False
+    """Whether the reader takes the last answer for the expected one."""
+
+    @property
+    def answer(self) -> str | None:
+        """The answer of an item that has one prompt."""
+        return self.exchanges[-1].reading.answer
+
+    def answer_to(self, role: str) -> str | None:
+        return next(turn.reading.answer for turn in self.exchanges if turn.role == role)
+
+
+class FailureKind(NamedTuple):
+    """A way in which a reply falls short, by which the causes of a change are named.
+
+    Each phrase follows a count of items: "12 called another tool; 3 now call the right one".
+    """
+
+    name: str
+    appeared: str
+    disappeared: str
+
+
+class Failure(NamedTuple):
+    kind: FailureKind
+    subjects: tuple[str, ...] = ()
+    """What it concerns, such as fields or tools. A cause lists the commonest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    value: float | None
+    """None leaves the attempt out of the mean; it is still counted under its outcome."""
+    answer: str | None = None
+    """Replaces the reader's answer in results, and in the answer mismatch."""
+    outcome: Outcome | None = None
+    """Replaces the reader's outcome: `error` where the metric itself could not measure."""
+    detail: str | None = None
+    also: Mapping[str, float | None] | None = None
+    """Further measures by name. They are averaged and compared beside the main one."""
+    reason: str | None = None
+    """A judge's reasons, shown beside the item."""
+    failure: Failure | None = None
+    """In what way the reply fell short, if the metric can tell: the causes then name it."""
+    sample: Any = None
+    """What this reply adds to the set, for a measure with its own `aggregate`."""
+
+
+class Scored(NamedTuple):
+    attempt: Attempt
+    score: Score
+    outcome: Outcome
+
+    @property
+    def value(self) -> float | None:
+        return self.score.value
+
+    @property
+    def answer(self) -> str | None:
+        return self.attempt.answer if self.score.answer is None else self.score.answer
+
+    @property
+    def length(self) -> int:
+        return sum(len(exchange.reply.text) for exchange in self.attempt.exchanges)

@@ -1,0 +1,51 @@
+"""What a metric says of a whole study, beside its scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from llmdrift.notes import Note
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A rate that belongs beside a study's score."""
+
+    name: str
+    value: float | None
+    n: int
+    ci: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TracedToken:
+    text: str
+    """Empty for a token that is only part of a character: the last part holds it."""
+    kl: float
+    instead: str | None
+    """The candidate's likeliest token, where that is not the baseline's."""
+
+
+@dataclass(frozen=True)
+class TokenTrace:
+    item_id: str
+    repeat: int
+    kl: float
+    tokens: Sequence[TracedToken]
+    """The baseline's reply, with the token that ended it."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    figures: Sequence[Figure] = ()
+    warnings: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values, added to the study's `--json` entry."""
+    findings: Sequence[str] = ()
+    """Sentences that go under a comparison's headline."""
+    invalid: Note | None = None
+    """Why a comparison's scores support no verdict."""
+    blind: Note | None = None
+    """Why they cannot support `equivalent`, though they may show a difference."""
+    traces: Sequence[TokenTrace] = ()
+    """The worst items' tokens, for a report to colour. They hold replies, so `--json` has none."""

@@ -1,0 +1,141 @@
+"""From two sides' columns to the evidence on one measure, whatever its scale."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from llmdrift.decision import Caveat, Difference, Evidence, Measure, Policy
+from llmdrift.decision.policy import DEFAULT_MARGIN
+from llmdrift.notes import Note
+from llmdrift.stats import paired
+from llmdrift.stats.bootstrap import BootstrapTest
+from llmdrift.stats.column import Column
+from llmdrift.stats.missing import MissingDataBounds, caveats_of, missing_data_bounds
+from llmdrift.stats.tests import Design, PairedTest
+
+MakeTest = Callable[[Column, Column, Design], PairedTest]
+
+_NEAR_WORST = 0.1
+_AT_WORST = "Neither side can be told from the worst {name}, so no fall could show."
+_IF_MISREAD = (
+    " If the replies are right, they are being misread: pick another --reader or --metric, or "
+    "grade them with --reader judge --judge MODEL."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureComparison(Evidence):
+    """One measure on both sides: the study's score, a check, or time, tokens or cost."""
+
+    losses: MissingDataBounds | None = None
+    at_worst: bool = False
+    """True if neither side can be told from the worst score."""
+    slices: Sequence[Difference] = field(default=(), repr=False)
+    sides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
+    """For `baseline` and `candidate`: `n`, `mean`, `median`, `p95` and `total`."""
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        """None when no item has it on both sides."""
+        if self.estimate is None or self.p_adjusted is None:
+            return self.estimate
+        return replace(self.estimate, p_adjusted=self.p_adjusted)
+
+    def slice_evidence(self) -> Iterator[Evidence]:
+        """A slice counts if it moved by more than the margin, and is not the whole study."""
+        for part in self.slices:
+            counts = abs(part.delta) > self.margin and self.estimate and part.n < self.estimate.n
+            yield Evidence(
+                measure=self.measure,
+                kind="slice",
+                p_value=part.p_adjusted,
+                direction=self.measure.direction(part.delta) if counts else None,
+                estimate=part,
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        unknown = dict.fromkeys(("delta", "ci", "p_value", "p_adjusted"))
+        alone = {side: self.sides.get(side, {}).get("mean") for side in ("baseline", "candidate")}
+        figures = self.difference.to_dict() if self.difference else {"n": 0, **alone, **unknown}
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "unit": self.measure.unit,
+            "better": self.measure.better,
+            "gates": self.measure.gates,
+            **{key: value for key, value in figures.items() if key not in ("column", "measure")},
+            "margin": self.margin,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "lost": self.losses and asdict(self.losses),
+            "sides": dict(self.sides),
+        }
+
+
+def fixed_size_test(before: Column, after: Column, design: Design) -> PairedTest:
+    return (BootstrapTest if before.measure.aggregate else PairedTest)(before, after, design)
+
+
+def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> MeasureComparison:
+    """`score` is the study's own measure, in whose unit the user's margin is given."""
+    measure, estimate = test.measure, test.estimate()
+    sides = {"baseline": test.before.summary(), "candidate": test.after.summary()}
+    result = MeasureComparison(measure=measure, kind=test.before.kind, sides=sides)
+    if estimate is None:
+        note = Note("nothing_paired", "No item has {name} on both sides.", name=measure.name)
+        return result.doubted(note, invalid=result.decides)
+    margin = policy.margin_for(measure, score, estimate.baseline)
+    low, high = estimate.ci
+    shows_change = low >= margin if measure.distance else not low <= 0 <= high
+    result = replace(
+        result,
+        estimate=estimate,
+        p_value=estimate.p_value,
+        direction=measure.direction(estimate.delta) if shows_change else None,
+        interval=estimate.ci,
+        margin=margin,
+        has_power=len(test.cluster_moves(test.items)) >= paired.fewest_moves(policy.alpha),
+    )
+    if not measure.bounds and estimate.n < paired.fewest_moves(policy.alpha):
+        template = "{name} has no bounds, so {n} item(s) cannot rule out a change."
+        result = result.doubted(Note("too_few_items", template, name=measure.name, n=estimate.n))
+    if not result.decides:
+        return result
+    return _with_slices(_with_losses(_with_floor(result, test), test), test)
+
+
+def _with_floor(result: MeasureComparison, test: PairedTest) -> MeasureComparison:
+    """Two sides so close to the worst score that no fall could fail a gate show no sameness."""
+    worst, best, estimate = test.measure.worst, test.measure.best, result.estimate
+    if worst is None or best is None or estimate is None:
+        return result
+    for score, means in zip((estimate.baseline, estimate.candidate), test.means, strict=True):
+        above = np.count_nonzero(means[test.items] != worst)
+        near = _NEAR_WORST if above < paired.fewest_moves(test.design.alpha) else DEFAULT_MARGIN
+        if (score - worst) / (best - worst) > near:
+            return result
+    # A check that both sides always fail is no broken measurement.
+    is_score = result.kind == "score"
+    note = Note("at_worst", _AT_WORST + _IF_MISREAD * is_score, name=result.name)
+    return replace(result.doubted(note, invalid=is_score), at_worst=True)
+
+
+def _with_losses(result: MeasureComparison, test: PairedTest) -> MeasureComparison:
+    assert result.estimate
+    if not (bounds := missing_data_bounds(test, result.estimate.delta)):
+        return result
+    return replace(result, losses=bounds).with_caveats(
+        *caveats_of(bounds, result, test.design.alpha)
+    )
+
+
+def _with_slices(result: MeasureComparison, test: PairedTest) -> MeasureComparison:
+    estimates = list(test.by_slice().values())
+    if undefined := estimates.count(None):
+        template = "{name} is undefined on {count:,} slice(s), which are not listed."
+        note = Note("undefined_on_slices", template, name=result.name, count=undefined)
+        result = result.with_caveats(Caveat(note))
+    return replace(result, slices=list(filter(None, estimates)))

@@ -1,0 +1,104 @@
+"""A test takes the two sides' columns and the design, and estimates the difference."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from llmdrift.decision import Difference, holm
+from llmdrift.stats import paired
+from llmdrift.stats.column import Column, Positions
+from llmdrift.stats.paired import Clusters, Floats
+
+MOST_SLICES = 50
+Slices = Mapping[tuple[str, str], Positions]
+"""The items of each slice, by its column and value."""
+
+
+class Unpaired(NamedTuple):
+    """How many of the study's items each side's stored run does not hold."""
+
+    baseline: int = 0
+    candidate: int = 0
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the items are grouped, and at what level they are tested."""
+
+    alpha: float = 0.05
+    seed: int = 0
+    clusters: Clusters | None = None
+    """None if every item stands alone."""
+    slices: Slices = field(default_factory=dict)
+    unpaired: Unpaired = Unpaired()
+
+    def clusters_of(self, items: Positions) -> Clusters | None:
+        return None if self.clusters is None else self.clusters[items]
+
+
+class PairedTest:
+    """The test of a mean, on a sample of fixed size. Other tests extend it.
+
+    >>> from llmdrift.decision import Measure
+    >>> before, after = (Column.of(Measure("accuracy"), "score", [value] * 6) for value in (1, 0))
+    >>> PairedTest(before, after, Design()).estimate().p_value
+    0.03125
+    """
+
+    def __init__(self, before: Column, after: Column, design: Design) -> None:
+        self.before, self.after, self.design = before, after, design
+        self.measure = before.measure
+        self.means = before.means(), after.means()
+        self.moves: Floats = np.round(self.means[1] - self.means[0], 12)
+        self.items: Positions = np.flatnonzero(~np.isnan(self.moves))
+        """Those with a score on both sides."""
+
+    def estimate(self) -> Difference | None:
+        """On all the items. None if there is nothing to compare."""
+        return self.estimate_on(self.items) if len(self.items) else None
+
+    def estimate_on(self, items: Positions) -> Difference | None:
+        measure, design = self.measure, self.design
+        figures = paired.difference(
+            self.means[0][items],
+            self.means[1][items],
+            measure.bounds,
+            alpha=design.alpha,
+            better=measure.better,
+            seed=design.seed,
+            clusters=design.clusters_of(items),
+            distance=measure.distance,
+        )
+        return Difference(measure.name, p_adjusted=figures["p_value"], measure=measure, **figures)
+
+    def cluster_moves(self, items: Positions) -> Floats:
+        """Each cluster's net move. It is 0 where swapping the cluster's sides changes nothing."""
+        return paired.by_cluster(self.moves[items], self.design.clusters_of(items))[0]
+
+    def p_value_on(self, items: Positions) -> float:
+        moves = self.cluster_moves(items)
+        return paired.permutation_p(moves, self.design.seed) if moves.any() else 1.0
+
+    def by_slice(self) -> dict[tuple[str, str], Difference | None]:
+        """Of each column, the slices that moved most, with Holm's correction across all slices."""
+        scored = {key: at[~np.isnan(self.moves[at])] for key, at in self.design.slices.items()}
+        slices = {key: items for key, items in scored.items() if len(items)}
+        moves = {key: self.cluster_moves(items) for key, items in slices.items()}
+        p_values = {key: self.p_value_on(items) for key, items in slices.items()}
+        adjusted = dict(zip(slices, holm(list(p_values.values())), strict=True))
+        # Tarone (1990): a slice with too few moves to reach alpha needs no share of it.
+        fewest = paired.fewest_moves(self.design.alpha)
+        testable = [key for key in slices if np.count_nonzero(moves[key]) >= fewest]
+        adjusted.update(zip(testable, holm([p_values[key] for key in testable]), strict=True))
+        estimates = {}
+        for column in dict.fromkeys(column for column, _ in slices):
+            keys = [key for key in slices if key[0] == column]
+            keys.sort(key=lambda key: (p_values[key], -abs(moves[key].sum()), -len(slices[key])))
+            for key in sorted(keys[:MOST_SLICES]):
+                estimate = self.estimate_on(slices[key])
+                estimates[key] = estimate and replace(
+                    estimate, name=key[1], column=column, p_adjusted=adjusted[key]
+                )
+        return estimates
