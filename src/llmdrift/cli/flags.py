@@ -43,7 +43,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         kind, *marks = (
             get_args(hints[name]) if get_origin(hints[name]) is Annotated else [hints[name]]
         )
-        mark = next((each for each in marks if isinstance(each, Prefixed)), Prefixed(""))
+        mark = next((given for given in marks if isinstance(given, Prefixed)), Prefixed(""))
         if mark.each_of or (isinstance(kind, type) and issubclass(kind, OptionGroup)):
             groups[name] = mark.each_of or kind, mark
             for flag in _flags(*groups[name]):
@@ -56,7 +56,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
         command(**{n: _built(*groups[n], given) if n in groups else given[n] for n in own})
 
     expanded.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    expanded.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+    expanded.__annotations__ = {name: flag.annotation for name, flag in parameters.items()}
     return expanded
 
 
@@ -64,7 +64,7 @@ def _built(group: type[OptionGroup], mark: Prefixed, given: Mapping[str, Any]) -
     values = {f: v for f in fields(group) if (v := given[mark.prefix + f.name]) not in (None, [])}
     if mark.each_of:
         listed = {f: v if isinstance(v, list) else [v] for f, v in values.items() if v is not False}
-        return {f.name: [_parse(f, each) for each in v] for f, v in listed.items()}
+        return {f.name: [_parse(f, one) for one in v] for f, v in listed.items()}
     return group(
         **{f.name: tuple(v) if f.default == () else _parse(f, v) for f, v in values.items()}
     )
@@ -91,7 +91,7 @@ def _flags(group: type[OptionGroup], mark: Prefixed) -> Iterator[inspect.Paramet
 
 
 def _flag_type(declared: Field[Any], hint: Any) -> Any:
-    """Of one value."""
+    """The type that Typer parses one value as."""
     rules = declared.metadata
     if (
         declared.default == ()
@@ -99,7 +99,7 @@ def _flag_type(declared: Field[Any], hint: Any) -> Any:
         or rules.get("metavar") == "JSON"
     ):
         return str
-    return next((each for each in get_args(hint) if each is not NoneType), hint)
+    return next((kind for kind in get_args(hint) if kind is not NoneType), hint)
 
 
 def _parse(declared: Field[Any], value: Any) -> Any:

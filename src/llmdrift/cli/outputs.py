@@ -37,7 +37,7 @@ def check_items_file(path: Path | None, inputs: Iterable[str | None] = ()) -> No
     if path:
         from llmdrift.tables import check_format
 
-        read = (each.removeprefix("file:").removeprefix("run:") for each in inputs if each)
+        read = (spec.removeprefix("file:").removeprefix("run:") for spec in inputs if spec)
         claim_output("--items", path, read)
         check_format(path)
 

@@ -7,10 +7,8 @@ from pathlib import Path
 from llmdrift.content import content_dir
 from llmdrift.errors import UsageError, suggest
 from llmdrift.options import ScoringOptions, StudyOptions
-from llmdrift.records import Row
 from llmdrift.sources.dataset import DATASETS
-from llmdrift.studies.registry import STUDIES
-from llmdrift.studies.registry import built_in_runners as built_in_runners
+from llmdrift.studies.registry import STUDIES, built_in_runners
 from llmdrift.studies.selection import select
 from llmdrift.studies.spec import StudySpec, Suite
 from llmdrift.studies.study import Study
@@ -32,13 +30,18 @@ def load_studies(
     options: StudyOptions | None = None,
     scoring: ScoringOptions | None = None,
 ) -> list[Study]:
-    """Suites are expanded, and a study that is named twice is loaded once."""
+    """Suites are expanded, and a study that is named twice is loaded once.
+
+    >>> [study] = load_studies(["primes-fresh"], StudyOptions(limit=3))
+    >>> study.name, len(study.items)
+    ('primes-fresh', 3)
+    """
     options, scoring = options or StudyOptions(), scoring or ScoringOptions()
-    named = (spec for spec in specs if not isinstance(spec, Study))
-    found = [each for spec in named for each in _expand(spec, Path(), ())]
-    locations = dict.fromkeys(each for each in found if not isinstance(each, Study))
+    names = (spec for spec in specs if not isinstance(spec, Study))
+    members = [member for name in names for member in _expand(name, Path(), ())]
+    locations = dict.fromkeys(member for member in members if not isinstance(member, Study))
     loaded = [_load(location, options, scoring) for location in locations]
-    loaded += {id(each): each for each in found if isinstance(each, Study)}.values()
+    loaded += {id(member): member for member in members if isinstance(member, Study)}.values()
     studies: dict[str, Study] = {}
     for whole in [*loaded, *(spec for spec in specs if isinstance(spec, Study))]:
         study = select(whole.read_as(scoring), options)
@@ -52,7 +55,7 @@ def load_studies(
 
 
 def _expand(spec: str, folder: Path, within: tuple[Path, ...]) -> Iterator[Path | str | Study]:
-    """A runner's path, or a table's location as text."""
+    """Yields a YAML study's path, a table's location as text, or a package's own study."""
     if spec.startswith("hf://"):
         yield spec
         return
@@ -94,33 +97,20 @@ def _load(location: Path | str, options: StudyOptions, scoring: ScoringOptions) 
         return study_from_table(location, options, scoring)
     spec = read_declaration(location)
     assert isinstance(spec, StudySpec)
+    spec, declared = spec.with_template(options.template), spec.model_fields_set
     built_in = location.is_relative_to(content_dir("runners").resolve())
     folder = None if built_in else location.parent
-    if options.template and spec.prompts:
-        raise UsageError(
-            f"{spec.name} asks several prompts of each item, and --template is only one. "
-            f"Write a YAML file with `extends: {spec.name}` and its own `prompts`."
-        )
-    study = Study.from_rows(*_rows(spec, location.parent, options, scoring), folder)
-    chosen = spec.model_fields_set & {"reader", "metric", "prompts"}
-    if built_in or chosen:
+    if not spec.dataset.startswith("py:") and ("." in spec.dataset or "/" in spec.dataset):
+        from llmdrift.studies.from_table import rows_for
+
+        study = Study.from_rows(*rows_for(spec, location.parent, options, scoring), folder)
+    else:
+        rows = DATASETS.get(spec.dataset, location.parent).rows(spec.config, options.data_seed)
+        if rows and "reference" in rows[0] and not spec.model_fields_set & {"reference", "metric"}:
+            spec = spec.updated(reference="reference")
+        study = Study.from_rows(spec.with_slices(options.slice), rows, folder)
+    if built_in or declared & {"reader", "metric", "prompts"}:
         return study
     from llmdrift.studies.infer_reader import with_inferred_reader
 
     return with_inferred_reader(study, scoring)
-
-
-def _rows(
-    spec: StudySpec, folder: Path, options: StudyOptions, scoring: ScoringOptions
-) -> tuple[StudySpec, Sequence[Row]]:
-    if not spec.dataset.startswith("py:") and ("." in spec.dataset or "/" in spec.dataset):
-        from llmdrift.studies.from_table import rows_for
-
-        return rows_for(spec, folder, options, scoring)
-    changes: dict[str, object] = {"slices": list(dict.fromkeys([*spec.slices, *options.slice]))}
-    if options.template:
-        changes["prompt"] = options.template
-    rows = DATASETS.get(spec.dataset, folder).rows(spec.config, options.data_seed)
-    if rows and "reference" in rows[0] and not spec.model_fields_set & {"reference", "metric"}:
-        changes["reference"] = "reference"
-    return spec.model_copy(update=changes), rows

@@ -30,7 +30,7 @@ def right_options(spec: StudySpec, row: Row) -> list[int]:
 
 
 def with_right_choices(study: Study) -> Study:
-    """Checks that every item can be scored so. The reply is then an option, to be read whole."""
+    """Checks that each item has options and a right one. The exact reader then reads the pick."""
     spec = study.spec
     if not scores_choices(spec):
         return study
@@ -51,5 +51,4 @@ def with_right_choices(study: Study) -> Study:
                 f"The reference '{excerpt(item.reference or '', 60)}' of item {item.id} names none "
                 "of its options. Give every reference as its option's text, letter or position."
             )
-    read_whole = spec.model_copy(update={"reader": Choice(name="exact")})
-    return Study(read_whole, study.items, study.folder)
+    return study.with_spec(reader=Choice(name="exact"))

@@ -13,7 +13,7 @@ from llmdrift.studies.study import Question, Study
 from llmdrift.studies.template import as_text
 
 EXAMPLES = "few_shot_examples"
-"""The column that holds them, so that a stored run has them whatever `--limit` left out."""
+"""The column that holds an item's examples, since `--limit` may leave their own items out."""
 
 _OPENING_ROLES = ("system", "developer")
 
@@ -60,7 +60,7 @@ def after_examples(
         return tuple(messages)
     turns: list[Message] = []
     for example in row.get(EXAMPLES) or ():
-        turns += (each for each in question.messages(example) if each["role"] not in _OPENING_ROLES)
+        turns += (turn for turn in question.messages(example) if turn["role"] not in _OPENING_ROLES)
         turns.append({"role": "assistant", "content": _answer(spec, example)})
     start = next((at for at, m in enumerate(messages) if m["role"] not in _OPENING_ROLES), 0)
     return (*messages[:start], *turns, *messages[start:])

@@ -16,16 +16,16 @@ from llmdrift.studies.table_columns import (
     LIKELY_COLUMNS,
     ColumnMatch,
     named_columns,
-    parse_request_columns,
-    prompts_of,
     template_paths,
 )
 from llmdrift.studies.template import LETTERED, filled
+from llmdrift.studies.tooling import Tooling
 from llmdrift.tables import Table, as_id, as_text, columns, read_table
-from llmdrift.tables.cells import BadCell, as_json, counted, some
+from llmdrift.tables.cells import BadCell, as_json, counted, some, trimmed
 from llmdrift.tables.chat import as_prompt
 from llmdrift.tables.hub import HUB_PREFIX
 from llmdrift.tables.ids import content_id, free_id
+from llmdrift.tables.json_text import nested_or_text
 from llmdrift.tables.memory import table_of
 from llmdrift.tables.text import unpacked_name
 from llmdrift.terminal import note
@@ -50,7 +50,7 @@ def study_from_rows(
     scoring: ScoringOptions | None = None,
     name: str = "rows",
 ) -> Study:
-    """The same for a list of dicts or texts, a pandas DataFrame or a `datasets.Dataset`."""
+    """The study of a list of dicts or texts, a pandas DataFrame or a `datasets.Dataset`."""
     spec = _with_options(
         StudySpec(name=name, dataset=f"{name} (in memory)"), options or StudyOptions()
     )
@@ -80,10 +80,10 @@ def _with_options(spec: StudySpec, options: StudyOptions) -> StudySpec:
         "prompt": options.template or (options.prompt_column and f"{{{options.prompt_column}}}"),
         "reference": options.reference_column,
         "id": options.id_column,
-        "slices": [*spec.slices, *options.slice],
         "cluster": options.cluster,
     }
-    return spec.model_copy(update={field: value for field, value in given.items() if value})
+    changes = {field: value for field, value in given.items() if value}
+    return spec.updated(**changes).with_slices(options.slice)
 
 
 def _location(spec: StudySpec, folder: Path) -> str | Path:
@@ -98,10 +98,7 @@ def _matched(
 ) -> tuple[StudySpec, list[Row]]:
     scoring = scoring or ScoringOptions()
     reader = scoring.reader or (spec.reader.name if "reader" in spec.model_fields_set else None)
-    if scoring.metric and scoring.metric != (spec.metric and spec.metric.name):
-        spec = spec.model_copy(
-            update={"metric": Choice(name=scoring.metric), "measure": None, "better": None}
-        )
+    spec = spec.with_metric(scoring.metric)
     if not (reader or spec.metric) and _has_unit_tests(table):
         spec = _as_code_study(spec, table)
     match = ColumnMatch(spec, table, reader)
@@ -110,19 +107,25 @@ def _matched(
         match.guessed_prompt or not match.guessed_reference
     )
     rows = _Rows(spec, table, needs_references)
-    parse_request_columns(table, rows.filled_in)
-    unsent = (*columns.SYSTEM_PROMPT, *(columns.CONTEXT if match.guessed_prompt else ()))
-    for column in columns.named(unsent, set(table.columns) - {*rows.filled_in, *rows.labels}):
-        if not any(table.cells(column)):
-            continue
+    for column in filter(None, map(table.find, Tooling._fields)):
+        if column not in rows.filled_in:
+            table.add_column(column, map(nested_or_text, table.cells(column)))
+    _report_unsent(table, {*rows.filled_in, *rows.labels}, match.guessed_prompt)
+    return spec, rows.usable()
+
+
+def _report_unsent(table: Table, used: set[str], guessed_prompt: bool) -> None:
+    """Points out a system prompt or a context that the user may expect to be sent."""
+    names = (*columns.SYSTEM_PROMPT, *(columns.CONTEXT if guessed_prompt else ()))
+    for column in columns.named(names, set(table.columns) - used):
         way_out = (
             f"Put {{{column}}} in a --template."
             if columns.named(columns.CONTEXT, [column])
             else f"Give one system prompt with --system, or put {{{column}}} in a message of a "
             "YAML study."
         )
-        note(f"{table.name}: the column '{column}' is not sent. {way_out}")
-    return spec, rows.usable()
+        if any(table.cells(column)):
+            note(f"{table.name}: the column '{column}' is not sent. {way_out}")
 
 
 def _has_unit_tests(table: Table) -> bool:
@@ -141,7 +144,7 @@ def _as_code_study(spec: StudySpec, table: Table) -> StudySpec:
     defaults = {"reference": None, "display": "code", **({"id": ids[0]} if ids else {})}
     changes = {name: value for name, value in defaults.items() if name not in spec.model_fields_set}
     scored_by = {"reader": Choice(name="code"), "metric": Choice(name="executability")}
-    return spec.model_copy(update=changes | scored_by)
+    return spec.updated(**changes, **scored_by)
 
 
 class _Rows:
@@ -154,7 +157,7 @@ class _Rows:
         paths = template_paths(spec, table)
         self.filled_in = list(dict.fromkeys(path.column for path in paths))
         self.nested = [path for path in paths if path.steps]
-        whole = [each.text for each in prompts_of(spec) if isinstance(each.text, str)]
+        whole = [prompt.text for prompt in spec.prompts_by_role.values()]
         self.may_be_chat = {name for name in self.filled_in if f"{{{name}}}" in whole}
         self.labels = [*filter(None, [spec.reference, spec.balance]), *spec.slices]
         self.has_ids = spec.id in table.columns
@@ -166,17 +169,17 @@ class _Rows:
         rows: list[Row] = []
         for at, row in enumerate(self.table.rows):
             try:
-                if self._tidy(at, row):
+                if self._make_item(at, row):
                     rows.append(row)
             except UsageError as error:
-                name, place = self.table.name, self.table.places([at])
-                raise UsageError(f"{name}, {place}: {error}") from None
+                raise self.table.error_at(at, error) from None
         self._report()
         if not rows:
             raise UsageError(f"{self.table.name} has no usable row. Fill in its empty cells.")
         return rows
 
-    def _tidy(self, at: int, row: dict[str, Any]) -> bool:
+    def _make_item(self, at: int, row: dict[str, Any]) -> bool:
+        """Gives the row its id, and its used cells their text. False if it is left out."""
         given_id, reference = as_id(row.get(self.spec.id)), self.spec.reference
         parts = {name: self._part(name, row.get(name)) for name in self.filled_in}
         labels = {name: as_text(row.get(name)).strip() for name in self.labels}
@@ -198,7 +201,7 @@ class _Rows:
         if self.has_ids and not given_id:
             self._flag(at, "named after the prompt, for lack of an id")
         for path in self.nested:
-            filled(path, row)
+            filled(path, row)  # raises if the cell lacks the part
         for name, value in row.items():
             if isinstance(value, BadCell | float | list | dict):
                 row[name] = as_json(value)
@@ -215,14 +218,13 @@ class _Rows:
         return as_prompt(value) if name in self.may_be_chat else as_text(value)
 
     def _flag(self, at: int, flaw: str) -> bool:
+        """Returns False, which `_make_item` passes on for a row that it leaves out."""
         self.flawed.setdefault(flaw, []).append(at)
         return False
 
     def _report(self) -> None:
         name, repeated = self.table.name, self.repeated
-        for flaw, positions in self.flawed.items():
-            places = self.table.places(positions)
-            note(f"{name}: {counted(len(positions), 'row')} {flaw}: {places}.")
+        self.table.report(self.flawed)
         if repeated:
             what = "id" if self.has_ids else "prompt"
             note(
@@ -232,6 +234,5 @@ class _Rows:
 
 
 def _is_total(row: Row) -> bool:
-    cells = (as_text(as_json(cell)).strip() for cell in row.values())
-    words = [cell for cell in cells if any(map(str.isalpha, cell))]
+    words = [cell for cell in map(trimmed, row.values()) if any(map(str.isalpha, cell))]
     return len(words) == 1 and words[0].lower().rstrip(":") in _TOTALS

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -31,36 +30,38 @@ def with_inferred_reader(study: Study, scoring: ScoringOptions | None = None) ->
     if study.spec.reader.name == "code":  # its table has unit tests
         return study
     reader = _reader_for(study)
-    return (
-        replace(study, spec=study.spec.model_copy(update={"reader": reader})) if reader else study
-    )
+    return study.with_spec(reader=reader) if reader else study
 
 
 def _reader_for(study: Study) -> Choice | None:
     tooling = StudyTooling(study)
     offered = [tooling.of(item) for item in (study.items if tooling.columns else study.items[:1])]
-    has_tools = any(each.tools for each in offered)
+    has_tools = any(request.tools for request in offered)
     items = [item for item in study.items if item.reference]
     if not items:
-        if not (has_tools or any(each.response_schema for each in offered)):
+        if not (has_tools or any(request.response_schema for request in offered)):
             return None
         name = "tool-calls" if has_tools else "json"
         note(f"{study.name}: replies are read with the {name} reader. --reader picks another.")
         return Choice(name=name)
     references = [item.reference or "" for item in items]
-    found = _forms(study, items)
-    instead = _stand_ins(Counter(found))
-    found = [instead.get(name, name) for name in found]
-    if "tool-calls" in found or (has_tools and "[]" in references):
-        found = ["tool-calls"] * len(items)
-    elif "json" in found:  # among JSON values, a flat list is one more
-        found = ["json" if r.startswith("[") else f for r, f in zip(references, found, strict=True)]
-    names = [name for name, _ in Counter(found).most_common()]
+    readers = _forms(study, items)
+    instead = _stand_ins(Counter(readers))
+    readers = [instead.get(name, name) for name in readers]
+    if "tool-calls" in readers or (has_tools and "[]" in references):
+        readers = ["tool-calls"] * len(items)
+    elif "json" in readers:  # among JSON values, a flat list is one more
+        readers = [
+            "json" if r.startswith("[") else f for r, f in zip(references, readers, strict=True)
+        ]
+    names = [name for name, _ in Counter(readers).most_common()]
     options = {
-        name: _options(name, [r for r, form in zip(references, found, strict=True) if form == name])
+        name: _options(
+            name, [r for r, form in zip(references, readers, strict=True) if form == name]
+        )
         for name in names
     }
-    _report(study.name, items, found, names)
+    _report(study.name, items, readers, names)
     if len(names) == 1:
         return Choice(name=names[0], options=options[names[0]])
     return Choice(name="mixed", options={"readers": options, "instead": instead})
@@ -77,7 +78,7 @@ def _forms(study: Study, items: Sequence[Item]) -> list[str]:
 
 
 def _stand_ins(counts: Counter[str]) -> dict[str, str]:
-    """A form gets its own reader only where the column as a whole bears it out."""
+    """Maps a form that is rare in the column to the reader of the usual form."""
     text = counts["short-answer"] + counts["exact"]
     instead = {}
     if counts["exact"] <= counts["short-answer"]:
@@ -100,19 +101,17 @@ def _options(reader: str, references: Sequence[str]) -> dict[str, Any]:
         return {"decimal_comma": True}
     if reader != "short-answer":
         return {}
-    if separator := next((each for each in _SEPARATORS if _parts_aliases(each, references)), None):
+    if separator := next((s for s in _SEPARATORS if _separates_aliases(s, references)), None):
         note(f"Taking '{separator}' in a reference to part its accepted answers.")
         return {"separator": separator}
-    labels = {
-        final_answer(each).casefold() for text in references for each in accepted_answers(text)
-    }
+    labels = {final_answer(one).casefold() for text in references for one in accepted_answers(text)}
     are_labels = 1 < len(labels) <= min(_MOST_LABELS, len(references) / 2)
     return {"labels": sorted(labels)} if are_labels else {}
 
 
-def _parts_aliases(separator: str, references: Sequence[str]) -> bool:
-    """Aliases come in any number and repeat each other's words. Paths and ratios do neither."""
-    parted = [each.casefold().split(separator) for each in references[:1000] if separator in each]
+def _separates_aliases(separator: str, references: Sequence[str]) -> bool:
+    """`NYC/New York/New York City` does; `3/4` does not. Aliases share words and vary in number."""
+    parted = [text.casefold().split(separator) for text in references[:1000] if separator in text]
     alike = sum(
         any(set(one.split()) & set(other.split()) for one, other in combinations(parts[:20], 2))
         for parts in parted
@@ -123,7 +122,9 @@ def _parts_aliases(separator: str, references: Sequence[str]) -> bool:
     )
 
 
-def _report(study: str, items: Sequence[Item], found: Sequence[str], names: Sequence[str]) -> None:
+def _report(
+    study: str, items: Sequence[Item], readers: Sequence[str], names: Sequence[str]
+) -> None:
     if names[0] == "exact":
         note(
             f"{study}: a reply must equal its reference (the exact reader). To compare their "
@@ -137,7 +138,7 @@ def _report(study: str, items: Sequence[Item], found: Sequence[str], names: Sequ
         )
         note(f"{study}: the references fit the {names[0]} reader.{strict}")
     for name in names[1:]:
-        odd = [item for item, form in zip(items, found, strict=True) if form == name]
+        odd = [item for item, form in zip(items, readers, strict=True) if form == name]
         shown = ", ".join(
             f"'{excerpt(item.reference or '', 40)}' (item {item.id})" for item in odd[:3]
         )

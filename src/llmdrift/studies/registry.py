@@ -22,7 +22,7 @@ STUDIES: Registry[Path | Study] = Registry(
     "study",
     _built_in,
     "the Path of a YAML file or of a table, or a Study",
-    lambda found: isinstance(found, Path | Study),
+    lambda study: isinstance(study, Path | Study),
 )
 
 
@@ -30,5 +30,5 @@ def extendable(name: str) -> Path | None:
     """The file that `extends: NAME` stands for."""
     if helper := next((p for p in content_dir("runners").rglob("_*.yaml") if p.stem == name), None):
         return helper
-    found = STUDIES.get(name) if name in STUDIES else None
-    return found if isinstance(found, Path) else None
+    study = STUDIES.get(name) if name in STUDIES else None
+    return study if isinstance(study, Path) else None

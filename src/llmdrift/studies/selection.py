@@ -11,6 +11,7 @@ from llmdrift.options import StudyOptions, flag_of
 from llmdrift.records import Item
 from llmdrift.studies.choices import with_right_choices
 from llmdrift.studies.few_shot import with_examples
+from llmdrift.studies.spec import StudySpec
 from llmdrift.studies.study import Study
 from llmdrift.studies.template import as_text
 
@@ -25,32 +26,33 @@ def shuffled(items: Sequence[Item], seed: int) -> list[Item]:
 
 
 def select(study: Study, options: StudyOptions) -> Study:
-    study = whole = with_right_choices(_with_given(study, options))
+    """Applies the study's `sample`, then `--limit`, and draws the few-shot examples."""
+    study = whole = with_right_choices(_with_options(study, options))
     items, sample = study.items, study.spec.sample
     if sample and not options.full and len(items) > sample.over:
         items = shuffled(items, options.data_seed)[: sample.size]
     elif sample and options.limit is not None and options.limit < len(items):
-        items = shuffled(items, options.data_seed)  # the first rows of such sets are not typical
+        items = shuffled(items, options.data_seed)  # a sampled set's first rows are not typical
     if options.limit is not None and options.limit < len(items):
         items = _first(items, options.limit, study.spec.balance)
     chosen = study if items is study.items else study.with_items(items)
     return with_examples(chosen, whole, options.data_seed)
 
 
-def _with_given(study: Study, options: StudyOptions) -> Study:
+def _with_options(study: Study, options: StudyOptions) -> Study:
     given = {"cluster": options.cluster, "few_shot": options.few_shot}
     changes = {name: value for name, value in given.items() if value is not None}
-    if not changes:
-        return study
-    spec = study.spec.model_copy(update=changes)
+    return _redeclared(study, study.spec.updated(**changes)) if changes else study
+
+
+def _redeclared(study: Study, spec: StudySpec) -> Study:
+    """Checks that the rows have the columns that `spec` names."""
     return Study.from_rows(spec, (item.row for item in study.items), study.folder)
 
 
 def with_template(study: Study, template: str) -> Study:
     """The same items in another wording."""
-    if study.spec.prompts:
-        raise UsageError(f"{study.name} asks several prompts of each item, and a template is one.")
-    reworded = replace(study, spec=study.spec.model_copy(update={"prompt": template}))
+    reworded = replace(study, spec=study.spec.with_template(template))
     reworded.__dict__.update(columns=study.columns)
     return reworded
 
@@ -64,9 +66,7 @@ def reselect(stored: Study, options: StudyOptions) -> Study:
                 "Name the study that it applies to, with --study."
             )
     if options.slice:
-        slices = list(dict.fromkeys([*stored.spec.slices, *options.slice]))
-        spec = stored.spec.model_copy(update={"slices": slices})
-        stored = Study.from_rows(spec, (item.row for item in stored.items), stored.folder)
+        stored = _redeclared(stored, stored.spec.with_slices(options.slice))
     return select(stored, replace(options, full=True))
 
 

@@ -1,11 +1,12 @@
 """The declaration of a study: what a YAML file in `runners/` may say."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
 
 from llmdrift.decision import FailOn
+from llmdrift.errors import UsageError
 
 RUNNER_FORMAT = 1
 
@@ -16,6 +17,10 @@ class Declaration(BaseModel):
     )
     last_of_format_1: ClassVar[str | None] = None
     """The fields after this one are dumped only when set, so digests and watch keys stay valid."""
+
+    def updated(self, **fields: Any) -> Self:
+        """A copy with these fields, which are not validated."""
+        return self.model_copy(update=fields)
 
     @model_serializer(mode="wrap")
     def _without_unset_additions(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
@@ -64,7 +69,7 @@ class Generation(Declaration):
     top_logprobs: int | None = Field(default=None, ge=1)
     extra: dict[str, Any] = {}
     tools: list[dict[str, Any]] = []
-    """Like `tool_choice` and `response_schema`, it gives way to a column of that name."""
+    """A column named `tools`, `tool_choice` or `response_schema` overrides the field."""
     tool_choice: str | dict[str, Any] | None = None
     response_schema: dict[str, Any] | None = None
 
@@ -152,6 +157,28 @@ class StudySpec(Declaration):
     """The column that lists an item's options."""
     few_shot: int = Field(default=0, ge=0)
     """How many solved items go before each prompt."""
+
+    @property
+    def prompts_by_role(self) -> dict[str, Prompt]:
+        """A study with a single `prompt` has the one role ""."""
+        return self.prompts or {"": Prompt(text=self.prompt, inputs=self.inputs)}
+
+    def with_slices(self, columns: Iterable[str]) -> Self:
+        return self.updated(slices=list(dict.fromkeys([*self.slices, *columns])))
+
+    def with_template(self, template: str | None) -> Self:
+        if template and self.prompts:
+            raise UsageError(
+                f"{self.name} asks several prompts of each item, and a template is only one. "
+                f"Write a YAML file with `extends: {self.name}` and its own `prompts`."
+            )
+        return self.updated(prompt=template) if template else self
+
+    def with_metric(self, name: str | None) -> Self:
+        """Another metric has its own measure and direction."""
+        if not name or (self.metric and self.metric.name == name):
+            return self
+        return self.updated(metric=Choice(name=name), measure=None, better=None)
 
 
 class Suite(Declaration):

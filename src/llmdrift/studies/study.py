@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from llmdrift.answers import Reader, make_reader
 from llmdrift.errors import UsageError, unknown
@@ -24,13 +24,13 @@ class Question:
         self, role: str, prompt: Prompt, columns: Sequence[str], earlier: Sequence[str]
     ) -> None:
         """`earlier` are the roles that are asked before this one."""
-        answers = [ANSWER_PREFIX + each for each in earlier]
+        answers = [ANSWER_PREFIX + asked for asked in earlier]
         names = [*columns, *answers]
         self.role = role
         self.prompt = prompt
         self._conversation = Conversation(prompt.text, names)
         self._inputs = [Template(source, names) for source in prompt.inputs]
-        used = [*self._conversation.names, *(n for each in self._inputs for n in each.names)]
+        used = [*self._conversation.names, *(n for text in self._inputs for n in text.names)]
         self.needs = [n.removeprefix(ANSWER_PREFIX) for n in used if n in answers]
         """The roles whose answers go into this prompt."""
         self.columns = [n for n in dict.fromkeys(self._conversation.names) if n not in answers]
@@ -48,7 +48,7 @@ class Question:
 
     def text(self, values: Row) -> str:
         """The last thing that the user says."""
-        said = [each["content"] for each in self.messages(values) if each["role"] == "user"]
+        said = [turn["content"] for turn in self.messages(values) if turn["role"] == "user"]
         return text_of(said[-1]) if said else ""
 
     def inputs(self, values: Row) -> tuple[str, ...]:
@@ -57,6 +57,14 @@ class Question:
 
 @dataclass(frozen=True)
 class Study:
+    """A declaration with its items.
+
+    >>> spec = StudySpec(name="sums", dataset="sums.csv", reference="answer")
+    >>> study = Study.from_rows(spec, [{"id": "1", "prompt": "1 + 1?", "answer": 2}])
+    >>> study.questions[0].text(study.items[0].row), study.items[0].reference
+    ('1 + 1?', '2')
+    """
+
     spec: StudySpec
     items: Sequence[Item]
     folder: Path | None = None
@@ -87,8 +95,7 @@ class Study:
 
     @cached_property
     def questions(self) -> list[Question]:
-        spec = self.spec
-        prompts = spec.prompts or {"": Prompt(text=spec.prompt, inputs=spec.inputs)}
+        prompts = self.spec.prompts_by_role
         roles = list(prompts) if self.items else []
         return [
             Question(role, prompts[role], self.columns, roles[:at]) for at, role in enumerate(roles)
@@ -128,17 +135,22 @@ class Study:
         subset.__dict__.update(columns=self.columns, questions=self.questions)
         return subset
 
+    def with_spec(self, **fields: Any) -> Self:
+        """The same items, with these fields of the declaration changed."""
+        return replace(self, spec=self.spec.updated(**fields))
+
     def read_as(self, options: ScoringOptions) -> Self:
         """Applies `--reader`, `--metric` and `--better`."""
-        changes: dict[str, object] = {"better": options.better} if options.better else {}
-        if options.reader and options.reader != self.spec.reader.name:
-            changes |= {"reader": Choice(name=options.reader), "paper": Paper()}
+        spec = self.spec
+        if options.reader and options.reader != spec.reader.name:
+            spec = spec.updated(reader=Choice(name=options.reader), paper=Paper())
             if not make_reader(options.reader, folder=self.folder).needs_reference:
-                changes |= {"metric": None, "measure": None}
-        if options.metric and options.metric != (self.spec.metric and self.spec.metric.name):
-            changes |= {"metric": Choice(name=options.metric), "measure": None}
-            changes["better"] = options.better
-        return replace(self, spec=self.spec.model_copy(update=changes)) if changes else self
+                spec = spec.updated(metric=None, measure=None)
+        if options.metric != (self.spec.metric and self.spec.metric.name):
+            spec = spec.with_metric(options.metric)
+        if options.better:
+            spec = spec.updated(better=options.better)
+        return self if spec is self.spec else replace(self, spec=spec)
 
 
 def _reference(spec: StudySpec, row: Row) -> str | None:

@@ -8,17 +8,16 @@ from typing import Any
 
 from llmdrift.answers.forms import form_of
 from llmdrift.errors import UsageError
-from llmdrift.studies.spec import Prompt, StudySpec
+from llmdrift.studies.spec import StudySpec
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template
-from llmdrift.tables import Table, as_text, columns
-from llmdrift.tables.cells import as_json, counted, some
+from llmdrift.tables import Table, columns
+from llmdrift.tables.cells import counted, some, trimmed
 from llmdrift.tables.chat import as_prompt, content_text
-from llmdrift.tables.json_text import nested_value
+from llmdrift.tables.json_text import nested_or_text
 from llmdrift.tables.paths import CellPath, parse_path
 from llmdrift.terminal import note
 
 LIKELY_COLUMNS = (*columns.LIKE_A_PROMPT, *columns.MAYBE_A_PROMPT, *columns.LIKE_A_REFERENCE)
-REQUEST_COLUMNS = ("tools", "tool_choice", "response_schema")
 
 _IGNORE_REFERENCES = ("judge", "refusal")
 _ANSWERS_WITHIN = ("aliases", "text")
@@ -26,14 +25,11 @@ _ANSWERS_WITHIN = ("aliases", "text")
 _SAMPLE = 200
 
 
-def prompts_of(spec: StudySpec) -> list[Prompt]:
-    return list(spec.prompts.values()) or [Prompt(text=spec.prompt, inputs=spec.inputs)]
-
-
 def named_columns(spec: StudySpec) -> list[str]:
+    """The names that the table's header is looked for by."""
     texts = [
         text
-        for prompt in prompts_of(spec)
+        for prompt in spec.prompts_by_role.values()
         for text in ([prompt.text] if isinstance(prompt.text, str) else prompt.text)
     ]
     templates = " ".join(text if isinstance(text, str) else text.content for text in texts)
@@ -46,7 +42,7 @@ def template_paths(spec: StudySpec, table: Table) -> list[CellPath]:
     answers = [ANSWER_PREFIX + role for role in spec.prompts]
     names = [*table.columns, *answers]
     used: list[CellPath] = []
-    for prompt in prompts_of(spec):
+    for prompt in spec.prompts_by_role.values():
         used += Conversation(prompt.text, names).paths
         used += [path for source in prompt.inputs for path in Template(source, names).paths]
     if paths := [path for path in dict.fromkeys(used) if path.column not in answers]:
@@ -61,12 +57,12 @@ def lone_column(spec: StudySpec) -> str | None:
     """The column that is the whole prompt, if one is."""
     if spec.prompts or not isinstance(spec.prompt, str):
         return None
-    found = re.fullmatch(r"\{([^{}]+)\}", spec.prompt)
-    return found[1] if found else None
+    placeholder = re.fullmatch(r"\{([^{}]+)\}", spec.prompt)
+    return placeholder[1] if placeholder else None
 
 
 class ColumnMatch:
-    """`spec` names each column as the table spells it."""
+    """Matches a study to a table. Its `spec` names each column as the table spells it."""
 
     def __init__(self, spec: StudySpec, table: Table, reader: str | None) -> None:
         """`reader` is the one that the user chose, if any."""
@@ -79,7 +75,7 @@ class ColumnMatch:
         given = spec.model_fields_set
         gate = spec.gate
         if gate.must_pass:
-            gate = gate.model_copy(update={"must_pass": table.column(gate.must_pass)})
+            gate = gate.updated(must_pass=table.column(gate.must_pass))
         matched = {
             "id": table.column(spec.id) if "id" in given else table.find("id") or "id",
             "slices": list(dict.fromkeys(map(table.column, spec.slices))),
@@ -88,9 +84,9 @@ class ColumnMatch:
             "gate": gate,
             **self._prompt(spec),
         }
-        spec = spec.model_copy(update=matched)
+        spec = spec.updated(**matched)
         reference = self._named_reference(spec) if "reference" in given else self._reference(spec)
-        self.spec = spec.model_copy(update={"reference": reference})
+        self.spec = spec.updated(reference=reference)
         if self._taken:
             note(f"{table.name}: taking {' and '.join(self._taken)}.")
         self._point_to_last_turns()
@@ -100,26 +96,26 @@ class ColumnMatch:
         if not name or ('"' in name and not table.find(name)):
             return {}
         if name == "prompt":
-            found = columns.named(columns.PROMPT, table.columns) or self._likely_prompt(spec)
-            name = found[0] if found else name
+            matches = columns.named(columns.PROMPT, table.columns) or self._likely_prompt(spec)
+            name = matches[0] if matches else name
         way_out = "Name the prompts with --prompt-column COLUMN, or --template."
         return {"prompt": f"{{{table.column(name, way_out)}}}"}
 
     def _likely_prompt(self, spec: StudySpec) -> list[str]:
         table, others = self._table, {self._table.find(spec.reference or "")}
         for names in (columns.LIKE_A_PROMPT, columns.MAYBE_A_PROMPT, self._by_position()[:1]):
-            found = self._filled(names, others)
-            if len(found) > 1:
-                both = " ".join(f"{{{name}}}" for name in table.columns if name in found)
+            matches = self._filled(names, others)
+            if len(matches) > 1:
+                both = " ".join(f"{{{name}}}" for name in table.columns if name in matches)
                 raise UsageError(
-                    f"{table.name}: {_either(found)} could be the prompt. Choose one, as in "
-                    f"--prompt-column {found[0]}, or send them together: --template '{both}'."
+                    f"{table.name}: {_either(matches)} could be the prompt. Choose one, as in "
+                    f"--prompt-column {matches[0]}, or send them together: --template '{both}'."
                 )
-            if found:
+            if matches:
                 self.guessed_prompt = True
-                self._taken.append(f"the prompts from '{found[0]}'")
-                return found
-        return columns.named(columns.LIKE_A_PROMPT, table.columns)[:1]  # its rows are reported
+                self._taken.append(f"the prompts from '{matches[0]}'")
+                return matches
+        return columns.named(columns.LIKE_A_PROMPT, table.columns)[:1]  # empty: reported by row
 
     def _by_position(self) -> list[str]:
         """In a table with no header: the prompt's column, and the answer's if there is one."""
@@ -136,18 +132,12 @@ class ColumnMatch:
     def _named_reference(self, spec: StudySpec) -> str | None:
         if not spec.reference:
             return None
-        path = (
-            None
-            if self._table.find(spec.reference)
-            else parse_path(spec.reference, self._table.find)
-        )
-        if (
-            path
-            and path.steps in (("-1",), ("-1", "content"))
-            and _ends_of_chats(self._table, path.column)
-        ):
-            return _split_off_last_turn(self._table, path.column, spec.reference)
-        return self._table.column(spec.reference)
+        table, name = self._table, spec.reference
+        path = None if table.find(name) else parse_path(name, table.find)
+        is_last_turn = path and path.steps in (("-1",), ("-1", "content"))
+        if path and is_last_turn and _chats_ending_in_a_reply(table, path.column):
+            return _split_off_last_turn(table, path.column, name)
+        return table.column(name)
 
     def _reference(self, spec: StudySpec) -> str | None:
         table = self._table
@@ -159,25 +149,21 @@ class ColumnMatch:
                     f"{table.name}: the column '{column}' is empty, so no reply is right or wrong."
                 )
             return None
-        used = {path.column for path in template_paths(spec, table)}
-        used |= {
-            spec.id,
-            *spec.slices,
-            *filter(None, [spec.balance, spec.cluster, spec.gate.must_pass]),
-        }
+        used: set[str | None] = {path.column for path in template_paths(spec, table)}
+        used |= {spec.id, *spec.slices, spec.balance, spec.cluster, spec.gate.must_pass}
         likely = self._filled(columns.LIKE_A_REFERENCE, used)
         maybe = self._filled([*columns.MAYBE_A_REFERENCE, *self._by_position()[1:]], used)
-        found = likely or (maybe if self.guessed_prompt else [])
-        if len(found) > 1 and self.guessed_prompt:
+        matches = likely or (maybe if self.guessed_prompt else [])
+        if len(matches) > 1 and self.guessed_prompt:
             raise UsageError(
-                f"{table.name}: {_either(found)} could be the reference. Choose one, as in "
-                f"--reference-column {found[0]}."
+                f"{table.name}: {_either(matches)} could be the reference. Choose one, as in "
+                f"--reference-column {matches[0]}."
             )
-        if len(found) == 1 and (self.guessed_prompt or self._can_score(found[0])):
-            self.guessed_reference, column = True, self._answers_within(found[0])
+        if len(matches) == 1 and (self.guessed_prompt or self._can_score(matches[0])):
+            self.guessed_reference, column = True, self._answers_within(matches[0])
             self._taken.append(f"the references from '{column}'")
             return column
-        offered = found or maybe or self._filled(columns.LIKE_A_REPLY, used)
+        offered = matches or maybe or self._filled(columns.LIKE_A_REPLY, used)
         if offered and not (spec.metric or spec.checks):
             note(
                 f"{table.name} has no column 'reference', so no reply is right or wrong. To score "
@@ -186,42 +172,36 @@ class ColumnMatch:
         return None
 
     def _can_score(self, column: str) -> bool:
-        """A table of `prompt` is a whole study without it: sample answers are no answer key."""
+        """Whether the column is an answer key, and not a few sample answers."""
         cells = self._sample(column)
-        if self._reader in _IGNORE_REFERENCES or len(cells) * 2 < min(
-            len(self._table.rows), _SAMPLE
-        ):
+        is_sparse = len(cells) * 2 < min(len(self._table.rows), _SAMPLE)
+        if is_sparse or self._reader in _IGNORE_REFERENCES:
             return False
         return bool(self._reader) or median(form_of(cell) != "exact" for cell in cells) > 0
 
     def _answers_within(self, column: str) -> str:
-        cell = _nested(self._table.rows[0].get(column))
-        keys = [
-            key
-            for key in _ANSWERS_WITHIN
-            if isinstance(cell, dict) and isinstance(cell.get(key), list)
-        ]
+        cell = nested_or_text(self._table.rows[0].get(column))
+        parts = cell if isinstance(cell, dict) else {}
+        keys = [key for key in _ANSWERS_WITHIN if isinstance(parts.get(key), list)]
         return self._table.column(f"{column}.{keys[0]}") if keys else column
 
     def _filled(self, names: Sequence[str], but: Collection[str | None]) -> list[str]:
         return [
             name
             for name in columns.named(names, self._table.columns)
-            if name not in but and any(_text(row.get(name)) for row in self._table.rows)
+            if name not in but and any(trimmed(row.get(name)) for row in self._table.rows)
         ]
 
     def _sample(self, column: str) -> list[str]:
+        """The filled cells among rows that are spread evenly over the table."""
         rows = self._table.rows
-        spread = (
-            (rows[at * len(rows) // _SAMPLE] for at in range(_SAMPLE))
-            if len(rows) > _SAMPLE
-            else rows
-        )
-        return [text for row in spread if (text := _text(row.get(column)))]
+        size = min(len(rows), _SAMPLE)
+        spread = (rows[at * len(rows) // size] for at in range(size))
+        return [text for row in spread if (text := trimmed(row.get(column)))]
 
     def _point_to_last_turns(self) -> None:
         column = lone_column(self.spec)
-        if column and (count := _ends_of_chats(self._table, column)):
+        if column and (count := _chats_ending_in_a_reply(self._table, column)):
             note(
                 f"{self._table.name}: the last turn of {counted(count, 'chat')} is the "
                 "assistant's, and is sent too. To hold it back as the reference, add "
@@ -229,25 +209,7 @@ class ColumnMatch:
             )
 
 
-def parse_request_columns(table: Table, filled_in: Collection[str]) -> None:
-    """Gives `tools` and its kin their JSON values. Plain text stays text."""
-    for name in REQUEST_COLUMNS:
-        if (column := table.find(name)) and column not in filled_in:
-            table.add_column(column, map(_nested, table.cells(column)))
-
-
-def nested_cells(table: Table, column: str) -> list[Any]:
-    cells = []
-    for at, cell in enumerate(table.cells(column)):
-        try:
-            value = nested_value(as_json(cell), f"the cell under '{column}'")
-        except UsageError as error:
-            raise UsageError(f"{table.name}, {table.places([at])}: {error}") from None
-        cells.append(None if isinstance(value, str) and not value.strip() else value)
-    return cells
-
-
-def _ends_of_chats(table: Table, column: str) -> int:
+def _chats_ending_in_a_reply(table: Table, column: str) -> int:
     """How many of the column's chats end with the assistant's turn."""
     return sum(_last_turn(cell) is not None for cell in table.cells(column))
 
@@ -269,18 +231,8 @@ def _split_off_last_turn(table: Table, column: str, name: str) -> str:
 
 def _as_reference(turn: Any) -> Any:
     functions = [call["function"] for call in turn.get("tool_calls", ())]
-    calls = [{"name": each["name"], "arguments": _nested(each["arguments"])} for each in functions]
+    calls = [{"name": f["name"], "arguments": nested_or_text(f["arguments"])} for f in functions]
     return calls or content_text(turn["content"])
-
-
-def _nested(cell: Any) -> Any:
-    with suppress(UsageError):
-        return nested_value(cell)
-    return cell
-
-
-def _text(cell: Any) -> str:
-    return as_text(as_json(cell)).strip()
 
 
 def _either(names: Sequence[str]) -> str:

@@ -21,6 +21,7 @@ _LITERAL = "For a literal brace, write \\{."
 
 
 def as_text(value: Any) -> str:
+    """A row's value in a prompt. Unlike a table's cell, a dataset's 1.0 stays `1.0`."""
     if isinstance(value, str):
         return value
     return "" if value is None else json.dumps(value, ensure_ascii=False)
@@ -41,16 +42,16 @@ class Template:
 
     def _parse(self, source: str, names: Collection[str]) -> None:
         position = 0
-        for found in _PLACEHOLDER.finditer(source):
-            self._literals[-1] += source[position : found.start()]
-            position = found.end()
-            inner = (found[2] or found[3] or "").strip()
+        for placeholder in _PLACEHOLDER.finditer(source):
+            self._literals[-1] += source[position : placeholder.start()]
+            position = placeholder.end()
+            inner = (placeholder[2] or placeholder[3] or "").strip()
             if path := _path(inner, names):
                 self.paths.append(path)
                 self._literals.append("")
             else:
                 _refuse_placeholder(inner, names)
-                self._literals[-1] += found[1] or found[0]
+                self._literals[-1] += placeholder[1] or placeholder[0]
         self._literals[-1] += source[position:]
 
     def render(self, values: Row) -> str:
@@ -73,12 +74,12 @@ class Conversation:
     def render(self, values: Row) -> tuple[Message, ...]:
         if self._chat_column and _is_chat(cell := values.get(self._chat_column)):
             return tuple(map(_message, cell or ()))
-        return tuple({"role": role, "content": each.render(values)} for role, each in self._turns)
+        return tuple({"role": role, "content": text.render(values)} for role, text in self._turns)
 
 
 def _path(inner: str, names: Collection[str]) -> CellPath | None:
     def find(name: str) -> str | None:
-        alike = (each for each in reversed(list(names)) if _loose(each) == _loose(name))
+        alike = (other for other in reversed(list(names)) if _loose(other) == _loose(name))
         return name if name in names else next(alike, None)
 
     if column := find(inner):
@@ -115,7 +116,7 @@ def filled(path: CellPath, values: Row) -> str:
 
 def _message(turn: Mapping[str, Any]) -> Message:
     content = turn["content"]
-    has_parts = isinstance(content, list) and all(isinstance(each, Mapping) for each in content)
+    has_parts = isinstance(content, list) and all(isinstance(part, Mapping) for part in content)
     more = {key: turn[key] for key in ("tool_calls", "tool_call_id", "name") if turn.get(key)}
     said = {"role": turn["role"], "content": content if has_parts else as_text(content)}
     return cast("Message", said | more)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from llmdrift.errors import UsageError
 from llmdrift.records import Item
 from llmdrift.studies.study import Study
-from llmdrift.tables.cells import fold
+from llmdrift.tables import columns
 from llmdrift.terminal import excerpt
 
 _MODES = ("auto", "none", "required")
@@ -28,7 +28,7 @@ class Tooling(NamedTuple):
 
 
 class StudyTooling:
-    """A row's cell overrides the study's `generation`. An empty one leaves it."""
+    """Each item's tooling: the study's `generation`, overridden by the row's filled cells."""
 
     def __init__(self, study: Study) -> None:
         self._name = study.name
@@ -36,10 +36,12 @@ class StudyTooling:
         declared = {name: getattr(spec.generation, name) for name in Tooling._fields}
         self._default = self._with(Tooling(), declared, "generation")
         templates = repr((spec.prompt, spec.prompts))
-        named = {fold(column): column for column in reversed(study.columns)}
-        found = {name: column for name in Tooling._fields if (column := named.get(fold(name)))}
-        # A column that the prompt spells out is the model's to read there.
-        self.columns = {name: c for name, c in found.items() if f"{{{c}}}" not in templates}
+        self.columns = {
+            field: column
+            for field in Tooling._fields
+            for column in columns.named([field], study.columns)
+            if f"{{{column}}}" not in templates  # then it is part of the prompt's text
+        }
         self.plain_column: str | None = None
         """A column `tools` that holds ordinary words, such as "hammer, saw", and is not sent."""
         if (column := self.columns.get("tools")) and _is_plain(study, column):
@@ -87,7 +89,7 @@ def _is_plain(study: Study, column: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _from_text(name: str, text: str) -> Any:
-    """A spreadsheet holds JSON as text, and mostly the same in every row."""
+    """Cached, since a spreadsheet mostly holds the same JSON text in every row."""
     if name == "tool_choice" and "{" not in text:
         return _tool_choice(text.strip())
     try:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -44,6 +45,11 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def trimmed(cell: Any) -> str:
+    """The cell's text without outer spaces. A `BadCell` is empty, for a column that is unused."""
+    return as_text(as_json(cell)).strip()
+
+
 def as_id(value: Any) -> str:
     """Text to match on: the same whatever the line ends, padding and Unicode form."""
     if value is None:
@@ -66,11 +72,17 @@ def as_json(value: Any) -> Any:
     return None if isinstance(value, BadCell | bytes) else str(value)
 
 
-def some(values: Iterable[object], most: int = 5) -> str:
+def most(conditions: Iterable[object]) -> bool:
+    """Whether more than half hold."""
+    outcomes = Counter(map(bool, conditions))
+    return outcomes[True] > outcomes[False]
+
+
+def some(values: Iterable[object], count: int = 5) -> str:
     """The first few, for a message."""
     every = list(values)
-    shown = ", ".join(excerpt(str(value), 40) for value in every[:most])
-    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+    shown = ", ".join(excerpt(str(value), 40) for value in every[:count])
+    return shown if len(every) <= count else f"{shown} and {len(every) - count:,} more"
 
 
 def counted(number: int, noun: str) -> str:

@@ -21,11 +21,11 @@ def as_prompt(value: Any) -> str | list[Message]:
         return as_text(value)
     given = value if isinstance(value, list) else [value]
     if given and all(
-        isinstance(each, dict) and "type" in each and "role" not in each for each in given
+        isinstance(part, dict) and "type" in part and "role" not in part for part in given
     ):
         given = [{"role": "user", "content": given}]  # the parts of one message
-    messages = [_message(each) for each in given]
-    if messages and not any(each["role"] == "user" for each in messages):
+    messages = [_message(turn) for turn in given]
+    if messages and not any(turn["role"] == "user" for turn in messages):
         raise UsageError("The chat has no message with the role 'user'.")
     return messages or ""
 
@@ -33,7 +33,7 @@ def as_prompt(value: Any) -> str | list[Message]:
 def last_said(prompt: str | list[Message]) -> str:
     if isinstance(prompt, str):
         return prompt
-    return next((text_of(each["content"]) for each in prompt[::-1] if each["role"] == "user"), "")
+    return next((text_of(turn["content"]) for turn in prompt[::-1] if turn["role"] == "user"), "")
 
 
 def content_text(content: Any) -> str:
@@ -54,14 +54,8 @@ def as_calls(value: Any) -> tuple[ToolCall, ...]:
         function = call.get("function") or call if isinstance(call, dict) else None
         if not isinstance(function, dict) or not isinstance(function.get("name"), str):
             raise UsageError('`tool_calls` should be a list of {"name": …, "arguments": …}.')
-        arguments: Any = next(
-            (
-                function[key]
-                for key in ("arguments", "input", "args")
-                if function.get(key) is not None
-            ),
-            {},
-        )
+        given = (function.get(key) for key in ("arguments", "input", "args"))
+        arguments: Any = next((value for value in given if value is not None), {})
         calls.append(
             ToolCall(as_text(call.get("id")) or f"call_{at}", function["name"], as_text(arguments))
         )

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from llmdrift.errors import UsageError
 from llmdrift.tables import grid, limits
-from llmdrift.tables.cells import Records
+from llmdrift.tables.cells import Records, most
 from llmdrift.tables.columns import Expected
 from llmdrift.tables.text import lines_of, unpacked_name
 
@@ -34,7 +34,7 @@ class _Split:
     @property
     def splits_most_rows(self) -> bool:
         below = self.top[self.header.at + 1 :]
-        return grid.most(len(row.cells) > 1 for row in below)
+        return most(len(row.cells) > 1 for row in below)
 
     @property
     def rank(self) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from llmdrift.errors import UsageError
 from llmdrift.tables import columns, limits
-from llmdrift.tables.cells import BadCell, Records, fold, report_rows
+from llmdrift.tables.cells import BadCell, Records, fold, most, report_rows
 from llmdrift.tables.columns import Expected
 
 HEADER_WITHIN = 50
@@ -46,11 +46,6 @@ class Header(NamedTuple):
 
 def is_blank(cells: Sequence[Any]) -> bool:
     return not any(not isinstance(cell, str) or cell.strip() for cell in cells)
-
-
-def most(conditions: Iterable[object]) -> bool:
-    outcomes = Counter(map(bool, conditions))
-    return outcomes[True] > outcomes[False]
 
 
 def find_header(top: Sequence[Row], expected: Expected) -> Header:

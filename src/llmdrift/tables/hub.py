@@ -20,14 +20,14 @@ _SPLITS = ("test", "validation", "train")
 
 
 def hub_files(location: str) -> list[Path]:
-    found = _parse(location)
-    query = dict(parse_qsl(found["query"] or ""))
+    parts = _parse(location)
+    query = dict(parse_qsl(parts["query"] or ""))
     if wrong := query.keys() - {"config", "split"}:
         raise unknown(f"setting in {location}", min(wrong), ["config", "split"])
     try:
-        if found["file"]:
-            return [_download(found)]
-        return [_download(_parse(each)) for each in _split_files(found, query)]
+        if parts["file"]:
+            return [_download(parts)]
+        return [_download(_parse(file)) for file in _split_files(parts, query)]
     except LlmdriftError:
         raise
     except Exception as error:  # the Hub's clients raise errors of many libraries
@@ -35,35 +35,35 @@ def hub_files(location: str) -> list[Path]:
 
 
 def _parse(location: str) -> re.Match[str]:
-    if found := _LOCATION.fullmatch(location):
-        return found
+    if parts := _LOCATION.fullmatch(location):
+        return parts
     raise UsageError(
         f"'{location}' names no dataset. Write hf://datasets/OWNER/NAME, then optionally "
         "@REVISION, and /FILE or ?config=NAME&split=NAME."
     )
 
 
-def _revision(found: re.Match[str]) -> str | None:
-    return unquote(found["revision"]) if found["revision"] else None
+def _revision(parts: re.Match[str]) -> str | None:
+    return unquote(parts["revision"]) if parts["revision"] else None
 
 
-def _download(found: re.Match[str]) -> Path:
+def _download(parts: re.Match[str]) -> Path:
     from huggingface_hub import hf_hub_download
 
-    repo, file = found["repo"], found["file"]
-    return Path(hf_hub_download(repo, file, repo_type="dataset", revision=_revision(found)))
+    repo, file = parts["repo"], parts["file"]
+    return Path(hf_hub_download(repo, file, repo_type="dataset", revision=_revision(parts)))
 
 
-def _split_files(found: re.Match[str], query: dict[str, str]) -> list[str]:
+def _split_files(parts: re.Match[str], query: dict[str, str]) -> list[str]:
     from datasets import load_dataset_builder
 
-    builder = load_dataset_builder(found["repo"], query.get("config"), revision=_revision(found))
+    builder = load_dataset_builder(parts["repo"], query.get("config"), revision=_revision(parts))
     files = {str(split): list(names) for split, names in builder.config.data_files.items()}
-    split = query.get("split") or next(each for each in (*_SPLITS, *files) if each in files)
+    split = query.get("split") or next(name for name in (*_SPLITS, *files) if name in files)
     if split not in files:
-        raise unknown(f"split of {found['repo']}", split, files)
+        raise unknown(f"split of {parts['repo']}", split, files)
     if len(files) > 1 and "split" not in query:
-        note(f"{found['repo']}: reading the split '{split}'. Choose another with ?split=NAME.")
+        note(f"{parts['repo']}: reading the split '{split}'. Choose another with ?split=NAME.")
     return files[split]
 
 

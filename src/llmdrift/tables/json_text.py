@@ -8,7 +8,7 @@ import tokenize
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,14 @@ def nested_value(cell: Any, where: object = "The cell") -> Any:
         return literal
 
 
+def nested_or_text(cell: Any) -> Any:
+    """As `nested_value`, but a cell that is not valid JSON stays text."""
+    try:
+        return nested_value(cell)
+    except UsageError:
+        return cell
+
+
 def _python_literal(text: str) -> Any:
     """NumPy prints an array as ['a' 'b'], which Python would read as ['ab']."""
     if len(text) > _LONGEST_LITERAL:
@@ -62,7 +70,7 @@ def _python_literal(text: str) -> Any:
         tokens = list(tokenize.generate_tokens(io.StringIO(text.strip()).readline))
         spelled = (
             f",{b.string}" if a.type == b.type == tokenize.STRING else b.string
-            for a, b in pairwise(each for each in tokens if each.type != tokenize.NL)
+            for a, b in pairwise(token for token in tokens if token.type != tokenize.NL)
         )
         with warnings.catch_warnings(action="ignore"):  # about unknown escapes
             return as_json(ast.literal_eval(tokens[0].string + "".join(spelled)))
@@ -73,7 +81,7 @@ def _python_literal(text: str) -> Any:
 def json_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line. Streams a file that has one on each line."""
     lines = (
-        (at, line) for at, line in enumerate(_lines_or_none(path, encoding), 1) if line.strip()
+        (at, line) for at, line in enumerate(_lines_unless_huge(path, encoding), 1) if line.strip()
     )
     first = next(lines, None)
     if first is None or not _is_whole_object(first[1]):
@@ -83,8 +91,8 @@ def json_values(path: Path, encoding: str | None = None) -> Iterator[tuple[int, 
         yield from _values_in(line.rstrip(), path, number)
 
 
-def _lines_or_none(path: Path, encoding: str | None) -> Iterator[str]:
-    """A document may stand on one line of any length: then it is read whole."""
+def _lines_unless_huge(path: Path, encoding: str | None) -> Iterator[str]:
+    """Yields nothing if the first line is past the limit: such a document is read whole."""
     lines = lines_of(path, encoding)
     try:
         first = next(lines, "")
@@ -125,8 +133,8 @@ def _check_nesting(value: Any) -> None:
     for _ in range(limits.NESTING + 1):
         level = [
             child
-            for each in level
-            for child in (each.values() if isinstance(each, dict) else each)
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
             if isinstance(child, dict | list)
         ]
         if not level:
@@ -137,7 +145,7 @@ def _check_nesting(value: Any) -> None:
 def read_json(path: Path, expected: Expected, encoding: str | None) -> tuple[str, Records]:
     """What the records' numbers count, and the records."""
     values = json_values(path, encoding)
-    top = [each for each in (next(values, None), next(values, None)) if each]
+    top = list(islice(values, 2))
     if len(top) == 1 and (rows := _rows_in(top[0][1], expected)) is not None:
         return "item", as_records(enumerate(rows, 1), f"{path}, item")
     return "line", as_records(chain(top, values), f"{path}, line")
@@ -148,7 +156,7 @@ def _rows_in(document: Any, expected: Expected) -> list[Any] | None:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
     if expected.fit(key for key in document if fold(key) != "id") < 1:
-        arrays = [key for key, each in document.items() if _holds_objects(each)]
+        arrays = [key for key, value in document.items() if _holds_objects(value)]
         if len(arrays) == 1:
             rows: list[Any] = document[arrays[0]]
             inner, outer = expected.fit(rows[0]), expected.fit(document.keys() - {"id", *arrays})
@@ -159,13 +167,17 @@ def _rows_in(document: Any, expected: Expected) -> list[Any] | None:
     columns = list(document.values())
     if not columns[0]:
         return None
-    if all(isinstance(each, dict) and each.keys() == columns[0].keys() for each in columns):
+    if all(isinstance(cells, dict) and cells.keys() == columns[0].keys() for cells in columns):
         return [{name: cells[at] for name, cells in document.items()} for at in columns[0]]
-    if all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns) and not any(
-        map(_holds_objects, columns)
-    ):
-        return [dict(zip(document, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    return None
+    return None if any(map(_holds_objects, columns)) else rows_of_columns(document)
+
+
+def rows_of_columns(columns: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """None unless the columns are lists of one length."""
+    lists = list(columns.values())
+    if not all(isinstance(cells, list) and len(cells) == len(lists[0]) for cells in lists):
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def _holds_objects(value: Any) -> bool:
@@ -173,7 +185,7 @@ def _holds_objects(value: Any) -> bool:
 
 
 def as_records(values: Iterator[tuple[int, Any]], place: str) -> Records:
-    """Spells each key as it was first spelled."""
+    """Keys that differ only in case or spaces get the spelling of the first row that has one."""
     first_spelling: dict[str, str] = {}
     spelled: dict[str, str] = {}
     for number, value in values:

@@ -6,7 +6,7 @@ from typing import Any
 from llmdrift.errors import UsageError
 from llmdrift.tables import limits
 from llmdrift.tables.cells import as_json
-from llmdrift.tables.json_text import as_records
+from llmdrift.tables.json_text import as_records, rows_of_columns
 from llmdrift.tables.read import Table
 
 
@@ -22,7 +22,7 @@ def table_of(rows: Any, name: str) -> Table:
 
 
 def _rows(rows: Any) -> Iterable[Any]:
-    """Told apart by their methods, so that neither library has to be imported."""
+    """Tells the libraries' tables apart by their methods, so that none has to be imported."""
     if hasattr(rows, "with_format") and hasattr(rows, "features"):
         return _dataset_rows(rows)
     if hasattr(rows, "iloc") and hasattr(rows, "columns"):
@@ -57,9 +57,8 @@ def _frame_rows(frame: Any) -> Iterable[Any]:
 
 
 def _column_rows(columns: Mapping[Any, Any]) -> Iterable[Any]:
-    if any(hasattr(each, "with_format") for each in columns.values()):
+    if any(hasattr(split, "with_format") for split in columns.values()):
         raise UsageError(f"Pick one split of the dataset, as in dataset[{next(iter(columns))!r}].")
-    cells = [as_json(each) for each in columns.values()]
-    if not all(isinstance(each, list) and len(each) == len(cells[0]) for each in cells):
+    if (rows := rows_of_columns(as_json(columns))) is None:
         raise UsageError("A dict must hold a list for each column, all of one length.")
-    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+    return rows

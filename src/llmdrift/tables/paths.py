@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from llmdrift.errors import UsageError
 from llmdrift.tables.cells import fold
-from llmdrift.tables.json_text import nested_value
+from llmdrift.tables.json_text import nested_or_text
 
 _STEP = re.compile(r"""\.([^.\[\]]+)|\[\s*["']?([^\[\]"']+?)["']?\s*\]""")
 _INDEX = re.compile(r"-?\d{1,9}")
@@ -24,9 +22,7 @@ class CellPath(NamedTuple):
     def follow(self, cell: Any) -> Any:
         """Raises LookupError where the cell has no such part. A step over a list maps over it."""
         for step in self.steps:
-            with suppress(UsageError):
-                cell = nested_value(cell)
-            cell = _part(cell, step)
+            cell = _part(nested_or_text(cell), step)
         return cell
 
     def get(self, cell: Any) -> Any:
@@ -50,7 +46,7 @@ def _part(value: Any, step: str) -> Any:
     if isinstance(value, dict):
         return value[step if step in value else _key_like(step, value)]
     if isinstance(value, list):
-        return value[int(step)] if _INDEX.fullmatch(step) else [_part(each, step) for each in value]
+        return value[int(step)] if _INDEX.fullmatch(step) else [_part(part, step) for part in value]
     raise LookupError(step)
 
 

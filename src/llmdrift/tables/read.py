@@ -1,7 +1,7 @@
-"""Reads any table. The content decides the format, since names often lie."""
+"""Reads any table. The content decides the format, since a file's suffix is often wrong."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.tables import grid, limits
-from llmdrift.tables.cells import Records, as_json, as_text, fold, places, some
+from llmdrift.tables.cells import Records, as_json, as_text, fold, places, report_rows, some
 from llmdrift.tables.columns import Expected
 from llmdrift.tables.delimited import read_delimited
 from llmdrift.tables.hub import HUB_PREFIX, hub_files
@@ -58,7 +58,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The column of this name, ignoring case and spaces."""
-        return next((each for each in self.columns if fold(each) == fold(name)), None)
+        return next((column for column in self.columns if fold(column) == fold(name)), None)
 
     def column(self, name: str, way_out: str = "") -> str:
         """A path into nested JSON, such as `answers.text`, becomes a column of that name."""
@@ -70,8 +70,8 @@ class Table:
         )
 
     def path(self, name: str, way_out: str = "") -> CellPath:
-        if found := self.find(name):
-            return CellPath(found)
+        if column := self.find(name):
+            return CellPath(column)
         if path := parse_path(name, self.find):
             if all(path.get(cell) is None for cell in self.cells(path.column)):
                 held = excerpt(as_text(as_json(self.rows[0].get(path.column))), 120)
@@ -81,6 +81,14 @@ class Table:
         if not hint.startswith("Did"):
             hint = f"Its columns are: {some(self.columns, 20)}."
         raise UsageError(f"{self.name} has no column '{name}'. {hint} {way_out}".strip())
+
+    def error_at(self, position: int, error: UsageError) -> UsageError:
+        """The error, with the table's name and the row's line in front."""
+        return UsageError(f"{self.name}, {self.unit} {self.numbers[position]}: {error}")
+
+    def report(self, positions_by_fate: Mapping[str, Iterable[int]]) -> None:
+        for fate, positions in positions_by_fate.items():
+            report_rows(self.name, self.unit, {fate: [self.numbers[at] for at in positions]})
 
     def places(self, positions: Iterable[int]) -> str:
         """Such as `lines 4, 9`."""
@@ -101,7 +109,10 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """The columns in `expect`, or else in `likely`, tell the header and find the sheet."""
+    """Reads the whole table. Its header and sheet are found by the names in `expect` and `likely`.
+
+    For example, `read_table("quiz.xlsx", expect=["prompt"]).cells("prompt")`.
+    """
     unit, records = stream_table(
         location, expect=expect, likely=likely, sheet=sheet, encoding=encoding
     )
@@ -116,7 +127,7 @@ def stream_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> tuple[str, Records]:
-    """What the records' numbers count, and the records, read as they are asked for."""
+    """As `read_table`, a row at a time. Returns the `unit` of the rows' numbers, and the rows."""
     if encoding:
         check_encoding(encoding)
     on_hub = str(location).startswith(HUB_PREFIX)

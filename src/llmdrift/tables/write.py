@@ -20,7 +20,7 @@ from llmdrift.terminal import note
 Rows = Iterable[Mapping[str, Any]]
 Columns = dict[str, set[type]]
 
-# Apostrophes already there count too, so that adding one can be undone.
+# Matches after leading apostrophes too, so that `unguard` can undo `guard` exactly.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\0]*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -59,7 +59,7 @@ def json_line(row: Mapping[str, Any]) -> bytes:
     except (TypeError, ValueError):
         text = json.dumps(as_json(dict(row)), ensure_ascii=False)
     if not text.isascii():
-        text = re.sub("[\x80-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+        text = re.sub("[\x80-\x9f\u2028\u2029]", lambda char: f"\\u{ord(char[0]):04x}", text)
     return text.encode("utf-8", "backslashreplace")
 
 
@@ -73,8 +73,8 @@ def _write_json(stream: BinaryIO, rows: Rows) -> None:
     stream.write(b"\n]\n")
 
 
-def _surveyed(rows: Rows) -> tuple[Columns, Iterator[list[Any]]]:
-    """A header must name the columns of every row, so all rows are seen before any is written."""
+def _columns_and_cells(rows: Rows) -> tuple[Columns, Iterator[list[Any]]]:
+    """Goes through all the rows first, since the header must name the columns of each."""
     columns: Columns = defaultdict(set)
     waiting = Spool[dict[str, Any]]()
     for row in rows:
@@ -89,7 +89,7 @@ def _write_delimited(separator: str, stream: BinaryIO, rows: Rows) -> None:
     text = io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="")
     # All text is quoted, so that no other locale's separator can split off a formula.
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-    columns, lists = _surveyed(rows)
+    columns, lists = _columns_and_cells(rows)
     writer.writerow(map(guard, columns))
     writer.writerows(map(_delimited_cell, cells) for cells in lists)
     text.detach()
@@ -111,7 +111,7 @@ def _write_workbook(stream: BinaryIO, rows: Rows) -> None:
         nonlocal cut
         if value is None or (isinstance(value, int | float) and abs(value) < 1e15):
             return value
-        text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value))
+        text = _NOT_XML.sub(lambda char: f"_x{ord(char[0]):04X}_", as_text(value))
         cut += len(text) > _XLSX_CELL
         made = WriteOnlyCell(sheet, text[:_XLSX_CELL])
         made.data_type = "s"
@@ -119,7 +119,7 @@ def _write_workbook(stream: BinaryIO, rows: Rows) -> None:
             made.quotePrefix = True  # stays text even after someone edits it
         return made
 
-    columns, lists = _surveyed(rows)
+    columns, lists = _columns_and_cells(rows)
     sheet.append([cell(name) for name in columns])
     for cells in islice(lists, _XLSX_ROWS):
         sheet.append([cell(value) for value in cells])
@@ -141,9 +141,9 @@ def _write_parquet(stream: BinaryIO, rows: Rows) -> None:
         return pa.float64() if kinds and kinds <= {int, float} else pa.string()
 
     def array(values: Iterable[Any], kind: Any) -> Any:
-        return pa.array([_utf8(each) for each in values] if kind == pa.string() else values, kind)
+        return pa.array([_utf8(cell) for cell in values] if kind == pa.string() else values, kind)
 
-    columns, lists = _surveyed(rows)
+    columns, lists = _columns_and_cells(rows)
     schema = pa.schema([(name, arrow_type(seen)) for name, seen in columns.items()])
     with pq.ParquetWriter(stream, schema) as writer:
         while batch := list(islice(lists, _ROW_GROUP)):
