@@ -29,6 +29,14 @@ def test_a_damaged_store_is_named_before_anything_is_spent(cli, server, home, tm
     assert "damaged" in refused.err
 
 
+def test_words_that_name_columns_are_data_in_a_study_and_in_its_replies(cli, tmp_path):
+    study, replies = tmp_path / "quiz.csv", tmp_path / "replies.csv"
+    study.write_text("question,answer\nWhy?,so\nWhat do you type?,prompt\n***,reply\n")
+    replies.write_text("question,output\nWhy?,so\nWhat do you type?,prompt\n***,reply\n")
+    [scored] = cli("run", f"file:{replies}", "--study", study, "--json").json["studies"]
+    assert (scored["n"], scored["score"]) == (3, 1)
+
+
 class CuttingMirror(SimpleHTTPRequestHandler):
     def copyfile(self, source, output):
         data = source.read()

@@ -86,6 +86,11 @@ def test_one_column_keeps_its_commas_and_loose_quotes(read):
     ]
 
 
+def test_a_markdown_table_is_read_without_its_rule(read):
+    table = "|id|prompt|\n|---|---|\n|1|***|\n|2|---|\n"
+    assert read(table, "t.txt") == [{"id": "1", "prompt": "***"}, {"id": "2", "prompt": "---"}]
+
+
 def test_a_comma_in_a_title_does_not_make_it_a_row(read):
     assert read("Report, March\nprompt,topic\nWhy?,a\n") == [{"prompt": "Why?", "topic": "a"}]
 

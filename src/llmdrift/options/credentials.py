@@ -36,10 +36,10 @@ def is_key_field(name: str) -> bool:
 
 def split_header(line: str) -> tuple[str, str]:
     """The name, in lower case, and the value."""
-    if not (found := _HEADER.fullmatch(line)):
+    if not (header := _HEADER.fullmatch(line)):
         # The line is not repeated: it may be a key.
         raise UsageError("Write a header as --header 'Name: value', in ASCII and on one line.")
-    return found[1].lower(), found[2]
+    return header[1].lower(), header[2]
 
 
 def concealed_headers(lines: Iterable[str]) -> tuple[str, ...]:
@@ -56,10 +56,10 @@ def concealed(value: Any, name: str = "", header: bool = False) -> Any:
     """`value` with a `Secret` for each credential in it, at any depth."""
     if isinstance(value, Mapping):
         inside = name.lower().endswith("headers")
-        return {field: concealed(each, str(field), inside) for field, each in value.items()}
+        return {field: concealed(part, str(field), inside) for field, part in value.items()}
     if isinstance(value, list):
         inside = header or name.lower().endswith("headers")
-        return [concealed(each, name, inside) for each in value]
+        return [concealed(part, name, inside) for part in value]
     if type(value) is str and _is_credential(name.lower(), value, header):
         return _secret(value)
     return value
@@ -70,8 +70,8 @@ def revealed(value: Any) -> Any:
     if isinstance(value, Secret):
         return value.credential or _looked_up(value)
     if isinstance(value, dict):
-        return {name: revealed(each) for name, each in value.items()}
-    return [revealed(each) for each in value] if isinstance(value, list | tuple) else value
+        return {name: revealed(part) for name, part in value.items()}
+    return [revealed(part) for part in value] if isinstance(value, list | tuple) else value
 
 
 def _is_credential(name: str, value: str, header: bool) -> bool:

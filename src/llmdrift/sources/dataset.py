@@ -80,10 +80,10 @@ class _BuiltIn(Mapping[str, Callable[[], Dataset]]):
     def __getitem__(self, name: str) -> Callable[[], Dataset]:
         # Scripts named like the dataset go first, so that one command seldom imports them all.
         scripts = sorted(_scripts(), key=lambda script: script[:3] != name[:3])
-        found = next((dataset for dataset in _declared(scripts) if dataset.name == name), None)
-        if found is None:
+        named = next((dataset for dataset in _declared(scripts) if dataset.name == name), None)
+        if named is None:
             raise KeyError(name)
-        return lambda: found
+        return lambda: named
 
     def __iter__(self) -> Iterator[str]:
         return (dataset.name for dataset in _declared(_scripts()))
@@ -97,19 +97,19 @@ DATASETS: Registry[Dataset] = Registry(
     "dataset",
     _BuiltIn,
     "a llmdrift.sources.Dataset",
-    lambda found: isinstance(found, Dataset),
+    lambda dataset: isinstance(dataset, Dataset),
 )
 
 
 def all_datasets() -> dict[str, Dataset]:
     """One package's broken dataset does not hide the others."""
-    found = {dataset.name: dataset for dataset in _declared(_scripts())}
+    datasets = {dataset.name: dataset for dataset in _declared(_scripts())}
     for extension in DATASETS.extensions():
         try:
-            found[extension.name] = get_dataset(extension.name)
+            datasets[extension.name] = get_dataset(extension.name)
         except UsageError as error:
             note(f"Warning: {error}")
-    return found
+    return datasets
 
 
 def get_dataset(name: str) -> Dataset:

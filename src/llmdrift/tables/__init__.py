@@ -1,11 +1,10 @@
 """Tables as people save them: CSV, TSV, JSON, JSON Lines, xlsx, parquet and Hub datasets."""
 
 from llmdrift.tables.cells import as_id, as_text, fold
-from llmdrift.tables.read import TABLE_SUFFIXES, Table, is_table, read_table, stream_table
+from llmdrift.tables.read import Table, is_table, read_table, stream_table
 from llmdrift.tables.write import check_format, write_rows
 
 __all__ = [
-    "TABLE_SUFFIXES",
     "Table",
     "as_id",
     "as_text",

@@ -116,7 +116,10 @@ def _is_set_apart(top: Sequence[Row], at: int) -> bool:
 
 
 def _follows_data(top: Sequence[Row], at: int, known: int) -> bool:
-    """Whether rows of this row's shape stand above it, and ask a question or outweigh one name."""
+    """Whether a row above looks like data: it has this row's shape, and asks a question.
+
+    Its shape alone is enough if this row has just one known name among several cells.
+    """
     extent, filled = _extent(_texts(top[at].cells)), _filled(_texts(top[at].cells))
     above = (_texts(row.cells) for row in top[:at] if row.spaced <= top[at].spaced)
     alike = [row for row in above if _extent(row) == extent and _filled(row) >= filled]
@@ -157,12 +160,12 @@ def records_under(
     is_fenced = any(_texts(row.cells)[0].startswith(_FENCE) for row in titles)
     left_out = defaultdict(list, {"left out above the header": [row.number for row in titles]})
     for number, _, cells, _ in below:
+        record = {column: cells[at] if at < len(cells) else None for at, column in named}
         if len(named) > 1 and _texts(cells) == header.names:
             left_out["left out for repeating the header"].append(number)
-        elif (len(named) > 1 and _is_rule(cells)) or (is_fenced and _texts(cells) == [_FENCE]):
+        elif (len(named) > 1 and _is_rule(record)) or (is_fenced and _texts(cells) == [_FENCE]):
             left_out["left out as a rule"].append(number)
         else:
-            record = {column: cells[at] if at < len(cells) else None for at, column in named}
             yield number, record | named_twice if named_twice else record
     report_rows(name, unit, left_out)
 
@@ -179,8 +182,10 @@ def _check(header: Header, name: str, unit: str) -> None:
         )
 
 
-def _is_rule(cells: Sequence[Any]) -> bool:
-    return all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in cells)
+def _is_rule(record: dict[str, Any]) -> bool:
+    """Dashes in every cell. A prompt of `---` beside an empty reference is data."""
+    cells = [cell for cell in record.values() if cell is not None]
+    return bool(cells) and all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in cells)
 
 
 def no_rows(name: object) -> UsageError:

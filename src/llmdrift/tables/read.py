@@ -20,7 +20,7 @@ from llmdrift.tables.text import check_encoding, check_file, unpacked_name
 from llmdrift.terminal import excerpt
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(?:\[\s*)?\{\s*"')
 
@@ -87,6 +87,7 @@ class Table:
         return UsageError(f"{self.name}, {self.unit} {self.numbers[position]}: {error}")
 
     def report(self, positions_by_fate: Mapping[str, Iterable[int]]) -> None:
+        """Prints a note for each fate, such as "left out for an empty prompt", with its lines."""
         for fate, positions in positions_by_fate.items():
             report_rows(self.name, self.unit, {fate: [self.numbers[at] for at in positions]})
 
@@ -98,7 +99,7 @@ class Table:
 def is_table(location: str) -> bool:
     """Whether this names a table rather than a dataset or a study."""
     name = location.lower().removesuffix(".gz")
-    return location.startswith(HUB_PREFIX) or name.endswith(TABLE_SUFFIXES)
+    return location.startswith(HUB_PREFIX) or name.endswith(_TABLE_SUFFIXES)
 
 
 def read_table(
