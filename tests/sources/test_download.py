@@ -57,6 +57,13 @@ def test_a_bad_mirror_falls_back_to_the_origin_and_then_its_fork(mirror, origin)
     assert fetch(SOURCE).read_bytes() == DATA
 
 
+def test_a_socks_proxy_for_other_hosts_is_not_in_the_way(origin, monkeypatch):
+    put(origin)
+    monkeypatch.setenv("all_proxy", download.GITHUB_RAW.replace("http", "socks5"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert fetch(SOURCE).read_bytes() == DATA
+
+
 def test_a_mirror_can_be_a_url(origin, monkeypatch):
     put(origin)
     monkeypatch.setenv("LLMDRIFT_MIRROR", download.GITHUB_RAW)

@@ -46,7 +46,7 @@ class Webhook:
                 timeout=_TIMEOUT_SECONDS,
                 verify=ssl_context(),
             )
-        except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, ValueError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             return f"{webhook} could not be reached. {certificate_problem(error) or ''}".strip()
         finally:
             log.disabled = was_disabled

@@ -123,17 +123,12 @@ def _read(location: str | Path, show_progress: bool, tries: int = _TRIES) -> byt
     try:
         return _download(location, show_progress)
     except httpx2.HTTPStatusError as error:
-        cause, may_pass = f"HTTP {error.response.status_code}", error.response.is_server_error
+        cause, is_temporary = f"HTTP {error.response.status_code}", error.response.is_server_error
     except (httpx2.RemoteProtocolError, httpx2.ReadError):
-        cause, may_pass = "the download was cut short", True
-    except (
-        httpx2.HTTPError,
-        httpx2.InvalidURL,
-        ImportError,
-        ValueError,
-    ) as error:  # or a bad proxy
-        cause, may_pass = certificate_problem(error) or str(error), False
-    if may_pass and tries > 1:
+        cause, is_temporary = "the download was cut short", True
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        cause, is_temporary = certificate_problem(error) or str(error), False
+    if is_temporary and tries > 1:
         return _read(location, show_progress, tries - 1)
     raise OSError(cause)
 
