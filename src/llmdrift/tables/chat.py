@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from llmdrift.errors import UsageError, suggest
-from llmdrift.records import Content, Message, ToolCall, text_of
+from llmdrift.records import Content, Message, ToolCall
 from llmdrift.tables.cells import as_text
 from llmdrift.tables.json_text import nested_value
 
@@ -28,12 +28,6 @@ def as_prompt(value: Any) -> str | list[Message]:
     if messages and not any(turn["role"] == "user" for turn in messages):
         raise UsageError("The chat has no message with the role 'user'.")
     return messages or ""
-
-
-def last_said(prompt: str | list[Message]) -> str:
-    if isinstance(prompt, str):
-        return prompt
-    return next((text_of(turn["content"]) for turn in prompt[::-1] if turn["role"] == "user"), "")
 
 
 def content_text(content: Any) -> str:

@@ -161,7 +161,7 @@ def records_under(
     left_out = defaultdict(list, {"left out above the header": [row.number for row in titles]})
     for number, _, cells, _ in below:
         record = {column: cells[at] if at < len(cells) else None for at, column in named}
-        if len(named) > 1 and _texts(cells) == header.names:
+        if len(named) > 1 and _repeats_names(record):
             left_out["left out for repeating the header"].append(number)
         elif (len(named) > 1 and _is_rule(record)) or (is_fenced and _texts(cells) == [_FENCE]):
             left_out["left out as a rule"].append(number)
@@ -182,10 +182,19 @@ def _check(header: Header, name: str, unit: str) -> None:
         )
 
 
+def _repeats_names(record: dict[str, Any]) -> bool:
+    for column, cell in record.items():  # a loop, which is quickest where the first cell differs
+        if not isinstance(cell, str) or cell.strip().strip("\ufeff") != column:
+            return False
+    return True
+
+
 def _is_rule(record: dict[str, Any]) -> bool:
     """Dashes in every cell. A prompt of `---` beside an empty reference is data."""
-    cells = [cell for cell in record.values() if cell is not None]
-    return bool(cells) and all(isinstance(cell, str) and _RULE.fullmatch(cell) for cell in cells)
+    for cell in record.values():
+        if cell is not None and not (isinstance(cell, str) and _RULE.fullmatch(cell)):
+            return False
+    return any(record.values())
 
 
 def no_rows(name: object) -> UsageError:
