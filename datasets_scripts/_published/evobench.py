@@ -3,7 +3,7 @@
 from typing import Any
 
 from llmdrift.content import import_content
-from llmdrift.figures import Dot, Panel, Plot, Table
+from llmdrift.figures import Chart, Dot, Plot, Table
 from llmdrift.reproduce import Check, Reproduction, status_of
 
 from ..evobench import catalogue
@@ -71,9 +71,8 @@ def _figure_2() -> Plot:
         panels.setdefault(row["family"], []).append(dot)
     return Plot(
         "Mean AUROC across versions, as published by Yu et al. (2025)",
-        [Panel(family, dots) for family, dots in panels.items()],
+        [Chart(family, dots, joined=True) for family, dots in panels.items()],
         "Figure 2, redrawn from Table 1. `llmdrift detect --plot` sets measured figures beside it.",
-        joined=True,
         shared_axis=True,
     )
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from llmdrift.content import content_dir, import_content
 from llmdrift.errors import unknown
-from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
+from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table
 
 Status = Literal["match", "mismatch", "not available", "known discrepancy", "for information"]
 
@@ -85,7 +85,7 @@ class ReproductionFigures:
                 if value is not None
             )
         title = "Expected and recomputed figures"
-        return Plot(title, [Panel(name, dots) for name, dots in panels.items()])
+        return Plot(title, [Chart(name, dots) for name, dots in panels.items()])
 
 
 def _values(check: Check) -> dict[str, float | None]:

@@ -160,7 +160,7 @@ def test_published_figures_stand_only_beside_the_same_texts(tmp_path, monkeypatc
     raw = llmdrift.detect("gpt-4o", limit=3)
     assert (raw.versions[0]["published"], raw.versions[2]["published"]) == (0.80, 0.73)
     assert raw.emg[0]["published"] < 0 and "not comparable" in raw.notes[-1]
-    assert "fast-detectgpt, published" in {dot.series for dot in raw.plot().panels[0].dots}
+    assert "fast-detectgpt, published" in {dot.series for dot in raw.plot().charts[0].dots}
     part = llmdrift.detect("gpt-4o", limit=3, domain="xsum")
     assert (part.versions[0]["published"], part.emg[0]["published"]) == (0.90, None)
     assert llmdrift.detect("gpt-4o", limit=3, clean=True).versions[0]["published"] is None

@@ -9,19 +9,20 @@ from markdown_it import MarkdownIt
 import llmdrift
 from llmdrift.comparison.figures import ComparisonFigures
 from llmdrift.figures import (
+    Chart,
     Dot,
     FigureFiles,
     Number,
-    Panel,
     Plot,
     Table,
     as_latex,
     as_markdown,
-    as_svg,
     save_tables,
 )
+from llmdrift.figures.svg import as_svg
 
 SVG = "{http://www.w3.org/2000/svg}"
+DOTS = f".//{SVG}g[@data-name]/{SVG}circle"
 TABLE = Table("Scores", ["model", "n", "auroc"], [["=1+1", 3, Number(0.81234, [0.7, 0.9])]])
 
 
@@ -52,9 +53,9 @@ def test_latex_runs_no_command_from_a_cell():
 @pytest.mark.parametrize("scale", [1e-7, 1, 1e6])
 def test_a_plot_places_dots_in_proportion_on_any_scale(scale):
     dots = [Dot(f"<script>\x00{at}", "s", at * scale, [0, float("inf")]) for at in (0, 1, 3)]
-    root = ElementTree.fromstring(as_svg(Plot("a & b", [Panel("p", dots), Panel("empty", [])])))
-    first, second, third = (float(c.get("cx")) for c in root.iterfind(f"{SVG}g/{SVG}circle"))
-    assert third - first > 100 and third - first == pytest.approx(3 * (second - first), abs=0.5)
+    root = ElementTree.fromstring(as_svg(Plot("a & b", [Chart("p", dots), Chart("empty", [])])))
+    first, second, third = (float(c.get("cx")[:-1]) for c in root.iterfind(DOTS))
+    assert third - first > 50 and third - first == pytest.approx(3 * (second - first), abs=0.01)
     assert root.find(f"{SVG}title").text == "a & b" and root.find(f".//{SVG}script") is None
 
 
@@ -70,7 +71,7 @@ def test_a_comparison_gives_its_paired_difference():
     result = llmdrift.compare("recorded:gpt-4-0314", "recorded:gpt-4-0613", study="primes-only")
     figures, [study] = ComparisonFigures([result]), result.to_dict()["studies"]
     assert figures.tables()[0].lines()[1][3:6] == ["500", "0.976", "0.024"]
-    dot = figures.plot().panels[0].dots[0]
+    dot = figures.plot().charts[0].dots[0]
     assert (dot.value, dot.interval) == (study["delta"], study["ci"])
 
 
@@ -80,6 +81,6 @@ def test_reproduce_draws_figure_2_and_writes_its_tables(cli, tmp_path):
         "reproduce", "evobench", "--plot", files[0], "--table", files[1], "--table", files[2]
     )
     assert done.status == 0
-    assert len(ElementTree.parse(files[0]).findall(f"{SVG}g/{SVG}circle")) == 60
+    assert len(ElementTree.parse(files[0]).findall(DOTS)) == 60
     assert files[1].read_text().count(r"\begin{table}") == 2
     assert "| known discrepancy |" in files[2].read_text()

@@ -7,7 +7,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmdrift.figures.axis import Axis
+from llmdrift.figures.chart import Axis
 from llmdrift.records import Reply
 from llmdrift.reports.html import Limits, render_html, render_report
 from support.samples import MARKUP, compared, quiz, right_on, study_of

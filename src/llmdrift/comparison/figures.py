@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from llmdrift.comparison.result import Comparison
-from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
+from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table
 
 Row = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ class ComparisonFigures:
                 panels.setdefault(row["name"], []).append(dot)
         invalid = dict.fromkeys(r["study"] for r in self._rows() if r["verdict"] == "invalid")
         left_out = f" Invalid, and not drawn: {', '.join(invalid)}." if invalid else ""
-        drawn = [Panel(name, dots, rules=[0]) for name, dots in panels.items()]
+        drawn = [Chart(name, dots, rules=[0]) for name, dots in panels.items()]
         return Plot(self._title(), drawn, self._note() + left_out)
 
     def _rows(self) -> Iterator[Row]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table, as_plain_text
+from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table, as_plain_text
 from llmdrift.figures.formats import wrapped
 
 Row = Mapping[str, Any]
@@ -125,8 +125,7 @@ def plot(result: Row) -> Plot:
     clean = ", on clean texts" if result["selection"]["clean"] else ""
     return Plot(
         f"Mean AUROC over domains, with 95% intervals{clean}",
-        [Panel(family, panel_dots, rules=[0.5]) for family, panel_dots in dots.items()],
+        [Chart(family, own, rules=[0.5], joined=True) for family, own in dots.items()],
         "The published figures come from other models and sample sizes." if compared else "",
-        joined=True,
         shared_axis=True,
     )

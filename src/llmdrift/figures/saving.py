@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Protocol
 
 from llmdrift.errors import UsageError
+from llmdrift.figures.chart import Plot
 from llmdrift.figures.formats import as_latex, as_markdown, as_records
-from llmdrift.figures.plot import Plot, as_svg
+from llmdrift.figures.svg import as_svg
 from llmdrift.figures.table import Table
 from llmdrift.files import check_writable, write_text
 from llmdrift.files.outputs import claim_output, write_output

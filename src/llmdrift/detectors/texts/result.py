@@ -9,7 +9,7 @@ from llmdrift.detectors import render
 from llmdrift.detectors.estimates import unpaired
 from llmdrift.detectors.scoring import reconstruction_note
 from llmdrift.detectors.texts.calibration import LEAST_WORDS, MOST_PASSAGES, PASSAGE_WORDS
-from llmdrift.figures import Cell, Dot, Number, Panel, Plot, Table
+from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table
 from llmdrift.tables.cells import counted
 
 Row = dict[str, Any]
@@ -108,13 +108,13 @@ class TextDetection:
         return [*verdicts, Table("Against the labels", header, rows)] if rows else verdicts
 
     def plot(self) -> Plot:
-        def panel(detector: str) -> Panel:
+        def panel(detector: str) -> Chart:
             dots = [
                 Dot(text.name, text.label or "unlabelled", text.judged_score - text.threshold)
                 for text in _most_machine_like(self._of(detector), _MOST_SHOWN)
                 if text.judged_score is not None and text.threshold is not None
             ]
-            return Panel(render.label(detector, self.settings), dots, rules=[0])
+            return Chart(render.label(detector, self.settings), dots, rules=[0])
 
         title = f"Score above the threshold for {100 * self.fpr:g}% false positives"
         return Plot(title, list(map(panel, self.settings)), NO_PROOF)

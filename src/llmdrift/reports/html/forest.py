@@ -10,7 +10,7 @@ from typing import Any
 from llmdrift.comparison import StudyComparison
 from llmdrift.decision import RATE, Difference
 from llmdrift.decision.units import unit_of_change
-from llmdrift.figures.axis import Axis
+from llmdrift.figures.chart import Axis
 from llmdrift.reports import sections
 from llmdrift.reports.html.entry import Entry
 from llmdrift.scoring import Measure
@@ -49,7 +49,10 @@ class Forest:
 
     def at(self, value: float) -> str:
         """An interval without an end runs to the edge."""
-        return self.axis.at(min(max(value, self.axis.ticks[0]), self.axis.ticks[-1]))
+        return f"{min(max(self.axis.share(value), 0), 1):.2%}"
+
+    def span(self, margin: float) -> str:
+        return f"{self.axis.share(margin) - self.axis.share(-margin):.2%}"
 
     def label(self, tick: float) -> str:
         return f"{100 * tick if self._of_rates else tick:+,g}" if tick else "0"

@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 import llmdrift
+from llmdrift.figures import svg
 from llmdrift.reports import wording
 from llmdrift.terminal import printable
 
@@ -54,6 +55,10 @@ def _environment(folder: Path) -> Environment:
     )
     environment.globals.update(words=wording, version=llmdrift.__version__)
     environment.filters.update(script_json=script_json, thousands="{:,}".format)
+    environment.filters.update(
+        chart=lambda chart: Markup(svg.as_html(chart)),
+        axis=lambda chart: Markup(svg.axis_as_html(chart)),
+    )
     return environment
 
 

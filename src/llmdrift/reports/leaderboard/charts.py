@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from llmdrift.decision import RATE
-from llmdrift.figures.axis import Axis
+from llmdrift.figures.chart import Axis
 from llmdrift.reports.leaderboard.parts import Source
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Chart:
         points = [point for series in self.series for point in series.points]
         ends = [end for point in points for end in point.ci or [point.value]]
         scale = 1 if self.unit == RATE else max(map(abs, ends)) or 1
-        return Axis.covering(ends, most_steps=4, finest=0.005 * scale)
+        return Axis.covering(ends, finest=0.005 * scale)
 
     def x(self, position: float, series: int | None = None) -> float:
         """Series are set a little apart, so that their intervals do not hide each other."""

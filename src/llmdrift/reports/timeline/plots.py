@@ -6,7 +6,7 @@ from typing import Any
 
 from llmdrift.decision import RATE
 from llmdrift.decision.units import amount
-from llmdrift.figures.axis import Axis
+from llmdrift.figures.chart import Axis
 from llmdrift.monitor import Snapshot
 from llmdrift.reports.watch_series import Series
 
