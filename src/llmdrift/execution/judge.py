@@ -104,9 +104,8 @@ class Judged:
     @property
     def failure(self) -> Verdict | None:
         """If the sandbox failed on either, neither counts: both rates are of the same replies."""
-        return next(
-            (verdict for verdict in (self.extracted, self.as_sent) if verdict.kind == "error"), None
-        )
+        verdicts = self.extracted, self.as_sent
+        return next((verdict for verdict in verdicts if verdict.kind == "error"), None)
 
 
 def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[Judged]:

@@ -47,10 +47,7 @@ def command(as_json: AsJson = False) -> None:
         title = "Recorded models" if kind == "models" else kind.replace("_", " ").capitalize()
         out.print(text(f"{title}: ", "bold") + text(", ".join(listed)), "", sep="\n")
     if extensions:
-        added = [
-            (extension.name, extension.kind, extension.package, extension.target)
-            for extension in extensions
-        ]
+        added = [(ext.name, ext.kind, ext.package, ext.target) for ext in extensions]
         out.print(table(("Extension", "Adds to", "Package", "Entry point"), added))
 
 

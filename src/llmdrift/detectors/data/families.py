@@ -31,12 +31,10 @@ def all_families() -> dict[str, Family]:
 
 def get_family(name: str) -> Family:
     families = all_families()
-    named = next(
-        (family for family in families.values() if family.name.lower() == name.lower()), None
-    )
-    if named is None:
-        raise unknown("family", name, families)
-    return named
+    for family in families.values():
+        if family.name.lower() == name.lower():
+            return family
+    raise unknown("family", name, families)
 
 
 def versions_of(families: Iterable[Family]) -> list[Version]:
@@ -90,11 +88,8 @@ def declare_family(name: str, versions: Sequence[str], pathway: str = "update") 
         raise UsageError(f"'{name}' is one of {benchmark().title}'s families. Choose another name.")
     if pathway not in PATHWAYS:
         raise unknown("pathway", pathway, PATHWAYS)
-    published = versions_of(benchmark().families.values())
-    known = {
-        spelling.lower(): spelling
-        for spelling in [*(version.name for version in published), *own.origins()]
-    }
+    published = [version.name for version in versions_of(benchmark().families.values())]
+    known = {spelling.lower(): spelling for spelling in [*published, *own.origins()]}
     for version_name in versions:
         if version_name.lower() not in known:
             raise unknown("version", version_name, known.values())

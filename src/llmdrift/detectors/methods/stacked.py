@@ -5,6 +5,7 @@ by cross-validation within the training pairs.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -50,19 +51,8 @@ class _Parts:
         features = dict(zip(read, map(fused.features, context.tokens(read)), strict=True))
         self.known = np.array([features.get(text) is not None for text in every])
         self.scored: Mask = np.array([pair.source in sources for pair in pairs])
-        self.scored &= (
-            self.known[0 : self.training_rows : 2] & self.known[1 : self.training_rows : 2]
-        )
-        if (
-            len(
-                {
-                    pair.source
-                    for pair, is_scored in zip(pairs, self.scored, strict=True)
-                    if is_scored
-                }
-            )
-            < 2
-        ):
+        self.scored &= self.known[: self.training_rows].reshape(-1, 2).all(axis=1)
+        if len({pair.source for pair in compress(pairs, self.scored)}) < 2:
             raise UsageError(_TOO_SHORT)
         vectors = [vector for text in every if (vector := features.get(text)) is not None]
         self.one_pass = np.zeros((len(every), len(vectors[0])))
@@ -97,9 +87,8 @@ def _scored_sources(pairs: Sequence[Pair], seed: int) -> set[SourceKey]:
 def _held_out(pairs: Sequence[Pair], scored: Mask) -> Iterator[Mask]:
     """Folds by source text, and by domain, which keeps the n-grams from being overrated."""
     order = sorted(range(len(pairs)), key=lambda at: not scored[at])
-    numbers = {
-        source: at for at, source in enumerate(dict.fromkeys(pairs[i].source for i in order))
-    }
+    sources = dict.fromkeys(pairs[at].source for at in order)
+    numbers = {source: at for at, source in enumerate(sources)}
     for groups in ([numbers[p.source] % FOLDS for p in pairs], [p.domain for p in pairs]):
         for group in dict.fromkeys(groups):
             held = np.array([member == group for member in groups])

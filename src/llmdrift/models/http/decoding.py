@@ -31,9 +31,8 @@ def count(value: Any) -> int | None:
 
 def objects(value: Any, kind: str | None = None) -> list[dict[str, Any]]:
     """The JSON objects in a list; with `kind`, those of that `type`."""
-    entries = (
-        (entry for entry in value if isinstance(entry, dict)) if isinstance(value, list) else ()
-    )
+    listed = value if isinstance(value, list) else ()
+    entries = (entry for entry in listed if isinstance(entry, dict))
     return [entry for entry in entries if kind is None or entry.get("type") == kind]
 
 
