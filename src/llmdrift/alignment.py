@@ -100,11 +100,8 @@ class _Aligner:
     def run(self) -> Alignment:
         # Which use of a repeated id gets `~2` depends on the rows' order, so prompts go first.
         copied = _repeated_ids(self.a.ids) | _repeated_ids(self.b.ids)
-        conflicts = [
-            (i, j)
-            for i, j in self._id_pairs()
-            if self._differ(i, j) and self.a.ids[i] not in copied
-        ]
+        differing = (i for i, j in self._id_pairs() if self._differ(i, j))
+        conflicts = array("q", (i for i in differing if self.a.ids[i] not in copied))
         renumbered, refused = self._weigh_ids(conflicts)
         if not renumbered:
             for i, j in self._id_pairs():
@@ -135,32 +132,31 @@ class _Aligner:
         if self._differ(i, j):
             self.result.reworded.append(i)
 
-    def _weigh_ids(self, conflicts: list[tuple[int, int]]) -> tuple[bool, set[int]]:
+    def _weigh_ids(self, conflicts: Sequence[int]) -> tuple[bool, set[int]]:
         """Whether the ids were renumbered; if not, the positions in `a` not to pair by id.
 
         A conflict is one id with two prompts. It speaks for renumbering if either prompt stands
         once on each side. A prompt that repeats, such as an agent task's opening line, turns up
-        under other ids by chance.
+        under other ids by chance, so the more copies there are, the more evidence is needed. Ids
+        that end in a number may count rows, and are doubted sooner than names.
         """
         if not conflicts:
             return False, set()
         in_a, in_b = Counter(self.a.prompts), Counter(self.b.prompts)
-        moved, repeating = set(), 0
-        for i, j in conflicts:
-            prompts = self.a.prompts[i], self.b.prompts[j]
+        moved, repeating = array("q"), 0
+        for i in conflicts:
+            prompts = self.a.prompts[i], self.b.prompts[self.same_id[i]]
             if any(in_a[prompt] == in_b[prompt] == 1 for prompt in prompts):
-                moved.add(i)
+                moved.append(i)
             else:
                 repeating += any(max(in_a[prompt], in_b[prompt]) > 1 for prompt in prompts)
-        copies = max(
-            counts.total() - counts[None] - len(counts.keys() - {None}) for counts in (in_a, in_b)
-        )
-        may_count_rows = all(self.a.ids[i][-1].isdecimal() for i, _ in conflicts)
+        copies = max(_copies(in_a), _copies(in_b))
+        may_count_rows = all(self.a.ids[i][-1].isdecimal() for i in conflicts)
         if copies and not may_count_rows and (self.same_id_sets or repeating > len(moved)):
             return False, set()
         if len(moved) * 2 > max(len(conflicts), copies):
             return True, set()
-        refused = {i for i, j in conflicts if not self.same_question(i, j)}
+        refused = {i for i in conflicts if not self.same_question(i, self.same_id[i])}
         if not may_count_rows:
             return False, refused
         # Adding, deleting or sorting rows leaves all the prompts of one side in the other.
@@ -171,7 +167,9 @@ class _Aligner:
             renumbered = same_prompts or len(moved) >= max(repeating, 1)
         if renumbered:
             return True, set()
-        return False, refused | moved if len(moved) * 2 > copies and not repeating else refused
+        if not repeating and len(moved) * 2 > copies:  # a few rows moved among reworded ones
+            refused.update(moved)
+        return False, refused
 
     def _pair_by_prompt(self, barred: set[int]) -> None:
         """An item in `barred` has lost its id's row, and takes no row whose prompt repeats."""
@@ -237,6 +235,11 @@ def _told_apart(ties: list[Tie], a: ItemKeys, b: ItemKeys) -> list[Tie]:
         if agreeing >= _AGREEING_SHARE * len(ties):
             ties = split
     return ties
+
+
+def _copies(prompts: Counter[Hashable]) -> int:
+    """How many items repeat an earlier item's prompt."""
+    return sum(count - 1 for prompt, count in prompts.items() if prompt is not None)
 
 
 def _repeated(prompts: Iterable[Hashable]) -> set[Hashable]:

@@ -389,3 +389,27 @@ def test_tables_as_published(items, tmp_path, content, flags):
     (tmp_path / "table.txt").write_bytes(content.encode("cp1252"))
     rows = items(tmp_path / "table.txt", *flags)
     assert [(row["reply"], row["score"]) for row in rows] == [("Yes", 1), ("Yes", 0)]
+
+
+def test_repeats_that_list_a_repeated_id_in_another_order_keep_their_prompts(items, tmp_path):
+    asked = [(0, "A"), (0, "B"), (0, "C"), (1, "C"), (1, "A"), (2, "B"), (2, "D"), (2, "A")]
+    rows = [{"id": "x", "repeat": repeat, "prompt": text, "reply": text} for repeat, text in asked]
+    answered = [row for row in items(write_jsonl(tmp_path / "t.jsonl", rows)) if row["reply"]]
+    assert len(answered) == len(asked)
+    assert all(row["reply"] == row["prompt"] for row in answered if row["reply"] != "D")
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "is_id"),
+    [("task_id", "ab", True), ("task_id", "aa", False), ("uid", "ab", False)],
+)
+def test_a_usual_id_column_counts_beside_the_prompt(items, tmp_path, column, values, is_id):
+    rows = [{column: key, "prompt": f"Task {n}", "reply": "ok"} for n, key in enumerate(values)]
+    assert (items(write_jsonl(tmp_path / "t.jsonl", rows))[0]["id"] == "a") == is_id
+
+
+def test_a_batch_input_with_one_id_twice_is_refused(cli, tmp_path):
+    asked = [{"custom_id": "a", "body": {"prompt": text}} for text in ("One?", "Two?")]
+    output = write_jsonl(tmp_path / "out.jsonl", [{"custom_id": "a", "error": "failed"}])
+    done = cli("import", output, "--requests", write_jsonl(tmp_path / "in.jsonl", asked))
+    assert (done.status, "line 2: the custom_id a stands twice" in done.err) == (2, True)

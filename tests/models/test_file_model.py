@@ -300,6 +300,14 @@ def test_stems_that_nothing_tells_apart_get_no_reply(cli, tmp_path):
     assert (done.status, "cannot be told apart" in done.err) == (2, True)
 
 
+def test_a_recorded_chat_may_have_solved_examples_before_the_question(run):
+    def row(question, reply):
+        return json.dumps({"messages": turns("Be brief", "Zero?", "z", question), "reply": reply})
+
+    replies = "\n".join([row("Three?", "c"), row("One?", "a"), row("Two?", "b")])
+    assert run(replies).replies == ["a", "b", "c"]
+
+
 def test_a_row_without_an_id_answers_each_copy_of_its_prompt(run):
     assert run("prompt,reply\nA,x\n", study="prompt\nA\nA\n").replies == ["x", "x"]
 

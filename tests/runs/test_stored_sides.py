@@ -148,6 +148,16 @@ def test_a_recorded_reply_is_not_passed_off_under_a_template(cli):
     assert "published prompts" not in cli(*command).err
 
 
+@pytest.mark.upstream
+def test_recorded_replies_follow_their_rows_under_another_id_column(cli, tmp_path):
+    def score(*fields):
+        (tmp_path / "s.yaml").write_text("\n".join(["dataset: primes", "reader: yes-no", *fields]))
+        done = cli("run", "recorded:gpt-4-0314", "--study", tmp_path / "s.yaml", "--json")
+        return done.json["studies"][0]["score"]
+
+    assert score("id: prompt") == score() > 0.8
+
+
 def test_one_template_cannot_replace_several_prompts(cli):
     done = cli("run", GOOD, "--study", "becel-mrpc-negation", "--template", "{id}")
     assert done.status == 2

@@ -60,12 +60,12 @@ def without_untrusted(spec: StudySpec) -> StudySpec:
 
 
 def withheld_by(spec: StudySpec) -> list[str]:
-    """What the study calls that is not on the lists."""
+    """The readers, metrics and checks of the study that are not on the lists."""
     return list(dict.fromkeys(name for _, _, name in _untrusted(spec.model_dump())))
 
 
 def _untrusted(declared: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str]]:
-    """Each mapping and key that names such a thing, with its name."""
+    """Each mapping and key that names something outside the lists, with that name."""
     readers = (declared, declared["paper"], *declared["prompts"].values())
     checks = declared.get("checks", {})
     for holder, field, untrusted in (
@@ -82,7 +82,7 @@ def _untrusted_reader(declared: Any) -> str | None:
         return None
     reader = _NAMED.validate_python(declared)
     if reader.name.partition(":")[0] not in READERS:
-        return _called(reader, "function")
+        return _flag_value(reader, "function")
     inner = reader.options.get("readers") or {}
     if not isinstance(inner, dict):
         return reader.name
@@ -95,7 +95,7 @@ def _untrusted_metric(declared: Any) -> str | None:
         return None
     metric = _NAMED.validate_python(declared)
     if (name := metric.name.replace("-", "_")) not in METRICS:
-        return _called(metric, "target")
+        return _flag_value(metric, "target")
     settings = METRICS[name]
     if settings is not None and (others := [k for k in metric.options if k not in settings]):
         return f"{metric.name} and its {others[0]} {metric.options[others[0]]}"
@@ -108,7 +108,7 @@ def _untrusted_check(check: Mapping[str, Any]) -> str | None:
     return _untrusted_reader(check.get("reader")) or _untrusted_metric(check.get("metric"))
 
 
-def _called(choice: Choice, argument: str) -> str:
-    """As it would be written after a flag."""
+def _flag_value(choice: Choice, argument: str) -> str:
+    """As the user would write it after --reader or --metric."""
     given = choice.options.get(argument)
     return f"{choice.name}:{given}" if given and ":" not in choice.name else choice.name or "''"

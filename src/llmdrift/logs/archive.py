@@ -33,7 +33,7 @@ def member_names(path: Path) -> list[str]:
 
 def json_members(path: Path, names: Iterable[str]) -> Iterator[Any]:
     with _opened(path) as archive:
-        if sum(each.file_size for each in archive.infolist()) > limits.FILE_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > limits.FILE_BYTES:
             raise limits.exceeded(path, limits.FILE_BYTES, "unpacked bytes")
         for member in map(archive.getinfo, names):
             where = f"{path} ({member.filename})"

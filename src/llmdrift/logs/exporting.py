@@ -15,7 +15,10 @@ _NEW_IN_FORMAT_2 = ("tool_calls", "reasoning_tokens")
 
 
 def export_run(run: str, path: Path) -> RunRecord:
-    """Writes all that `import_run` needs to restore the run. Equal runs give equal bytes."""
+    """Writes all that `import_run` needs to restore the run. Equal runs give equal bytes.
+
+    >>> export_run("june", Path("baseline.jsonl"))  # doctest: +SKIP
+    """
     with open_store() as store:
         record = store.find_run(run)
         write_rows(path, export_records(store, record))
@@ -46,7 +49,7 @@ def _oldest_format(store: Store, part: RunStudy) -> int:
     """A run that format 1 can hold is written in it, so that its file and its hash never change."""
     spec = store.spec(part)
     newer = any(
-        list(each.model_dump())[-1] != each.last_of_format_1 for each in (spec, spec.generation)
+        list(model.model_dump())[-1] != model.last_of_format_1 for model in (spec, spec.generation)
     )
     return 2 if newer or store.fields_set(part, _NEW_IN_FORMAT_2) else 1
 

@@ -11,7 +11,7 @@ from llmdrift.logs.formats import format_of, logs_in
 from llmdrift.logs.log import Entry, ImportOptions, Log
 from llmdrift.logs.restoring import import_run
 from llmdrift.logs.study_builder import StudyBuilder
-from llmdrift.store import NewStudy, RunRecord, open_store
+from llmdrift.store import RunRecord, open_store
 from llmdrift.tables.ids import free_id
 from llmdrift.terminal import note, progress
 
@@ -19,59 +19,63 @@ from llmdrift.terminal import note, progress
 def import_logs(
     paths: Sequence[Path | str], options: ImportOptions | None = None
 ) -> list[RunRecord]:
-    """Each path is a file in any known format, or a folder that an evaluation tool wrote."""
+    """Stores logs as runs. Each path is a file in any known format, or a tool's output folder.
+
+    >>> [run] = import_logs(["results/old-model"], ImportOptions(label="old"))  # doctest: +SKIP
+    """
     options = options or ImportOptions()
     files = list(dict.fromkeys(file for path in paths for file in _files(Path(path).expanduser())))
     # A run that failed at its start leaves an empty log, which must not stop the others.
-    held = [file for file in files if not file.is_file() or file.stat().st_size] or files
-    formats = {file: format_of(file, options) for file in held}
-    exports = [file for file in held if formats[file] is None]
+    not_empty = [file for file in files if not file.is_file() or file.stat().st_size] or files
+    formats = {file: format_of(file, options) for file in not_empty}
+    exports = [file for file in formats if formats[file] is None]
     if exports and options.label and len(files) > 1:
         raise UsageError("--label names one run. Import exported runs one at a time.")
-    gathered = [
-        each
-        for file, known in formats.items()
-        if known
-        for each in _gather(file, known.entries(file, options))
+    builders = [
+        builder
+        for file, log_format in formats.items()
+        if log_format
+        for builder in _read(file, log_format.entries(file, options))
     ]
-    _report_empty({*files} - {*exports, *(each.log.path for each in gathered)}, len(files))
-    runs = _by_run(_of_model(gathered, options.model))
+    _report_empty({*files} - {*exports, *(builder.log.path for builder in builders)}, len(files))
+    runs = _grouped_into_runs(_of_model(builders, options.model))
+    records = list(_records(runs, options.label))
     # Everything is read and checked before anything is stored.
-    ready = [(record, _parts(run, options)) for record, run in _with_records(runs, options)]
+    studies = [[builder.build(options) for builder in run] for run in runs]
     with open_store() as store:
-        for record, parts in ready:
+        for record, parts in zip(records, studies, strict=True):
             store.add_run(record, parts)
-    return [record for record, _ in ready] + [import_run(each, options.label) for each in exports]
+    return records + [import_run(file, options.label) for file in exports]
 
 
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if found := list(logs_in(path)):
-        return found
+    if logs := list(logs_in(path)):
+        return logs
     raise UsageError(
         f"{path} holds no log of Inspect, promptfoo or lm-eval (with --log_samples). Name a file."
     )
 
 
-def _gather(path: Path, entries: Iterator[Entry]) -> list[StudyBuilder]:
-    gathered: dict[Log, StudyBuilder] = {}
+def _read(path: Path, entries: Iterator[Entry]) -> list[StudyBuilder]:
+    builders: dict[Log, StudyBuilder] = {}
     note_once = cache(note)  # a file's models mostly have the same things to report
     try:
         with progress(f"Reading {path.name}", None) as advance:
             for entry in entries:
-                if entry.log not in gathered:
-                    gathered[entry.log] = StudyBuilder(entry.log, note_once)
-                gathered[entry.log].add(entry)
+                if entry.log not in builders:
+                    builders[entry.log] = StudyBuilder(entry.log, note_once)
+                builders[entry.log].add(entry)
                 advance(1)
     except LlmdriftError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        lack = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
         raise UsageError(
-            f"{path} is damaged, or is laid out in a way that llmdrift does not know: {lack}."
+            f"{path} is damaged, or is laid out in a way that llmdrift does not know: {cause}."
         ) from error
-    return list(gathered.values())
+    return list(builders.values())
 
 
 def _report_empty(empty: set[Path], files: int) -> None:
@@ -81,50 +85,41 @@ def _report_empty(empty: set[Path], files: int) -> None:
         note(f"Left out {path}: it holds no replies.")
 
 
-def _of_model(gathered: list[StudyBuilder], name: str | None) -> list[StudyBuilder]:
+def _of_model(builders: list[StudyBuilder], name: str | None) -> list[StudyBuilder]:
     """Among several models, `--model` picks one. Otherwise it is the model's name."""
-    models = list(dict.fromkeys(filter(None, (each.log.model for each in gathered))))
-    if name and (len(models) > 1 or any(name == each.log.label for each in gathered)):
-        chosen = [each for each in gathered if name in (each.log.model, _short(each.log))]
-        if not chosen:
-            raise unknown("model", name, models)
-        return chosen
-    for each in gathered if name else ():
-        each.log.model, each.log.label = name, ""
-    return gathered
+    if not name:
+        return builders
+    logs = [builder.log for builder in builders]
+    models = list(dict.fromkeys(log.model for log in logs if log.model))
+    if len(models) > 1 or any(name == log.label for log in logs):
+        if chosen := [b for b in builders if name in (b.log.model, b.log.short_name)]:
+            return chosen
+        raise unknown("model", name, models)
+    for log in logs:
+        log.model, log.label = name, ""
+    return builders
 
 
-def _by_run(gathered: list[StudyBuilder]) -> list[list[StudyBuilder]]:
-    """A model's tasks make one run. A task that comes again is another measurement."""
-    runs: dict[object, list[list[StudyBuilder]]] = {}
-    for each in gathered:
-        alike = runs.setdefault((each.log.model or each.log.path, each.log.label, each.repeats), [])
-        free = (run for run in alike if all(other.log.study != each.log.study for other in run))
-        if (run := next(free, None)) is None:
-            alike.append(run := [])
-        run.append(each)
-    return [run for alike in runs.values() for run in alike]
+def _grouped_into_runs(builders: list[StudyBuilder]) -> list[list[StudyBuilder]]:
+    """A model's tasks make one run. A second log of the same task starts another run."""
+    by_model: dict[object, list[list[StudyBuilder]]] = {}
+    for builder in builders:
+        log = builder.log
+        runs = by_model.setdefault((log.model or log.path, log.label, builder.repeats), [])
+        without_task = (run for run in runs if all(other.log.study != log.study for other in run))
+        if (run := next(without_task, None)) is None:
+            runs.append(run := [])
+        run.append(builder)
+    return [run for runs in by_model.values() for run in runs]
 
 
-def _with_records(
-    runs: list[list[StudyBuilder]], options: ImportOptions
-) -> Iterator[tuple[RunRecord, list[StudyBuilder]]]:
+def _records(runs: list[list[StudyBuilder]], given_label: str | None) -> Iterator[RunRecord]:
     labels: set[str] = set()
-    for run in runs:
-        log = run[0].log
-        label = options.label or _short(log)
-        if options.label and len(runs) > 1:
-            label = f"{label}-{_short(log)}"
+    for first, *_ in runs:
+        log = first.log
+        label = given_label or log.short_name
+        if given_label and len(runs) > 1:
+            label = f"{given_label}-{log.short_name}"
         labels.add(label := free_id(label, labels, Counter()))
-        record = RunRecord(
-            log.model or f"file:{log.path.name}", label=label, repeats=run[0].repeats
-        )
-        yield replace(record, created=log.created or record.created), run
-
-
-def _parts(run: list[StudyBuilder], options: ImportOptions) -> list[NewStudy]:
-    return [each.part(options) for each in run]
-
-
-def _short(log: Log) -> str:
-    return log.label or (log.model or "").rstrip("/").rpartition("/")[2] or log.path.stem
+        record = RunRecord(log.model or f"file:{log.path.name}", label=label, repeats=first.repeats)
+        yield replace(record, created=log.created or record.created)

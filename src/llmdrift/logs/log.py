@@ -1,7 +1,7 @@
-"""What every format is read into."""
+"""What every format is read into, and the conversions that the formats share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from llmdrift.options import OptionGroup, option
 from llmdrift.options.credentials import concealed
-from llmdrift.records import Message, Reply
+from llmdrift.records import Message, Reply, ToolCall
 from llmdrift.redaction import redact
-from llmdrift.tables import as_text
+from llmdrift.tables import as_id, as_text
 from llmdrift.tables.text import check_file
 from llmdrift.terminal import excerpt
 
@@ -48,12 +48,16 @@ class Log:
     """Fields of the study's spec."""
     directions: Mapping[str, str] = field(default_factory=dict)
     """For each score where higher is not better: `lower` or `neither`."""
-    own_answers: bool = False
+    picks_options: bool = False
     """The model picked among options, so the logged answers are exact."""
     rates: set[str] = field(default_factory=set)
     """The scores that the tool means as shares between 0 and 1."""
     label: str = ""
     """What to call the run, where the model's name would not do."""
+
+    @property
+    def short_name(self) -> str:
+        return self.label or (self.model or "").rstrip("/").rpartition("/")[2] or self.path.stem
 
 
 @dataclass(slots=True)
@@ -84,20 +88,20 @@ def starts_like(path: Path, pattern: re.Pattern[bytes]) -> bool:
     return bool(pattern.match(check_file(path)))
 
 
-def failure(message: Any) -> Reply:
+def error_reply(message: Any) -> Reply:
     return Reply(error=excerpt(redact(as_text(message)), 300) or "it failed")
 
 
-def slice_columns(known: Any) -> dict[str, Any]:
+def slice_columns(fields: Any) -> dict[str, Any]:
     """The fields that are short enough to group by."""
     return {
         name: value
-        for name, value in (known.items() if isinstance(known, dict) else ())
+        for name, value in (fields.items() if isinstance(fields, dict) else ())
         if isinstance(value, int) or (isinstance(value, str) and 0 < len(value) <= 80)
     }
 
 
-def moment(when: Any) -> str | None:
+def utc_time(when: Any) -> str | None:
     """An ISO time or seconds since 1970, as a run's `created`."""
     try:
         if isinstance(when, str):
@@ -105,3 +109,32 @@ def moment(when: Any) -> str | None:
         return datetime.fromtimestamp(when, UTC).isoformat(timespec="seconds")
     except (TypeError, ValueError, OverflowError, OSError):
         return None
+
+
+def parse_score(value: Any, words: Mapping[str, float]) -> float | None:
+    """A number, or one of the `words` that stand for one. None for anything else."""
+    text = as_id(value).lower()
+    try:
+        return float(words.get(text, text))
+    except ValueError:
+        return None
+
+
+def chat_tool_calls(calls: Iterable[ToolCall]) -> list[dict[str, Any]]:
+    """The `tool_calls` of an assistant's turn."""
+    return [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in calls
+    ]
+
+
+def tooling_columns(request: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The columns of an item that hold what a request in OpenAI's shapes offered the model."""
+    request, columns = request or {}, {}
+    if isinstance(tools := request.get("tools"), list) and tools:
+        columns["tools"] = tools
+        columns |= {"tool_choice": request["tool_choice"]} if request.get("tool_choice") else {}
+    shape = request.get("response_format") or (request.get("text") or {}).get("format")
+    if isinstance(shape, dict) and (schema := shape.get("json_schema", shape).get("schema")):
+        columns["response_schema"] = schema
+    return columns

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from llmdrift.codec import EXPORT_MARK, JSON_TYPES, check_export_format, decode_reply
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.logs.allow_list import without_untrusted
-from llmdrift.logs.log import moment
+from llmdrift.logs.log import utc_time
 from llmdrift.records import Reply, Slot
 from llmdrift.store import NewStudy, RunRecord, open_store
 from llmdrift.studies import Study, StudySpec
@@ -39,14 +39,17 @@ _REPLY: Shape = {
 
 
 def read_run(path: Path) -> tuple[RunRecord, Iterator[NewStudy]]:
-    """Stores nothing. The file is checked as the parts, and each one's replies, are taken."""
-    lines = _Lines(path)
-    record = lines.run()
-    return record, lines.parts(record.repeats)
+    """Stores nothing. The file is checked while its studies and replies are iterated over."""
+    reader = _ExportReader(path)
+    record = reader.run()
+    return record, reader.parts(record.repeats)
 
 
 def import_run(path: Path, label: str | None = None) -> RunRecord:
-    """Stores an exported run as a new one, under its own label unless another is given."""
+    """Stores an exported run as a new one, under its own label unless another is given.
+
+    >>> import_run(Path("baseline.jsonl"), label="june")  # doctest: +SKIP
+    """
     record, parts = read_run(path)
     return _stored(replace(record, label=label or record.label), parts)
 
@@ -63,16 +66,16 @@ def baseline_run(path: Path) -> RunRecord:
 def _stored(record: RunRecord, parts: Iterator[NewStudy]) -> RunRecord:
     with open_store() as store:
         try:
-            if all(each.id != record.id for each in store.runs()):
+            if all(run.id != record.id for run in store.runs()):
                 store.add_run(record, parts)
         except MeasurementError:
             # Another command may have stored the same file in the meantime.
-            if all(each.id != record.id for each in store.runs()):
+            if all(run.id != record.id for run in store.runs()):
                 raise
     return record
 
 
-class _Lines:
+class _ExportReader:
     """Walks the file once. `_line` is the next record, or empty at the end."""
 
     def __init__(self, path: Path) -> None:
@@ -88,7 +91,7 @@ class _Lines:
             )
         check_export_format(self._line[EXPORT_MARK], self._path)
         header = self._checked(_HEADER)
-        created = moment(header["created"])
+        created = utc_time(header["created"])
         if not created or not 1 <= header["repeats"] <= MOST_REPEATS:
             raise self._damaged("`created` is no date, or `repeats` is out of range")
         self._advance()
@@ -106,7 +109,7 @@ class _Lines:
         """Each part's replies must be taken before the next part is."""
         names: set[str] = set()
         while "runner" in self._line:
-            spec, settings = self._runner(), self._line.get("settings")
+            spec, settings = self._spec(), self._line.get("settings")
             if spec.name in names:
                 raise self._damaged(f"the study {spec.name} stands twice")
             names.add(spec.name)
@@ -116,7 +119,7 @@ class _Lines:
         if self._line != {"end": True} or not names or next(self._records, None):
             raise self._damaged("a line is out of place" if self._line else "the file is cut short")
 
-    def _runner(self) -> StudySpec:
+    def _spec(self) -> StudySpec:
         try:
             return without_untrusted(StudySpec.model_validate(self._checked(_STUDY)["runner"]))
         except ValidationError as error:
@@ -131,7 +134,10 @@ class _Lines:
             self._advance()
 
     def _replies(self, study: Study, repeats: int) -> Iterator[tuple[Slot, Reply]]:
-        ids, roles = {item.id for item in study.items}, {each.role for each in study.questions}
+        ids, roles = (
+            {item.id for item in study.items},
+            {question.role for question in study.questions},
+        )
         if not ids or len(ids) < len(study.items):
             raise self._damaged(f"{study.name} has no items, or two with one id")
         seen: set[Slot] = set()

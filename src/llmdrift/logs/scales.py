@@ -34,12 +34,12 @@ class LoggedScores:
         if wanted is None:
             return min(self._ranges, key=lambda name: not self._is_share(name), default=None)
         # lm-eval's scores are called METRIC,FILTER: either half will do.
-        for name in sorted(self._ranges, key=lambda each: each != wanted):
+        for name in sorted(self._ranges, key=lambda other: other != wanted):
             if wanted in (name, *name.split(",")):
                 return name
         raise unknown(f"score of {self._log.path.name}", wanted, self._ranges)
 
-    def declared(self, main: str, options: ImportOptions) -> dict[str, Any]:
+    def metric_settings(self, main: str, options: ImportOptions) -> dict[str, Any]:
         """The settings of the metric that repeats these scores."""
         log = self._log
         # Small numbers, such as costs, are no rates: only the tool or the user can say so.
@@ -59,16 +59,16 @@ class LoggedScores:
             "from_0_to_1": self._is_share(main) and bounds.get(main) in (None, (0, 1)),
         }
 
-    def described(self, main: str, declared: Mapping[str, Any]) -> str:
-        said = f"keeping the log's own score '{main}'."
+    def summary(self, main: str, metric: Mapping[str, Any]) -> str:
+        sentence = f"keeping the log's own score '{main}'."
         low, high = self._ranges[main]
-        if declared["bounds"].get(main, ()) is None and not {low, high} <= {0, 1}:
-            said += (
-                f" It runs from {low:g} to {high:g}, and {declared['better']} is taken for better. "
+        if metric["bounds"].get(main, ()) is None and not {low, high} <= {0, 1}:
+            sentence += (
+                f" It runs from {low:g} to {high:g}, and {metric['better']} is taken for better. "
                 "--scale LOW:HIGH gives it bounds, and --better a direction."
             )
-        return said + (
-            f" --score picks another: {some(declared['also'])}." * bool(declared["also"])
+        return sentence + (
+            f" --score picks another: {some(metric['also'])}." * bool(metric["also"])
         )
 
     def _is_share(self, name: str) -> bool:
@@ -76,10 +76,10 @@ class LoggedScores:
         return low >= 0 and high <= 1
 
     def _checked_scale(self, name: str, written: str) -> tuple[float, float]:
-        found = _SCALE.fullmatch(written)
-        if not found or float(found[1]) >= float(found[2]):
+        match = _SCALE.fullmatch(written)
+        if not match or float(match[1]) >= float(match[2]):
             raise UsageError(f"--scale cannot be '{written}'. Write the lowest score first: 1:5.")
-        scale, (low, high) = (float(found[1]), float(found[2])), self._ranges[name]
+        scale, (low, high) = (float(match[1]), float(match[2])), self._ranges[name]
         if low < scale[0] or high > scale[1]:
             raise UsageError(
                 f"{self._log.path}: '{name}' runs from {low:g} to {high:g}, which is beyond "

@@ -24,10 +24,11 @@ def format_of(path: Path, options: ImportOptions) -> ModuleType | None:
     """None for a run that llmdrift exported."""
     if options.reply_column:
         return table
-    if tool := next((each for each in _TOOLS if each.is_log(path)), None):
-        return tool
+    for tool in _TOOLS:
+        if tool.is_log(path):
+            return tool
     formats = [*_TOOLS, openai_batch, *_published_layouts()]
-    expected = [*REPLY_TABLE_COLUMNS, *(key for each in formats for key in each.KEYS)]
+    expected = [*REPLY_TABLE_COLUMNS, *(key for layout in formats for key in layout.KEYS)]
     likely = [*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT]
     _, records = stream_table(
         path, expect=expected, likely=likely, sheet=options.sheet, encoding=options.encoding
@@ -35,11 +36,11 @@ def format_of(path: Path, options: ImportOptions) -> ModuleType | None:
     _, first = next(records)
     if EXPORT_MARK in first:
         return None
-    return next((each for each in formats if each.recognises(first)), table)
+    return next((layout for layout in formats if layout.recognises(first)), table)
 
 
 def logs_in(folder: Path) -> Iterator[Path]:
-    """What the tools wrote, among files that are something else."""
+    """The tools' logs in a folder that may hold other files too."""
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         if path.match("samples_*.jsonl") or path.suffix == ".eval" or _looks_like_a_log(path):
             yield path
@@ -47,7 +48,7 @@ def logs_in(folder: Path) -> Iterator[Path]:
 
 def _looks_like_a_log(path: Path) -> bool:
     try:
-        return path.suffix in (".json", ".jsonl") and any(each.is_log(path) for each in _TOOLS)
+        return path.suffix in (".json", ".jsonl") and any(tool.is_log(path) for tool in _TOOLS)
     except UsageError:
         return False
 

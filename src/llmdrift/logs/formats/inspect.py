@@ -11,13 +11,14 @@ from llmdrift.logs.log import (
     Entry,
     ImportOptions,
     Log,
-    failure,
-    moment,
+    chat_tool_calls,
+    error_reply,
+    parse_score,
     settings_from,
     slice_columns,
     starts_like,
+    utc_time,
 )
-from llmdrift.logs.tool_use import in_history
 from llmdrift.models.http.decoding import count, tool_call
 from llmdrift.records import Content, Message, Reply, ToolCall
 from llmdrift.tables import as_id, as_text, limits
@@ -28,7 +29,7 @@ from llmdrift.terminal import note
 
 KEYS = ("eval",)
 
-# A run that was killed has only the second.
+# A run that was killed has no header.json.
 _HEADERS = ("header.json", "_journal/start.json")
 _JSON_LOG = re.compile(rb'\W*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
 _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -74,7 +75,7 @@ def _open(path: Path) -> tuple[Any, Iterable[Any]]:
     [header] = json_members(path, [name for name in _HEADERS if name in names][:1] or _HEADERS[:1])
     # Samples are written as they finish. The header has the dataset's order.
     ids = header["eval"].get("dataset", {}).get("sample_ids") or ()
-    place = {f"samples/{each}": at for at, each in enumerate(ids)}
+    place = {f"samples/{sample_id}": at for at, sample_id in enumerate(ids)}
     samples = [name for name in names if name.startswith("samples/") and name.endswith(".json")]
     samples.sort(key=lambda name: (place.get(name.rpartition("_epoch_")[0], len(place)), name))
     return header, json_members(path, samples)
@@ -88,7 +89,7 @@ def _log(path: Path, header: Mapping[str, Any]) -> Log:
         path,
         as_id(spec["task"]).rpartition("/")[2],
         model=as_id(spec["model"]),
-        created=moment(spec.get("created")),
+        created=utc_time(spec.get("created")),
         settings=settings_from(shaping, ("max_tokens",)),
     )
 
@@ -96,7 +97,7 @@ def _log(path: Path, header: Mapping[str, Any]) -> Log:
 def _entry(log: Log, sample: Mapping[str, Any]) -> Entry:
     target, marks = sample.get("target"), sample.get("scores") or {}
     answer = next((mark.get("answer") for mark in marks.values()), None)
-    accepted = [as_id(each) for each in (target if isinstance(target, list) else [target])]
+    accepted = [as_id(text) for text in (target if isinstance(target, list) else [target])]
     return Entry(
         log,
         as_id(sample["id"]),
@@ -113,7 +114,7 @@ def _entry(log: Log, sample: Mapping[str, Any]) -> Entry:
 def _prompt(log: Log, sample: Mapping[str, Any]) -> str | list[Message]:
     """What the model was first sent. A system prompt that the task added is a setting."""
     given = sample["input"]
-    said: list[Message] = []
+    turns: list[Message] = []
     for message in sample.get("messages") or (given if isinstance(given, list) else ()):
         role, text = as_text(message["role"]), _text(message, sample)
         if message.get("source") == "generate":
@@ -121,15 +122,15 @@ def _prompt(log: Log, sample: Mapping[str, Any]) -> str | list[Message]:
         if role == "system" and message.get("source") != "input" and log.settings is not None:
             log.settings["system"] = log.settings["system"] or text
         else:
-            said.append(_turn(message, sample))
-    if len(said) == 1 and isinstance(only := said[0]["content"], str):
+            turns.append(_turn(message, sample))
+    if len(turns) == 1 and isinstance(only := turns[0]["content"], str):
         return only
-    return said or as_text(given)
+    return turns or as_text(given)
 
 
 def _turn(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Message:
     turn = Message(role=as_text(message["role"]), content=_content(message, sample))
-    if calls := in_history(_calls(message, sample)):
+    if calls := chat_tool_calls(_calls(message, sample)):
         turn["tool_calls"] = calls
     if message["role"] == "tool":
         turn["tool_call_id"] = as_text(message.get("tool_call_id"))
@@ -156,9 +157,9 @@ def _text(message: Mapping[str, Any], sample: Mapping[str, Any]) -> str:
 def _resolved(value: Any, sample: Mapping[str, Any]) -> Any:
     """Inspect keeps long texts and images once, as the sample's attachments."""
     if isinstance(value, dict):
-        return {name: _resolved(each, sample) for name, each in value.items()}
+        return {name: _resolved(part, sample) for name, part in value.items()}
     if isinstance(value, list):
-        return [_resolved(each, sample) for each in value]
+        return [_resolved(part, sample) for part in value]
     if isinstance(value, str) and value.startswith(_ATTACHED):
         return sample.get("attachments", {}).get(value.removeprefix(_ATTACHED), value)
     return value
@@ -174,13 +175,13 @@ def _calls(message: Mapping[str, Any], sample: Mapping[str, Any]) -> Iterator[To
 
 def _tooling(sample: Mapping[str, Any]) -> dict[str, Any]:
     """What the first request offered the model."""
-    events = (each for each in sample.get("events") or () if each.get("event") == "model")
+    events = (event for event in sample.get("events") or () if event.get("event") == "model")
     asked: Mapping[str, Any] = next(events, {})
     columns: dict[str, Any] = {}
     if tools := _resolved(asked.get("tools"), sample):
         kept = ("name", "description", "parameters")
         functions = ({name: tool[name] for name in kept if name in tool} for tool in tools)
-        columns["tools"] = [{"type": "function", "function": each} for each in functions]
+        columns["tools"] = [{"type": "function", "function": function} for function in functions]
         choice = asked.get("tool_choice") or "auto"
         columns["tool_choice"] = "required" if choice == "any" else choice
     if schema := (asked.get("config") or {}).get("response_schema"):
@@ -191,14 +192,14 @@ def _tooling(sample: Mapping[str, Any]) -> dict[str, Any]:
 def _reply(sample: Mapping[str, Any]) -> Reply:
     output = sample.get("output") or {}
     if error := sample.get("error"):
-        return failure(error.get("message"))
+        return error_reply(error.get("message"))
     if not output.get("choices") and not sample.get("scores"):
         return Reply(error="the log has no reply")
     choice = (output.get("choices") or [{"message": {"content": ""}}])[0]
     usage, finish = output.get("usage") or {}, as_text(choice.get("stop_reason"))
     # Inspect runs the tools and asks again, so the calls come before the last output.
-    turns = [each for each in sample.get("messages") or () if each.get("source") == "generate"]
-    calls = [call for each in turns or [choice["message"]] for call in _calls(each, sample)]
+    turns = [turn for turn in sample.get("messages") or () if turn.get("source") == "generate"]
+    calls = [call for turn in turns or [choice["message"]] for call in _calls(turn, sample)]
     return Reply(
         _text(choice["message"], sample),
         finish_reason=_FINISH.get(finish, finish) or None,
@@ -218,12 +219,4 @@ def _scores(log: Log, marks: Mapping[str, Any]) -> Iterator[tuple[str, float | N
         for name, value in [(f"{scorer},{key}", v) for key, v in several] or [(scorer, given)]:
             if scorer == "f1" or as_id(value).lower() in _GRADES:
                 log.rates.add(name)
-            yield name, _grade(value)
-
-
-def _grade(value: Any) -> float | None:
-    text = as_id(value).lower()
-    try:
-        return float(_GRADES.get(text, text))
-    except ValueError:
-        return None
+            yield name, parse_score(value, _GRADES)

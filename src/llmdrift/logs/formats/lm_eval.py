@@ -13,10 +13,10 @@ from llmdrift.logs.log import (
     Entry,
     ImportOptions,
     Log,
-    moment,
     settings_from,
     slice_columns,
     starts_like,
+    utc_time,
 )
 from llmdrift.records import Reply
 from llmdrift.tables import as_id, as_text, limits
@@ -50,16 +50,16 @@ class _Task:
 
     def filter_name(self, position: int) -> str:
         """Up to 0.4.6, samples do not name their filter. They come in the task's order."""
-        names = [each["name"] for each in self.config.get("filter_list") or ()] or ["none"]
+        names = [step["name"] for step in self.config.get("filter_list") or ()] or ["none"]
         return names[position] if position < len(names) else f"filter-{position + 1}"
 
     def lower_is_better(self, metric: str) -> bool:
         declared = (
-            each for each in self.config.get("metric_list") or () if each["metric"] == metric
+            entry for entry in self.config.get("metric_list") or () if entry["metric"] == metric
         )
         higher = self.results.get("higher_is_better", {}).get(self.name, {})
-        said = (each.get("higher_is_better") for each in declared)
-        return higher.get(metric, next(said, None)) is False
+        flags = (entry.get("higher_is_better") for entry in declared)
+        return higher.get(metric, next(flags, None)) is False
 
 
 def is_log(path: Path) -> bool:
@@ -85,14 +85,18 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         seen[sample["doc_id"]] += 1
         doc = sample.get("doc")
         names[sample["doc_id"]] = as_id(doc.get("id")) if isinstance(doc, dict) else ""
-    named = all(names.values()) and len(set(names.values())) == len(names)
+    has_ids = all(names.values()) and len(set(names.values())) == len(names)
     log = None
     for sample in _samples(path):
-        if (own := scores.pop(sample["doc_id"], None)) is not None:
-            log = log or _log(path, task, sample, own)
-            item = names[sample["doc_id"]] if named else as_id(sample["doc_id"])
-            entry = _chosen(log, item, sample) if log.own_answers else _written(log, item, sample)
-            entry.scores, entry.columns = own, slice_columns(sample.get("doc"))
+        if (logged := scores.pop(sample["doc_id"], None)) is not None:
+            log = log or _log(path, task, sample, logged)
+            item = names[sample["doc_id"]] if has_ids else as_id(sample["doc_id"])
+            entry = (
+                _multiple_choice_entry(log, item, sample)
+                if log.picks_options
+                else _generated_entry(log, item, sample)
+            )
+            entry.scores, entry.columns = logged, slice_columns(sample.get("doc"))
             yield entry
 
 
@@ -111,7 +115,7 @@ def _scores(sample: Mapping[str, Any], filter_name: str) -> dict[str, Any]:
 
 def _as_score(value: Any) -> float | None:
     """A list of checks counts by the share passed. Other lists are inputs to a corpus's score."""
-    if isinstance(value, list) and value and all(isinstance(each, bool) for each in value):
+    if isinstance(value, list) and value and all(isinstance(check, bool) for check in value):
         return fmean(value)
     return float(value) if isinstance(value, int | float) else None
 
@@ -119,7 +123,9 @@ def _as_score(value: Any) -> float | None:
 def _requests(sample: Mapping[str, Any]) -> list[list[Any]]:
     """Each request's prompt, then its settings or its continuation."""
     given = sample["arguments"]
-    return [list(each.values()) for each in given.values()] if isinstance(given, dict) else given
+    return (
+        [list(request.values()) for request in given.values()] if isinstance(given, dict) else given
+    )
 
 
 def _log(path: Path, task: _Task, sample: Mapping[str, Any], scores: Mapping[str, Any]) -> Log:
@@ -132,10 +138,10 @@ def _log(path: Path, task: _Task, sample: Mapping[str, Any], scores: Mapping[str
         path,
         task.name,
         model=task.model,
-        created=moment(task.results.get("date")),
+        created=utc_time(task.results.get("date")),
         settings=settings_from(request[1] if generated else {}, ("max_gen_toks", "max_new_tokens")),
         directions={name: "lower" for name in scores if task.lower_is_better(metrics[name])},
-        own_answers=not generated,
+        picks_options=not generated,
         rates={name for name in scores if _RATE.fullmatch(metrics[name].lower())},
     )
 
@@ -158,7 +164,7 @@ def _results(path: Path) -> Any:
     return parse_json(text_of(path, limits.WHOLE_BYTES), path) if path.is_file() else {}
 
 
-def _written(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:
+def _generated_entry(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:
     text, answer = _first(sample["resps"]), _first(sample.get("filtered_resps"))
     prompt = as_prompt(_first(_requests(sample)[0][0]))
     reply = Reply(error="the log has no reply") if text is None else Reply(as_text(text))
@@ -166,14 +172,14 @@ def _written(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:
     return Entry(log, item, prompt, reply, as_id(sample.get("target")), answer=extracted)
 
 
-def _chosen(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:
+def _multiple_choice_entry(log: Log, item: str, sample: Mapping[str, Any]) -> Entry:
     """A multiple-choice task writes no text: the likeliest option stands for the reply."""
     requests = _requests(sample)
     # With `acc_mutual_info`, each option is scored a second time, with no prompt.
-    requests = [each for each in requests if each[0] or not requests[0][0]]
-    one_prompt = all(each[0] == requests[0][0] for each in requests)
-    choices = [as_id(each[1] if one_prompt else each[0] + each[1]) for each in requests]
-    likelihoods = [float(_first(each)) for each in sample["resps"][: len(choices)]]
+    requests = [request for request in requests if request[0] or not requests[0][0]]
+    one_prompt = all(request[0] == requests[0][0] for request in requests)
+    choices = [as_id(request[1] if one_prompt else request[0] + request[1]) for request in requests]
+    likelihoods = [float(_first(response)) for response in sample["resps"][: len(choices)]]
     best = likelihoods.index(max(likelihoods))
     target = as_id(sample.get("target"))
     if len(choices) > 1 and target.isdecimal() and int(target) < len(choices):

@@ -6,8 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from llmdrift.errors import UsageError
-from llmdrift.logs.log import Entry, ImportOptions, Log, moment, settings_from
-from llmdrift.logs.tool_use import TOOLING_FIELDS, in_history, tooling_of
+from llmdrift.logs.log import (
+    Entry,
+    ImportOptions,
+    Log,
+    chat_tool_calls,
+    settings_from,
+    tooling_columns,
+    utc_time,
+)
 from llmdrift.models.http.decoding import tool_call
 from llmdrift.records import Content, Message, Reply
 from llmdrift.redaction import redact
@@ -21,6 +28,7 @@ KEYS = ("custom_id",)
 
 _PROMPT_FIELDS = ("messages", "input", "prompt")
 _TOKEN_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_TOOLING_FIELDS = ("tools", "tool_choice", "response_format", "text")
 _TURN_FIELDS = ("tool_calls", "tool_call_id", "name")
 
 
@@ -39,7 +47,7 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         body = response.get("body") or {"error": line.get("error") or "the line has no response"}
         reply = _reply(response.get("status_code", 200), body)
         log.model = log.model or reply.model
-        log.created = log.created or moment(body.get("created", body.get("created_at")))
+        log.created = log.created or utc_time(body.get("created", body.get("created_at")))
         unanswered.pop(item, None)
         if prompts and item not in prompts:
             unasked.append(item)
@@ -55,14 +63,19 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
 
 def _prompts(path: Path, log: Log) -> dict[str, tuple[str | list[Message], dict[str, Any]]]:
     """By id: the prompt, and the tools and schema that went with it."""
-    prompts = {}
+    prompts: dict[str, tuple[str | list[Message], dict[str, Any]]] = {}
     for number, line in json_values(path):
         if not isinstance(line, dict) or not {"custom_id", "body"} <= line.keys():
             raise UsageError(f"{path}, line {number}: a Batch request has `custom_id` and `body`.")
-        body = dict(line["body"])
+        item, body = as_id(line["custom_id"]), dict(line["body"])
+        if item in prompts:
+            raise UsageError(
+                f"{path}, line {number}: the custom_id {some([item])} stands twice, so its reply "
+                "could answer either request. Give the input file that was really sent."
+            )
         asked = [body.pop(name) for name in _PROMPT_FIELDS if name in body]
-        prompts[as_id(line["custom_id"])] = _as_prompt(next(iter(asked), "")), tooling_of(body)
-        for name in ("model", *(TOOLING_FIELDS if tooling_of(body) else ())):
+        prompts[item] = _as_prompt(next(iter(asked), "")), tooling_columns(body)
+        for name in ("model", *(_TOOLING_FIELDS if tooling_columns(body) else ())):
             body.pop(name, None)
         log.settings = log.settings or settings_from(body, _TOKEN_LIMITS)
     return prompts
@@ -72,18 +85,21 @@ def _as_prompt(asked: Any) -> str | list[Message]:
     if not isinstance(asked, list):
         return as_text(asked)
     messages: list[Message] = []
-    for each in asked:
-        if each.get("type") == "function_call":  # the Responses API's form of a history
+    for step in asked:
+        if step.get("type") == "function_call":  # the Responses API's form of a history
             if not messages or messages[-1]["role"] != "assistant":
                 messages.append({"role": "assistant", "content": ""})
-            call = tool_call(each.get("call_id"), each["name"], each["arguments"])
-            messages[-1]["tool_calls"] = [*messages[-1].get("tool_calls", ()), *in_history([call])]
-        elif each.get("type") == "function_call_output":
-            output = _content(each["output"])
-            messages.append({"role": "tool", "content": output, "tool_call_id": each["call_id"]})
-        elif "role" in each:
-            more: Any = {name: each[name] for name in _TURN_FIELDS if each.get(name)}
-            turn = {"role": as_text(each["role"]), "content": _content(each.get("content"))}
+            call = tool_call(step.get("call_id"), step["name"], step["arguments"])
+            messages[-1]["tool_calls"] = [
+                *messages[-1].get("tool_calls", ()),
+                *chat_tool_calls([call]),
+            ]
+        elif step.get("type") == "function_call_output":
+            output = _content(step["output"])
+            messages.append({"role": "tool", "content": output, "tool_call_id": step["call_id"]})
+        elif "role" in step:
+            more: Any = {name: step[name] for name in _TURN_FIELDS if step.get(name)}
+            turn = {"role": as_text(step["role"]), "content": _content(step.get("content"))}
             messages.append(turn | more)
     return messages
 
@@ -107,7 +123,7 @@ def _reply(status: int, body: Mapping[str, Any]) -> Reply:
     from llmdrift.models.backends.responses import RESPONSES
 
     if body.get("object") == "text_completion":
-        choices = [{**each, "message": {"content": each["text"]}} for each in body["choices"]]
+        choices = [{**choice, "message": {"content": choice["text"]}} for choice in body["choices"]]
         body = {**body, "choices": choices}
     api = RESPONSES if body.get("object") == "response" else CHAT
     reply = api.read(status, {}, json.dumps(body).encode())

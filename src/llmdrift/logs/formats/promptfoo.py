@@ -11,13 +11,13 @@ from llmdrift.logs.log import (
     Entry,
     ImportOptions,
     Log,
-    failure,
-    moment,
+    error_reply,
     settings_from,
     slice_columns,
     starts_like,
+    tooling_columns,
+    utc_time,
 )
-from llmdrift.logs.tool_use import tooling_of
 from llmdrift.models.http.decoding import count, tool_call
 from llmdrift.records import Message, Reply, ToolCall
 from llmdrift.tables import as_id, as_text
@@ -60,7 +60,7 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         config = _config(document, column[0]["provider"])
         log = _log(path, document, column[0]["provider"], config)
         log.label += f"-prompt{seen[provider]}" if prompts[provider] > 1 else ""
-        yield from (_entry(log, result, tooling_of(config)) for result in column)
+        yield from (_entry(log, result, tooling_columns(config)) for result in column)
     if cached := sum(bool((result.get("response") or {}).get("cached")) for result in results):
         note(
             f"{path}: promptfoo took {counted(cached, 'result')} from its cache, so the model may "
@@ -85,16 +85,11 @@ def _provider(result: Mapping[str, Any]) -> str:
 def _config(document: Mapping[str, Any], provider: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """None where the file does not tell which settings the provider had."""
     declared = (document.get("config") or {}).get("providers")
-    listed: list[Any] = [
-        {"id": each} if isinstance(each, str) else each for each in _as_list(declared)
-    ]
+    entries: list[Any] = declared if isinstance(declared, list) else [declared] if declared else []
+    listed: list[Any] = [{"id": entry} if isinstance(entry, str) else entry for entry in entries]
     field = "label" if provider.get("label") else "id"
-    configs = [each.get("config") or {} for each in listed if each.get(field) == provider[field]]
+    configs = [entry.get("config") or {} for entry in listed if entry.get(field) == provider[field]]
     return configs[0] if len(configs) == 1 else None
-
-
-def _as_list(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _log(
@@ -111,7 +106,7 @@ def _log(
         "-".join(described[:8]).lower() or path.stem,
         model=model,
         label=as_id(provider.get("label")) or _PROVIDER_KIND.sub("", model).rpartition("/")[2],
-        created=moment(document.get("results", {}).get("timestamp")),
+        created=utc_time(document.get("results", {}).get("timestamp")),
         settings=None if config is None else settings_from(shaping, _TOKEN_LIMITS),
         rates={"pass", "score"},
     )
@@ -152,7 +147,7 @@ def _reference(assertions: Sequence[Mapping[str, Any]]) -> str:
 def _scores(result: Mapping[str, Any]) -> dict[str, Any]:
     """promptfoo passes a test without assertions, and fails one whose grader broke down."""
     graded = (result.get("gradingResult") or {}).get("componentResults") or ()
-    broken = any((each.get("metadata") or {}).get("graderError") for each in graded)
+    broken = any((grade.get("metadata") or {}).get("graderError") for grade in graded)
     if not graded or broken or result.get("failureReason") == _ERROR:
         return {}
     own = {"pass": result["success"], "score": result["score"]}
@@ -164,7 +159,7 @@ def _scores(result: Mapping[str, Any]) -> dict[str, Any]:
 def _reply(result: Mapping[str, Any]) -> Reply:
     response = result.get("response") or {}
     if response.get("error") or response.get("output") is None:
-        return failure(response.get("error") or result.get("error") or "the log has no reply")
+        return error_reply(response.get("error") or result.get("error") or "the log has no reply")
     text, calls = _text_and_calls(response["output"])
     fresh = not response.get("cached")
     usage = (response.get("tokenUsage") or {}) if fresh else {}
@@ -186,11 +181,11 @@ def _text_and_calls(output: Any) -> tuple[str, tuple[ToolCall, ...]]:
     is_message = isinstance(output, dict) and output.get("tool_calls")
     text, listed = (output.get("content"), output["tool_calls"]) if is_message else ("", output)
     is_calls = isinstance(listed, list) and all(
-        isinstance(each, dict) and isinstance(each.get("function"), dict) for each in listed
+        isinstance(call, dict) and isinstance(call.get("function"), dict) for call in listed
     )
     if not listed or not is_calls:
         return as_text(output), ()
     return as_text(text), tuple(
-        tool_call(each.get("id"), each["function"]["name"], each["function"].get("arguments"))
-        for each in listed
+        tool_call(call.get("id"), call["function"]["name"], call["function"].get("arguments"))
+        for call in listed
     )

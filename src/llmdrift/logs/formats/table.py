@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from llmdrift.codec import REPLY_FIELDS
 from llmdrift.errors import UsageError, unknown
-from llmdrift.logs.log import Entry, ImportOptions, Log, slice_columns
+from llmdrift.logs.log import Entry, ImportOptions, Log, parse_score, slice_columns
 from llmdrift.studies import built_in_runner
 from llmdrift.studies.tooling import Tooling
 from llmdrift.tables import as_id, as_text, columns, fold
@@ -20,6 +19,7 @@ _NOT_OF_THE_ITEM = {
     *("messages", "repeat", "answer", "score", "outcome", "detail", "latency", "latencyms"),
     *("inputtokens", "outputtokens", "replytokens"),
 } - {"text"}
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _TOOLING = {fold(name): name for name in Tooling._fields}
 
 
@@ -54,15 +54,16 @@ def _is_sensitive(study: str) -> bool:
 
 
 def _reference_column(path: Path, row: ReplyRow, options: ImportOptions) -> str:
-    """Its folded name."""
+    """The folded name of the column that holds the right answers."""
     if named := options.reference_column:
         if fold(named) not in row.cells:
             raise unknown(f"column of {path}", named, row.record)
         return fold(named)
+    # `answer` is the right answer only beside a reply such as `output`, and with no `score`.
+    has_answer_key = "score" not in row.cells and columns.named(columns.LIKE_A_REPLY, row.record)
+    taken = (fold(options.reply_column or ""), "" if has_answer_key else "answer")
     likely = [
-        name
-        for name in columns.named(columns.LIKE_A_REFERENCE, row.record)
-        if fold(name) not in (fold(options.reply_column or ""), _taken_answer(row))
+        n for n in columns.named(columns.LIKE_A_REFERENCE, row.record) if fold(n) not in taken
     ]
     if "reference" in row.cells or not likely:
         return "reference"
@@ -73,18 +74,13 @@ def _reference_column(path: Path, row: ReplyRow, options: ImportOptions) -> str:
     return fold(likely[0])
 
 
-def _taken_answer(row: ReplyRow) -> str | None:
-    """`answer`, unless it can be the right one: in a table with a reply under another name."""
-    published = "score" not in row.cells and columns.named(columns.LIKE_A_REPLY, row.record)
-    return None if published else "answer"
-
-
 def _entry(log: Log, row: ReplyRow, reference: str, options: ImportOptions) -> Entry:
     """`--score` may name any column of numbers."""
     cells = row.cells
     entry = Entry(log, row.id, row.prompt, row.reply, as_id(cells.get(reference)), row.repeat)
     if scored := [name for name in (options.score, "score") if name and fold(name) in cells]:
-        entry.scores = {scored[0]: _number(cells[fold(scored[0])])}
+        score = as_id(cells[fold(scored[0])]).replace(",", ".")
+        entry.scores = {scored[0]: parse_score(score, _TRUTH_VALUES)}
         entry.answer = None if reference == "answer" else as_text(cells.get("answer")) or None
     if others := _item_columns(tuple(row.record), reference, options.score, options.reply_column):
         tooling = {name: cells[key] for key, name in _TOOLING.items() if cells.get(key)}
@@ -96,11 +92,3 @@ def _entry(log: Log, row: ReplyRow, reference: str, options: ImportOptions) -> E
 def _item_columns(names: tuple[str, ...], *taken: str | None) -> list[str]:
     others = {*_NOT_OF_THE_ITEM, *map(fold, filter(None, taken))}
     return [name for name in names if fold(name) not in others]
-
-
-def _number(cell: Any) -> float | None:
-    text = as_id(cell).lower().replace(",", ".")
-    try:
-        return float({"true": 1, "false": 0}.get(text, text))
-    except ValueError:
-        return None

@@ -14,11 +14,11 @@ from llmdrift.terminal import note
 
 def recorded_models() -> dict[str, list[str]]:
     """Each model, with the datasets on which it was recorded."""
-    found: dict[str, list[str]] = {}
+    datasets: dict[str, list[str]] = {}
     for dataset in all_datasets().values():
         for model in dataset.recorded.models if dataset.recorded else ():
-            found.setdefault(model, []).append(dataset.name)
-    return found
+            datasets.setdefault(model, []).append(dataset.name)
+    return datasets
 
 
 class RecordedModel(Model):
@@ -41,7 +41,9 @@ class RecordedModel(Model):
     async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:
         missing = Reply(error=f"{self.target} has no recorded reply to this item")
         for request in requests:
-            deliver(request, self._replies(request.dataset).get(request.item_id, missing))
+            # The dataset's own id, since a study may name its items by another column.
+            recorded_id = (request.row or {}).get("id", request.item_id)
+            deliver(request, self._replies(request.dataset).get(recorded_id, missing))
 
     def _load(self, dataset: str | None) -> Mapping[str, Reply]:
         try:
