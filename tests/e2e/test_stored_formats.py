@@ -8,6 +8,7 @@ import pytest
 
 import llmdrift
 from llmdrift.codec import EXPORT_FORMAT
+from llmdrift.comparison.stored import StoredDecision
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Reply, ToolCall
 from llmdrift.store import FORMAT_VERSION, open_store, study_digest
@@ -67,6 +68,28 @@ def test_what_format_2_added(home):
         assert reply.reasoning_tokens == 7
         assert store.judgments(["key"])["key"].text == "It is Paris. Verdict: CORRECT"
         assert store.batch_jobs(run) == {"capitals": {"id": "batch_1"}}
+
+
+def test_what_format_3_added(home):
+    restore(home, "store", 3)
+    with open_store() as store:
+        [record] = store.decisions()
+        assert [item.id for item in store.decided_study(record).items] == ["fr", "007", "de"]
+    assert (record.name, record.verdict, record.is_current) == ("capitals", "inconclusive", True)
+    stored = StoredDecision.from_json(record.decision)
+    policy, score = stored.decision.policy, stored.decision.findings[0]
+    assert (policy.alpha, policy.margin, policy.gate.fail_on) == (0.01, 0.1, ("inconclusive",))
+    assert (score.difference.delta, score.losses.baseline) == (0.5, 1)
+    assert [failure.code for failure in stored.decision.failures] == ["inconclusive"]
+    assert not any("KeyError" in warning.without({"setup"}) for warning in stored.warnings)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_store_takes_decisions(cli, home, version):
+    restore(home, "store", version)
+    assert cli("compare", "run:first", "run:first", "--max-errors", 0.5).status == 0
+    with open_store() as store:
+        assert len(store.decisions()) == 1
 
 
 def test_a_verdict_of_format_1_is_still_a_judgment(home):

@@ -12,6 +12,7 @@ from llmdrift.comparison.early_stop import Sequential, steps_of
 from llmdrift.comparison.gates import check_gate, gate_of
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.stored import store_decisions
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.options import (
     BudgetOptions,
@@ -49,6 +50,7 @@ class ComparePlan:
     budget: BudgetOptions = field(default_factory=BudgetOptions)
     verdict: VerdictOptions = field(default_factory=VerdictOptions)
     gate: GateOptions = field(default_factory=GateOptions)
+    stores_decisions: bool = True
 
     def execute(self) -> Comparison:
         if len(self._candidates()) > 1:
@@ -64,7 +66,7 @@ class ComparePlan:
         decided = with_verdicts(list(chain(*found)), self.verdict, self.gate)
         asked = (_run_of(side) for side in plan.sides if isinstance(side, AskedSide))
         resumable = next(filter(None, asked), None)
-        return Comparisons(
+        comparisons = Comparisons(
             [
                 Comparison(
                     baseline.name,
@@ -79,6 +81,9 @@ class ComparePlan:
                 for at, side in enumerate(candidates)
             ]
         )
+        if self.stores_decisions:
+            store_decisions(comparisons, self._seed)
+        return comparisons
 
     def estimate(self) -> Estimate:
         with self._plan().opened() as plan:

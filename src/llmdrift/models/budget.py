@@ -46,6 +46,11 @@ class Budget:
         self.requests = self.prompt_tokens = self.reply_tokens = 0
         self.cost = self.prices.cost(0, 0)
 
+    @property
+    def offline(self) -> bool:
+        """True if no request may be sent. A judge then gives only its stored verdicts."""
+        return self._caps.max_requests == 0
+
     def check_priced(self, prices: Prices) -> None:
         """A model without prices would spend past a cap on cost unseen."""
         if self._caps.max_cost is not None and not prices.known:
@@ -107,4 +112,5 @@ class Budget:
             "--max-total-tokens": (self.prompt_tokens + self.reply_tokens, caps.max_total_tokens),
             "--max-cost": (round(self.cost or 0, 12), caps.max_cost),
         }
-        return next((f"{flag} {cap}" for flag, (n, cap) in spent.items() if cap and n >= cap), None)
+        reached = (flag for flag, (n, cap) in spent.items() if cap is not None and n >= cap)
+        return next((f"{flag} {spent[flag][1]}" for flag in reached), None)

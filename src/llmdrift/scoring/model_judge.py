@@ -18,6 +18,7 @@ from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
 
+NOT_STORED = f"{NO_VERDICT} that is stored"
 _MAX_TOKENS = 2048  # room for a judge that reasons first
 
 
@@ -58,8 +59,9 @@ class ModelJudge:
 
     def check(self) -> None:
         """Raises before the models under test are paid for, if the judge could not be asked."""
-        self._budget.check_priced(self._budget.judge_prices)
-        self._model.check_access()
+        if not self._budget.offline:
+            self._budget.check_priced(self._budget.judge_prices)
+            self._model.check_access()
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -79,6 +81,8 @@ class ModelJudge:
         keys = [self._key(case) for case in cases]
         with open_store() as store:
             found = self._stored(store, cases, keys)
+            if self._budget.offline:
+                return [found.get(key) or Judgment(None, None, NOT_STORED) for key in keys]
             unasked = {key: case for key, case in zip(keys, cases, strict=True) if key not in found}
             with progress("Judging", len(unasked)) as advance:
 

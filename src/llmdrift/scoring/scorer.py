@@ -195,7 +195,7 @@ class Scorer:
         return None
 
     def _announce(self, judge: "ModelJudge") -> None:
-        if self._announced:
+        if self._announced or self.context.budget.offline:
             return
         self._announced = True
         refusals = ["decide which replies are refusals"] if self._refusal_judge else []

@@ -11,7 +11,7 @@ from llmdrift.store.columns import to_json, unpack
 from llmdrift.store.database import Database
 from llmdrift.studies.template import as_text
 
-_UNUSED = "NOT IN (SELECT study FROM parts)"
+_UNUSED = "NOT IN (SELECT study FROM parts UNION SELECT study FROM decisions)"
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,19 @@ def remove_runs(db: Connection, runs: Sequence[str]) -> tuple[int, int]:
     replies = db.executemany(
         "DELETE FROM replies WHERE part IN (SELECT id FROM parts WHERE run = ?)", zip(runs)
     ).rowcount
+    db.executemany("DELETE FROM decisions WHERE 'run:' || ? IN (baseline, candidate)", zip(runs))
     db.executemany("DELETE FROM batch_jobs WHERE run = ?", zip(runs))
     db.executemany("DELETE FROM parts WHERE run = ?", zip(runs))
     db.executemany("DELETE FROM runs WHERE id = ?", zip(runs))
-    items = db.execute(f"DELETE FROM items WHERE study {_UNUSED}").rowcount
-    db.execute(f"DELETE FROM studies WHERE id {_UNUSED}")
-    return replies, items
+    return replies, remove_unused_studies(db)
+
+
+def remove_unused_studies(db: Connection) -> int:
+    """Returns how many items went."""
+    unused = db.execute(f"SELECT id FROM studies WHERE id {_UNUSED}").fetchall()
+    items = db.executemany("DELETE FROM items WHERE study = ?", unused).rowcount
+    db.executemany("DELETE FROM studies WHERE id = ?", unused)
+    return items
 
 
 def _remove_judgments(db: Connection, runs: Sequence[str]) -> int:

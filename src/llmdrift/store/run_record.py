@@ -1,4 +1,4 @@
-"""What the store knows about a run."""
+"""What the store knows about a run, and about a comparison of runs."""
 
 import secrets
 from collections.abc import Mapping
@@ -49,6 +49,27 @@ class RunStudy:
     """Equal for equal declarations and items."""
     settings: Mapping[str, Any] | None
     """The generation settings and system prompt; None where they are unknown."""
+
+
+@dataclass(frozen=True)
+class DecisionRecord:
+    """What `compare` decided on one study."""
+
+    baseline: str
+    """`run:ID`, or the MODEL of a side that was not stored."""
+    candidate: str
+    name: str
+    """The study's."""
+    command: str
+    """Equal for the decisions of one command."""
+    verdict: str
+    decision: str
+    """The evidence and the policy, as JSON. `comparison/stored.py` writes and reads it."""
+    id: int | None = None
+    parts: tuple[int | None, int | None] = (None, None)
+    """The id of each side's `RunStudy`."""
+    is_current: bool = True
+    """False if a run has gained replies since."""
 
 
 @dataclass(frozen=True)

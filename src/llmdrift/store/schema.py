@@ -36,5 +36,14 @@ _FORMAT_2 = (
         PRIMARY KEY (run, key))""",
 )
 
-MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+_FORMAT_3 = (
+    """CREATE TABLE decisions (
+        id INTEGER PRIMARY KEY, baseline TEXT NOT NULL, candidate TEXT NOT NULL, name TEXT NOT NULL,
+        command TEXT NOT NULL, verdict TEXT NOT NULL, decision TEXT NOT NULL,
+        study INTEGER NOT NULL REFERENCES studies, folder TEXT,
+        baseline_part INTEGER REFERENCES parts, candidate_part INTEGER REFERENCES parts,
+        replies TEXT NOT NULL, created REAL NOT NULL)""",
+)
+
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT_VERSION = len(MIGRATIONS)

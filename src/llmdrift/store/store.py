@@ -1,4 +1,4 @@
-"""Runs, their items and their raw replies. Scores are never stored: they are recomputed."""
+"""Runs, their items, their raw replies, and decisions. Scores are always recomputed."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
+from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
@@ -17,8 +18,14 @@ from llmdrift.files import home
 from llmdrift.records import Item, Reply, Row, Slot
 from llmdrift.store.columns import REPLY_COLUMNS, pack, reply_from, reply_values, to_json, unpack
 from llmdrift.store.database import Database
-from llmdrift.store.deleting import Deletion, delete_runs, remove_runs, subject_digest
-from llmdrift.store.run_record import ReplyCount, RunRecord, RunStudy
+from llmdrift.store.deleting import (
+    Deletion,
+    delete_runs,
+    remove_runs,
+    remove_unused_studies,
+    subject_digest,
+)
+from llmdrift.store.run_record import DecisionRecord, ReplyCount, RunRecord, RunStudy
 from llmdrift.store.schema import MIGRATIONS
 from llmdrift.studies import Study, StudySpec
 
@@ -52,7 +59,7 @@ class Store:
                 (*texts, record.repeats, record.partner, *mappings),
             )
             for study, settings, replies in parts:
-                folder = pack(str(study.folder)) if study.folder else None
+                folder = _folder_of(study)
                 part = db.execute(
                     "INSERT INTO parts (run, name, study, folder, settings) VALUES (?, ?, ?, ?, ?)",
                     (record.id, pack(study.name), _add_study(db, study), folder, to_json(settings)),
@@ -71,7 +78,7 @@ class Store:
                 remove_runs(db, runs)
 
     def delete_runs(self, runs: Sequence[str]) -> Deletion:
-        """Takes off the disk these runs' replies, items that no other run has, and judgments."""
+        """Takes off the disk these runs' replies, decisions, judgments and unshared items."""
         return delete_runs(self._database, runs)
 
     def save_replies(self, part: RunStudy, replies: Iterable[tuple[Slot, Reply]]) -> None:
@@ -134,10 +141,13 @@ class Store:
 
     def study(self, part: RunStudy) -> Study:
         """The study as it was when the run began, whatever has happened to its files since."""
+        return self._study("parts", part.id)
+
+    def _study(self, table: str, row: int | None) -> Study:
         [(study, spec, folder)] = self._database.query(
-            "SELECT study, runner, folder FROM parts JOIN studies ON studies.id = study "
-            "WHERE parts.id = ?",
-            part.id,
+            f"SELECT study, runner, folder FROM {table} JOIN studies ON studies.id = study "
+            f"WHERE {table}.id = ?",
+            row,
         )
         stored = self._database.query(
             "SELECT row FROM items WHERE study = ? ORDER BY position", study
@@ -171,6 +181,58 @@ class Store:
             part.id,
         )
         return ReplyCount(int(stored - failed), int(failed), attempts)
+
+    def save_decisions(self, decisions: Iterable[tuple[DecisionRecord, Study]]) -> None:
+        """Each replaces the last decision on its study between the same two sides."""
+        with self._database.transaction() as db:
+            for record, study in decisions:
+                sides = record.baseline, record.candidate
+                try:
+                    parts = [self._part_id(side, record.name) for side in sides]
+                except LookupError:  # the run was deleted meanwhile, and its text must stay gone
+                    continue
+                key = tuple(map(pack, (*sides, record.name)))
+                db.execute(
+                    "DELETE FROM decisions WHERE (baseline, candidate, name) IN "
+                    "(VALUES (?1, ?2, ?3), (?2, ?1, ?3))",
+                    key,
+                )
+                decided = record.command, record.verdict, record.decision
+                seen = _add_study(db, study), _folder_of(study), *parts, self._reply_counts(parts)
+                db.execute(
+                    f"INSERT INTO decisions VALUES (NULL{', ?' * 12})",
+                    (*key, *decided, *seen, time.time()),
+                )
+            remove_unused_studies(db)
+
+    def decisions(self) -> list[DecisionRecord]:
+        """Oldest first."""
+        rows = self._database.query(
+            "SELECT baseline, candidate, name, command, verdict, decision, id, baseline_part, "
+            "candidate_part, replies FROM decisions ORDER BY id"
+        )
+        records = []
+        for *values, before, after, seen in list(rows):
+            record = DecisionRecord(*map(unpack, values))
+            is_current = seen == self._reply_counts([before, after])
+            records.append(replace(record, parts=(before, after), is_current=is_current))
+        return records
+
+    def decided_study(self, record: DecisionRecord) -> Study:
+        """The items that were compared, with the reader, metric and clusters that were used."""
+        return self._study("decisions", record.id)
+
+    def _part_id(self, side: str, study: str) -> int | None:
+        """A run of one study also stands for a renamed one. None for a side that is no run."""
+        if not side.startswith("run:"):
+            return None
+        parts = self.parts(side.removeprefix("run:"))
+        return ([part for part in parts if part.name == study] or parts)[0].id
+
+    def _reply_counts(self, parts: Iterable[int | None]) -> str:
+        """A reply is never removed or overwritten, so equal counts mean the same replies."""
+        query = "SELECT count(*), count(error) FROM replies WHERE part = ?"
+        return to_json([row for part in parts for row in self._database.query(query, part)])
 
     def judgments(self, keys: Iterable[str]) -> dict[str, Reply]:
         """A judge's whole replies, failed ones too, for those of `keys` that have one.
@@ -234,6 +296,10 @@ def _add_study(db: sqlite3.Connection, study: Study) -> int | None:
     rows = ((added, position, to_json(item.row)) for position, item in enumerate(study.items))
     db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
     return added
+
+
+def _folder_of(study: Study) -> str | bytes | None:
+    return pack(str(study.folder)) if study.folder else None
 
 
 def _rows_from(texts: Iterable[str]) -> Iterator[Row]:

@@ -38,7 +38,7 @@ def delete(
 ) -> None:
     """Delete runs, and take their text off the disk.
 
-    That is their replies, the items that no other run has, and what judges said about them.
+    That is their replies and decisions, the items that no other run has, and what judges said.
     """
     with open_store() as store, ExitStack() as locks:
         records = {record.id: record for record in (_only(store, name) for name in runs)}
