@@ -7,11 +7,11 @@ from functools import cache
 from statistics import fmean
 
 from llmdrift.errors import LlmdriftError
-from llmdrift.models import open_model
+from llmdrift.models import Budget, open_model
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Scoring
 from llmdrift.reproduce import Check, Reproduction, Status, status_of
-from llmdrift.runs import AskedSide, Budget
+from llmdrift.runs import AskedSide
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.studies import load_studies
 

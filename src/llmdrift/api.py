@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 from llmdrift.callables import offer
-from llmdrift.comparison import ComparePlan, Comparison, Comparisons
+from llmdrift.comparison import Comparison, Comparisons, compare_plan
 from llmdrift.errors import UsageError
 from llmdrift.options import (
     BudgetOptions,
@@ -21,8 +21,7 @@ from llmdrift.options import (
 )
 from llmdrift.options.from_keywords import Groups, grouped, values_of_each
 from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeywords
-from llmdrift.options.side import for_each_candidate
-from llmdrift.runs import RunPlan, RunResult
+from llmdrift.runs import PlanOptions, RunResult, open_plan, run_plan
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
@@ -36,15 +35,15 @@ Candidates: TypeAlias = list[Any] | tuple[ModelName, ...]
 
 _MAY_BE_FUNCTIONS = ("metric", "reader", "judge")
 _RUN_GROUPS: Groups = {
-    "study_options": (StudyOptions, ""),
+    "study": (StudyOptions, ""),
     "scoring": (ScoringOptions, ""),
-    "model_options": (ModelOptions, ""),
-    "run_options": (RunOptions, ""),
+    "model": (ModelOptions, ""),
+    "run": (RunOptions, ""),
     "budget": (BudgetOptions, ""),
 }
 _COMPARE_GROUPS: Groups = {
     **_RUN_GROUPS,
-    "baseline_options": (SideOptions, "baseline_"),
+    "baseline": (SideOptions, "baseline_"),
     "verdict": (VerdictOptions, ""),
     "gate": (GateOptions, ""),
 }
@@ -59,9 +58,9 @@ def run(
     >>> run(lambda prompt: "2", rows).studies[0].score
     1.0
     """
-    groups = _grouped(options, _RUN_GROUPS)
-    spec = None if model is None else _spec(model)
-    return RunPlan(spec, _listed(study, groups), **groups).execute()
+    given = PlanOptions(**_grouped(options, _RUN_GROUPS))
+    with open_plan([None if model is None else _spec(model)], _listed(study, given), given) as plan:
+        return run_plan(plan)
 
 
 @overload
@@ -94,15 +93,16 @@ def compare(
     """
     several = isinstance(candidate, list | tuple)
     models = list(candidate) if isinstance(candidate, list | tuple) else [candidate]
-    given: dict[str, Any] = dict(options)
-    each = for_each_candidate(values_of_each(given, SideOptions, "candidate_"), len(models))
-    groups = _grouped(given, _COMPARE_GROUPS)
+    if not models:
+        raise UsageError("Name at least one candidate.")
+    keywords: dict[str, Any] = dict(options)
+    of_candidates = values_of_each(keywords, SideOptions, "candidate_")
+    given = PlanOptions(**_grouped(keywords, _COMPARE_GROUPS), candidate=of_candidates)
     taken: dict[str, object] = {}
-    specs = _spec(baseline, taken), [_spec(model, taken) for model in models]
-    found = ComparePlan(
-        *specs, _listed(study, groups), candidate_options=each, **groups
-    ).execute_all()
-    return found if several or len(found) > 1 else found[0]
+    specs = [_spec(model, taken) for model in (baseline, *models)]
+    with open_plan(specs, _listed(study, given), given) as plan:
+        comparisons = compare_plan(plan)
+    return comparisons if several or len(comparisons) > 1 else comparisons[0]
 
 
 def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords]) -> "Timeline":
@@ -111,7 +111,8 @@ def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords
 
     groups = _grouped(options, {**_RUN_GROUPS, "watching": (WatchOptions, "")})
     watching = groups.pop("watching")
-    return Watch(RunPlan(_spec(model), _listed(study, groups), **groups), watching).look()
+    given = PlanOptions(**groups)
+    return Watch(_spec(model), _listed(study, given), given, watching).look()
 
 
 def stored_spec(spec: str) -> str:
@@ -156,7 +157,7 @@ def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
     return grouped({**options, **{name: _offered(options[name]) for name in functions}}, groups)
 
 
-def _listed(study: Studies | None, groups: Mapping[str, Any]) -> list[str | Study]:
+def _listed(study: Studies | None, options: PlanOptions) -> list[str | Study]:
     named = (str, PathLike, Study)
     studies: Any = [study] if isinstance(study, named) else () if study is None else study
     if not isinstance(studies, Iterable):
@@ -168,4 +169,4 @@ def _listed(study: Studies | None, groups: Mapping[str, Any]) -> list[str | Stud
         return [each if isinstance(each, Study) else fspath(each) for each in studies]
     from llmdrift.studies.from_table import study_from_rows
 
-    return [study_from_rows(studies, groups["study_options"], groups["scoring"])]
+    return [study_from_rows(studies, options.study, options.scoring)]

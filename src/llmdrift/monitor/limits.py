@@ -11,13 +11,13 @@ from llmdrift.monitor import probe
 from llmdrift.monitor.snapshot import Event
 from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
-from llmdrift.runs import RunPlan, RunResult
+from llmdrift.runs import PlanOptions, RunResult
 from llmdrift.scoring import Scorer, StudyScores, make_metric
 from llmdrift.scoring.usage import USAGE_METRICS
 from llmdrift.studies import Study
 
 
-def check_watchable(study: Study, plan: RunPlan, options: WatchOptions) -> None:
+def check_watchable(study: Study, plan: PlanOptions, options: WatchOptions) -> None:
     """Raises before any model is asked."""
     if named := study.spec.metric:
         metric = make_metric(named.name, named.options, plan.scoring, study.folder)

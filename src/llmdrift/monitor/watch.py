@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from llmdrift.comparison.gates import gate_of
@@ -20,10 +20,10 @@ from llmdrift.monitor.snapshot import Event, Snapshot
 from llmdrift.monitor.timeline import Timeline
 from llmdrift.monitor.webhook import Webhook
 from llmdrift.options import StudyOptions, WatchOptions
-from llmdrift.runs import RunPlan, RunResult
+from llmdrift.runs import Plan, PlanOptions, RunResult, open_plan, run_plan
 from llmdrift.runs.requests import effective_settings
 from llmdrift.store import RunRecord, Store, open_store
-from llmdrift.studies import load_studies
+from llmdrift.studies import Study, load_studies
 from llmdrift.terminal import excerpt
 
 
@@ -39,28 +39,35 @@ class OutageError(MeasurementError):
 class Watch:
     """Looks share a history if model, label and settings are the same, and some of the prompts."""
 
-    def __init__(self, plan: RunPlan, options: WatchOptions) -> None:
-        if not plan.model or plan.model.startswith("run:"):
+    def __init__(
+        self, spec: str, named: Sequence[str | Study], plan: PlanOptions, options: WatchOptions
+    ) -> None:
+        if spec.startswith("run:"):
             raise UsageError("A stored run cannot change. Name a model to watch.")
-        if not plan.studies and not options.probe:
+        if not named and not options.probe:
             raise UsageError("Name what to watch, with --study S, --probe, or both.")
         self._options = options
         url = options.webhook or os.environ.get("LLMDRIFT_WEBHOOK")
         self._webhook = Webhook(url) if url else None
-        model, label = open_model(plan.model, plan.model_options), plan.run_options.label
+        model, label = open_model(spec, plan.model), plan.run.label
         self._model = model.spec
-        studies = load_studies(plan.studies, plan.study_options, plan.scoring)
+        studies = load_studies(named, plan.study, plan.scoring)
         for study in studies:
             check_watchable(study, plan, options)
         self._gates = {study.name: gate_of(study, options.gate) for study in studies}
         if options.probe and ("logprobs" in model.accepts or not studies):
             studies.append(probe.probe_study())
             self._gates[probe.NAME] = Gate(options.fail_on)
-        asked = [(study, effective_settings(study, plan.model_options)) for study in studies]
+        asked = [(study, effective_settings(study, plan.model)) for study in studies]
         self._keys = watch_keys(self._model, label, asked)
         self._setup = Setup.of(self._model, label, asked)
         # The studies are selected already.
-        self.plan = replace(plan, studies=studies, study_options=StudyOptions(full=True))
+        self._plan_options = replace(plan, study=StudyOptions(full=True))
+        self._spec, self._studies = spec, studies
+
+    def open_plan(self) -> AbstractContextManager[Plan]:
+        """The plan of one look."""
+        return open_plan([self._spec], self._studies, self._plan_options)
 
     def look(self) -> Timeline:
         """Raises `OutageError` if the model could not be asked."""
@@ -69,11 +76,12 @@ class Watch:
             judgement = Judgement(store, history, earlier, self._options)
             known = {run.id for run in store.runs()}
             try:
-                run = replace(self.plan, tags={"watch": history.watch}).execute()
+                with self.open_plan() as plan:
+                    run = run_plan(plan, watch=history.watch)
                 said += probe_limits(run) if self._options.probe else ()
                 snapshot = judgement.of_run(run, self._setup, said)
             except LlmdriftError as error:
-                if isinstance(error, UsageError) and (not earlier or self.plan.run_options.resume):
+                if isinstance(error, UsageError) and (not earlier or self._plan_options.run.resume):
                     raise  # it is being set up, so someone reads this
                 record = self._run_begun(store, history, known)
                 said = [events.outage(error), *said]
@@ -103,7 +111,7 @@ class Watch:
     def _before_the_resumed(self, store: Store, history: History) -> list[Snapshot]:
         """An invalid look that is finished now takes its own place."""
         snapshots = history.snapshots()
-        if not (name := self.plan.run_options.resume):
+        if not (name := self._plan_options.run.resume):
             return snapshots
         record = store.find_run(name)
         if record.options.get("watch") != history.watch:
@@ -117,7 +125,7 @@ class Watch:
 
     def _run_begun(self, store: Store, history: History, known: set[str]) -> RunRecord:
         """If the look ended before it had a run, it only gets an id."""
-        if name := self.plan.run_options.resume:
+        if name := self._plan_options.run.resume:
             return store.find_run(name)
         own = (run for run in store.runs() if run.options.get("watch") == history.watch)
         return next((run for run in own if run.id not in known), RunRecord(self._model))

@@ -20,17 +20,23 @@ def slot_of(request: Request) -> Slot:
 
 
 class Asker:
-    def __init__(self, model: Model, budget: Budget, prices: Prices) -> None:
+    def __init__(self, model: Model, budget: Budget) -> None:
         self._model = model
-        self._prices = prices
         self._budget = budget
         self._session: Session | None = None
         self._shared: dict[str, Reply] = {}
 
     def ask(
-        self, study: Study, repeats: int, replies: dict[Slot, Reply], save: Save, quiet: bool
+        self,
+        study: Study,
+        repeats: int,
+        replies: dict[Slot, Reply],
+        save: Save,
+        prices: Prices,
+        quiet: bool,
     ) -> None:
         """Fills `replies`. Failures in it are asked again; nothing else is."""
+        self._prices = prices
         maker = RequestMaker(study, self._model.options, repeats)
         title = None if quiet else f"{self._model.spec} on {study.name}"
 

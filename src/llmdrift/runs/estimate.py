@@ -10,7 +10,7 @@ from llmdrift.models.tokens import estimate_prompt_tokens
 from llmdrift.options import BudgetOptions
 from llmdrift.records import Reply, Request, Slot
 from llmdrift.runs.asking import slot_of
-from llmdrift.runs.open_plan import OpenPlan
+from llmdrift.runs.plan import Plan
 from llmdrift.runs.requests import RequestMaker, fingerprint
 from llmdrift.runs.sides import AskedSide, Side
 from llmdrift.studies import Study
@@ -65,13 +65,10 @@ class _Bill(NamedTuple):
         return cls(len(sizes), sum(size[0] for size in sizes), sum(s[1] for s in sizes), prices)
 
 
-def estimate(
-    plan: OpenPlan, prices: BudgetOptions, alpha: float = 0.05, noise_floor: bool = False
-) -> Estimate:
-    """`noise_floor` allows for the second repeat that answers without references may get."""
+def estimate(plan: Plan) -> Estimate:
     from llmdrift.stats import paired
 
-    twice = noise_floor and any(study.open_ended for study in plan.studies)
+    twice = plan.may_ask_twice and any(study.open_ended for study in plan.studies)
     repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
     shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
     estimates = []
@@ -85,7 +82,7 @@ def estimate(
         ]
         judging = _judge_requests(plan, study, missing, repeats)
         bills.append(_Bill.of(judging, plan.budget.judge_prices))
-        n, tests = len(study.items), len(plan.studies) * max(1, len(plan.sides) - 1)
+        n, tests = len(study.items), len(plan.studies) * max(1, len(plan.candidates))
         estimates.append(
             StudyEstimate(
                 study.name,
@@ -93,13 +90,13 @@ def estimate(
                 sum(bill.requests for bill in bills),
                 sum(bill.prompt_tokens for bill in bills),
                 sum(bill.reply_tokens for bill in bills),
-                paired.smallest_detectable(n, ASSUMED_CHURN, alpha / tests),
+                paired.smallest_detectable(n, ASSUMED_CHURN, plan.options.verdict.alpha / tests),
                 bills[-1].requests,
                 _total(bill.prices.cost(bill.prompt_tokens, 0) for bill in bills),
                 _total(bill.prices.cost(bill.prompt_tokens, bill.reply_tokens) for bill in bills),
             )
         )
-    return Estimate(estimates, prices)
+    return Estimate(estimates, plan.options.budget)
 
 
 def _missing(side: Side, study: Study, repeats: int) -> Iterator[Request]:
@@ -124,7 +121,7 @@ def _unshared(study: Study, requests: Iterable[Request], seen: set[str]) -> Iter
 
 
 def _judge_requests(
-    plan: OpenPlan,
+    plan: Plan,
     study: Study,
     missing: Mapping[Side, Sequence[Request]],
     repeats: Mapping[Side, int],

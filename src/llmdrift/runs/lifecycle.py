@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import exclusively
 from llmdrift.models import Model, open_model
-from llmdrift.options import ModelOptions, OptionGroup, ScoringOptions, flag_of
+from llmdrift.options import ModelOptions, ScoringOptions, flag_of
 from llmdrift.redaction import without_keys
+from llmdrift.runs.options import Role, given_options
 from llmdrift.runs.sides import WEIGHTS, AskedSide, Side
 from llmdrift.store import RunRecord, Store, study_digest
 from llmdrift.studies import Study
@@ -27,55 +28,6 @@ _OPERATIONAL = (
     "batch",
     "base_url",
 )
-
-
-class Role(NamedTuple):
-    """A side's place in a comparison. That of a run alone is empty."""
-
-    side: str = ""
-    position: int = 0
-    """From 1, among several candidates."""
-
-    @property
-    def words(self) -> list[str]:
-        return [str(each) for each in self if each]
-
-    @property
-    def title(self) -> str:
-        return " ".join(self.words).capitalize()
-
-    @property
-    def tags(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value}
-
-
-def given_options(options: OptionGroup) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    values = ((each, getattr(options, each.name)) for each in fields(options))
-    return {each.name: value for each, value in values if value != each.default}
-
-
-def note_unused(groups: Sequence[OptionGroup], because: str) -> None:
-    """The seed is left out: it also seeds the tests."""
-    names = dict.fromkeys(name for group in groups for name in given_options(group))
-    if flags := [flag_of(name) for name in names if name != "seed"]:
-        note(f"No effect, as {because}: {', '.join(flags)}.")
-
-
-def new_record(
-    side: AskedSide, scoring: ScoringOptions, label: str | None, tags: Mapping[str, Any]
-) -> RunRecord:
-    model = given_options(side.model.options.storable())
-    judge = scoring.judge and open_model(scoring.judge, _judge_options(scoring)).spec
-    stored_scoring = given_options(
-        replace(scoring, judge=judge, reader=None, better=None, metric=None)
-    )
-    options = without_keys({"model": model, "scoring": stored_scoring, **tags})
-    return RunRecord(side.spec, label=label, repeats=side.repeats, options=options)
-
-
-def _judge_options(scoring: ScoringOptions) -> ModelOptions:
-    return ModelOptions(api_key_env=scoring.judge_api_key_env)
 
 
 def scoring_of(record: RunRecord, given: ScoringOptions) -> ScoringOptions:
@@ -106,25 +58,34 @@ def runs_to_resume(store: Store, name: str | None, roles: Sequence[Role]) -> dic
 
 def start_runs(
     store: Store,
-    sides: Mapping[Role, AskedSide],
+    sides: Sequence[AskedSide],
     studies: Sequence[Study],
     scoring: ScoringOptions,
     label: str | None,
     tags: Mapping[str, Any],
 ) -> None:
-    """Each run knows its side and its partner, so that they are found again together."""
-    records = {
-        role: new_record(
-            side, scoring, label and "-".join([label, *role.words]), {**tags, **role.tags}
+    """Each run of a comparison names its role and its partner, so that they resume together."""
+    key = ModelOptions(api_key_env=scoring.judge_api_key_env)
+    judge = open_model(scoring.judge, key).spec if scoring.judge else None
+    # The stored study holds the reader, the metric and the direction.
+    stored_scoring = replace(scoring, judge=judge, reader=None, better=None, metric=None)
+    records = {side: RunRecord(side.spec, repeats=side.repeats) for side in sides}
+    for side, record in records.items():
+        role, model = side.role, given_options(side.model.options.storable())
+        options = {"model": model, "scoring": given_options(stored_scoring), **tags}
+        options |= {name: value for name, value in role._asdict().items() if value}
+        if role.side:
+            options["comparison"] = records[sides[0]].id
+        record = replace(
+            record,
+            label=label and "-".join([label, *role.words]),
+            partner=next((records[s].id for s in sides if s.role.side != role.side), None),
+            options=without_keys(options),
         )
-        for role, side in sides.items()
-    }
-    for role, record in records.items():
-        partner = next((r.id for other, r in records.items() if other.side != role.side), None)
-        together = {"comparison": next(iter(records.values())).id} if role.side else {}
-        record = replace(record, partner=partner, options={**record.options, **together})
-        sides[role].store_as(store, record, studies)
-        note(f"{role.title}: run {record.id}" if role.side else f"Run {record.id}")
+        store.add_run(record, [(side.version_of(s), side.declared(s), ()) for s in studies])
+        side.store_as(store, record)
+        title = " ".join(role.words).capitalize()
+        note(f"{title}: run {record.id}" if title else f"Run {record.id}")
 
 
 def resumed_model(
@@ -178,8 +139,8 @@ def _differs(record: RunRecord, was: str, now: object) -> UsageError:
 
 
 @contextmanager
-def running(store: Store, sides: Sequence[Side]) -> Iterator[None]:
-    """Locks the runs that are being filled. If they are cut short, says how to go on."""
+def locked(store: Store, sides: Sequence[Side], new: Sequence[Side]) -> Iterator[None]:
+    """Locks the runs that are being filled. If they are cut short, says how to resume them."""
     records = [side.record for side in sides if isinstance(side, AskedSide) and side.record]
     hint = (
         records and f"Replies so far are stored. Repeat the command with --resume {records[0].id}"
@@ -194,8 +155,7 @@ def running(store: Store, sides: Sequence[Side]) -> Iterator[None]:
             yield
         except UsageError:
             # An empty run would take its label away from the last good one.
-            new = [s.record for s in sides if isinstance(s, AskedSide) and s.began_run]
-            store.discard_if_empty([record.id for record in new if record])
+            store.discard_if_empty([side.record.id for side in new if side.record])
             raise
         except MeasurementError as error:
             raise MeasurementError(f"{error}\n{hint}" if hint else error) from error

@@ -1,4 +1,4 @@
-"""Which items of a study a stored run also holds, and under which ids."""
+"""Which studies and items the stored runs of a plan hold, and under which ids."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,12 +7,14 @@ from functools import partial
 from llmdrift.alignment import UNPAIRED, Alignment, ItemKeys, Tie, align
 from llmdrift.errors import UsageError
 from llmdrift.notes import Note, Quote
+from llmdrift.options import ScoringOptions, StudyOptions
 from llmdrift.records import Item
 from llmdrift.runs.sides import Side, StoredSide
+from llmdrift.scoring import make_metric
 from llmdrift.store import study_digest
-from llmdrift.studies import Study
+from llmdrift.studies import Study, reselect
 from llmdrift.studies.item_cells import differ_in, item_cells, sent_columns
-from llmdrift.terminal import excerpt
+from llmdrift.terminal import excerpt, note
 
 _WARNINGS = {
     "items_not_in_run": "are not in {run}, and were left out",
@@ -33,6 +35,34 @@ class Overlap:
     """Narrowed to the items that every run holds."""
     lacking: Mapping[Side, Sequence[Item]] = field(default_factory=dict)
     warnings: Mapping[Side, Sequence[Note]] = field(default_factory=dict)
+
+
+def shared_studies(
+    stored: Sequence[StoredSide], sides: int, options: StudyOptions, scoring: ScoringOptions
+) -> list[Study]:
+    """The studies of a command that names none. `sides` also counts those that are asked."""
+    if not stored:
+        raise UsageError(
+            "Name what to ask, with --study NAME or --study FILE. "
+            "`llmdrift list` shows the studies."
+        )
+    names = [{part.name for part in side.parts} for side in stored]
+    common, anywhere = set.intersection(*names), set.union(*names)
+    if common and anywhere - common:
+        note(f"Left out, as only one run holds them: {', '.join(sorted(anywhere - common))}.")
+    studies = []
+    for study in (s for s in stored[0].studies() if s.name in common or not common):
+        if study.open_ended and stored[-1].spec_for(study).reference is not None:
+            study = stored[-1].stored_study(study)  # the candidate's references score both sides
+        study = reselect(study, options).read_as(scoring)
+        metric = study.spec.metric
+        if metric and make_metric(metric.name, metric.options, scoring).needs_logs:
+            logged = [side.spec_for(study).metric for side in stored]
+            if sum(bool(other and other.name == metric.name) for other in logged) < sides:
+                note(f"{study.name}: only one side has logged scores, so both are read afresh.")
+                study = study.with_spec(metric=None)
+        studies.append(study)
+    return studies
 
 
 def shared_with(study: Study, sides: Sequence[StoredSide]) -> Overlap:

@@ -1,166 +1,265 @@
-"""Any number of models on some studies: all is checked first, and only then are they asked."""
+"""Any number of models on some studies. Everything is checked before any model is asked."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import product
+from statistics import median
 from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, open_model
-from llmdrift.options import (
-    BudgetOptions,
-    ModelOptions,
-    RunOptions,
-    ScoringOptions,
-    StudyOptions,
-)
+from llmdrift.options import RunOptions, flag_of
 from llmdrift.runs.lifecycle import (
-    Role,
     check_same_studies,
-    note_unused,
+    locked,
     resumed_model,
     runs_to_resume,
     scoring_of,
+    start_runs,
 )
-from llmdrift.runs.open_plan import OpenPlan
-from llmdrift.runs.overlap import shared_with
-from llmdrift.runs.sides import AskedSide, Side, StoredSide
-from llmdrift.runs.stored_studies import studies_of
+from llmdrift.runs.options import PlanOptions, SideSetup, given_options, side_setups
+from llmdrift.runs.overlap import shared_studies, shared_with
+from llmdrift.runs.result import RunResult
+from llmdrift.runs.sides import AskedSide, Side, StoredSide, ask_in_turn
+from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.studies import Study, load_studies
 from llmdrift.terminal import note
 
+_LONGEST_LABEL = 40
+"""In characters. A longer reply is prose, which does not recur word for word."""
 
-@dataclass(frozen=True)
-class SideSpec:
-    model: str | None
-    """None is the model of the run that is resumed."""
-    options: ModelOptions = field(default_factory=ModelOptions)
-    role: Role = Role()
-    template: str | None = None
-    price_in: float | None = None
-    price_out: float | None = None
-    variant: str = ""
-    """Tells it from another side with the same model."""
-
-    @property
-    def is_stored(self) -> bool:
-        return (self.model or "").startswith("run:")
+ScoresBySide = dict[Side, StudyScores]
 
 
-@dataclass(frozen=True)
 class Plan:
-    sides: Sequence[SideSpec]
-    studies: Sequence[str | Study] = ()
-    study_options: StudyOptions = field(default_factory=StudyOptions)
-    scoring: ScoringOptions = field(default_factory=ScoringOptions)
-    run_options: RunOptions = field(default_factory=RunOptions)
-    budget: BudgetOptions = field(default_factory=BudgetOptions)
-    tags: Mapping[str, Any] = field(default_factory=dict)
-    """Stored with each run's options, to say what made it."""
+    """The sides, studies and scorers of one command. A model that runs alone is the baseline."""
 
-    @contextmanager
-    def opened(self) -> Iterator[OpenPlan]:
-        """Loads the studies and finds the models. Nothing is asked or stored yet."""
-        with open_store() as store:
-            budget = Budget(self.budget)
-            stored = {
-                spec.role: StoredSide(store, store.find_run(spec.model or ""))
-                for spec in self.sides
-                if spec.is_stored
-            }
-            asked = [spec for spec in self.sides if not spec.is_stored]
-            roles = [spec.role for spec in self.sides]
-            resumed = runs_to_resume(store, self.run_options.resume, roles) if asked else {}
-            runs = list(stored.values())
-            overlaps = [shared_with(each, runs) for each in self._studies(store, runs, resumed)]
-            studies = [overlap.study for overlap in overlaps]
-            sides: dict[Role, Side] = {}
-            for spec in self.sides:
-                side = stored.get(spec.role) or self._asked(store, spec, resumed, studies, budget)
-                side.prices = budget.prices.overridden(spec.price_in, spec.price_out)
-                side.name += f" ({spec.variant})" if spec.variant else ""
-                sides[spec.role] = side
-            self._note_unused(sides)
-            self._tag_lineage(sides)
-            # All sides are scored alike: as asked, else as the first stored run was.
-            record = next((side.record for side in sides.values() if side.record), None)
-            scoring = scoring_of(record, self.scoring) if record else self.scoring
-            limit = {"limit": self.study_options.limit} if self.study_options.limit else {}
-            label, tags = self.run_options.label, {**self.tags, **limit}
-            if baseline := stored.get(Role("baseline")):
-                tags["baseline"] = baseline.record.id
-            yield OpenPlan(store, budget, sides, overlaps, scoring, label, tags)
-
-    def _studies(
-        self, store: Store, stored: Sequence[StoredSide], resumed: Mapping[Role, RunRecord]
-    ) -> list[Study]:
-        named = load_studies(self.studies, self.study_options, self.scoring)
-        if alone := resumed.get(Role()):  # it is finished on the items that it stored
-            check_same_studies(store, alone, named)
-            return [each.read_as(self.scoring) for each in StoredSide(store, alone).studies()]
-        return named or studies_of(stored, len(self.sides), self.study_options, self.scoring)
-
-    def _asked(
+    def __init__(
         self,
         store: Store,
-        spec: SideSpec,
-        resumed: Mapping[Role, RunRecord],
-        studies: Sequence[Study],
-        budget: Budget,
-    ) -> AskedSide:
-        record, repeats = resumed.get(spec.role), self.run_options.repeats
-        if record:
-            model = resumed_model(record, spec.model, spec.options, repeats)
+        models: Sequence[str | None],
+        studies: Sequence[str | Study],
+        options: PlanOptions,
+    ) -> None:
+        self.store, self.options, self.budget = store, options, Budget(options.budget)
+        setups = side_setups(models, options)
+        resume = None if all(map(_is_stored, models)) else options.run.resume
+        resumed = runs_to_resume(store, resume, [setup.role for setup in setups])
+        self.sides = [self._open(models[s.model], s, resumed.get(s.role)) for s in setups]
+        self.baseline, *self.candidates = self.sides
+        self.asked = [side for side in self.sides if isinstance(side, AskedSide)]
+        self.stored = [side for side in self.sides if isinstance(side, StoredSide)]
+        self.overlaps = [shared_with(study, self.stored) for study in self._load(studies)]
+        self.studies = [overlap.study for overlap in self.overlaps]
+        for side in self.asked:
+            self._check(side)
+        self._note_unused(setups)
+        self._lineage = self._lineage_tags()
+        # All sides are scored alike: as the options say, else as the first stored run was.
+        record = next((side.record for side in self.sides if side.record), None)
+        self.scoring = scoring_of(record, options.scoring) if record else options.scoring
+        self._scorers: dict[tuple[str, str], Scorer] = {}
+
+    @property
+    def may_ask_twice(self) -> bool:
+        """Whether short answers without references get a second repeat, to measure their noise."""
+        options = self.options
+        return bool(self.candidates) and not (options.run.repeats or options.verdict.early_stop)
+
+    def scorer(self, study: Study, side: Side | None = None) -> Scorer:
+        """Sides with the same wording share a scorer. The default is the baseline's."""
+        whole = next(planned for planned in self.studies if planned.name == study.name)
+        worded = (side or self.baseline).version_of(whole)
+        key = worded.name, repr(worded.spec.prompt)
+        if key not in self._scorers:
+            self._scorers[key] = Scorer(worded, self.scoring, self.budget)
+        return self._scorers[key]
+
+    def repliers(self, study: Study) -> list[Side]:
+        """The sides whose replies the study needs."""
+        return self.sides if self.scorer(study).asks_candidates else [self.baseline]
+
+    @contextmanager
+    def running(self, **tags: Any) -> Iterator[None]:
+        """Raises now if asking or scoring would fail later. Then starts and locks the runs.
+
+        `tags` are stored with each new run. A comparison does not store replayed replies.
+        """
+        for scorer in dict.fromkeys(self.scorer(*of) for of in product(self.studies, self.sides)):
+            scorer.prepare()
+        for side in self.asked:
+            side.check_access()
+        replying = {side for study in self.studies for side in self.repliers(study)}
+        new = [side for side in self.asked if side in replying and not side.record]
+        new = [side for side in new if side.live or not self.candidates]
+        if limit := self.options.study.limit:
+            tags["limit"] = limit
+        if isinstance(self.baseline, StoredSide):
+            tags["baseline"] = self.baseline.record.id
+        start_runs(self.store, new, self.studies, self.scoring, self.options.run.label, tags)
+        for tagged, lineage in self._lineage.items():
+            if tagged.record and lineage:
+                self.store.tag_run(tagged.record.id, lineage)
+        with locked(self.store, self.sides, new):
+            yield
+
+    def scores(self, timed: bool = False) -> list[ScoresBySide]:
+        """Asks and scores every study. `timed` is passed to `ask_in_turn`."""
+        first_item = self.studies[0].with_items(self.studies[0].items[:1])
+        for later in [side for side in self.asked if side.model.billed][1:]:
+            if later.interleaves:  # a wrong name or key must show before other sides are paid for
+                later.replies(first_item, quiet=True)
+        scores: list[ScoresBySide] = [{} for _ in self.studies]
+        taking_turns = [side for side in self.sides if side.interleaves]
+        for group in [taking_turns, *([side] for side in self.sides if not side.interleaves)]:
+            self._score_group(group, scores, timed)
+            if self.may_ask_twice and self._add_repeat(group, scores):
+                self._score_group(group, scores, timed)
+            for side in group:
+                side.release()  # two local models need not fit in memory together
+        return scores
+
+    def scores_on(self, part: Study, sides: Sequence[Side], timed: bool = False) -> ScoresBySide:
+        """Asks and scores some or all of a study's items."""
+        ask_in_turn(sides, part, timed)
+        return {
+            side: self.scorer(part, side).score(
+                side.held(part), side.repeats, side.version_of(part), side.prices
+            )
+            for side in sides
+        }
+
+    def _score_group(self, group: list[Side], scores: list[ScoresBySide], timed: bool) -> None:
+        for study, by_side in zip(self.studies, scores, strict=True):
+            if sides := [side for side in group if side in self.repliers(study)]:
+                by_side.update(self.scores_on(study, sides, timed))
+
+    def _add_repeat(self, group: list[Side], scores: list[ScoresBySide]) -> bool:
+        once = [side for side in self.asked if side in group and side.live and side.repeats == 1]
+        own = (by_side[side] for by_side in scores for side in once if side in by_side)
+        if not any(map(_needs_noise_floor, own)):
+            return False
+        note("No references, so each model is asked twice to measure its noise (--repeats 2).")
+        for side in once:
+            side.repeat(2)
+        return True
+
+    def _open(self, model: str | None, setup: SideSetup, resumed: RunRecord | None) -> Side:
+        repeats, template = self.options.run.repeats, setup.own.template
+        side: Side
+        if model and _is_stored(model):
+            side = StoredSide(self.store, self.store.find_run(model))
+        elif resumed:
+            opened = resumed_model(resumed, model, setup.options, repeats)
+            side = AskedSide(opened, resumed.repeats, self.budget)
+            side.store_as(self.store, resumed)
+        elif model:
+            side = AskedSide(open_model(model, setup.options), repeats or 1, self.budget)
         else:
-            model = open_model(spec.model or "", spec.options)
-        prices = budget.prices.overridden(spec.price_in, spec.price_out)
-        repeats = record.repeats if record else repeats or 1
-        side = AskedSide(model, repeats, budget, prices, spec.template if model.live else None)
-        for study in studies:
-            side.check(study)
-        if record:
-            check_same_studies(store, record, [side.version_of(s) for s in studies], whole=True)
-            side.store_as(store, record)
-        elif (most := model.most_repeats()) is not None and repeats > most:
-            # Copies of one reply would pass for a model with no noise.
-            note(f"{model.spec} holds {most} of the {repeats} repeats that were asked for.")
-            side.repeats = most
+            raise UsageError("Name a model, as in: llmdrift run openai:gpt-4o --study primes-fresh")
+        if template and not side.live:
+            raise UsageError(
+                f"{side.name} only replays replies, so a template cannot change what it was asked."
+            )
+        side.role, side.template = setup.role, template
+        side.prices = self.budget.prices.overridden(setup.own.price_in, setup.own.price_out)
+        side.name += f" ({setup.variant})" if setup.variant else ""
         return side
 
-    def _tag_lineage(self, sides: Mapping[Role, Side]) -> None:
-        family, dates = self.run_options.family, self.run_options.released
-        asked = [side for side in sides.values() if isinstance(side, AskedSide)]
-        dated = asked if len(dates) == len(asked) else list(sides.values())
+    def _load(self, names: Sequence[str | Study]) -> list[Study]:
+        selection, scoring = self.options.study, self.options.scoring
+        if names and all(side.template for side in self.sides) and not selection.template:
+            # The table may have no column of whole prompts.
+            selection = replace(selection, template=self.baseline.template)
+        named = load_studies(names, selection, scoring)
+        if not self.candidates and self.asked and (resumed := self.baseline.record):
+            check_same_studies(self.store, resumed, named)
+            return [study.read_as(scoring) for study in StoredSide(self.store, resumed).studies()]
+        if not names and self.baseline in self.stored and any(side.live for side in self.sides):
+            note(
+                f"Asking the prompts and settings that {self.baseline.name} stored. "
+                "To test edited prompts or a new system prompt, name their file with --study."
+            )
+        return named or shared_studies(self.stored, len(self.sides), selection, scoring)
+
+    def _check(self, side: AskedSide) -> None:
+        worded = [side.version_of(study) for study in self.studies]
+        for study in worded:
+            side.check(study)
+        if side.record:
+            check_same_studies(self.store, side.record, worded, whole=True)
+        elif (most := side.model.most_repeats()) is not None and side.repeats > most:
+            # Copies of one reply would pass for a model with no noise.
+            note(f"{side.spec} holds {most} of the {side.repeats} repeats that were asked for.")
+            side.repeats = most
+
+    def _note_unused(self, setups: Sequence[SideSetup]) -> None:
+        if any(side.live for side in self.sides) or (self.asked and not self.candidates):
+            return
+        groups = [*(setup.options for setup in setups), RunOptions(label=self.options.run.label)]
+        given = dict.fromkeys(name for group in groups for name in given_options(group))
+        # The seed also seeds the tests, and the other two read a file of replies.
+        if flags := [flag_of(n) for n in given if n not in ("seed", "reply_column", "encoding")]:
+            note(f"No effect, as no model is asked: {', '.join(flags)}.")
+
+    def _lineage_tags(self) -> Mapping[Side, Mapping[str, str]]:
+        """`--family` and `--released`. A run that exists already gets them too."""
+        family, dates = self.options.run.family, self.options.run.released
+        dated: Sequence[Side] = self.asked if len(dates) == len(self.asked) else self.sides
         if dates and len(dates) != len(dated):
             raise UsageError(
-                f"Give --released once for each model, in their order: {len(sides)} named, "
+                f"Give --released once for each model, in their order: {len(self.sides)} named, "
                 f"{len(dates)} given. A run: model may go without."
             )
-        released = dict(zip(dated, dates, strict=False))
-        for side in sides.values():
+        released, lineage = dict(zip(dated, dates, strict=False)), {}
+        for side in self.sides:
             tags = {"family": family, "released": released.get(side)}
-            side.tags = {name: value for name, value in tags.items() if value}
-            if side.tags and len(sides) > 1 and not (side.live or side.record):
+            lineage[side] = {name: value for name, value in tags.items() if value}
+            if lineage[side] and self.candidates and not (side.live or side.record):
                 note(
                     f"A comparison does not store {side.name}, so it gets no --family or "
                     "--released. Store it with `llmdrift run`."
                 )
+        return lineage
 
-    def _note_unused(self, sides: Mapping[Role, Side]) -> None:
-        for spec in self.sides:
-            if spec.template and not sides[spec.role].live:
-                raise UsageError(
-                    f"{sides[spec.role].name} only replays replies, so a template cannot change "
-                    "what it was asked."
-                )
-        live = any(side.live for side in sides.values())
-        if all(spec.is_stored for spec in self.sides) or (len(sides) > 1 and not live):
-            # A file of replies is read with these.
-            given = [replace(s.options, reply_column=None, encoding=None) for s in self.sides]
-            note_unused([*given, RunOptions(label=self.run_options.label)], "no model is asked")
-        if live and not self.studies and self.sides[0].is_stored:
-            note(
-                f"Asking the prompts and settings that {sides[self.sides[0].role].name} stored. "
-                "To test edited prompts or a new system prompt, name their file with --study."
-            )
+
+@contextmanager
+def open_plan(
+    models: Sequence[str | None], studies: Sequence[str | Study], options: PlanOptions | None = None
+) -> Iterator[Plan]:
+    """Loads the studies and opens the models. Nothing is asked or stored yet.
+
+    `models` are the baseline and then any candidates. None is the model of the resumed run.
+    """
+    with open_store() as store:
+        yield Plan(store, models, studies, options or PlanOptions())
+
+
+def run_plan(plan: Plan, **tags: Any) -> RunResult:
+    """Runs a plan of one side. A stored run is scored again, and keeps its id."""
+    [side] = plan.sides
+    for overlap in plan.overlaps:
+        for warning in overlap.warnings.get(side, ()):
+            note(f"{overlap.study.name}: {warning}")
+        if (measure := plan.scorer(overlap.study).measure).needs_both_sides:
+            note(f"{overlap.study.name}: {measure.name} needs two models. Use `compare`.")
+    with plan.running(**tags):
+        scores = [by_side[side] for by_side in plan.scores()]
+    assert side.record
+    return RunResult(side.record, scores, plan.budget.to_dict())
+
+
+def _is_stored(model: str | None) -> bool:
+    return (model or "").startswith("run:")
+
+
+def _needs_noise_floor(scores: StudyScores) -> bool:
+    """A share of changed answers means little without how often a model differs from itself."""
+    study = scores.study
+    if not study.open_ended or not scores.outcomes["ok"]:
+        return False
+    if not study.reader(study.questions[-1]).open_ended:
+        return True
+    return median(s.length for s in scores.scored if s.outcome == "ok") <= _LONGEST_LABEL

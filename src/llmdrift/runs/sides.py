@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 from llmdrift.errors import UsageError
@@ -11,14 +12,20 @@ from llmdrift.models import Budget, Model, Prices, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Slot
 from llmdrift.runs.asking import Asker
+from llmdrift.runs.options import Role
 from llmdrift.runs.requests import RequestMaker, effective_settings
 from llmdrift.store import RunRecord, RunStudy, Store
 from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.selection import with_template
 from llmdrift.tables.offload import Offloader
+from llmdrift.terminal import progress
 
 WEIGHTS = "weights"
 """The key of `Model.weights_id` in a run's provenance."""
+_MOST_ROUNDS = 100
+_LEAST_ROUNDS = 4
+_WAVES = 16
+"""A turn ends with its slowest reply, so a longer one wastes less of the server's time."""
 
 
 class Side(ABC):
@@ -26,8 +33,8 @@ class Side(ABC):
     repeats: int
     record: RunRecord | None = None
     prices = Prices()
-    tags: Mapping[str, Any] = {}
-    """Kept in its run's options, also if that run exists already."""
+    role = Role()
+    template: str | None = None
     live = False
     """True if it makes new requests."""
     interleaves = False
@@ -65,13 +72,7 @@ class Side(ABC):
 
     def version_of(self, study: Study) -> Study:
         """The study in this side's own wording."""
-        return study
-
-    def check(self, study: Study) -> None:  # noqa: B027 - a stored run needs nothing
-        """Raises if the model could not answer `study`."""
-
-    def check_access(self) -> None:  # noqa: B027
-        """Raises if the model could not be asked."""
+        return with_template(study, self.template) if self.template else study
 
     def release(self) -> None:
         """Frees replies, weights and connections."""
@@ -137,24 +138,16 @@ class StoredSide(Side):
 
 
 class AskedSide(Side):
-    def __init__(
-        self,
-        model: Model,
-        repeats: int,
-        budget: Budget,
-        prices: Prices | None = None,
-        template: str | None = None,
-    ) -> None:
+    def __init__(self, model: Model, repeats: int, budget: Budget) -> None:
         self.model = model
         self.name = model.spec
         self.repeats = repeats
-        self.prices = prices or budget.prices
-        self.template = template
+        self.prices = budget.prices
         self.live = model.live
         self.interleaves = model.live and model.interleaves
         self.in_flight = model.in_flight if model.live else 0
-        self.began_run = False
-        self._asker = Asker(model, budget, self.prices)
+        self._budget = budget
+        self._asker = Asker(model, budget)
         self._store: Store | None = None
         self._parts: dict[str, RunStudy] = {}
 
@@ -162,14 +155,11 @@ class AskedSide(Side):
     def spec(self) -> str:
         return self.model.spec
 
-    def store_as(self, store: Store, record: RunRecord, new: Sequence[Study] = ()) -> None:
-        """Saves replies into `record`, which is first created if there are `new` studies."""
-        if new:
-            store.add_run(record, [(self.version_of(s), self._declared(s), ()) for s in new])
-            self.began_run = True
+    def store_as(self, store: Store, record: RunRecord) -> None:
+        """Saves all further replies into the run `record`."""
         self._store, self.record, self.model.run = store, record, record.id
         self._parts = {part.name: part for part in store.parts(record.id)}
-        if not new and any(store.count_replies(part).replies for part in self._parts.values()):
+        if any(store.count_replies(part).replies for part in self._parts.values()):
             self.model.has_answered = True
 
     def repeat(self, times: int) -> None:
@@ -194,24 +184,21 @@ class AskedSide(Side):
                 store.save_replies(part, new)
 
         try:
-            self._asker.ask(self.version_of(study), self.repeats, replies, save, quiet)
+            self._asker.ask(self.version_of(study), self.repeats, replies, save, self.prices, quiet)
         finally:
             self._describe_run()
         return replies
 
     def settings(self, study: Study) -> Mapping[str, Any] | None:
-        declared = self._declared(study)
+        declared = self.declared(study)
         learnt = self.record.facts if self.record else self.model.compared_settings()
         return None if declared is None else {**declared, **learnt}
 
     def opened_model(self) -> Model:
         return self.model
 
-    def version_of(self, study: Study) -> Study:
-        return with_template(study, self.template) if self.template else study
-
     def check(self, study: Study) -> None:
-        study = self.version_of(study)
+        """Raises if the model could not answer `study`."""
         self.model.check(study)
         if not self.live:
             return
@@ -226,14 +213,18 @@ class AskedSide(Side):
             )
 
     def check_access(self) -> None:
+        """Raises if the model could not be asked."""
         if self.record is None:  # a resumed run may have nothing left to ask
             self.model.check_access()
+        if self.live:
+            self._budget.check_priced(self.prices)
 
     def release(self) -> None:
         super().release()
         self._asker.close()
 
-    def _declared(self, study: Study) -> dict[str, Any] | None:
+    def declared(self, study: Study) -> dict[str, Any] | None:
+        """The generation settings. None where replayed replies were asked in an unknown way."""
         if self.live:
             return effective_settings(study, self.model.options)
         return effective_settings(study, ModelOptions()) if self.model.follows_study else None
@@ -245,12 +236,36 @@ class AskedSide(Side):
     def _describe_run(self) -> None:
         if not (self._store and self.record):
             return
-        # A resumed run that asks nothing has learnt nothing, and must not forget.
+        # Keep the stored settings if no request was sent.
         settings = {**self.record.facts, **_known(self.model.compared_settings())}
         provenance = {**self.record.identity, **_known(self.model.provenance() | self._weights)}
         if (settings, provenance) != (self.record.facts, self.record.identity):
             self._store.describe_run(self.record.id, settings, provenance)
             self.record = self._store.find_run(self.record.id)
+
+
+def ask_in_turn(sides: Sequence[Side], study: Study, timed: bool = False) -> None:
+    """Asks the sides in turns, so that a server's slow minute falls on all of them alike.
+
+    The order flips each round (ABBA), which cancels a steady trend. `timed` means that seconds
+    decide something, and makes the turns as short as possible.
+    """
+    in_turn = [side for side in sides if side.interleaves]
+    for side in sides:
+        if len(in_turn) < 2 or side not in in_turn:
+            side.replies(study)
+    if len(in_turn) < 2:
+        return
+    total, in_flight = len(study.items), max(side.in_flight for side in in_turn)
+    waves = 1 if timed or in_flight == 1 else min(_WAVES, total // (in_flight * _LEAST_ROUNDS))
+    size = max(in_flight * max(1, waves), ceil(total / _MOST_ROUNDS))
+    with progress(f"{len(in_turn)} models on {study.name}", total) as advance:
+        for start in range(0, total, size):
+            block = study.with_items(study.items[start : start + size])
+            for side in in_turn:
+                side.replies(block, quiet=True)
+            in_turn.reverse()
+            advance(len(block.items))
 
 
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:

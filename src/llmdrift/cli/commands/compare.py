@@ -12,7 +12,7 @@ from llmdrift.cli.outputs import (
     check_items_file,
     show_estimate,
 )
-from llmdrift.comparison import ComparePlan
+from llmdrift.comparison import compare_plan
 from llmdrift.figures import FigureFiles
 from llmdrift.files.outputs import claim_output
 from llmdrift.options import (
@@ -25,7 +25,8 @@ from llmdrift.options import (
     StudyOptions,
     VerdictOptions,
 )
-from llmdrift.options.side import for_each_candidate
+from llmdrift.runs import PlanOptions, open_plan
+from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
 
@@ -66,23 +67,14 @@ def command(
     figures.check(study or ())
     for name in ("html", "markdown", "junit"):
         claim_output(f"--{name}", getattr(report, name), study or ())
-    plan = ComparePlan(
-        stored_spec(baseline),
-        [stored_spec(each) for each in candidates],
-        study or (),
-        study_options,
-        scoring,
-        both,
-        first,
-        for_each_candidate(others, len(candidates)),
-        run_options,
-        budget,
-        verdict,
-        gate,
+    options = PlanOptions(
+        study_options, scoring, both, run_options, budget, verdict, gate, first, others
     )
+    planned = open_plan([*map(stored_spec, [baseline, *candidates])], study or (), options)
     if dry_run:
-        show_estimate(plan.estimate(), as_json)
+        with planned as plan:
+            show_estimate(estimate(plan), as_json)
         return
-    with prints_to_stderr():
-        found = plan.execute_all()
-    report_comparisons(found, report, figures, items, show_sensitive, as_json)
+    with prints_to_stderr(), planned as plan:
+        comparisons = compare_plan(plan)
+    report_comparisons(comparisons, report, figures, items, show_sensitive, as_json)

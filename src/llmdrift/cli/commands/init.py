@@ -7,8 +7,7 @@ import typer
 from llmdrift.errors import UsageError
 from llmdrift.files import check_writable, write_text
 from llmdrift.logs import export_records
-from llmdrift.runs import RunPlan
-from llmdrift.store import open_store
+from llmdrift.runs import open_plan, run_plan
 from llmdrift.tables import write_rows
 from llmdrift.terminal import printable
 
@@ -43,7 +42,6 @@ def command(
         check_writable(path)
     for name, source in _STARTERS.items():
         write_text(folder / name, (files("llmdrift") / "starter" / source).read_text("utf-8"))
-    run = RunPlan(f"py:{folder / _MODELS}:current", [str(folder / _STUDY)]).execute()
-    with open_store() as store:
-        write_rows(folder / _BASELINE, export_records(store, run.record))
+    with open_plan([f"py:{folder / _MODELS}:current"], [str(folder / _STUDY)]) as plan:
+        write_rows(folder / _BASELINE, export_records(plan.store, run_plan(plan).record))
     print(printable("\n".join([*(f"Wrote {path}" for path in paths), _NEXT])))

@@ -15,7 +15,8 @@ from llmdrift.cli.outputs import (
 from llmdrift.errors import MeasurementError
 from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
 from llmdrift.privacy import Privacy, shown_run
-from llmdrift.runs import RunPlan, RunResult
+from llmdrift.runs import PlanOptions, RunResult, open_plan, run_plan
+from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
 
@@ -40,13 +41,14 @@ def command(
     With --resume, MODEL and --study may be left out.
     """
     check_items_file(items, [model, *(study or ())])
-    spec = model and stored_spec(model)
-    plan = RunPlan(spec, study or (), study_options, scoring, model_options, run_options, budget)
+    options = PlanOptions(study_options, scoring, model_options, run_options, budget)
+    planned = open_plan([model and stored_spec(model)], study or (), options)
     if dry_run:
-        show_estimate(plan.estimate(), as_json)
+        with planned as plan:
+            show_estimate(estimate(plan), as_json)
         return
-    with prints_to_stderr():
-        result = shown_run(plan.execute(), Privacy())
+    with prints_to_stderr(), planned as plan:
+        result = shown_run(run_plan(plan), Privacy())
     try:
         _print(result, as_json)
     finally:  # a closed pipe must not cost the file

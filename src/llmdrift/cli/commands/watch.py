@@ -25,7 +25,8 @@ from llmdrift.options import (
     option,
 )
 from llmdrift.redaction import redact
-from llmdrift.runs import RunPlan
+from llmdrift.runs import PlanOptions
+from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import note, prints_to_stderr
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -65,10 +66,11 @@ def command(
     claim_output("--html", routine.html)
     if routine.every and (run_options.resume or routine.history or routine.accept):
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
-    plan = RunPlan(model, study or (), study_options, scoring, model_options, run_options, budget)
-    watch = Watch(plan, watching)
+    options = PlanOptions(study_options, scoring, model_options, run_options, budget)
+    watch = Watch(model, study or (), options, watching)
     if dry_run:
-        show_estimate(watch.plan.estimate(), as_json)
+        with watch.open_plan() as plan:
+            show_estimate(estimate(plan), as_json)
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
     elif routine.accept or routine.history:

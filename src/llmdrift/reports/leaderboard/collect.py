@@ -8,7 +8,7 @@ from typing import Any
 
 from llmdrift.errors import LlmdriftError
 from llmdrift.logs.allow_list import withheld_by
-from llmdrift.models import open_model
+from llmdrift.models import Budget, open_model
 from llmdrift.monitor import probe
 from llmdrift.options import ScoringOptions, VerdictOptions
 from llmdrift.privacy import distinct_names
@@ -22,7 +22,7 @@ from llmdrift.reports.leaderboard.measurement import (
     fingerprint,
     is_free_text,
 )
-from llmdrift.runs import AskedSide, Budget, StoredSide
+from llmdrift.runs import AskedSide, StoredSide
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.scoring import StudyScores
 from llmdrift.scoring.scorer import NoJudgeError
