@@ -39,7 +39,7 @@ def test_strict_accepts_only_what_was_asked_for():
     assert reader.read(fenced).answer is None
     assert reader.read_item(fenced, Item("1", None, {})).answer is None
     assert reader.canonical(fenced) == "[1]"
-    assert make_reader("exact", strict=True).open_ended
+    assert make_reader("exact", strict=True).takes_any_text
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ class Reader(ABC):
     takes_argument = False
     """True if the first option may follow a colon, as in `regex:PATTERN`."""
 
-    open_ended = False
+    takes_any_text = False
     """True if any text passes for an answer, so that a refusal has to be looked for separately."""
 
     metric: str | None = None

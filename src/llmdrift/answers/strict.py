@@ -13,7 +13,7 @@ class Strict(Reader):
     inner: Reader
 
     def __post_init__(self) -> None:
-        self.open_ended = self.inner.open_ended
+        self.takes_any_text = self.inner.takes_any_text
         self.metric = self.inner.metric
         self.needs_reference = self.inner.needs_reference
 

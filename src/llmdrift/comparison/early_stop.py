@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from llmdrift.comparison.behaviour import text_evidence
 from llmdrift.comparison.gates import must_pass
@@ -31,7 +32,9 @@ from llmdrift.stats.tests import Design, PairedTest
 from llmdrift.studies import Study, shuffled
 from llmdrift.terminal import note
 from llmdrift.text.records import TEXT
-from llmdrift.text.sequential import SequentialTest
+
+if TYPE_CHECKING:
+    from llmdrift.text.sequential import SequentialTest
 
 _LEAST_STEP = 6
 _GROWTH = 10  # a step is a tenth of the items so far: few looks, and little overshoot
@@ -162,6 +165,8 @@ class Sequential:
             if running := self._running_test(measure):
                 running.add(test)
         if self._follows_texts:
+            from llmdrift.text.sequential import SequentialTest
+
             margin = self._policy.margin_for(Measure("share"), score.measure, 1)
             clusters = design.clusters_of(score.items)
             self._texts = self._texts or SequentialTest(margin, _EARLY_SHARE)

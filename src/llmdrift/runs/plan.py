@@ -260,6 +260,6 @@ def _needs_noise_floor(scores: StudyScores) -> bool:
     study = scores.study
     if not study.open_ended or not scores.outcomes["ok"]:
         return False
-    if not study.reader(study.questions[-1]).open_ended:
+    if not study.reader(study.questions[-1]).takes_any_text:
         return True
     return median(s.length for s in scores.scored if s.outcome == "ok") <= _LONGEST_LABEL

@@ -141,7 +141,7 @@ class StudyReader:
     def _is_unmarked_refusal(
         self, item: Item, reader: Reader, reading: Reading, prompt: str, text: str
     ) -> bool:
-        if reading.declined or (reading.answer is not None and not reader.open_ended):
+        if reading.declined or (reading.answer is not None and not reader.takes_any_text):
             return False
         if not (self._judge or is_refusal(text, prompt)) or not final_text(text).strip():
             return False

@@ -9,7 +9,7 @@ _PASSED, _FAILED = Reading("passed"), Reading("failed")
 
 
 class Assertion(Reader):
-    open_ended = True
+    takes_any_text = True
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         return NO_ANSWER

@@ -24,7 +24,7 @@ _COMBINING_RUN = re.compile(r"[^\w\x00-\x7f]{100}")
 class Exact(ValueReader):
     """Where a reply marks its answer, as in "Answer: Paris", only that is taken."""
 
-    open_ended = True
+    takes_any_text = True
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if reply.isascii() and reply.isalnum() and not reply.startswith("analysis"):

@@ -14,7 +14,7 @@ _ALL = ("short-answer", "yes-no", "choice", "number", "math", "json", "assertion
 class Mixed(Reader):
     """`readers` gives each reader's options. `instead` sends one form to another's reader."""
 
-    open_ended = True
+    takes_any_text = True
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 class NormalizedText(Reader):
     """The whole reply in lower case, without punctuation, articles or extra white space."""
 
-    open_ended = True
+    takes_any_text = True
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         words = _ARTICLE.sub(" ", reply.lower().translate(_NO_PUNCTUATION)).split()

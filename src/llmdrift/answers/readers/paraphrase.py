@@ -17,7 +17,7 @@ _QUOTES_THE_TASK = re.compile(r"\W*original(?: sentence)?\**:", re.IGNORECASE)
 
 
 class Paraphrase(Reader):
-    open_ended = True
+    takes_any_text = True
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         """Takes the first of several suggestions. Half a sentence is no paraphrase."""
