@@ -1,4 +1,4 @@
-"""Pairs the items of two lists: by id, else by what is sent. It never guesses.
+"""Pairs the items of two lists: by id, else by what is sent. An ambiguous item stays unpaired.
 
 The steps of `align`, in order:
 
