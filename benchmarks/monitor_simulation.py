@@ -7,8 +7,9 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from llmdrift.monitor.baseline import NEWEST_KEPT, OLDEST_KEPT
-from llmdrift.stats.changepoint import alpha_at, find_shift
+from llmdrift.decision import Measure, Policy, decide
+from llmdrift.monitor.alarms import NEWEST_KEPT, OLDEST_KEPT
+from llmdrift.stats.changepoint import ChangePoint, Series, alpha_at
 
 ITEMS, DAYS, DROP, ALPHA, PATIENCE = 200, 365, 0.10, 0.05, 40
 Rng = np.random.Generator
@@ -36,13 +37,21 @@ def draw(model: str, rng: Rng, looks: int, change_at: int | None = None) -> Scor
     return np.asarray(scores, float)
 
 
+def shown_change(series: Series, alpha: float, margin: float = 0) -> ChangePoint | None:
+    """The change that a watch would raise an alarm for at the last look."""
+    change = series.change_point(alpha, margin)
+    shown = change and decide([change.evidence], Policy(alpha)).verdict == change.evidence.direction
+    return change if shown else None
+
+
 def first_alarm(scores: Scores, start: int = 1, margin: float = 0) -> tuple[int, int] | None:
     """The looks of the alarm and of the change."""
     for look in range(start, len(scores)):
         oldest = min(look, OLDEST_KEPT)
         kept = np.r_[:oldest, max(oldest, look - NEWEST_KEPT) : look + 1]
-        if shift := find_shift(scores[kept, :, None], alpha_at(look, ALPHA), margin):
-            return look, int(kept[shift.first_changed])
+        series = Series(Measure("score"), scores[kept, :, None])
+        if change := shown_change(series, alpha_at(look, ALPHA), margin):
+            return look, int(kept[change.first_changed])
     return None
 
 

@@ -46,15 +46,16 @@ def blind_spot(deciding: Sequence[Evidence], gate: Gate) -> Note | None:
         return None
     if not score.has_power:
         return Note("no_power", "The gate cannot trip: there are too few items to show any change.")
-    if "change" in gate.fail_on or any(test.kind == "check" for test in measures):
+    directed = [test for test in measures if test.measure.better != "neither"]
+    if "change" in gate.fail_on or any(test.kind == "check" for test in directed):
         return None
     if score.measure.ungraded:
         return Note(
             "ungraded",
             "The gate cannot trip on worse answers, only on missing or malformed ones: add "
-            "references, checks or --metric preference, or use --fail-on change.",
+            "references, checks or a judge's --metric, or use --fail-on change.",
         )
-    if all(test.measure.better == "neither" for test in measures):
+    if not directed:
         template = "The gate cannot trip: {name} has no better direction. Add --better."
         return Note("no_direction", template, name=score.name)
     return None

@@ -11,7 +11,7 @@ from llmdrift.notes import Note
 WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
 SMALL_SHARE = 0.25
 """Of alpha, for a further way to fail, so that equal models still pass."""
-TRIPS: Mapping[FailOn, tuple[Verdict, ...]] = {
+_TRIPS: Mapping[FailOn, tuple[Verdict, ...]] = {
     "regression": ("regressed",),
     "change": ("regressed", "improved", "changed"),
     "inconclusive": ("inconclusive",),
@@ -83,7 +83,7 @@ def _with_verdict(test: Evidence, alpha: float) -> Evidence:
 def _failures(
     verdict: Verdict, findings: Sequence[Evidence], moved: Sequence[Evidence], gate: Gate
 ) -> Iterator[Note]:
-    if any(verdict in TRIPS.get(rule, ()) for rule in gate.fail_on):
+    if any(verdict in _TRIPS.get(rule, ()) for rule in gate.fail_on):
         yield Note(verdict, verdict)
     elif gate and any(test.decides and test.verdict == "invalid" for test in findings):
         yield Note("invalid", "invalid")  # what could not be measured has passed no gate

@@ -7,7 +7,7 @@ from typing import Any
 from llmdrift.errors import LlmdriftError, UsageError
 from llmdrift.models.http.faults import Kind
 from llmdrift.models.http.policy import FatalProviderError
-from llmdrift.monitor.snapshot import Event, Snapshot, moment
+from llmdrift.monitor.timeline import Event, Snapshot, moment
 from llmdrift.privacy import public_name
 from llmdrift.runs import RunResult
 from llmdrift.terminal import excerpt

@@ -9,7 +9,7 @@ from typing import Any
 
 from llmdrift.files import home
 from llmdrift.monitor.probe import MEASURE, RELEASED_MEASURE
-from llmdrift.monitor.snapshot import Alarm, EventKind, Snapshot, Standing, compare_command
+from llmdrift.monitor.timeline import Alarm, EventKind, OpenAlarm, Snapshot, compare_command
 from llmdrift.store import Database, open_database
 
 _FORMAT_1 = (
@@ -128,7 +128,7 @@ def scrub_watches() -> None:
 def _decoded(stored: Mapping[str, Any], earlier: Sequence[Snapshot]) -> Snapshot:
     snapshot = Snapshot(**{**stored, "alarms": [Alarm(**each) for each in stored["alarms"]]})
     if "unresolved" in stored:
-        return replace(snapshot, unresolved=[Standing(**each) for each in stored["unresolved"]])
+        return replace(snapshot, unresolved=[OpenAlarm(**each) for each in stored["unresolved"]])
     events: list[EventKind] = ["served" for _ in snapshot.notices]
     return replace(
         snapshot,
@@ -143,12 +143,12 @@ def _with_command(alarm: Alarm, run: str, earlier: Sequence[Snapshot]) -> Alarm:
     return replace(alarm, compare=compare_command(before[-1], run)) if before else alarm
 
 
-def _left_by_format_1(pending: Iterable[Standing], alarms: Sequence[Alarm]) -> list[Standing]:
+def _left_by_format_1(pending: Iterable[OpenAlarm], alarms: Sequence[Alarm]) -> list[OpenAlarm]:
     """It took a new baseline unasked, so its alarms stand until a look finds them recovered."""
     standing = {(each.study, each.measure): each for each in pending}
     for alarm in alarms:
         if alarm.measure == RELEASED_MEASURE:
             alarm = replace(alarm, measure=MEASURE.name)
-        first = standing.get(key := (alarm.study, alarm.measure), Standing.after(alarm))
+        first = standing.get(key := (alarm.study, alarm.measure), OpenAlarm.of(alarm))
         standing[key] = replace(first, now=alarm.after, level_run=alarm.began_run)
     return list(standing.values())

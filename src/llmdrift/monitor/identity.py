@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from llmdrift.errors import UsageError
 from llmdrift.monitor.history import History, setups
-from llmdrift.monitor.snapshot import Event, compare_command
+from llmdrift.monitor.timeline import Event, compare_command
 from llmdrift.options.credentials import revealed
 from llmdrift.records import Item
 from llmdrift.store import Database, RunRecord, Store

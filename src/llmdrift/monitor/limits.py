@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from llmdrift.comparison.gates import check_gate, gate_of
-from llmdrift.decision import Gate, Policy
+from llmdrift.decision import Policy
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import Budget
 from llmdrift.monitor import probe
-from llmdrift.monitor.snapshot import Event
+from llmdrift.monitor.timeline import Event
 from llmdrift.options import WatchOptions
-from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import PlanOptions, RunResult
-from llmdrift.scoring import Scorer, StudyScores, make_metric
-from llmdrift.scoring.usage import USAGE_METRICS
+from llmdrift.scoring import Scorer, make_metric
 from llmdrift.studies import Study
 
 
@@ -33,34 +31,6 @@ def check_watchable(study: Study, plan: PlanOptions, options: WatchOptions) -> N
     check_gate(replace(gate, fail_on=()), study, measure)
     if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
         raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")
-
-
-def limits_of(scores: StudyScores, gate: Gate) -> Iterator[Event]:
-    name, measure = scores.study.name, scores.main.fitted_to(scores.item_values)
-    if unused := [rule for rule in gate.fail_on if rule not in WATCHED_RULES]:
-        rules = " and ".join(unused)
-        yield Event("limit", f"The gate of {name} fails on {rules} only in `compare`, not here.")
-    for rule in (r for r in gate.fail_on if r in USAGE_METRICS and r not in scores.columns):
-        yield Event("limit", f"The gate cannot trip on {rule}, which is not known for {name}.")
-    if not {"regression", "change"} & {*gate.fail_on}:
-        return
-    checks = [each.measure for each in scores.columns.values() if each.measure.gates]
-    if "change" not in gate.fail_on and all(m.better == "neither" for m in (measure, *checks)):
-        yield Event(
-            "limit",
-            f"The gate cannot trip on worse answers in {name}, as {measure.name} has no better "
-            "direction. Add references or checks, or use --fail-on change.",
-        )
-
-
-def at_the_worst(scores: StudyScores) -> Iterator[Event]:
-    measure = scores.main.fitted_to(scores.item_values)
-    if measure.worst is not None and scores.score == measure.worst:
-        yield Event(
-            "limit",
-            f"Every reply to {scores.study.name} has the worst score, so no fall can be seen. "
-            "Check the references and the reader with `llmdrift show latest`.",
-        )
 
 
 def probe_limits(run: RunResult) -> Iterator[Event]:

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from llmdrift.monitor.snapshot import EventKind, Snapshot
+from llmdrift.monitor.timeline import EventKind, Snapshot
 from llmdrift.privacy import public_name
 
 _LASTING: tuple[EventKind, ...] = ("outage", "errors", "limit")

@@ -1,17 +1,147 @@
-"""A watch's snapshots so far, and how the latest stands."""
+"""What a watch keeps of each look, and its gate. No snapshot quotes a prompt, reply or error."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
-from llmdrift.decision import Gate
-from llmdrift.decision.verdict import TRIPS
-from llmdrift.monitor.snapshot import Alarm, Snapshot, Standing
+from llmdrift.decision import RATE, Direction, Evidence, Gate, Measure, Policy, decide
+from llmdrift.decision.units import amount, worded_change
+from llmdrift.notes import Note
+from llmdrift.scoring import StudyScores
 from llmdrift.scoring.usage import USAGE_METRICS
+
+Status = Literal["baseline", "steady", "alarm", "unresolved", "invalid"]
+EventKind = Literal[
+    "outage", "restored", "errors", "served", "prompts", "scoring", "history", "recovered", "limit"
+]
+"""A `limit` is something that the watch cannot see."""
+
+_KEPT_OF_A_STUDY = ("study", "measure", "n", "score", "ci", "outcomes")
+_INVALID = Note("invalid_look", "The latest look is invalid.")
+_NO_LOOK = Evidence(measure=Measure("score"), kind="score").doubted(_INVALID, invalid=True)
+
+
+def moment(created: str) -> str:
+    return f"{created[:16].replace('T', ' ')} UTC"
+
+
+def compare_command(before: str, after: str) -> str:
+    return f"llmdrift compare run:{before} run:{after}"
+
+
+class Event(NamedTuple):
+    kind: EventKind
+    notice: str
+
+
+@dataclass(frozen=True)
+class Alarm:
+    study: str
+    measure: str
+    verdict: Direction
+    before: float
+    after: float
+    p_value: float
+    began_run: str
+    began: str
+    """When the first look that shows the change was taken."""
+    unit: str = RATE
+    causes: Sequence[str] = ()
+    compare: str | None = None
+    """The command that shows the changed items."""
+
+    def __str__(self) -> str:
+        scale = Measure(self.measure, unit=self.unit)
+        return (
+            f"{self.study} {self.verdict}: {self.measure} went from {amount(self.before, scale)} "
+            f"to {amount(self.after, scale)}, most likely from the look of {moment(self.began)} on."
+        )
+
+
+@dataclass(frozen=True)
+class OpenAlarm:
+    """A measure that alarmed, and has neither recovered nor been accepted."""
+
+    study: str
+    measure: str
+    verdict: Direction
+    baseline: float
+    now: float
+    began_run: str
+    began: str
+    level_run: str
+    """The first look at the level that it has now."""
+    unit: str = RATE
+
+    @classmethod
+    def of(cls, alarm: Alarm) -> Self:
+        moved = alarm.study, alarm.measure, alarm.verdict, alarm.before, alarm.after
+        return cls(*moved, alarm.began_run, alarm.began, alarm.began_run, alarm.unit)
+
+    def __str__(self) -> str:
+        scale = Measure(self.measure, unit=self.unit)
+        return (
+            f"{self.study} is still {self.verdict}: {self.measure} is {amount(self.now, scale)}, "
+            f"against {amount(self.baseline, scale)} in the accepted baseline "
+            f"({worded_change(self.now - self.baseline, scale)}), since {moment(self.began)}."
+        )
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    run: str
+    created: str
+    status: Status
+    studies: Sequence[Mapping[str, Any]]
+    """Each study's `study`, `measure`, `unit`, `n`, `score`, `ci` and `outcomes`."""
+    served: Mapping[str, Sequence[str]]
+    alarms: Sequence[Alarm] = ()
+    notices: Sequence[str] = ()
+    events: Sequence[EventKind] = ()
+    """The kind of each notice."""
+    measures: Sequence[Mapping[str, Any]] = ()
+    """All that was tested, as `study`, `measure`, `unit` and `value`."""
+    unresolved: Sequence[OpenAlarm] = ()
+    unmet: Sequence[str] = ()
+    """The gate's rules that this look failed without any test, such as `min_score`."""
+    accepted: bool = False
+    """True if the user took what was unresolved here for the new baseline."""
+
+    @property
+    def valid(self) -> bool:
+        return self.status != "invalid"
+
+    @property
+    def said(self) -> list[Event]:
+        return list(map(Event, self.events, self.notices))
+
+    @property
+    def pending(self) -> Sequence[OpenAlarm]:
+        """The open alarms that the next look takes over."""
+        return () if self.accepted else self.unresolved
+
+    @property
+    def still_unresolved(self) -> list[OpenAlarm]:
+        """The open alarms that were not raised at this look."""
+        raised = {(alarm.study, alarm.measure) for alarm in self.alarms}
+        return [alarm for alarm in self.pending if (alarm.study, alarm.measure) not in raised]
+
+    def open_alarm(self, study: str, measure: str) -> OpenAlarm | None:
+        return next((a for a in self.unresolved if (a.study, a.measure) == (study, measure)), None)
+
+    def saying(self, events: Sequence[Event]) -> Self:
+        return replace(self, notices=[e.notice for e in events], events=[e.kind for e in events])
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """A watch's looks so far, and how the latest stands.
+
+    >>> look = Snapshot("run", "2025-01-01T06:00:00+00:00", "invalid", [], {})
+    >>> Timeline("openai:gpt-4o", [look], gates={"sums": Gate(["regression"])}).failures
+    ['The latest look is invalid.']
+    """
+
     model: str
     looks: Sequence[Snapshot]
     """Oldest first."""
@@ -30,21 +160,20 @@ class Timeline:
     def failures(self) -> list[str]:
         """Why the gate fails. An alarm fails it until it has recovered or is accepted."""
         latest = self.latest
-        moved: list[Alarm | Standing] = [] if latest.accepted else [*latest.alarms, *latest.pending]
-        failed = [f"{m.study}: {m.measure} {m.verdict}." for m in moved if self._trips(m)]
-        if not latest.valid and any(self.gates.values()):
-            failed.append("The latest look is invalid.")
+        alarms: list[Alarm | OpenAlarm] = [*latest.alarms, *latest.unresolved]
+        failures = [
+            f"{alarm.study}: {alarm.measure} {alarm.verdict}."
+            for alarm in ([] if latest.accepted else alarms)
+            if _fails(self.gates.get(alarm.study, Gate()), alarm.measure, alarm.verdict)
+        ]
+        gates = self.gates.values()
+        if not latest.valid and any(decide([_NO_LOOK], Policy(gate=g)).failures for g in gates):
+            failures.append(str(_INVALID))
         # The items that fail now may be the ones that the model would get wrong.
-        rules = {rule for gate in self.gates.values() for rule in gate.fail_on}
-        if "errors" in latest.events and not latest.accepted and rules & {"regression", "change"}:
-            failed.append("Errors rose.")
-        return [*dict.fromkeys(failed), *latest.unmet]
-
-    def _trips(self, moved: Alarm | Standing) -> bool:
-        rules = self.gates.get(moved.study, Gate()).fail_on
-        if moved.measure in USAGE_METRICS and moved.measure in rules:
-            return moved.verdict == "regressed"
-        return any(moved.verdict in TRIPS.get(rule, ()) for rule in rules)
+        errors_rose = "errors" in latest.events and not latest.accepted
+        if errors_rose and any(_fails(gate, "errors", "regressed") for gate in gates):
+            failures.append("Errors rose.")
+        return [*dict.fromkeys(failures), *latest.unmet]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,3 +184,17 @@ class Timeline:
             "failures": self.failures,
             "history": [asdict(look) for look in self.looks],
         }
+
+
+def _fails(gate: Gate, measure: str, verdict: Direction) -> bool:
+    """Decides one move alone. A rule that names the measure, such as `cost`, is its only rule."""
+    own = [rule for rule in gate.fail_on if rule == measure and rule in USAGE_METRICS]
+    rules = own or [rule for rule in gate.fail_on if rule not in USAGE_METRICS]
+    shown = Evidence(measure=Measure(measure), kind="score", p_value=0, direction=verdict)
+    return bool(decide([shown], Policy(gate=Gate(rules))).failures)
+
+
+def summary_of(scores: StudyScores) -> dict[str, Any]:
+    """An entry of `Snapshot.studies`."""
+    summary, unit = scores.to_dict(), scores.score_column.fitted().measure.unit
+    return {key: summary[key] for key in _KEPT_OF_A_STUDY} | {"unit": unit}

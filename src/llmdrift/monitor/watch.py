@@ -13,11 +13,10 @@ from llmdrift.models import open_model
 from llmdrift.monitor import events, probe
 from llmdrift.monitor.history import History, open_watches
 from llmdrift.monitor.identity import Setup, find_history, watch_keys
-from llmdrift.monitor.judgement import Judgement
 from llmdrift.monitor.limits import check_watchable, probe_limits
+from llmdrift.monitor.look import NextLook
 from llmdrift.monitor.messages import is_due, message_of
-from llmdrift.monitor.snapshot import Event, Snapshot
-from llmdrift.monitor.timeline import Timeline
+from llmdrift.monitor.timeline import Event, Snapshot, Timeline
 from llmdrift.monitor.webhook import Webhook
 from llmdrift.options import StudyOptions, WatchOptions
 from llmdrift.runs import Plan, PlanOptions, RunResult, open_plan, run_plan
@@ -73,7 +72,7 @@ class Watch:
         """Raises `OutageError` if the model could not be asked."""
         with self._opened() as (store, history, said), _locked(history):
             earlier = self._before_the_resumed(store, history)
-            judgement = Judgement(store, history, earlier, self._options)
+            judgement = NextLook(store, history, earlier, self._options)
             known = {run.id for run in store.runs()}
             try:
                 with self.open_plan() as plan:

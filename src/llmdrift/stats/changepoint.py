@@ -7,13 +7,19 @@ sharing a baseline is harmless.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
+
+from llmdrift.decision import Evidence, Measure
+from llmdrift.decision.measure import Aggregate
+from llmdrift.stats.column import row_means
 
 Counts = NDArray[np.int64]
 Values = NDArray[np.float64]
@@ -26,22 +32,16 @@ _PATIENCE = 150
 _SCREEN = 30
 _PRECISION = 1e-14
 _ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class Shift:
-    first_changed: int
-    """The row at which the change most likely began."""
-    before: float
-    after: float
-    p_value: float
-    mixed: bool = False
-    """True if only the count of items shows it, and that points against the mean."""
+_MOST_AGGREGATED = 500_000
+"""Samples, over all the calls of an aggregate that find the samples' influence."""
+_SMALLEST_POOL = 50
+_HEAVIEST = 16
 
 
 class Gap(NamedTuple):
-    """Two groups of looks, on the items that both have."""
+    """A measure in two groups of looks, on the items that both have."""
 
+    measure: Measure
     before: float
     after: float
     error: float
@@ -51,18 +51,128 @@ class Gap(NamedTuple):
     def delta(self) -> float:
         return self.after - self.before
 
-    def exceeds(self, margin: float, alpha: float) -> bool:
-        return abs(self.delta) - self._reach(alpha) > margin + self._rounding
+    def p_beyond(self, margin: float) -> float:
+        """One-sided, for a gap that is wider than `margin`."""
+        excess = abs(self.delta) - margin - self._rounding
+        return float(special.ndtr(-excess / self.error) if self.error else excess <= 0)
 
-    def is_within(self, margin: float, alpha: float) -> bool:
-        return abs(self.delta) + self._reach(alpha) <= margin + self._rounding
+    def beyond(self, margin: float) -> Evidence:
+        """The test of a gap that is wider than `margin`."""
+        p_value, direction = self.p_beyond(margin), self.measure.direction(self.delta)
+        return Evidence(measure=self.measure, kind="score", p_value=p_value, direction=direction)
 
-    def _reach(self, alpha: float) -> float:
-        return -float(special.ndtri(alpha)) * self.error
+    def within(self, margin: float, alpha: float) -> Evidence:
+        """The test of a gap that is narrower than `margin`, at the one-sided level `alpha`."""
+        reach = -float(special.ndtri(alpha)) * self.error
+        interval, margin = (self.delta - reach, self.delta + reach), margin + self._rounding
+        return Evidence(measure=self.measure, kind="score", interval=interval, margin=margin)
 
     @property
     def _rounding(self) -> float:
         return _ROUNDING * max(abs(self.before), abs(self.after))
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One measure over the looks."""
+
+    measure: Measure
+    values: Values
+    """What is tested."""
+    samples: NDArray[Any] | None = None
+    """In the shape of `values`: what the measure's `aggregate` takes, if it has one."""
+
+    @classmethod
+    def of_samples(cls, measure: Measure, values: Values, samples: NDArray[Any]) -> Self:
+        """For an aggregate such as F1, which can fall while as many replies are right as before.
+
+        Each sample is tested by its influence on the aggregate. Where no sample has any, as on a
+        median of many ties, the replies' own `values` are tested.
+        """
+        assert measure.aggregate
+        known, tested = ~np.isnan(values), values.copy()
+        if len(values) > 1 and known.any():
+            influence = _influence(measure.aggregate, samples[known].tolist())
+            tested[known] = influence if np.ptp(influence) > 0 else values[known]
+        return cls(measure, tested, samples)
+
+    def take(self, looks: Sequence[int], items: NDArray[np.bool_] | slice = slice(None)) -> Self:
+        samples = None if self.samples is None else self.samples[list(looks)][:, items]
+        return replace(self, values=self.values[list(looks)][:, items], samples=samples)
+
+    def score(self) -> float | None:
+        """The mean of the looks' aggregates, or else the mean of the items' means."""
+        if (aggregate := self.measure.aggregate) and self.samples is not None:
+            looks = zip(self.samples, ~np.isnan(self.values), strict=True)
+            scores = [aggregate(look[known].tolist()) for look, known in looks if known.any()]
+        else:
+            scores = row_means(np.hstack([*self.values])).tolist()
+        scores = [score for score in scores if not math.isnan(score)]
+        return fmean(scores) if scores else None
+
+    def gap(self, window: int) -> Gap | None:
+        """The last `window` looks against the others. None if they have no item in common."""
+        looks = range(len(self.values))
+        if not 0 < window < len(looks) or not (shared := self._pooled.shared(window)).any():
+            return None
+        before, after = (self.take(p, shared).score() for p in (looks[:-window], looks[-window:]))
+        if before is None or after is None:
+            return None
+        return Gap(self.measure, before, after, self._pooled.error(window))
+
+    def change_point(self, alpha: float, margin: float = 0) -> "ChangePoint | None":
+        """The best case that the last look shows a change. None if there is no case at all.
+
+        `alpha` comes from `alpha_at`. The change must also exceed any margin at that level.
+        """
+        windows = [window for window in WINDOWS if window < len(self.values)]
+        scores, level = self._pooled, alpha / max(1, len(windows))
+        # An aggregate may weigh its items very unequally, as macro-F1 does those of a rare class.
+        weighted = self.measure.aggregate is not None
+        split = scores if scores.is_binary else scores.above_the_mean(weighted)
+        tests = 1 if scores.is_binary else 2
+        cases = []
+        for window in windows:
+            # The normal approximation only picks what is worth a test; it never raises an alarm.
+            by_count = split.exact_p(window) if split.rough_p(window) <= _SCREEN * level else 1.0
+            worth_a_bound = tests > 1 and scores.rough_p(window) <= level
+            by_size = scores.chernoff_p(window) if worth_a_bound else 1.0
+            if min(by_count, by_size) < 1 and self._is_beyond(window, margin, level):
+                # If only the count shows the change, and points against the mean, neither leads.
+                against = scores.z[window - 1] * split.z[window - 1] <= 0
+                cases.append((tests * min(by_count, by_size), against and tests * by_size > level))
+        if not cases:
+            return None
+        window = 1 + int((np.abs(scores.z) + np.abs(split.z)).argmax())
+        if not (gap := self.gap(window)):
+            return None
+        p_value, mixed = min(cases)
+        evidence = Evidence(
+            measure=self.measure,
+            kind="score",
+            p_value=p_value,
+            p_adjusted=min(1.0, p_value * len(windows)),
+            direction="changed" if mixed else self.measure.direction(gap.delta),
+        )
+        return ChangePoint(len(self.values) - window, gap, evidence)
+
+    def _is_beyond(self, window: int, margin: float, level: float) -> bool:
+        """Influence only approximates an aggregate, so the aggregate itself must have moved too."""
+        if not (margin or self.measure.aggregate):
+            return True
+        return (gap := self.gap(window)) is not None and gap.p_beyond(margin) < level
+
+    @cached_property
+    def _pooled(self) -> "_Pooled":
+        return _Pooled(self.values)
+
+
+class ChangePoint(NamedTuple):
+    first_changed: int
+    """The look at which the change most likely began."""
+    gap: Gap
+    evidence: Evidence
+    """Its `p_adjusted` is corrected for the windows."""
 
 
 def alpha_at(look: int, alpha: float) -> float:
@@ -75,43 +185,27 @@ def alpha_at(look: int, alpha: float) -> float:
     return alpha * (_EARLY_SHARE * early + (1 - _EARLY_SHARE) * late)
 
 
-def find_shift(values: Values, alpha: float, margin: float = 0) -> Shift | None:
-    """Tests the last look at level `alpha`, which comes from `alpha_at`.
+def _influence(aggregate: Aggregate, samples: Sequence[Any]) -> NDArray[np.float64]:
+    """How far each sample moves the aggregate of a pool of them, in the aggregate's unit.
 
-    With a margin, the shift must also exceed that, at the same level.
+    The pool does not depend on which look a sample is from, so the permutation test stays exact.
     """
-    windows = [window for window in WINDOWS if window < len(values)]
-    scores, level = _Pooled(values), alpha / max(1, len(windows))
-    split = scores if scores.is_binary else _Pooled(scores.above_the_mean())
-    tests = 1 if scores.is_binary else 2
-    found = []
-    for window in windows:
-        # The normal approximation only picks what is worth a test; it never raises an alarm.
-        by_count = split.exact_p(window) if split.rough_p(window) <= _SCREEN * level else 1.0
-        by_size = scores.chernoff_p(window) if tests > 1 and scores.rough_p(window) <= level else 1
-        if (p_value := tests * min(by_count, by_size)) > level:
-            continue
-        if not margin or ((gap := scores.gap(window)) and gap.exceeds(margin, level)):
-            against = scores.z[window - 1] * split.z[window - 1] <= 0
-            found.append((p_value, bool(against and tests * by_size > level)))
-    if not found:
-        return None
-    since = 1 + int((np.abs(scores.z) + np.abs(split.z)).argmax())
-    gap, (p_value, mixed) = scores.gap(since), min(found)
-    return gap and Shift(len(values) - since, gap.before, gap.after, p_value, mixed)
-
-
-def gap_between(before: Values, after: Values) -> Gap | None:
-    """None if they have no item in common."""
-    if not (len(before) and len(after)):
-        return None
-    return _Pooled(np.concatenate([before, after])).gap(len(after))
+    keys = [repr(sample) for sample in samples]
+    distinct = dict(zip(keys, samples, strict=True))
+    size = max(_SMALLEST_POOL, _MOST_AGGREGATED // len(distinct))
+    drawn = np.random.default_rng(0).permutation(np.array(sorted(keys), object))[:size]
+    pool = [distinct[key] for key in drawn]
+    added = {key: aggregate([*pool, sample]) for key, sample in distinct.items()}
+    level = aggregate(pool)
+    return np.array([round((added[key] - level) * (len(pool) + 1), 9) for key in keys])
 
 
 class _Pooled:
     """Each item's scores over all looks. Row `w - 1` of a running sum covers the last `w` looks."""
 
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: Values, weights: Counts | int = 1) -> None:
+        """For the exact test, each of an item's `values` is 0 or the item's weight."""
+        self._weights = weights
         self._known = ~np.isnan(values)
         self._values = np.where(self._known, values, 0)
         self._drawn = np.cumsum(self._known.sum(axis=2)[::-1], axis=0)
@@ -126,8 +220,14 @@ class _Pooled:
     def is_binary(self) -> bool:
         return bool(((self._values == 0) | (self._values == 1)).all())
 
-    def above_the_mean(self) -> Values:
-        return np.where(self._known, self._centred > 0, np.nan)
+    def above_the_mean(self, weighted: bool) -> "_Pooled":
+        """Counts the scores above their item's mean, if `weighted` by the item's range."""
+        above = np.where(self._known, self._centred > 0, np.nan)
+        ranges = np.ptp(self._centred, axis=(0, 2))
+        if not (weighted and ranges.any()):
+            return _Pooled(above)
+        weights = np.rint(_HEAVIEST * ranges / ranges.max()).clip(1).astype(np.int64)
+        return _Pooled(above * weights[:, None], weights)
 
     @cached_property
     def _excess(self) -> Values:
@@ -142,8 +242,8 @@ class _Pooled:
         return float(2 * special.ndtr(-abs(self.z[window - 1])))
 
     def exact_p(self, window: int) -> float:
-        found, successes = self._sums[[window - 1, -1]].astype(np.int64)
-        return exact_p(found, self._drawn[window - 1], successes, self._trials)
+        hits, successes = self._sums[[window - 1, -1]].astype(np.int64) // self._weights
+        return exact_p(hits, self._drawn[window - 1], successes, self._trials, self._weights)
 
     def chernoff_p(self, window: int) -> float:
         """A bound on the permutation p-value of the sum, which sees a few items fall far.
@@ -165,15 +265,18 @@ class _Pooled:
         tails = (math.exp(min(0, *map(log_bound, sign * tilts))) for sign in (1, -1))
         return min(1.0, max(_PRECISION, sum(tails)))
 
-    def gap(self, window: int) -> Gap | None:
-        drawn, recent = self._drawn[window - 1], self._sums[window - 1]
-        if not (both := (drawn > 0) & (drawn < self._trials)).any():
-            return None
-        drawn, trials, recent = drawn[both], self._trials[both], recent[both]
-        before, after = (self._sums[-1, both] - recent) / (trials - drawn), recent / drawn
+    def shared(self, window: int) -> NDArray[np.bool_]:
+        """The items with a score both in the last `window` looks and before them."""
+        drawn = self._drawn[window - 1]
+        shared: NDArray[np.bool_] = (drawn > 0) & (drawn < self._trials)
+        return shared
+
+    def error(self, window: int) -> float:
+        """Of the difference between the two groups' means over the shared items."""
+        both = self.shared(window)
+        drawn, trials = self._drawn[window - 1, both], self._trials[both]
         variances = self._variances[both] * trials**2 / (drawn * (trials - drawn) * (trials - 1))
-        error = math.sqrt(variances.sum()) / len(trials)
-        return Gap(float(before.mean()), float(after.mean()), error)
+        return math.sqrt(variances.sum()) / len(trials)
 
 
 def _sampling_factor(drawn: Counts, trials: Counts) -> Values:
@@ -181,22 +284,26 @@ def _sampling_factor(drawn: Counts, trials: Counts) -> Values:
     return drawn * (trials - drawn) / np.maximum(trials - 1, 1)
 
 
-def exact_p(found: Counts, drawn: Counts, successes: Counts, trials: Counts) -> float:
-    """Two-sided, for `found` successes in `drawn` of each item's `trials`."""
+def exact_p(
+    hits: Counts, drawn: Counts, successes: Counts, trials: Counts, weights: Counts | int = 1
+) -> float:
+    """Two-sided, for the weighted sum of `hits` successes in `drawn` of each item's `trials`."""
     rate = successes / np.maximum(trials, 1)
-    mean = float(drawn @ rate)
-    variance = float(_sampling_factor(drawn, trials) @ (rate * (1 - rate)))
-    distance = abs(int(found.sum()) - mean)
+    mean = float(drawn @ (weights * rate))
+    variance = float(_sampling_factor(drawn, trials) @ (weights**2 * rate * (1 - rate)))
+    distance = abs(int((weights * hits).sum()) - mean)
     # The sum's distribution, wrapped on a circle that is far wider than its spread.
-    size = 1 << math.ceil(math.log2(40 * math.sqrt(variance) + 4 * distance + 64))
+    size = 1 << math.ceil(math.log2(40 * math.sqrt(variance) + 4 * distance + 64 * np.max(weights)))
     spectrum = np.ones(size // 2 + 1, dtype=complex)
-    kinds, counts = np.unique(np.stack([drawn, successes, trials], 1), axis=0, return_counts=True)
-    for (n, good, total), count in zip(kinds, counts, strict=True):
+    items = np.stack(np.broadcast_arrays(drawn, successes, trials, weights), 1)
+    kinds, counts = np.unique(items, axis=0, return_counts=True)
+    for (n, good, total, weight), count in zip(kinds, counts, strict=True):
         k = np.arange(max(0, n + good - total), min(n, good) + 1)
         chances = np.exp(
             _log_choose(good, k) + _log_choose(total - good, n - k) - _log_choose(total, n)
         )
-        spectrum *= np.fft.rfft(np.bincount(k % size, chances / chances.sum(), size)) ** count
+        one_item = np.bincount(k * weight % size, chances / chances.sum(), size)
+        spectrum *= np.fft.rfft(one_item) ** count
     offsets = (np.arange(size) - mean + size / 2) % size - size / 2
     tail = np.fft.irfft(spectrum, size)[np.abs(offsets) >= distance - 1e-7].sum()
     return min(1.0, max(_PRECISION, float(tail)))

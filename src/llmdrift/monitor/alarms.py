@@ -1,0 +1,312 @@
+"""Has a measure left its baseline, moved again, or come back? `decide` gives each verdict.
+
+Each measure has a baseline and a decision of its own, so that one alarm hides no other.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from llmdrift.comparison.texts import prompt_text, reply_text
+from llmdrift.decision import Direction, Evidence, Measure, Policy, decide
+from llmdrift.decision.units import amount
+from llmdrift.monitor import probe
+from llmdrift.monitor.scores import LONGER, SAME_ANSWERS, ScoreHistory
+from llmdrift.monitor.timeline import Alarm, OpenAlarm, Snapshot
+from llmdrift.scoring import StudyScores
+from llmdrift.stats.changepoint import WINDOWS, Gap, Series, alpha_at
+from llmdrift.text.sketch import Sketch, compare_sketches
+
+TEXT = Measure("text distance", "neither")
+"""0 if a reply cannot be told from the baseline's, and 1 if it always can."""
+
+# A test of years of looks would be slow. The oldest stay, to expose a slow slide.
+OLDEST_KEPT, NEWEST_KEPT = 20, 60
+_STILL_OFF = 0.025
+"""The one-sided level at which a measure that alarmed still differs from its baseline."""
+_TEXT_STILL_OFF = 0.2
+
+
+@dataclass(frozen=True)
+class MeasureState:
+    """How one measure stands after a look."""
+
+    value: float | None
+    tested: bool = True
+    """False if there was no earlier look to test it against."""
+    alarm: Alarm | None = None
+    """Raised at this look."""
+    open_alarm: OpenAlarm | None = None
+    recovered: str | None = None
+    """The notice of a recovery."""
+    before: Sequence[Snapshot] = ()
+    """For an alarm, the looks before the change."""
+
+
+class BaselineWindow(NamedTuple):
+    """A measure's valid looks so far."""
+
+    baseline: list[Snapshot]
+    departed: list[Snapshot]
+    """The looks since the change of the open alarm."""
+    open_alarm: OpenAlarm | None
+
+
+def watched_measures(scores: StudyScores, named: Collection[str]) -> list[Measure]:
+    """The score, the measures that gate or are `named`, and without references the replies."""
+    if scores.study.name == probe.NAME:
+        return [probe.MEASURE]
+    further = (
+        column
+        for name, column in scores.columns.items()
+        if name != scores.measure and (name in named or column.measure.gates)
+    )
+    measures = [column.fitted().measure for column in (scores.score_column, *further)]
+    return [*measures, SAME_ANSWERS, LONGER, TEXT] if scores.study.open_ended else measures
+
+
+def states_of(
+    measures: Sequence[Measure], scores: ScoreHistory, now: Snapshot, policy: Policy
+) -> dict[str, MeasureState]:
+    """By name. `policy.alpha` is each measure's share over all looks."""
+
+    def of_series() -> dict[str, MeasureState]:
+        return {
+            measure.name: _SeriesTest(measure, measures[0], scores, now, policy).state()
+            for measure in measures
+            if measure is not TEXT
+        }
+
+    states = of_series()
+    if any(state.alarm or state.recovered for state in states.values()) and not scores.confirm():
+        states = of_series()
+    if TEXT not in measures:
+        return states
+    text = _text_state(scores, now, policy.alpha, policy.margin_for(TEXT, measures[0], 0))
+    answers = states[SAME_ANSWERS.name]
+    if text.alarm and answers.open_alarm:  # other answers are other text: one alarm is enough
+        alarm = answers.alarm and replace(answers.alarm, causes=text.alarm.causes)
+        answers, text = replace(answers, alarm=alarm), MeasureState(text.value)
+    return states | {SAME_ANSWERS.name: answers, TEXT.name: text}
+
+
+def _move(evidence: Evidence, alpha: float) -> Direction | None:
+    """The verdict, if it is a change."""
+    verdict = decide([evidence], Policy(alpha)).verdict
+    return evidence.direction if verdict == evidence.direction else None
+
+
+@dataclass(frozen=True)
+class _SeriesTest:
+    measure: Measure
+    score: Measure
+    """The study's own measure, in whose unit the user's margin is given."""
+    scores: ScoreHistory
+    now: Snapshot
+    policy: Policy
+
+    def state(self) -> MeasureState:
+        state = MeasureState(self._series.take([-1]).score(), open_alarm=self._window.open_alarm)
+        if not self._baseline:
+            return replace(state, tested=False)
+        if state.open_alarm:
+            return self._while_open(state, state.open_alarm)
+        alpha = alpha_at(len(self._window.baseline), self.policy.alpha)
+        if not (alarmed := self._alarmed(state, range(len(self._looks)), alpha)).alarm:
+            return state
+        return replace(alarmed, open_alarm=OpenAlarm.of(alarmed.alarm))
+
+    def _alarmed(self, state: MeasureState, looks: range, alpha: float) -> MeasureState:
+        """With an alarm, if the last of `looks` shows a change among them."""
+        change = self._series.take(looks).change_point(alpha, self._margin)
+        if not change or not (verdict := _move(change.evidence, alpha)):
+            return state
+        first_changed = looks[change.first_changed]
+        began, gap = self._looks[first_changed], change.gap
+        figures = gap.before, gap.after, change.evidence.p_value or 0
+        when = began.run, began.created
+        name, unit = self.measure.name, self.measure.unit
+        alarm = Alarm(self.scores.study, name, verdict, *figures, *when, unit)
+        return replace(state, alarm=alarm, before=self._looks[looks.start : first_changed])
+
+    def _while_open(self, state: MeasureState, open_alarm: OpenAlarm) -> MeasureState:
+        """`level` holds the looks since the measure last moved."""
+        level = range(len(self._baseline), len(self._looks))
+        previous = self._gap(level[:-1])
+        alpha = alpha_at(max(1, len(self._since_last_move)), self.policy.alpha)
+        alarmed = self._alarmed(state, level, alpha)
+        if alarmed.alarm:
+            level = level[len(alarmed.before) :]
+            open_alarm = replace(open_alarm, level_run=alarmed.alarm.began_run)
+        if not (gap := self._gap(level)):
+            return replace(state, open_alarm=open_alarm)
+        if back := self._recovery(level, previous, alpha, moved=bool(alarmed.alarm)):
+            notice = (
+                f"{self.scores.study} recovered: {self.measure.name} is "
+                f"{amount(back.after, self.measure)}, against "
+                f"{amount(back.before, self.measure)} in the accepted baseline."
+            )
+            return MeasureState(state.value, recovered=notice)
+        # Back within the noise, the alarm keeps its verdict until the recovery is shown.
+        off = self._off(gap)
+        open_alarm = replace(open_alarm, verdict=off or open_alarm.verdict, unit=self.measure.unit)
+        open_alarm = replace(open_alarm, baseline=gap.before, now=gap.after)
+        further = previous and (
+            abs(gap.delta) > abs(previous.delta) or gap.delta * previous.delta < 0
+        )
+        return replace(alarmed if off and further else state, open_alarm=open_alarm)
+
+    def _recovery(
+        self, level: range, previous: Gap | None, alpha: float, moved: bool
+    ) -> Gap | None:
+        """The latest looks match the baseline, and are shown to be at least half the way back.
+
+        A look that merely fails to differ from the baseline is no recovery.
+        """
+        size = abs(previous.delta) if previous else 0
+        if size <= self._margin and self._lacks_items:
+            return None  # the items that alarmed may be the missing ones
+        bound, latest = max(self._margin, size / 2), self._gap(level[-1:])
+        if not latest or self._off(latest):
+            return None
+        windows = [window for window in WINDOWS if window < len(level)]
+        tests = [(level[-window:], alpha / len(windows)) for window in windows]
+        if moved and (gap := self._gap(level)) and not self._off(gap):
+            tests = [(level, 0.5)]  # the move back is shown, so the estimate alone will do
+        for looks, alpha_each in tests:
+            if (gap := self._gap(looks)) and not self._off(gap):
+                decision = decide([gap.within(bound, alpha_each)], self.policy)
+                if decision.verdict == "equivalent":
+                    return gap
+        return None
+
+    def _off(self, gap: Gap) -> Direction | None:
+        return _move(gap.beyond(self._margin), _STILL_OFF)
+
+    def _gap(self, looks: range) -> Gap | None:
+        """Against the baseline, on the items that today's look scored."""
+        scored = ~np.isnan(self._series.values[-1]).all(axis=1)
+        return self._series.take([*range(len(self._baseline)), *looks], scored).gap(len(looks))
+
+    @property
+    def _lacks_items(self) -> bool:
+        def size(look: Snapshot) -> int:
+            return sum(s["n"] for s in look.studies if s["study"] == self.scores.study)
+
+        return size(self.now) < max(map(size, self._window.departed), default=0)
+
+    @cached_property
+    def _window(self) -> BaselineWindow:
+        window_of = _window_of_replies if self.measure in (SAME_ANSWERS, LONGER) else _window_of
+        return window_of(self.scores.earlier, self.scores.study, self.measure.name)
+
+    @cached_property
+    def _baseline(self) -> list[Snapshot]:
+        return self.scores.usable(_thinned(self._window.baseline))
+
+    @cached_property
+    def _since_last_move(self) -> list[Snapshot]:
+        open_alarm = self._window.open_alarm
+        return _since(self._window.departed, open_alarm.level_run) if open_alarm else []
+
+    @cached_property
+    def _looks(self) -> list[Snapshot]:
+        return [*self._baseline, *self.scores.usable(_thinned(self._since_last_move)), self.now]
+
+    @cached_property
+    def _series(self) -> Series:
+        return self.scores.series(self.measure, self._looks[:-1])
+
+    @cached_property
+    def _margin(self) -> float:
+        baseline = self._series.take(range(len(self._baseline))).score()
+        return self.policy.margin_for(self.measure, self.score, baseline or 0)
+
+
+def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float) -> MeasureState:
+    """Tests the replies against a sketch of the baseline's first look, which holds no text."""
+    window = _window_of_replies(scores.earlier, scores.study, TEXT.name)
+    sketch, open_alarm = _sketch_of(scores, scores.now), window.open_alarm
+    sketches = filter(None, (_kept_sketch(scores, look.run) for look in window.baseline))
+    if not (baseline := next((old for old in sketches if {*old.ids} & {*sketch.ids}), None)):
+        if sketch.ids and not open_alarm:
+            scores.history.save_sketch(now.run, scores.study, sketch.dumps())
+        return MeasureState(None, tested=False, open_alarm=open_alarm)
+    alpha = _TEXT_STILL_OFF if open_alarm else alpha_at(len(window.baseline), alpha)
+    change = compare_sketches(baseline, sketch, alpha)
+    direction: Direction | None = "changed" if not margin or change.ci[0] > margin else None
+    evidence = Evidence(measure=TEXT, kind="behaviour", p_value=change.p_value, direction=direction)
+    verdict, state = _move(evidence, alpha), MeasureState(change.size)
+    if open_alarm:
+        if not verdict and change.size <= max(margin, open_alarm.now / 2):
+            return replace(state, recovered=f"{scores.study} recovered. {change.summary}")
+        # One look's size is noisy, so a low one must not lower the bar for the next.
+        size = change.size if change.p_value <= alpha else open_alarm.now
+        return replace(state, open_alarm=replace(open_alarm, now=size))
+    if not verdict:
+        return state
+    figures, when = (0, change.size, change.p_value), (now.run, now.created)
+    alarm = Alarm(scores.study, TEXT.name, verdict, *figures, *when, causes=[change.summary])
+    return replace(state, alarm=alarm, open_alarm=OpenAlarm.of(alarm), before=window.baseline)
+
+
+def _kept_sketch(scores: ScoreHistory, run: str) -> Sketch | None:
+    if (stored := scores.history.sketch(run, scores.study)) and (sketch := Sketch.loads(stored)):
+        return sketch
+    if not (then := scores.rescored(run)) or not (sketch := _sketch_of(scores, then)).ids:
+        return None
+    scores.history.save_sketch(run, scores.study, sketch.dumps())
+    return sketch
+
+
+def _sketch_of(scores: ScoreHistory, look: StudyScores) -> Sketch:
+    attempts = (first.attempt for first, *_ in look.by_item() if first.outcome != "error")
+    return Sketch.of(
+        {str(scores.key_of[a.item.id]): (prompt_text(a), reply_text(a)) for a in attempts}
+    )
+
+
+def _window_of(looks: Sequence[Snapshot], study: str, measure: str) -> BaselineWindow:
+    baseline: list[Snapshot] = []
+    departed: list[Snapshot] = []
+    open_alarm = None
+    for look in looks:
+        if not (open_alarm := look.open_alarm(study, measure)):
+            departed = []
+        elif not departed:
+            departed = _since(baseline, open_alarm.began_run)
+            baseline = baseline[: len(baseline) - len(departed)]
+        if look.valid:
+            (departed if open_alarm else baseline).append(look)
+        if open_alarm and look.accepted:
+            baseline = _since(departed, open_alarm.level_run) or departed[-1:]
+            departed, open_alarm = [], None
+    return BaselineWindow(baseline, departed, open_alarm)
+
+
+def _window_of_replies(looks: Sequence[Snapshot], study: str, measure: str) -> BaselineWindow:
+    """For a measure that is relative to the first replies.
+
+    Accepting any alarm of the study accepts its replies too. The measure cannot see a change at the
+    second look, so looks with changed text stay out of its baseline, or the way back would alarm.
+    """
+    start = last_valid = 0
+    for at, look in enumerate(looks):
+        last_valid = at if look.valid else last_valid
+        if look.accepted and any(alarm.study == study for alarm in look.unresolved):
+            start = last_valid
+    window = _window_of(looks[start:], study, measure)
+    changed = {look.run for look in looks[start + 1 :] if look.open_alarm(study, TEXT.name)}
+    return window._replace(baseline=[look for look in window.baseline if look.run not in changed])
+
+
+def _since(looks: Sequence[Snapshot], run: str) -> list[Snapshot]:
+    start = next((at for at, look in enumerate(looks) if look.run == run), len(looks))
+    return list(looks[start:])
+
+
+def _thinned(looks: Sequence[Snapshot]) -> list[Snapshot]:
+    return [*looks[:OLDEST_KEPT], *looks[OLDEST_KEPT:][-NEWEST_KEPT:]]
