@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from llmdrift.callables import load_callable
+from llmdrift.callables import load_callable, py_name
 from llmdrift.errors import UsageError
+from llmdrift.naming import DIGEST_MARK
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Measure
@@ -27,10 +28,10 @@ class FunctionMetric(OwnMetric):
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         super().__init__(settings, options)
-        self.title = f"py:{settings.get('target', '')}"
+        self.title = py_name(settings.get("target", ""))
         self.declared = validated(OwnSettings, settings, f"The metric {self.title}")
         # A function that was passed as an object has a digest after its name.
-        self.measure = self.title.rpartition(":")[2].rpartition(".")[2].partition("#")[0]
+        self.measure = self.title.rpartition(":")[2].rpartition(".")[2].partition(DIGEST_MARK)[0]
         self.main_key = self.declared.main
 
     @cached_property
@@ -47,7 +48,7 @@ class FunctionMetric(OwnMetric):
     @cached_property
     def _wanted(self) -> list[str]:
         further = list(self._signature.parameters.values())[1:]
-        takes_all = any(each.kind is each.VAR_KEYWORD for each in further)
+        takes_all = any(p.kind is p.VAR_KEYWORD for p in further)
         wanted = [name for name in _OFFERED if takes_all or any(p.name == name for p in further)]
         try:
             self._signature.bind("", **dict.fromkeys(wanted))

@@ -5,9 +5,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
-from llmdrift.callables import offer
+from llmdrift.callables import NamedFunction
 from llmdrift.comparison import Comparison, Comparisons, compare_plan
 from llmdrift.errors import UsageError
+from llmdrift.naming import DIGEST_MARK, name_of
 from llmdrift.options import (
     BudgetOptions,
     GateOptions,
@@ -23,6 +24,7 @@ from llmdrift.options.from_keywords import Groups, grouped, values_of_each
 from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeywords
 from llmdrift.runs import PlanOptions, RunResult, open_plan, run_plan
 from llmdrift.studies import Study
+from llmdrift.terminal import note
 
 if TYPE_CHECKING:
     from llmdrift.monitor import Timeline
@@ -33,7 +35,6 @@ Studies: TypeAlias = StudyName | Iterable[Any]
 ModelName: TypeAlias = str | RunResult | Callable[..., Any]
 Candidates: TypeAlias = list[Any] | tuple[ModelName, ...]
 
-_MAY_BE_FUNCTIONS = ("metric", "reader", "judge")
 _RUN_GROUPS: Groups = {
     "study": (StudyOptions, ""),
     "scoring": (ScoringOptions, ""),
@@ -59,7 +60,8 @@ def run(
     1.0
     """
     given = PlanOptions(**_grouped(options, _RUN_GROUPS))
-    with open_plan([None if model is None else _spec(model)], _listed(study, given), given) as plan:
+    models = [None] if model is None else _named([model])
+    with open_plan(models, _listed(study, given), given) as plan:
         return run_plan(plan)
 
 
@@ -98,9 +100,7 @@ def compare(
     keywords: dict[str, Any] = dict(options)
     of_candidates = values_of_each(keywords, SideOptions, "candidate_")
     given = PlanOptions(**_grouped(keywords, _COMPARE_GROUPS), candidate=of_candidates)
-    taken: dict[str, object] = {}
-    specs = [_spec(model, taken) for model in (baseline, *models)]
-    with open_plan(specs, _listed(study, given), given) as plan:
+    with open_plan(_named([baseline, *models]), _listed(study, given), given) as plan:
         comparisons = compare_plan(plan)
     return comparisons if several or len(comparisons) > 1 else comparisons[0]
 
@@ -112,7 +112,16 @@ def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords
     groups = _grouped(options, {**_RUN_GROUPS, "watching": (WatchOptions, "")})
     watching = groups.pop("watching")
     given = PlanOptions(**groups)
-    return Watch(_spec(model), _listed(study, given), given, watching).look()
+    [named] = _named([model])
+    spec = f"run:{named.id}" if isinstance(named, RunResult) else named
+    timeline = Watch(spec, _listed(study, given), given, watching).look()
+    if DIGEST_MARK in spec and isinstance(spec, NamedFunction) and len(timeline.looks) == 1:
+        note(
+            f"This is the first look at {spec}. An object is known by its code and its data, so "
+            "other data, such as a new key or a start time, begins another history. To keep one "
+            "history whatever the object holds, name it as 'py:module:attribute'."
+        )
+    return timeline
 
 
 def stored_spec(spec: str) -> str:
@@ -129,32 +138,34 @@ def stored_spec(spec: str) -> str:
     return f"run:{baseline_run(path).id}"
 
 
-def _spec(model: object, taken: dict[str, object] | None = None) -> str:
-    if isinstance(model, RunResult):
-        return f"run:{model.id}"
-    if callable(model):
-        return _offered(model, taken)
-    if not isinstance(model, str):
-        raise UsageError(
-            f"A model is a function, or is named by text, not by a {type(model).__name__}: "
-            "'openai:NAME', 'hf:REPO' or 'file:PATH'."
-        )
-    return stored_spec(model)
-
-
-def _offered(function: Callable[..., Any], taken: dict[str, object] | None = None) -> str:
-    """`taken` holds a call's other functions: two that look alike must not be taken for one."""
-    from llmdrift.models.backends.py.naming import name_of
-
-    name = name_of(function)
-    while taken is not None and taken.setdefault(name, function) != function:
-        name += "'"
-    return offer(name, function)
+def _named(models: Sequence[object]) -> list[str | RunResult]:
+    """Two objects with the same code and data are still two models: the second gets a prime."""
+    named: list[str | RunResult] = []
+    taken: dict[str, object] = {}
+    for model in models:
+        if callable(model):
+            name = name_of(model)
+            while taken.setdefault(name, model) != model:
+                name += "'"
+            named.append(NamedFunction.of(model, name))
+        elif isinstance(model, str | RunResult):
+            named.append(stored_spec(model) if isinstance(model, str) else model)
+        else:
+            raise UsageError(
+                f"A model is a function, or is named by text, not by a {type(model).__name__}: "
+                "'openai:NAME', 'hf:REPO' or 'file:PATH'."
+            )
+    return named
 
 
 def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
-    functions = (name for name in _MAY_BE_FUNCTIONS if callable(options.get(name)))
-    return grouped({**options, **{name: _offered(options[name]) for name in functions}}, groups)
+    # A judge's verdicts are stored under its name, so an edited judge must get a new one.
+    functions = {
+        keyword: NamedFunction.of(given, name_of(given, follow_edits=keyword == "judge"))
+        for keyword in ("metric", "reader", "judge")
+        if callable(given := options.get(keyword))
+    }
+    return grouped({**options, **functions}, groups)
 
 
 def _listed(study: Studies | None, options: PlanOptions) -> list[str | Study]:
@@ -165,8 +176,8 @@ def _listed(study: Studies | None, options: PlanOptions) -> list[str | Study]:
             f"A study is a name, a file's path or a table of rows, not a {type(study).__name__}."
         )
     studies = list(studies) if isinstance(studies, Iterator) else studies
-    if isinstance(studies, Sequence | Set) and all(isinstance(each, named) for each in studies):
-        return [each if isinstance(each, Study) else fspath(each) for each in studies]
+    if isinstance(studies, Sequence | Set) and all(isinstance(one, named) for one in studies):
+        return [one if isinstance(one, Study) else fspath(one) for one in studies]
     from llmdrift.studies.from_table import study_from_rows
 
     return [study_from_rows(studies, options.study, options.scoring)]

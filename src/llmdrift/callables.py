@@ -1,4 +1,4 @@
-"""Loads a user's own function from `module:function` or `file.py:function`."""
+"""A user's own function: loaded by its `py:` name, or passed as an object."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -7,21 +7,34 @@ from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 from llmdrift.errors import UsageError
+from llmdrift.naming import DIGEST_MARK, name_of
 from llmdrift.terminal import prints_to_stderr
 
-DIGEST_MARK = "#"
-"""In the name of a function that no import can find."""
 
-_OFFERED: dict[str, Any] = {}
+class NamedFunction(str):
+    """A function that was passed as an object. It reads as the `py:` name that is stored for it.
+
+    It goes wherever a `py:` name goes, and `load_object` takes the function from it.
+
+    >>> load_object(NamedFunction.of(lambda reply: len(reply)))("four")
+    4
+    """
+
+    function: Callable[..., Any]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], name: str | None = None) -> Self:
+        named = cls(f"py:{name or name_of(function)}")
+        named.function = function
+        return named
 
 
-def offer(name: str, function: Callable[..., Any]) -> str:
-    """The `py:` name under which this process finds a function that it was given as an object."""
-    _OFFERED[name] = function
-    return f"py:{name}"
+def py_name(target: str) -> str:
+    """`target` with its prefix. A `NamedFunction` has the prefix, and keeps its function."""
+    return target if target.startswith("py:") else f"py:{target}"
 
 
 def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]:
@@ -33,8 +46,9 @@ def load_callable(target: str, folder: Path | None = None) -> Callable[..., Any]
 
 def load_object(target: str, folder: Path | None = None) -> Any:
     """Looks among the installed packages, then in `folder`, then in the current folder."""
-    if (name := target.removeprefix("py:")) in _OFFERED:
-        return _OFFERED[name]
+    if isinstance(target, NamedFunction):
+        return target.function
+    name = target.removeprefix("py:")
     module_name, _, attribute = name.rpartition(":")
     if DIGEST_MARK in attribute:
         raise UsageError(
@@ -55,8 +69,8 @@ def load_object(target: str, folder: Path | None = None) -> Any:
 
 
 def _import(name: str, folders: Sequence[Path]) -> ModuleType:
-    sys.path += [each for each in dict.fromkeys(map(str, folders)) if each not in sys.path]
-    folder = next((each for each in folders if (each / name).is_file()), folders[0])
+    sys.path += [path for path in dict.fromkeys(map(str, folders)) if path not in sys.path]
+    folder = next((path for path in folders if (path / name).is_file()), folders[0])
     spec = spec_from_file_location(Path(name).stem, folder / name)
     if not name.endswith(".py") or spec is None or spec.loader is None:
         return import_module(name)

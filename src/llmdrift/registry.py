@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from llmdrift.callables import load_object
+from llmdrift.callables import NamedFunction, load_object
 from llmdrift.errors import UsageError, unknown
 from llmdrift.terminal import prints_to_stderr
 
@@ -54,9 +54,9 @@ class Registry(Generic[T]):
     def extensions(self) -> list[Extension]:
         built_in = self.built_in()
         return [
-            Extension(self.kind, name, _package(each), each.value)
+            Extension(self.kind, name, _package(entry_point), entry_point.value)
             for name, declared in sorted(_entry_points(self.kind).items())
-            for each in declared
+            for entry_point in declared
             if name not in built_in
         ]
 
@@ -68,28 +68,31 @@ class Registry(Generic[T]):
         if load := self.built_in().get(name):
             built_in: T = load()
             return built_in
-        found: T = self._outside(name, folder)
-        if not self.accepts(found):
+        loaded: T = self._outside(name, folder)
+        if not self.accepts(loaded):
             raise UsageError(
-                f"{self._origin(name)} is a {type(found).__name__}, and must be {self.expected}."
+                f"{self._origin(name)} is a {type(loaded).__name__}, and must be {self.expected}."
             )
-        return found
+        return loaded
 
     def resolve(self, spec: str, folder: Path | None = None) -> tuple[T, str | None]:
         """The class for `NAME[:ARGUMENT]` and its argument, where a built-in `py` wraps functions.
 
         An entry point may name a function too, and `py:module:Class` a class.
         """
+        if isinstance(spec, NamedFunction):
+            passed: Any = spec.function
+            return (passed, None) if self.accepts(passed) else (self.get("py"), spec)
         name, colon, argument = spec.partition(":")
         if name == WITHHELD:
             raise not_trusted(argument, f"--{self.noun}")
         # Only a class's name is loaded here, so that a function's file is not run twice.
         names_class = name == "py" and argument.rpartition(":")[2][:1].isupper()
-        if names_class and self.accepts(found := load_object(spec, folder)):
-            return found, None
-        if name in self.built_in() or self.accepts(found := self._outside(name, folder)):
+        if names_class and self.accepts(loaded := load_object(spec, folder)):
+            return loaded, None
+        if name in self.built_in() or self.accepts(loaded := self._outside(name, folder)):
             return self.get(name), argument if colon else None
-        if not callable(found) or isinstance(found, type):
+        if not callable(loaded) or isinstance(loaded, type):
             raise UsageError(f"{self._origin(name)} must be a function, or {self.expected}.")
         if colon:
             raise UsageError(f"The {self.noun} '{name}' takes nothing after a colon.")
@@ -113,7 +116,7 @@ class Registry(Generic[T]):
         declared = _entry_points(self.kind).get(name)
         if not declared:
             raise unknown(self.noun, name, self.names())
-        if len({each.value for each in declared}) > 1:
+        if len({entry_point.value for entry_point in declared}) > 1:
             packages = " and ".join(sorted(map(_package, declared)))
             raise UsageError(f"{packages} each add a {self.noun} '{name}'. Uninstall one of them.")
         return declared[0]
@@ -133,13 +136,13 @@ def not_trusted(name: str, flag: str | None = None) -> UsageError:
 
 
 def subclass_of(base: type) -> Callable[[Any], bool]:
-    return lambda found: isinstance(found, type) and issubclass(found, base)
+    return lambda loaded: isinstance(loaded, type) and issubclass(loaded, base)
 
 
 def public_modules(folders: Iterable[str | Path]) -> Iterator[str]:
     """A name that starts with an underscore is a helper's."""
-    found = pkgutil.iter_modules(list(map(str, folders)))
-    return (module.name for module in found if not module.name.startswith("_"))
+    modules = pkgutil.iter_modules(list(map(str, folders)))
+    return (module.name for module in modules if not module.name.startswith("_"))
 
 
 def modules_that_set(package: ModuleType, attribute: str) -> Callable[[], Loaders]:
@@ -167,10 +170,10 @@ def _all_entry_points() -> Any:
 
 @cache
 def _entry_points(kind: str) -> dict[str, list["EntryPoint"]]:
-    found: dict[str, list[EntryPoint]] = {}
-    for each in _all_entry_points().select(group=f"llmdrift.{kind}"):
-        found.setdefault(each.name, []).append(each)
-    return found
+    by_name: dict[str, list[EntryPoint]] = {}
+    for entry_point in _all_entry_points().select(group=f"llmdrift.{kind}"):
+        by_name.setdefault(entry_point.name, []).append(entry_point)
+    return by_name
 
 
 def _package(entry_point: "EntryPoint") -> str:

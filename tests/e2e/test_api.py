@@ -67,5 +67,5 @@ def test_every_option_is_a_typed_keyword():
 
 
 def test_two_functions_that_look_alike_stay_two(study, monkeypatch):
-    monkeypatch.setattr("llmdrift.models.backends.py.naming.name_of", lambda _: "ask#0")
+    monkeypatch.setattr("llmdrift.api.name_of", lambda _: "ask#0")
     assert llmdrift.compare(adds_one, lambda _: "0", study).studies[0].difference.delta == -1

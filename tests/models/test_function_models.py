@@ -3,9 +3,7 @@
 import asyncio
 import json
 import subprocess
-import sys
 import threading
-from functools import partial
 
 import pytest
 from anthropic.types import Message
@@ -13,9 +11,9 @@ from openai.types.chat import ChatCompletion
 from openai.types.responses import Response
 from pydantic import BaseModel
 
+from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Session, open_model
-from llmdrift.models.backends.py import CallableModel
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Request, Settings, ToolCall
 from support.chat_client import requests
@@ -32,7 +30,7 @@ COMPLETION = ChatCompletion(**completion(None, "tool_calls", tool_calls=[CALL]).
 
 def reply_of(function, messages=(ASKED,), **settings):
     request = Request(messages, Settings(**settings), row={"order": 1})
-    with Session(CallableModel.of(function)) as session:
+    with Session(open_model(NamedFunction.of(function))) as session:
         session.model.check_request(request)
         return session.replies([request])[0]
 
@@ -146,7 +144,7 @@ def test_calls_stay_on_one_thread_until_one_hangs():
     def model(prompt):
         return str(released.wait(60) if prompt == "q2" else threading.get_ident())
 
-    with Session(CallableModel.of(model, ModelOptions(timeout=0.5))) as session:
+    with Session(open_model(NamedFunction.of(model), ModelOptions(timeout=0.5))) as session:
         replies = session.replies(requests(5))
     released.set()
     assert "No reply within 0.5 s" in replies[2].error
@@ -160,7 +158,9 @@ def test_an_async_function_runs_concurrently_and_its_own_timeout_is_its_own_erro
         await everyone.wait()
         raise TimeoutError("upstream")
 
-    with Session(CallableModel.of(model, ModelOptions(concurrency=4, timeout=30))) as session:
+    with Session(
+        open_model(NamedFunction.of(model), ModelOptions(concurrency=4, timeout=30))
+    ) as session:
         assert {each.error for each in session.replies(requests(4))} == {"TimeoutError: upstream"}
 
 
@@ -190,46 +190,3 @@ def test_hung_functions_hold_up_neither_the_run_nor_the_exit(tmp_path):
     )
     assert (done.returncode, json.loads(done.stdout)["studies"][0]["verdict"]) == (3, "invalid")
     assert "Traceback" not in done.stderr
-
-
-class Bot:
-    def __init__(self, word):
-        self.word = word
-
-    def __call__(self, prompt):
-        return self.word
-
-
-def saying(word):
-    return lambda prompt: word
-
-
-def functions():
-    made = [make(word) for make in (saying, Bot) for word in ("Yes", {"No", "Never", "Not"})]
-    bound = [Bot("Yes").__call__, Bot("No").__call__, partial(max, "a"), partial(max, "b")]
-    return [lambda prompt: "Yes", lambda prompt: "No", str.upper, str.lower, *made, *bound]
-
-
-def test_function_objects_get_different_names_that_are_the_same_in_another_process():
-    specs = [CallableModel.of(each).spec for each in functions()]
-    assert len(set(specs)) == len(specs)
-    assert specs[0].startswith("py:lambda#")
-    code = (
-        "from llmdrift.models.backends.py.naming import name_of\n"
-        "print(name_of((lambda w: lambda p: p in {'a', 'b', 'c'} or w)({'x', 'y', object()})))"
-    )
-    assert len({subprocess.check_output([sys.executable, "-c", code]) for _ in range(2)}) == 1
-    with pytest.raises(UsageError, match="Pass the function again"):
-        open_model("py:lambda#0123abcd")
-
-
-def test_a_function_keeps_its_name_as_it_is_used_and_one_in_a_module_can_be_opened_by_it():
-    asked = []
-
-    def model(prompt):
-        return str(asked.append(prompt))
-
-    before = CallableModel.of(model).spec
-    model("Hi")
-    assert CallableModel.of(model).spec == before
-    assert open_model(CallableModel.of(adds_one).spec).spec == "py:support.functions:adds_one"

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from llmdrift.callables import offer
+from llmdrift.callables import NamedFunction
 from llmdrift.content import import_content
 from llmdrift.records import Reply, ToolCall
 from llmdrift.store import open_store
@@ -158,4 +158,5 @@ def test_a_function_that_was_edited_is_another_judge(score):
         return "INCORRECT"
 
     for function, expected in ((lenient, 1), (strict, 0)):
-        assert score("reader: judge", ["a"], judge=offer("mine:judge", function)).score == expected
+        judge = NamedFunction.of(function, "mine:judge")
+        assert score("reader: judge", ["a"], judge=judge).score == expected

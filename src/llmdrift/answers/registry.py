@@ -9,6 +9,7 @@ from typing import Any
 from llmdrift.answers import readers
 from llmdrift.answers.base import Reader
 from llmdrift.answers.strict import Strict
+from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError, unknown
 from llmdrift.registry import Registry, modules_that_set, subclass_of
 
@@ -68,7 +69,8 @@ def _checked(kind: str, reader_class: type[Reader], given: dict[str, Any]) -> di
 
 
 def _as_type(value: Any, annotation: Any, option: str) -> Any:
-    if annotation is inspect.Parameter.empty or type(value) is annotation:
+    is_function = isinstance(value, NamedFunction)  # validating it would leave only its name
+    if annotation is inspect.Parameter.empty or type(value) is annotation or is_function:
         return value
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 

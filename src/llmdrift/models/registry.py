@@ -1,5 +1,6 @@
 """Turns a MODEL string into a back end."""
 
+from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError, suggest
 from llmdrift.models import backends
 from llmdrift.models.base import Model
@@ -31,4 +32,5 @@ def open_model(spec: str, options: ModelOptions | None = None) -> Model:
         )
     if not target:
         raise UsageError(f"'{spec}' names no model. Add the name after the colon.")
+    target = spec if isinstance(spec, NamedFunction) else target
     return MODELS.get(scheme)(target, options or ModelOptions())

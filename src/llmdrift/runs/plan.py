@@ -7,6 +7,7 @@ from itertools import product
 from statistics import median
 from typing import Any
 
+from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, open_model
 from llmdrift.options import RunOptions, flag_of
@@ -20,8 +21,8 @@ from llmdrift.runs.lifecycle import (
 )
 from llmdrift.runs.options import PlanOptions, SideSetup, given_options, side_setups
 from llmdrift.runs.overlap import shared_studies, shared_with
-from llmdrift.runs.result import RunResult
-from llmdrift.runs.sides import AskedSide, Side, StoredSide, ask_in_turn
+from llmdrift.runs.result import RunResult, scored_with
+from llmdrift.runs.sides import AskedSide, Functions, Side, StoredSide, ask_in_turn
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.studies import Study, load_studies
@@ -39,15 +40,17 @@ class Plan:
     def __init__(
         self,
         store: Store,
-        models: Sequence[str | None],
+        models: Sequence[str | RunResult | None],
         studies: Sequence[str | Study],
         options: PlanOptions,
     ) -> None:
         self.store, self.options, self.budget = store, options, Budget(options.budget)
-        setups = side_setups(models, options)
-        resume = None if all(map(_is_stored, models)) else options.run.resume
+        self._functions = _passed_functions(models, options)
+        specs = [f"run:{model.id}" if isinstance(model, RunResult) else model for model in models]
+        setups = side_setups(specs, options)
+        resume = None if all(map(_is_stored, specs)) else options.run.resume
         resumed = runs_to_resume(store, resume, [setup.role for setup in setups])
-        self.sides = [self._open(models[s.model], s, resumed.get(s.role)) for s in setups]
+        self.sides = [self._open(specs[s.model], s, resumed.get(s.role)) for s in setups]
         self.baseline, *self.candidates = self.sides
         self.asked = [side for side in self.sides if isinstance(side, AskedSide)]
         self.stored = [side for side in self.sides if isinstance(side, StoredSide)]
@@ -59,7 +62,10 @@ class Plan:
         self._lineage = self._lineage_tags()
         # All sides are scored alike: as the options say, else as the first stored run was.
         record = next((side.record for side in self.sides if side.record), None)
-        self.scoring = scoring_of(record, options.scoring) if record else options.scoring
+        scoring = scoring_of(record, options.scoring) if record else options.scoring
+        self.scoring = replace(
+            scoring, judge=self._functions.get(scoring.judge or "", scoring.judge)
+        )
         self._scorers: dict[tuple[str, str], Scorer] = {}
 
     @property
@@ -150,7 +156,7 @@ class Plan:
         repeats, template = self.options.run.repeats, setup.own.template
         side: Side
         if model and _is_stored(model):
-            side = StoredSide(self.store, self.store.find_run(model))
+            side = StoredSide(self.store, self.store.find_run(model), self._functions)
         elif resumed:
             opened = resumed_model(resumed, model, setup.options, repeats)
             side = AskedSide(opened, resumed.repeats, self.budget)
@@ -176,7 +182,8 @@ class Plan:
         named = load_studies(names, selection, scoring)
         if not self.candidates and self.asked and (resumed := self.baseline.record):
             check_same_studies(self.store, resumed, named)
-            return [study.read_as(scoring) for study in StoredSide(self.store, resumed).studies()]
+            stored = StoredSide(self.store, resumed, self._functions).studies()
+            return [study.read_as(scoring) for study in stored]
         if not names and self.baseline in self.stored and any(side.live for side in self.sides):
             note(
                 f"Asking the prompts and settings that {self.baseline.name} stored. "
@@ -227,7 +234,9 @@ class Plan:
 
 @contextmanager
 def open_plan(
-    models: Sequence[str | None], studies: Sequence[str | Study], options: PlanOptions | None = None
+    models: Sequence[str | RunResult | None],
+    studies: Sequence[str | Study],
+    options: PlanOptions | None = None,
 ) -> Iterator[Plan]:
     """Loads the studies and opens the models. Nothing is asked or stored yet.
 
@@ -249,6 +258,12 @@ def run_plan(plan: Plan, **tags: Any) -> RunResult:
         scores = [by_side[side] for by_side in plan.scores()]
     assert side.record
     return RunResult(side.record, scores, plan.budget.to_dict())
+
+
+def _passed_functions(models: Sequence[object], options: PlanOptions) -> Functions:
+    earlier = (name for run in models if isinstance(run, RunResult) for name in scored_with(run))
+    names = [*earlier, options.scoring.reader, options.scoring.metric, options.scoring.judge]
+    return {name: name for name in names if isinstance(name, NamedFunction)}
 
 
 def _is_stored(model: str | None) -> bool:

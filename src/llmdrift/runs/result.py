@@ -42,7 +42,7 @@ class RunResult(Displayed):
             "repeats": self.record.repeats,
             "facts": {**self.record.identity, **self.record.facts},
             "spent": self.spent,
-            "studies": [each.to_dict() | {"measures": measures_of(each)} for each in self.studies],
+            "studies": [s.to_dict() | {"measures": measures_of(s)} for s in self.studies],
         }
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
@@ -50,9 +50,17 @@ class RunResult(Displayed):
             yield from study.item_rows()
 
 
+def scored_with(result: RunResult) -> Iterator[str | None]:
+    """The names of its readers, metrics and judges. A `NamedFunction` carries its function."""
+    for scores in result.studies:
+        spec = scores.study.spec
+        yield from (choice.name for choice in (spec.reader, spec.metric) if choice)
+        yield scores.metric.options.judge
+
+
 def measures_of(scores: StudyScores) -> list[dict[str, Any]]:
     """Each check, and time, tokens and cost where they are known."""
-    shown = (each for each in scores.columns.values() if each.kind != "also" or each.measure.gates)
+    shown = (c for c in scores.columns.values() if c.kind != "also" or c.measure.gates)
     return [
         {
             "name": column.measure.name,

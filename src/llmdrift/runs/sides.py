@@ -7,6 +7,7 @@ from functools import cached_property
 from math import ceil
 from typing import Any
 
+from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Model, Prices, open_model
 from llmdrift.options import ModelOptions
@@ -22,6 +23,8 @@ from llmdrift.terminal import progress
 
 WEIGHTS = "weights"
 """The key of `Model.weights_id` in a run's provenance."""
+Functions = Mapping[str, NamedFunction]
+"""The functions that a call was given as objects, by name. A stored run holds only their names."""
 _MOST_ROUNDS = 100
 _LEAST_ROUNDS = 4
 _WAVES = 16
@@ -82,8 +85,9 @@ class Side(ABC):
 class StoredSide(Side):
     record: RunRecord
 
-    def __init__(self, store: Store, record: RunRecord) -> None:
+    def __init__(self, store: Store, record: RunRecord, functions: Functions | None = None) -> None:
         self._store = store
+        self._functions = functions or {}
         self.record = record
         self.parts = store.parts(record.id)
         self.repeats = record.repeats
@@ -96,10 +100,10 @@ class StoredSide(Side):
         return self.record.model
 
     def studies(self) -> list[Study]:
-        return [self._store.study(part) for part in self.parts]
+        return list(map(self._study, self.parts))
 
     def stored_study(self, study: Study) -> Study:
-        return self._store.study(self.part_for(study))
+        return self._study(self.part_for(study))
 
     def spec_for(self, study: Study) -> StudySpec:
         return self._store.spec(self.part_for(study))
@@ -135,6 +139,13 @@ class StoredSide(Side):
             return None
         model = open_model(self.spec, ModelOptions(**options))
         return model if model.weights_id() == weights else None
+
+    def _study(self, part: RunStudy) -> Study:
+        study = self._store.study(part)
+        for field, choice in (("reader", study.spec.reader), ("metric", study.spec.metric)):
+            if choice and (passed := self._functions.get(choice.name)):
+                study = study.with_spec(**{field: choice.updated(name=passed)})
+        return study
 
 
 class AskedSide(Side):

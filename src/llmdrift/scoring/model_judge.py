@@ -2,14 +2,15 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from llmdrift.answers import final_text, thinking_unclosed
-from llmdrift.callables import load_callable
+from llmdrift.callables import NamedFunction, load_callable
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
+from llmdrift.naming import keeping_name
 from llmdrift.options import ModelOptions
 from llmdrift.records import Message, Reply, Request, Settings
 from llmdrift.scoring.attempt import Score
@@ -80,29 +81,33 @@ class ModelJudge:
             return []
         keys = [self._key(case) for case in cases]
         with open_store() as store:
-            found = self._stored(store, cases, keys)
+            judgments = self._stored(store, cases, keys)
             if self._budget.offline:
-                return [found.get(key) or Judgment(None, None, NOT_STORED) for key in keys]
-            unasked = {key: case for key, case in zip(keys, cases, strict=True) if key not in found}
+                return [judgments.get(key) or Judgment(None, None, NOT_STORED) for key in keys]
+            unasked = {
+                key: case for key, case in zip(keys, cases, strict=True) if key not in judgments
+            }
             with progress("Judging", len(unasked)) as advance:
 
                 def keep(request: Request, reply: Reply) -> None:
                     case = unasked[request.item_id]
                     store.save_judgment(request.item_id, reply, case.about)
-                    found[request.item_id] = _judgment(case.task, reply)
+                    judgments[request.item_id] = _judgment(case.task, reply)
                     advance(1)
 
                 self._ask(unasked, keep)
-        return [found[key] for key in keys]
+        return [judgments[key] for key in keys]
 
     def requests(self, cases: Iterable[Case]) -> list[Request]:
         """Those that `judge` would send. Equal cases all count, as they may be stand-ins."""
         cases = list(cases)
         keys = [self._key(case) for case in cases]
         with open_store() as store:
-            found = self._stored(store, cases, keys)
+            judgments = self._stored(store, cases, keys)
         return [
-            self._request(k, case) for k, case in zip(keys, cases, strict=True) if k not in found
+            self._request(k, case)
+            for k, case in zip(keys, cases, strict=True)
+            if k not in judgments
         ]
 
     def refusals(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
@@ -121,12 +126,12 @@ class ModelJudge:
         return self._whether("CORRECT", quoted)
 
     def _whether(self, verdict: str, cases: Sequence[Case]) -> list[bool | None]:
-        return [None if each.error else each.verdict == verdict for each in self.judge(cases)]
+        return [None if said.error else said.verdict == verdict for said in self.judge(cases)]
 
     @cached_property
     def _version(self) -> tuple[str, ...]:
         """A judge that was retrained or rewritten under the same name is another judge."""
-        return tuple(filter(None, [self._model.weights_id(), _source_of(self.name)]))
+        return tuple(filter(None, [self._model.weights_id(), _source_of(self._spec)]))
 
     def _key(self, case: Case) -> str:
         return digest(self.name, case.question(), *self._version)
@@ -137,12 +142,12 @@ class ModelJudge:
         # The keys of store format 1 name no version.
         older = [digest(self.name, case.question()) for case in cases] if self._version else keys
         replies = store.judgments({*keys, *older})
-        found = {
+        judgments = {
             key: _judgment(case.task, reply)
             for case, key, old in zip(cases, keys, older, strict=True)
             if (reply := replies.get(key) or replies.get(old))
         }
-        return {key: judgment for key, judgment in found.items() if not judgment.error}
+        return {key: judgment for key, judgment in judgments.items() if not judgment.error}
 
     def _request(self, key: str, case: Case) -> Request:
         messages, labels = (Message(role="user", content=case.question()),), case.task.labels
@@ -150,8 +155,12 @@ class ModelJudge:
 
     def _ask(self, cases: Mapping[str, Case], deliver: Deliver) -> None:
         if cases:
-            with self.kept_open():
-                self._session = self._session or Session(open_model(self._spec, self._options))
+            spec = self._spec
+            in_use = (
+                keeping_name(spec.function) if isinstance(spec, NamedFunction) else nullcontext()
+            )
+            with in_use, self.kept_open():
+                self._session = self._session or Session(open_model(spec, self._options))
                 requests = (self._request(key, case) for key, case in cases.items())
                 self._budget.ask(self._session, requests, deliver, self._budget.judge_prices)
 
@@ -167,7 +176,7 @@ def _judgment(task: Task, reply: Reply) -> Judgment:
         return Judgment(None, None, f"{NO_VERDICT}: {reply.error}")
     said = final_text(reply.text).strip()
     reasoning = (reply.extra or {}).get("reasoning")
-    reason = "\n\n".join(str(each) for each in (reasoning, reply.text.strip()) if each) or None
+    reason = "\n\n".join(str(text) for text in (reasoning, reply.text.strip()) if text) or None
     if reply.finish_reason == "length" or thinking_unclosed(reply.text):
         return Judgment(None, reason, f"{NO_VERDICT}: its reply reached --judge-max-tokens")
     verdict = task.read(said)

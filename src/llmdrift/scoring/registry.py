@@ -48,6 +48,6 @@ def make_metric(
 def _resolved(name: str, folder: Path | None) -> tuple[type[Metric], str | None]:
     """A built-in metric is named like its folder, and may be written with hyphens."""
     kind, colon, target = name.partition(":")
-    if (underscored := kind.replace("-", "_")) in _built_in():
-        kind = underscored
-    return METRICS.resolve(kind + colon + target, folder)
+    if "-" in kind and (underscored := kind.replace("-", "_")) in _built_in():
+        name = underscored + colon + target
+    return METRICS.resolve(name, folder)

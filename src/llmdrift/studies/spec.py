@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_serializer
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WrapValidator, model_serializer
 
+from llmdrift.callables import NamedFunction
 from llmdrift.decision import FailOn
 from llmdrift.errors import UsageError
 
@@ -31,10 +32,14 @@ class Declaration(BaseModel):
         return {name: value for name, value in dumped.items() if name not in unset}
 
 
+def _keep_function(name: Any, validate: Callable[[Any], str]) -> str:
+    return name if isinstance(name, NamedFunction) else validate(name)
+
+
 class Choice(Declaration):
     """A reader or metric. Written as its name, or as `{name: ..., OPTION: ...}`."""
 
-    name: str
+    name: Annotated[str, WrapValidator(_keep_function)]
     options: dict[str, Any] = {}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from llmdrift.answers.base import Reader
-from llmdrift.callables import load_callable
+from llmdrift.callables import load_callable, py_name
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Reading, Row
 
@@ -17,7 +17,7 @@ class Function(Reader):
     takes_argument = True
 
     def __init__(self, function: str, folder: Path | None = None) -> None:
-        self._name = f"py:{function.removeprefix('py:')}"
+        self._name = py_name(function)
         self._function = load_callable(self._name, folder)
         try:
             self._wanted = set(list(inspect.signature(self._function).parameters)[1:])

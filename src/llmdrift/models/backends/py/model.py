@@ -3,14 +3,13 @@
 import asyncio
 import inspect
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
-from llmdrift.callables import load_callable, offer
+from llmdrift.callables import load_callable
 from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.py.arguments import Arguments
-from llmdrift.models.backends.py.naming import name_of
 from llmdrift.models.backends.py.replies import as_reply, masked
 from llmdrift.models.backends.py.threads import DaemonLoop, DaemonThreads
 from llmdrift.models.base import Deliver, Model
@@ -27,7 +26,7 @@ class CallableModel(Model):
     advice = "Give the function a parameter `messages`, or use another kind of model."
 
     def __init__(self, target: str, options: ModelOptions) -> None:
-        super().__init__(target, options)
+        super().__init__(target.removeprefix("py:"), options)
         self._function = load_callable(target)
         self._arguments = Arguments(self._function)
         self.accepts = self._arguments.accepts
@@ -36,13 +35,6 @@ class CallableModel(Model):
         self._threads = DaemonThreads()
         self._loop: DaemonLoop | None = None
         self._warned: set[str] = set()
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], options: ModelOptions | None = None) -> Self:
-        """A model from a function object: `CallableModel.of(lambda prompt: "Yes")`."""
-        return cls(
-            offer(name_of(function), function).removeprefix("py:"), options or ModelOptions()
-        )
 
     @property
     def spec(self) -> str:
