@@ -105,7 +105,7 @@ def _state(owner: Any, fresh: bool = False) -> str:
 def _outline(value: Any, fresh: bool = False) -> Any:
     """A value that cannot be read whole, such as weights, gets an outline that no other has."""
     try:
-        return _Outline(fresh).of(value, _PUBLIC_DEPTH)
+        return _digests_of(value).get("random") or _Outline(fresh).of(value, _PUBLIC_DEPTH)
     except Exception:  # reading a user's object may run its code
         return _first(value, "random", secrets.token_hex)
 
