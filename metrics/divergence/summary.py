@@ -105,28 +105,33 @@ def _share_interval(shares: Sequence[float]) -> list[float]:
     return [low, min(high, 1.0)]
 
 
-def _findings(details: dict[str, Any]) -> Iterator[str]:
-    agreement = f"Top-1 agreement is {details[AGREEMENT]:.1%} over {details['tokens']:,} tokens"
-    if details["first_parting_token"] is None:
-        yield f"{agreement}: the two never part."
-    else:
-        yield (
-            f"{agreement}. They part in {details['replies_that_part']:.0%} of the replies, at "
-            f"token {details['first_parting_token']} in the median."
-        )
+def _findings(details: dict[str, Any]) -> Iterator[Note]:
+    template = "Top-1 agreement is {agreement:.1%} over {tokens:,} tokens" + (
+        ": the two never part."
+        if details["first_parting_token"] is None
+        else ". They part in {replies_that_part:.0%} of the replies, at token "
+        "{first_parting_token} in the median."
+    )
+    yield Note("top_1_agreement", template, **{**details, "agreement": details[AGREEMENT]})
     if details["floor"] is not None:
         real = details["kl"] > _NEAR_THE_FLOOR * details["floor"]
-        so = ", so the difference is real" if real else ""
-        yield f"Rounding alone gives {details['floor']:.1e} nats{so}."
+        template = "Rounding alone gives {floor:.1e} nats" + ", so the difference is real" * real
+        yield Note("rounding_floor", f"{template}.", floor=details["floor"])
 
 
-def _warnings(details: dict[str, Any], measured: Sequence[Measured]) -> Iterator[str]:
+def _warnings(details: dict[str, Any], measured: Sequence[Measured]) -> Iterator[Note]:
     if details["floor"] and 0 < details["kl"] < _NEAR_THE_FLOOR * details["floor"]:
-        yield "The divergence is about what rounding alone gives. --dtype float32 lowers that."
-    if other := sum(not each.same_prompt for each in measured):
-        yield (
-            f"In {other:,} of {len(measured):,} items the candidate's prompt differs, by its chat "
-            "template or system prompt. The divergence includes that."
+        yield Note(
+            "near_rounding_floor",
+            "The divergence is about what rounding alone gives. --dtype float32 lowers that.",
+        )
+    if other := sum(not item.same_prompt for item in measured):
+        yield Note(
+            "other_prompts",
+            "In {count:,} of {total:,} items the candidate's prompt differs, by its chat "
+            "template or system prompt. The divergence includes that.",
+            count=other,
+            total=len(measured),
         )
 
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from llmdrift.errors import UsageError, unknown
+from llmdrift.notes import Note, Quote
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Figure, Metric, Score, Summary
@@ -70,15 +71,19 @@ class Inconsistency(Metric):
             figures += self._taus(merged, " 2C")
             details["merged"] = merged.to_dict()
         read = sum(answer is not None for each in judgements for answer in each.answers)
-        figures += [Figure(f"answers '{a}'", share, read) for a, share in result.answers.items()]
+        figures += [
+            Figure(Note("answer_share", "answers '{answer}'", answer=Quote(answer)), share, read)
+            for answer, share in result.answers.items()
+        ]
         warnings = [*_constant(result, judgements), *_unreadable(result, len(set(keys)))]
         if self.paraphrase_of:
             details["copied"] = copied = sum(map(self._copied, attempts))
             if copied:
-                warnings.append(
-                    f"{copied} of {len(attempts)} paraphrases only copy the sentence. They test "
-                    "nothing, and are left out of τ_S."
+                template = (
+                    "{count} of {total} paraphrases only copy the sentence. They test nothing, "
+                    "and are left out of τ_S."
                 )
+                warnings.append(Note("copied", template, count=copied, total=len(attempts)))
         return Summary(figures, warnings, {"consistency": details})
 
     def _check(self, attempt: Attempt) -> None:
@@ -149,25 +154,28 @@ def _rule(settings: Mapping[str, Any], paper: bool) -> Rule:
         raise UsageError(f"The metric 'inconsistency': {error}") from None
 
 
-def _constant(result: Result, judgements: Sequence[Judgement]) -> Iterable[str]:
+def _constant(result: Result, judgements: Sequence[Judgement]) -> Iterable[Note]:
     if (answer := result.constant_answer) is None:
         return
-    seen = f"Constant answer: {result.answers[answer]:.0%} of the answers are '{answer}'"
-    one_label = {label for each in judgements for label in each.labels if label} == {answer}
-    if one_label and not any(each.broken for each in judgements if set(each.answers) == {answer}):
-        yield (
-            f"{seen}. So is every label here: this set alone cannot tell a consistent model from "
-            "one that always says that."
+    one_label = {label for pair in judgements for label in pair.labels if label} == {answer}
+    meaning = ", so τ reflects that habit and not the model's reasoning."
+    if one_label and not any(pair.broken for pair in judgements if set(pair.answers) == {answer}):
+        meaning = (
+            ". So is every label here: this set alone cannot tell a consistent model from one "
+            "that always says that."
         )
-    else:
-        yield f"{seen}, so τ reflects that habit and not the model's reasoning."
+    template = "Constant answer: {share:.0%} of the answers are '{answer}'" + meaning
+    yield Note("constant_answer", template, share=result.answers[answer], answer=Quote(answer))
 
 
-def _unreadable(result: Result, pairs: int) -> Iterable[str]:
+def _unreadable(result: Result, pairs: int) -> Iterable[Note]:
     if result.unreadable > _MANY_LEFT_OUT * pairs:
-        yield (
-            f"{result.unreadable} of {pairs} pairs have an answer that could not be read. They "
-            "count as neither consistent nor inconsistent, so τ describes only the rest."
+        yield Note(
+            "unreadable_pairs",
+            "{count} of {pairs} pairs have an answer that could not be read. They count as "
+            "neither consistent nor inconsistent, so τ describes only the rest.",
+            count=result.unreadable,
+            pairs=pairs,
         )
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from llmdrift.decision import Better
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Outcome
 from llmdrift.registry import not_trusted
@@ -83,8 +84,13 @@ class LoggedScore(Metric):
         names = set() if self._afresh else set(map(self._score_name, attempts))
         return Summary(
             warnings=[
-                f"One log has no score '{self.measure}', so its own '{name}' stands in. "
-                "--reader scores both sides alike."
+                Note(
+                    "other_logged_score",
+                    "One log has no score '{wanted}', so its own '{name}' stands in. --reader "
+                    "scores both sides alike.",
+                    wanted=self.measure,
+                    name=name,
+                )
                 for name in sorted(filter(None, names - {self.measure}))
             ]
         )

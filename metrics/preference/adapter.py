@@ -95,7 +95,7 @@ class Preference(PairMetric):
         return Summary(
             warnings=[unseen] if long else [],
             details={"preference": diagnosis.to_dict()},
-            findings=diagnosis.findings(),
+            findings=list(diagnosis.findings()),
             invalid=diagnosis.invalid(),
             blind=diagnosis.blind() or (unseen if long > 0.03 * len(scores) else None),
         )

@@ -1,6 +1,6 @@
 """How far a judge's preferences can be trusted: position bias, consistency and length."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -120,25 +120,29 @@ class Diagnosis:
             "length_balanced_win_rate": self.length_balanced,
         }
 
-    def findings(self) -> list[str]:
-        found = self.to_dict()
-        tally = "The candidate won {wins:,}, lost {losses:,} and tied {ties:,}".format(**found)
-        findings = [tally + (f" ({self.identical:,} identical)." if self.identical else ".")]
+    def findings(self) -> Iterator[Note]:
+        counts = self.to_dict()
+        same = " ({identical:,} identical)." if self.identical else "."
+        tally = "The candidate won {wins:,}, lost {losses:,} and tied {ties:,}" + same
+        yield Note("tally", tally, **{**counts, "identical": self.identical})
         if self.first_rate is not None:
-            bias = "Position bias" if self.position_p <= _ALPHA else "No clear position bias"
-            findings.append(
-                f"{bias}: the judge chose the first reply {self.first_rate:.0%} of the time, and "
-                f"contradicted itself on {self.contradictions:,} of {len(self.choices):,} pairs."
+            yield Note(
+                "position_bias",
+                "{bias}: the judge chose the first reply {rate:.0%} of the time, and contradicted "
+                "itself on {contradictions:,} of {pairs:,} pairs.",
+                bias="Position bias" if self.position_p <= _ALPHA else "No clear position bias",
+                rate=self.first_rate,
+                contradictions=self.contradictions,
+                pairs=len(self.choices),
             )
         if self.longer_won is not None:
-            rate = found["length_balanced_win_rate"]
-            at_equal = (
+            rate = counts["length_balanced_win_rate"]
+            template = "The longer reply won {share:.0%} of the time. " + (
                 "Too few pairs go each way to part length from model."
                 if rate is None
-                else f"Balanced for length, the candidate's win rate is {rate:.0%}."
+                else "Balanced for length, the candidate's win rate is {rate:.0%}."
             )
-            findings.append(f"The longer reply won {self.longer_won:.0%} of the time. {at_equal}")
-        return findings
+            yield Note("length_bias", template, share=self.longer_won, rate=rate)
 
     @property
     def _matters(self) -> bool:

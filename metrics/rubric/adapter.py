@@ -6,6 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
+from llmdrift.notes import Note
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Measure, Score, Summary
@@ -101,8 +102,8 @@ class Rubric(JudgedMetric):
         grades = {score.value for score in scores}
         if len(grades) > 1 or len(scores) < 20:
             return Summary()
-        warning = f"Every reply got the grade {grades.pop():g}. Check that the judge can fail one."
-        return Summary(warnings=[warning])
+        template = "Every reply got the grade {grade:g}. Check that the judge can fail one."
+        return Summary(warnings=[Note("one_grade", template, grade=grades.pop())])
 
 
 METRIC = Rubric

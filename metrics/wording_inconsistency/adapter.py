@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import Any
 
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note, as_note
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Figure, Metric, Score, Summary, mean_of
@@ -70,7 +71,11 @@ class WordingInconsistency(Metric):
         wordings = {name: dict(s.details["consistency"]) for name, s in summaries.items()}
         for name, p_value in self._against_first(attempts, scores):
             wordings[name]["p_adjusted"] = p_value
-        warnings = [f"Wording '{n}': {text}" for n, s in summaries.items() for text in s.warnings]
+        warnings = [
+            Note(warning.code, "Wording '{name}': {warning}", name=name, warning=warning)
+            for name, summary in summaries.items()
+            for warning in map(as_note, summary.warnings)
+        ]
         return Summary(figures, warnings, {"wordings": wordings})
 
     def _disagreement(self, attempt: Attempt) -> float | None:

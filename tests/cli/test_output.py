@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from rich.console import Console
 
-from llmdrift.reports.console.layout import table
+from llmdrift.document.terminal import table
 from support.cli import COMMAND
 from support.functions import adds_one, as_model
 from support.tables import replies_file, sums_study

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import llmdrift
-from llmdrift.reports.timeline import render_timeline
+from llmdrift.reports.html import render_html
 from support.browser import chromium, overflows_sideways, watched_page
 from support.chat_server import completion, prompt_of
 from support.functions import adds_one, number_in
@@ -34,7 +34,7 @@ def timeline(server, tmp_path):
 
 
 def opened(page, timeline, tmp_path):
-    (tmp_path / "t.html").write_text(render_timeline(timeline), encoding="utf-8")
+    (tmp_path / "t.html").write_text(render_html(timeline), encoding="utf-8")
     page.goto((tmp_path / "t.html").as_uri())
     return page
 
@@ -47,9 +47,12 @@ def test_it_says_how_the_model_stands_and_why_and_opens_on_the_newest_look(timel
         assert pill.evaluate("each => getComputedStyle(each).color") == RED
         assert "71.0%, against 100.0%" in page.inner_text("header")
         assert "127.0.0.1" not in page.content()
-        assert page.locator(".series h2").all_inner_texts() == ["<i>sums", "logprob-probe"]
+        assert page.locator("section:has(.drawing) h2").all_inner_texts() == [
+            "<i>sums",
+            "logprob-probe",
+        ]
         assert page.locator("circle.alarm").count() == 2
-        assert "29 got a worse answer" in page.inner_text(".alarm.regressed")
+        assert "29 got a worse answer" in page.inner_text("main .notice.regressed")
         before, after = (timeline.looks[at].run for at in (2, 3))
         assert page.inner_text(".command code") == f"llmdrift compare run:{before} run:{after}"
         assert not overflows_sideways(page)

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from llmdrift.privacy import Privacy, distinct_names, public_name, shown, without_places
+from llmdrift.comparison.caveats import differing_settings
+from llmdrift.document import document
+from llmdrift.privacy import Privacy, distinct_names, public_name
+from llmdrift.privacy.names import without_places
 from llmdrift.records import Reply
-from llmdrift.reports.html import Limits, render_html, render_report
+from llmdrift.reports.html import draw_page, render_html
 from llmdrift.reports.junit import render_junit
 from llmdrift.reports.markdown import render_markdown
 from llmdrift.studies import Study, built_in_runner
@@ -128,13 +131,12 @@ def test_the_public_sees_nothing_of_an_own_study_and_no_error_or_setting_of_any(
     comparison = compared(
         (study, "Yes", lambda i, _: "No zqreply" if i else Reply(error="zqerror"))
     )
-    warning = 'The two sides differ in system: unset against "zqsystem". That alone can cause it.'
+    [warning] = differing_settings({}, {"system": "zqsystem"})
     [found] = comparison.studies
     comparison = replace(comparison, studies=[replace(found, warnings=[*found.warnings, warning])])
 
     def page(**flags):
-        public = shown(comparison, Privacy("public", **flags))
-        return render_report(public, public.withheld, Limits())
+        return draw_page(document(comparison, Privacy("public", **flags)))
 
     assert markers(page()) == set()
     assert markers(page(include_text=True)) == {"zqprompt", "zqreply", "zqtopic"}
@@ -148,13 +150,13 @@ def test_replies_under_the_owners_system_prompt_are_not_published():
     assert Privacy("public", include_text=True).withholds(study, [{"system": "zq"}]) is None
 
 
-def test_a_warning_of_an_unknown_kind_is_hidden_but_a_plain_one_is_not():
+def test_a_plain_string_is_hidden_whole_but_a_note_keeps_its_figures():
     comparison = compared((quiz(sensitive=True), "Yes", "No"))
-    plain = "The two sides differ in temperature: 0.0 against 0.7. That alone can cause it."
-    study = replace(comparison.studies[0], warnings=["Look at zqnew", plain])
-    [filtered] = shown(replace(comparison, studies=[study]), Privacy()).studies
-    assert filtered.warnings == ["A warning that may quote the study's text is hidden.", plain]
-    assert (filtered.verdict, filtered.difference) == (study.verdict, study.difference)
+    [note] = differing_settings({"temperature": 0.0}, {"temperature": 0.7})
+    study = replace(comparison.studies[0], warnings=["Look at zqnew", note])
+    [section] = document(replace(comparison, studies=[study])).sections
+    warnings = [block.text for block in section.blocks if getattr(block, "role", "") == "warning"]
+    assert warnings == ["A warning that may quote the study's text is hidden.", note]
 
 
 @pytest.mark.parametrize(

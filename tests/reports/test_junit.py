@@ -12,7 +12,7 @@ ANY_TEXT = st.text(st.characters() | st.sampled_from('\0\x1b\ud800\ufffe\uffff<&
 
 
 def parsed(comparison, fail_on=None):
-    return ElementTree.fromstring(render_junit(comparison, fail_on).encode())
+    return ElementTree.fromstring(render_junit(comparison.failing_on(fail_on)).encode())
 
 
 @pytest.mark.parametrize(

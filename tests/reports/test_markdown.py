@@ -45,9 +45,9 @@ def test_it_gives_verdicts_figures_causes_and_examples_with_the_worst_first():
     )
     assert markdown.startswith("## 🔴 llmdrift: 1 regressed, 1 inconclusive\n")
     assert "| `fell` | 🔴 regressed | 40 | 100.0% → 25.0% | -75.0 |" in markdown
-    assert "- **content** (-75.0 points): 30 got a worse answer." in markdown
+    assert "- **content** (-75.0): 30 got a worse answer." in markdown
     assert "| `topic = odd` | 20 |" in markdown
-    assert "| `Question 10?` | `yes` | `Yes` | `No` |" in markdown
+    assert re.search(r"\| `Question 10\?`<br>.*expected yes.* \| `Yes`.* \| `No`", markdown)
     assert markdown.index("`fell`") < markdown.index("`same`")
 
 

@@ -7,9 +7,10 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llmdrift.document import Limits, document
 from llmdrift.figures.chart import Axis
 from llmdrift.records import Reply
-from llmdrift.reports.html import Limits, render_html, render_report
+from llmdrift.reports.html import draw_page, render_html
 from support.samples import MARKUP, compared, quiz, right_on, study_of
 
 
@@ -43,7 +44,7 @@ def test_a_sensitive_study_leaves_no_text_unless_asked():
 def test_past_the_cap_rare_changes_are_kept_and_the_page_says_so():
     rare = compared((quiz(500), right_on(497), lambda i, _: "No" if i < 497 else "Yes"))
     assert "This page holds" not in render_html(rare)
-    html = render_report(rare, {}, Limits(items=50))
+    html = draw_page(document(rare, "team", Limits(items=50)))
     directions = Counter(item["direction"] for item in data_of(html)["items"])
     assert directions == {"regressed": 47, "improved": 3}
     assert "This page holds 50 of the 500 changed items" in html
@@ -51,7 +52,7 @@ def test_past_the_cap_rare_changes_are_kept_and_the_page_says_so():
 
 def test_only_the_longest_texts_are_cut_and_they_keep_both_ends():
     long = lambda i, _: f"No, {i}. {'word ' * (2000 if i % 2 else 10)}THE END"  # noqa: E731
-    html = render_report(compared((quiz(), "Yes", long)), {}, Limits(characters=20_000))
+    html = draw_page(document(compared((quiz(), "Yes", long)), "team", Limits(characters=20_000)))
     texts = data_of(html)["texts"]
     assert sum(map(len, texts)) < 21_000
     assert long(0, "") in texts

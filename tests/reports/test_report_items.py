@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
+from llmdrift.document import Limits, document
 from llmdrift.records import Reply, ToolCall
-from llmdrift.reports.html import Limits, render_report
+from llmdrift.reports.html import draw_page
 from llmdrift.scoring import Measure
 from llmdrift.scoring.summary import Summary, TokenTrace, TracedToken
 from support.samples import compared, study_of
@@ -45,7 +46,7 @@ def test_the_changed_word_of_a_long_reply_is_marked_and_in_view(show, page):
 def test_a_reply_that_is_cut_keeps_its_change(page, tmp_path):
     comparison = compared((open_ended("Terms?"), terms(30), terms(7)))
     path = tmp_path / "cut.html"
-    path.write_text(render_report(comparison, {}, Limits(characters=1000)), "utf-8")
+    path.write_text(draw_page(document(comparison, "team", Limits(characters=1000))), "utf-8")
     page.goto(path.as_uri())
     expect(page.locator("ins").first).to_have_text("7")
     expect(page.locator(".candidate .cut")).to_have_count(2)

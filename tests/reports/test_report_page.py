@@ -37,7 +37,7 @@ def test_verdicts_plot_causes_slices_and_an_invalid_study(show):
     )
     assert ends(fell, ".interval")[0] < ends(fell, "circle")[0] < ends(fell, ".interval")[1]
     assert ends(fell, ".interval")[1] < ends(fell, ".margin")[0]
-    assert ends(same, ".margin")[0] < ends(same, ".zero")[0] < ends(same, ".margin")[1]
+    assert ends(same, ".margin")[0] < ends(same, ".rule")[0] < ends(same, ".margin")[1]
     page.locator("#verdicts").get_by_role("link", name="quiz").click()
     expect(page.locator("#study-1 .part b")).to_have_text(["-67.5", "-7.5"])
     expect(page.locator("#study-1 .differences tbody th")).to_have_text(

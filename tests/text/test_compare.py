@@ -119,7 +119,7 @@ def test_a_replaced_fact_is_named_once_with_its_items():
     [fact] = [each for each in compare(cases).differences if "14" in each.summary]
     assert fact.summary == '"30 days" became "14 days" in 9 replies'
     assert (fact.items, fact.examples) == (list("012345678"), list("01234"))
-    assert fact.without_quotes().summary == "One fact became another in 9 replies"
+    assert fact.summary.without({"content"}) == "One fact became another in 9 replies"
 
 
 @pytest.mark.parametrize(

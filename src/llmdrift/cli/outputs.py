@@ -7,7 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import print_json
+from llmdrift.document import Limits, document
 from llmdrift.files.outputs import claim_output, write_output
+from llmdrift.privacy import Audience, Privacy
 from llmdrift.runs import Estimate
 
 GATE_TRIPPED = 1
@@ -52,7 +54,14 @@ def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
 def show_estimate(estimate: Estimate, as_json: bool) -> None:
     if as_json:
         print_json(estimate.to_dict())
-        return
-    from llmdrift.reports.console.runs import print_estimate
+    else:
+        print_result(estimate)
 
-    print_estimate(estimate)
+
+def print_result(
+    result: object, audience: Privacy | Audience = "owner", examples: int | None = None
+) -> None:
+    from llmdrift.document.terminal import console, print_document
+
+    out = console()
+    print_document(document(result, audience, Limits.of_terminal(out.width, examples)), out)

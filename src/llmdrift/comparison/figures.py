@@ -1,65 +1,86 @@
 """Comparisons as a table, and as a forest plot of the paired differences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from llmdrift.comparison.result import Comparison
+from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.decision import Evidence, Verdict
+from llmdrift.document import wording
 from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table
+from llmdrift.privacy import distinct_names
+from llmdrift.stats.measures import MeasureComparison
 
-Row = Mapping[str, Any]
+
+class _Row(NamedTuple):
+    model: str
+    study: StudyComparison
+    test: Evidence
+
+    @property
+    def verdict(self) -> Verdict:
+        """The score's row stands for the study."""
+        return self.study.verdict if self.test.kind == "score" else self.test.verdict
 
 
 @dataclass(frozen=True)
 class ComparisonFigures:
-    """One comparison for each candidate, all against one baseline."""
+    """One comparison for each candidate, all against one baseline. It quotes no study's text."""
 
     comparisons: Sequence[Comparison]
 
     def tables(self) -> list[Table]:
-        rows: list[list[Cell]] = []
-        for row in self._rows():
-            form = _form(row["baseline"], row["candidate"])
-            rows.append(
-                [
-                    *(row["model"], row["study"], row["name"], row["n"]),
-                    *(Number(row[side], form=form) for side in ("baseline", "candidate")),
-                    Number(row["delta"], row["ci"], f"+{form}"),
-                    Number(row["p_adjusted"], form=".2g"),
-                    row["verdict"],
-                ]
-            )
         header = ["model", "study", "measure", "items", "baseline", "candidate", "difference"]
+        rows = list(map(_cells, self._rows()))
         return [Table(self._title(), [*header, "adjusted p", "verdict"], rows, self._note())]
 
     def plot(self) -> Plot:
-        """A panel for each measure, since each has its own unit."""
-        panels: dict[str, list[Dot]] = {}
+        """A chart for each measure, since each has its own unit."""
+        dots: dict[str, list[Dot]] = {}
         for row in self._rows():
-            if row["delta"] is not None and row["verdict"] != "invalid":
-                dot = Dot(row["study"], row["model"], row["delta"], row["ci"])
-                panels.setdefault(row["name"], []).append(dot)
-        invalid = dict.fromkeys(r["study"] for r in self._rows() if r["verdict"] == "invalid")
+            if (estimate := row.test.estimate) and row.verdict != "invalid":
+                dot = Dot(row.study.name, row.model, estimate.delta, estimate.ci)
+                dots.setdefault(row.test.name, []).append(dot)
+        invalid = dict.fromkeys(row.study.name for row in self._rows() if row.verdict == "invalid")
         left_out = f" Invalid, and not drawn: {', '.join(invalid)}." if invalid else ""
-        drawn = [Chart(name, dots, rules=[0]) for name, dots in panels.items()]
-        return Plot(self._title(), drawn, self._note() + left_out)
+        charts = [Chart(measure, own, rules=[0]) for measure, own in dots.items()]
+        return Plot(self._title(), charts, self._note() + left_out)
 
-    def _rows(self) -> Iterator[Row]:
+    def _names(self) -> dict[str, str]:
+        return distinct_names(n for c in self.comparisons for n in (c.baseline, c.candidate))
+
+    def _rows(self) -> Iterator[_Row]:
+        names = self._names()
         for comparison in self.comparisons:
-            for study in comparison.to_dict()["studies"]:
-                head = {"model": comparison.candidate, "study": study["study"], "n": study["n"]}
-                further = [m for m in study.get("measures", ()) if m["name"] != study["measure"]]
-                for measure in [{**study, "name": study["measure"]}, *further]:
-                    yield {**head, **measure, "study": study["study"]}
+            for study in comparison.studies:
+                further = (measure for measure in study.measures if measure.name != study.measure)
+                tested = (test for test in study.behaviour if test.p_value is not None)
+                for test in (study.main, *further, *tested):
+                    yield _Row(names[comparison.candidate], study, test)
 
     def _title(self) -> str:
-        return f"Change from {self.comparisons[0].baseline}"
+        return f"Change from {self._names()[self.comparisons[0].baseline]}"
 
     def _note(self) -> str:
-        level = 100 * (1 - self.comparisons[0].options.alpha)
-        return f"Candidate minus baseline, paired by item, with {level:g}% intervals."
+        level = wording.level(self.comparisons[0].options.alpha)
+        return f"Candidate minus baseline, paired by item, with {level} intervals."
 
 
-def _form(*values: float | None) -> str:
-    largest = max((abs(each) for each in values if each is not None), default=0)
-    return ".3g" if 0 < largest < 0.01 else ".3f" if largest < 100 else ".0f"
+def _cells(row: _Row) -> list[Cell]:
+    test, estimate = row.test, row.test.estimate
+    sides: list[float | None]
+    if estimate:
+        n, sides = estimate.n, [estimate.baseline, estimate.candidate]
+    elif isinstance(test, MeasureComparison):  # no item has the measure on both sides
+        n, sides = 0, [test.sides[side]["mean"] for side in ("baseline", "candidate")]
+    else:
+        n, sides = len(row.study.pairs), [None, None]
+    largest = max((abs(side) for side in sides if side is not None), default=0)
+    form = ".3g" if 0 < largest < 0.01 else ".3f" if largest < 100 else ".0f"
+    return [
+        *(row.model, row.study.name, test.name, n),
+        *(Number(side, form=form) for side in sides),
+        Number(estimate.delta, estimate.ci, f"+{form}") if estimate else Number(None),
+        Number(test.p_adjusted, form=".2g"),
+        row.verdict,
+    ]

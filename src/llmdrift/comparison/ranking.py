@@ -6,7 +6,7 @@ from typing import Any, overload
 
 from llmdrift.comparison.result import Comparison, Rules, StudyComparison
 from llmdrift.decision import FailOn
-from llmdrift.frames import Displayed
+from llmdrift.document import Displayed
 from llmdrift.scoring import mean_of
 
 

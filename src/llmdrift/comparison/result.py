@@ -6,7 +6,7 @@ from functools import cached_property
 from math import isnan
 from typing import Any, Self
 
-from llmdrift.answers.readers.tool_calls import raw_calls_text
+from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.causes import Cause, CauseKind
 from llmdrift.comparison.gates import gate_of, unmet_rules
 from llmdrift.comparison.shifts import Mismatch
@@ -21,11 +21,11 @@ from llmdrift.decision import (
     Verdict,
     decide,
 )
+from llmdrift.document import Displayed
 from llmdrift.fields.compare import FieldComparison
-from llmdrift.frames import Displayed
 from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
-from llmdrift.records import Item, Reply
+from llmdrift.records import Item
 from llmdrift.scoring import Pair, Scored, StudyScores, Summary, mean_of
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.tests import Unpaired
@@ -326,10 +326,6 @@ class StudyComparison(Displayed):
                     for side, value in zip(("baseline", "candidate"), values, strict=True)
                 },
             }
-
-
-def text_or_calls(reply: Reply) -> str:
-    return reply.text or (raw_calls_text(reply.tool_calls) if reply.tool_calls else "")
 
 
 def _answers_differ(pair: Pair) -> bool:

@@ -6,12 +6,13 @@ from typing import Any
 
 from llmdrift.errors import UsageError
 from llmdrift.models.registry import MODELS
+from llmdrift.notes import Note
 
 Side = tuple[str, Mapping[str, Any] | None]
 """A model's spec, and the settings that it was asked with, if they are known."""
 
 
-def decoding_warning(baseline: Side, candidate: Side) -> str | None:
+def decoding_warning(baseline: Side, candidate: Side) -> Note | None:
     """Warns if neither side sets a temperature, and one is greedy by default and one is not."""
     before, after = _default_decoding(*baseline), _default_decoding(*candidate)
     if not (before and after) or before == after:
@@ -19,9 +20,12 @@ def decoding_warning(baseline: Side, candidate: Side) -> str | None:
     greedy, sampling = (
         ("baseline", "candidate") if before == "greedy" else ("candidate", "baseline")
     )
-    return (
-        f"No temperature is set, so the {greedy} is greedy while the {sampling} samples. That "
-        "alone can cause a difference. Set --temperature 0 for both."
+    return Note(
+        "default_decoding",
+        "No temperature is set, so the {greedy} is greedy while the {sampling} samples. That "
+        "alone can cause a difference. Set --temperature 0 for both.",
+        greedy=greedy,
+        sampling=sampling,
     )
 
 

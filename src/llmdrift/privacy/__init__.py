@@ -1,21 +1,18 @@
-"""What each output may show. Every output asks here, and draws only what it is given back.
+"""What each audience may see. Documents and `--json` are built through it.
 
 `--items`, `export` and the results in Python are the data itself, and are never filtered.
 """
 
-from llmdrift.privacy.names import distinct_names, public_name, without_places
-from llmdrift.privacy.policy import SENSITIVE, Audience, Privacy
-from llmdrift.privacy.results import ShownComparison, shown, shown_all, shown_run
+from llmdrift.privacy.names import distinct_names, public_name
+from llmdrift.privacy.policy import Audience, Privacy, SideSettings
+from llmdrift.privacy.study_filter import SENSITIVE_ITEMS, StudyFilter
 
 __all__ = [
-    "SENSITIVE",
+    "SENSITIVE_ITEMS",
     "Audience",
     "Privacy",
-    "ShownComparison",
+    "SideSettings",
+    "StudyFilter",
     "distinct_names",
     "public_name",
-    "shown",
-    "shown_all",
-    "shown_run",
-    "without_places",
 ]

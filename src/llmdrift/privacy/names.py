@@ -25,7 +25,7 @@ def public_name(spec: str) -> str:
     ('openai:tuned', 'hf:org/name')
     """
     spec = _SERVER.sub("", spec)
-    kind = found[0] if (found := _KIND.match(spec)) else ""
+    kind = prefix[0] if (prefix := _KIND.match(spec)) else ""
     name = spec.removeprefix(kind)
     # A repository on the Hub has one slash, and some providers' names have more.
     on_disk = kind in ("file:", "py:", "run:") or (kind == "hf:" and name.count("/") > 1)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
+from llmdrift.privacy.names import distinct_names
+from llmdrift.privacy.study_filter import StudyFilter
 from llmdrift.sources import get_dataset
 from llmdrift.studies import Study, built_in_runner
 
@@ -13,7 +15,7 @@ no server or folder. `public`: the leaderboard, which quotes no error or setting
 SideSettings = Mapping[str, Any] | None
 """What a run stores as the settings of a study. None where they are unknown."""
 
-SENSITIVE = "Its prompts and replies are sensitive. --show-sensitive includes them."
+_SENSITIVE = "Its prompts and replies are sensitive. --show-sensitive includes them."
 _OWN = "Its prompts are the site owner's own. --include-text includes them."
 _OWN_SETTINGS = "Its replies were given under the owner's settings. --include-text includes them."
 _UNLICENSED = "Its data comes with no licence to pass it on. --include-text includes it."
@@ -28,28 +30,41 @@ class Privacy:
     include_text: bool = False
     """Lets the public see the owner's own studies, and data without a licence."""
 
-    def is_for(self, audience: Audience) -> bool:
-        """Whether that audience is no wider than this one."""
-        return get_args(Audience).index(audience) <= get_args(Audience).index(self.audience)
+    def filter(
+        self, study: Study, settings: Iterable[SideSettings] = (), reason: str | None = None
+    ) -> StudyFilter:
+        """`settings` are those of the study's runs, and `reason` a further one to withhold it."""
+        withheld, is_public = reason or self.withholds(study, settings), self.audience == "public"
+        is_private = bool(withheld) and not _is_built_in(study)
+        return StudyFilter(
+            study,
+            withheld,
+            hides_ids=is_private,
+            hides_labels=is_private and is_public and not self.include_text,
+            hides_setup=bool(withheld) or is_public,
+            hides_places=self.audience != "owner",
+        )
+
+    def names(self, models: Iterable[str]) -> Mapping[str, str]:
+        """The name to show for each model."""
+        if self.audience == "owner":
+            return {model: model for model in models}
+        return distinct_names(models)
 
     def withholds(self, study: Study, settings: Iterable[SideSettings] = ()) -> str | None:
         """Why no text of this study may be shown, if so. `settings` are those of its runs."""
         if study.spec.sensitive and not self.show_sensitive:
-            return SENSITIVE
+            return _SENSITIVE
         if self.audience != "public" or self.include_text:
             return None
-        if not is_built_in(study):
+        if not _is_built_in(study):
             return _OWN
         if not get_dataset(study.spec.dataset).card.redistributable:
             return _UNLICENSED
-        return _OWN_SETTINGS if any(_adds_text(each, study) for each in settings) else None
-
-    def withholds_labels(self, study: Study) -> bool:
-        """Whether even the values of columns that no model saw, such as a topic, are private."""
-        return self.audience == "public" and not self.include_text and not is_built_in(study)
+        return _OWN_SETTINGS if any(_adds_text(side, study) for side in settings) else None
 
 
-def is_built_in(study: Study) -> bool:
+def _is_built_in(study: Study) -> bool:
     """A user's file may have a built-in study's name, and `--template` replaces its prompt."""
     declared = built_in_runner(study.name)
     return (

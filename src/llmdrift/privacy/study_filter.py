@@ -1,146 +1,96 @@
-"""Takes text out of one study's result. It turns up in more places than the items."""
+"""Withholds one study's text, which turns up in more places than its items."""
 
-from collections.abc import Iterable, Sequence
-from copy import copy
-from dataclasses import replace
-from functools import cache, cached_property
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_args
 
-from llmdrift.comparison import StudyComparison
-from llmdrift.decision import Difference, Evidence
-from llmdrift.notes import Note, Source
-from llmdrift.privacy import sentences
-from llmdrift.privacy.names import public_name, without_places
-from llmdrift.privacy.policy import Privacy, is_built_in
-from llmdrift.scoring import StudyScores
-from llmdrift.stats.column import Column
-from llmdrift.stats.measures import MeasureComparison
+from llmdrift.notes import Note, Quote, Source, as_note
+from llmdrift.privacy.names import without_places
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
-from llmdrift.text.records import TextComparison
 
+SENSITIVE_ITEMS = "[hidden: pass --show-sensitive]"
 _ITEMS_READ = 200
 
 
+def error_quote(error: str) -> Quote:
+    """A server's error may repeat the prompt. Its HTTP status cannot."""
+    status = re.search(r"\bHTTP [1-5]\d\d\b", error)
+    stand_in = "an error whose text is hidden" + (f" ({status[0]})" if status else "")
+    return Quote(error, "setup", stand_in)
+
+
+@dataclass(frozen=True)
 class StudyFilter:
-    def __init__(self, privacy: Privacy, study: Study, withheld: bool) -> None:
-        self._privacy, self._study, self._withheld = privacy, study, withheld
-        self._own = withheld and not is_built_in(study)
-        """A built-in study's ids and labels are no secret."""
-        self._aliases: dict[str, dict[str, str]] = {}
+    """Get one from `Privacy.filter`."""
 
-    def scores(self, scores: StudyScores) -> StudyScores:
-        if self._privacy.audience == "owner" and not self._withheld:
-            return scores
-        summary, served = scores.summary, scores.served
-        columns = scores.columns
-        if self._privacy.audience != "owner":
-            served = served | {"models": list(map(public_name, served["models"]))}
-            columns = {name: self._column(each) for name, each in columns.items()}
-        filtered = copy(scores)  # keeps the figures that it has cached
-        vars(filtered).update(
-            errors=[(self._error(reason), count) for reason, count in scores.errors],
-            notes=self._warnings(scores.notes),
-            warnings=self._warnings(scores.warnings, summary.warnings),
-            summary=replace(summary, details={}) if self._own else summary,
-            served=served,
-            columns=columns,
-        )
-        return filtered
+    study: Study
+    withheld: str | None
+    """Why no text of the study may be shown, if so."""
+    hides_ids: bool
+    """True for a user's own study that is withheld. A built-in study's ids are no secret."""
+    hides_labels: bool
+    """Even the values of columns that no model saw, such as a topic."""
+    hides_setup: bool
+    hides_places: bool
 
-    def compared(self, found: StudyComparison) -> StudyComparison:
-        sides = found.baseline_scores, found.candidate_scores
-        of_metrics = [said for each in sides for said in each.summary.warnings]
-        filtered = replace(
-            found,
-            baseline_scores=self.scores(sides[0]),
-            candidate_scores=self.scores(sides[1]),
-            warnings=self._warnings(found.warnings, [*of_metrics, *found.pair_summary.warnings]),
-        )
-        return self._without_quotes(filtered) if self._withheld else filtered
+    def sentence(self, sentence: str) -> Note:
+        """A plain string may quote anything, so it is hidden whole if the study is withheld."""
+        return as_note(sentence).without(self._sources)
 
-    def _without_quotes(self, found: StudyComparison) -> StudyComparison:
-        sources: list[Source] = ["content", "setup", "id"] if self._own else ["content", "setup"]
+    def warnings(self, warnings: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(self._placeless(self.sentence(text)) for text in warnings))
 
-        def unquoted(note: Note | None) -> Note | None:
-            return note and note.without(sources)
+    def error(self, error: str) -> str:
+        return error_quote(error).stand_in if self.hides_setup else self._placeless(error)
 
-        def evidence(test: Evidence) -> Evidence:
-            caveats = [c._replace(note=c.note.without(sources)) for c in test.caveats]
-            test = replace(test, caveats=caveats, reason=unquoted(test.reason))
-            if isinstance(test, MeasureComparison):
-                return replace(test, slices=self._slices(test.slices))
-            return replace(test, estimate=test.estimate and self._slices([test.estimate])[0])
-
-        decision, fields = found.decision, found.by_field
-        return replace(
-            found,
-            evidence=list(map(evidence, found.evidence)),
-            decision=decision
-            and replace(
-                decision,
-                reason=unquoted(decision.reason),
-                moved_slices=list(map(evidence, decision.moved_slices)),
-                failures=[failure.without(sources) for failure in decision.failures],
-            ),
-            by_field=fields and replace(fields, fields=list(map(self._field, fields.fields))),
-            causes=[replace(c, summary=c.summary.without(sources)) for c in found.causes],
-            find_texts=cache(lambda: found.texts and self._texts(found.texts)),
-            pair_summary=replace(found.pair_summary, warnings=(), traces=()),
-        )
-
-    def _column(self, column: Column) -> Column:
-        return replace(column, errors={at: self._error(e) for at, e in column.errors.items()})
-
-    def _error(self, reason: str) -> str:
-        hidden = self._withheld or self._privacy.audience == "public"
-        return sentences.hidden_error(reason) if hidden else without_places(reason)
-
-    def _warnings(self, warnings: Iterable[str], of_metrics: Sequence[str] = ()) -> list[str]:
-        def filtered(warning: str) -> str:
-            if self._withheld and (self._own or not warning.endswith(tuple(of_metrics))):
-                warning = sentences.without_text(warning)
-            elif self._privacy.audience == "public":
-                warning = sentences.without_setup(warning)
-            return warning if self._privacy.audience == "owner" else without_places(warning)
-
-        return list(dict.fromkeys(map(filtered, warnings)))
-
-    def _field(self, found: Difference) -> Difference:
-        name = self._alias("field", found.name)
-        return replace(found, name=name, measure=replace(found.measure, name=name))
-
-    def _texts(self, texts: TextComparison) -> TextComparison:
-        texts = texts.without_quotes()
-        if not self._own:
-            return texts
-        hidden = [replace(d, items=[sentences.HIDDEN] * len(d.items)) for d in texts.differences]
-        return replace(texts, differences=hidden, distances={})
-
-    def _slices(self, slices: Iterable[Difference]) -> list[Difference]:
+    def slice_value(self, column: str | None, value: str) -> str:
         """A slice keeps its figures, so that the gate and the verdict can still be followed."""
-        return [
-            replace(each, name=self._alias("hidden value", f"{each.column}={each.name}"))
-            if each.column in self._private_columns
-            else each
-            for each in slices
-        ]
+        return self._slice_aliases.get((column, value), value)
+
+    def field_name(self, name: str, number: int) -> str:
+        return f"field {number}" if self.withheld else name
+
+    def json(self, value: Any) -> Any:
+        """The same JSON value, with each of its notes filtered."""
+        if isinstance(value, Mapping):
+            return {key: self.json(member) for key, member in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.json(member) for member in value]
+        return self.sentence(value) if isinstance(value, Note) else value
+
+    def scores_json(self, entry: Mapping[str, Any], details: Collection[str]) -> dict[str, Any]:
+        """Of `StudyScores.to_dict`. `details` are the metric's own keys, which may hold answers."""
+        kept = {key: entry[key] for key in entry if not (self.hides_ids and key in details)}
+        errors = [error | {"reason": self.error(error["reason"])} for error in entry["errors"]]
+        filtered = {"errors": errors, "warnings": self.warnings(entry["warnings"])}
+        return dict(self.json(kept)) | filtered
+
+    @property
+    def _sources(self) -> Collection[Source]:
+        return get_args(Source) if self.withheld else ("setup",) if self.hides_setup else ()
+
+    def _placeless(self, message: str) -> str:
+        return without_places(message) if self.hides_places else message
 
     @cached_property
+    def _slice_aliases(self) -> dict[tuple[str | None, str], str]:
+        private = self._private_columns() if self.withheld else ()
+        columns = (column for column in self.study.spec.slices if column in private)
+        slices = ((c, as_text(item.row.get(c))) for c in columns for item in self.study.items)
+        return {key: f"hidden value {n}" for n, key in enumerate(dict.fromkeys(slices), 1)}
+
     def _private_columns(self) -> set[str]:
-        study, spec = self._study, self._study.spec
-        if self._privacy.withholds_labels(study):
+        study, spec = self.study, self.study.spec
+        if self.hides_labels:
             return set(spec.slices)
         asked = (column for question in study.questions for column in question.columns)
         private = {*asked, *filter(None, [spec.id, spec.reference, spec.choices])}
         # A column may also be the source of one of those, or a copy.
-        for item in study.items[:_ITEMS_READ]:
-            held = (
-                "\n".join(as_text(item.row.get(column)) for column in private) if self._own else ""
-            )
+        for item in study.items[:_ITEMS_READ] if self.hides_ids else ():
+            held = "\n".join(as_text(item.row.get(column)) for column in private)
             values = ((column, as_text(item.row.get(column))) for column in spec.slices)
             private.update(column for column, value in values if len(value) > 3 and value in held)
         return private
-
-    def _alias(self, kind: str, name: str) -> str:
-        given = self._aliases.setdefault(kind, {})
-        return given.setdefault(name, f"{kind} {len(given) + 1}")

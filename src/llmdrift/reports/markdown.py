@@ -1,20 +1,31 @@
-"""A comparison as a pull-request comment, in GitHub's Markdown."""
+"""Draws a document as a pull-request comment, in which what a user or a model wrote stays text."""
 
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from llmdrift.comparison import Comparison, Comparisons, StudyComparison
-from llmdrift.comparison.result import text_or_calls
-from llmdrift.decision import Difference, Gate
-from llmdrift.privacy import Privacy, ShownComparison, shown_all
-from llmdrift.reports import sections, wording
-from llmdrift.reports.markdown_text import cell, code, folded, prose, table
-from llmdrift.scoring import Pair, Scored, StudyScores
+from llmdrift.comparison import Comparison, Comparisons
+from llmdrift.decision.units import NOTHING
+from llmdrift.document import (
+    Badge,
+    Block,
+    Differences,
+    Document,
+    Examples,
+    Finding,
+    Findings,
+    Limits,
+    Paragraph,
+    Passage,
+    Section,
+    Size,
+    Table,
+    document,
+)
+from llmdrift.privacy import Privacy
+from llmdrift.terminal import excerpt
 
-MOST_BYTES = 60_000
+_MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
-_MOST_ROWS, _MOST_EXAMPLES, _MOST_WARNINGS = 6, 3, 8
 _MARKS = {
     "invalid": "⛔",
     "regressed": "🔴",
@@ -23,188 +34,137 @@ _MARKS = {
     "inconclusive": "⚪",
     "equivalent": "✅",
 }
-_GATE_FAILED = "❌"
+_FAILED = "❌"
 _FIGURES = ("Items", "Score", "Change", "Interval", "Evidence")
-
-
-class _Entry(NamedTuple):
-    comparison: ShownComparison
-    study: StudyComparison
-    gate: Gate
-    failures: list[str]
+_BREAK = "\u200b"
+_MARKUP = re.compile(r"[\\`*_\[\]|~$]")
+# GitHub finds mentions, references, addresses and emoji after it has undone any escapes.
+_LIVE = re.compile(r"[@#]|:(?=\S)|www(?=\.)|gh(?=-\d)|\.(?=[a-z]{2})", re.IGNORECASE)
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@")
 
 
 def render_markdown(comparison: Comparison | Comparisons, show_sensitive: bool = False) -> str:
-    comparisons = shown_all(comparison, Privacy("team", show_sensitive))
-    entries, several = _most_urgent_first(comparisons), len(comparisons) > 1
-    head = _head(comparisons, entries)
-    footer = (
-        f"<sub>Paired by item. Intervals are {100 * (1 - comparisons[0].options.alpha):g}%, a rate "
-        "changes in points, and p is corrected for all the studies and checks.</sub>\n"
-    )
-    rows = _ranking(comparisons) if several else _overview(entries)
-    overview = _fitting(rows, MOST_BYTES // 2, "rows")
-    room = MOST_BYTES - len(f"{head}{overview}{footer}".encode())
-    blocks = [_section(each, several) for each in entries]
-    return "\n".join([head, overview + "\n", _fitting(blocks, room, "sections"), footer])
+    """A comment that GitHub accepts, with the most urgent studies first.
+
+    >>> Path("comment.md").write_text(render_markdown(result), encoding="utf-8")  # doctest: +SKIP
+    """
+    limits = Limits(is_page=False, rows=7, examples=3, excerpt=160, size=Size(_MOST_BYTES, _draw))
+    return _draw(document(comparison, Privacy("team", show_sensitive), limits))
 
 
-def _most_urgent_first(comparisons: Sequence[ShownComparison]) -> list[_Entry]:
-    """So that a comment that is cut short keeps them."""
-    entries = [
-        _Entry(each, study, each.gate_of(study), list(study.failures))
-        for each in comparisons
-        for study in each.studies
+def _draw(drawn: Document) -> str:
+    first, *others = drawn.status
+    status = first.text + ("; " if first.is_failure else ", ") * bool(others)
+    lines = [
+        f"## {_mark(first)} llmdrift: {status}{', '.join(badge.text for badge in others)}",
+        f"{_code(drawn.baseline)} → {', '.join(map(_code, drawn.candidates))}",
+        *(_block(block) for summary in drawn.summaries for block in summary.blocks),
+        *(line for part in drawn.sections for line in _section(part, len(drawn.candidates) > 1)),
+        f"<sub>{' '.join(map(_prose, drawn.footnotes))}</sub>\n",
     ]
-    urgency = sections.MOST_URGENT_FIRST.index
-    return sorted(entries, key=lambda each: (not each.failures, urgency(each.study.verdict)))
+    return "\n\n".join(filter(None, lines))
 
 
-def _head(comparisons: Sequence[Comparison], entries: Sequence[_Entry]) -> str:
-    counts = Counter(each.study.verdict for each in entries)
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
-    mark = _MARKS[entries[0].study.verdict]
-    if entries[0].failures:
-        mark, summary = _GATE_FAILED, f"gate failed; {summary}"
-    candidates = ", ".join(code(each.candidate, 200) for each in comparisons[:20])
-    return f"## {mark} llmdrift: {summary}\n\n{code(comparisons[0].baseline, 200)} → {candidates}\n"
+def _section(section: Section, names_the_candidate: bool) -> Iterator[str]:
+    if section.title:
+        of = f" of {_code(section.candidate)}" if names_the_candidate else ""
+        yield f"### {_code(section.title)}{of}{section.qualifier}: {section.verdict}"
+    yield from map(_block, section.alerts)
+    yield "\\\n".join(map(_prose, section.account))
+    yield from map(_block, section.blocks)
 
 
-def _fitting(blocks: Sequence[str], room: int, what: str) -> str:
-    """As many whole blocks as fit, and a line about the rest."""
-    rest = "\n{} more {} did not fit. `--html` and `--json` hold them all.\n"
-    room -= len(rest) + 40
-    for count, block in enumerate(blocks):
-        room -= len(block.encode()) + 1
-        if room < 0:
-            return "\n".join([*blocks[:count], rest.format(len(blocks) - count, what)])
-    return "\n".join(blocks)
+def _block(block: Block) -> str:
+    body = "\n".join(_lines(block))
+    if not block.title:
+        return body
+    if block.weight == "main":
+        return f"**{block.heading}**\n\n{body}"
+    return f"<details><summary>{block.heading}</summary>\n\n{body}\n\n</details>"
 
 
-def _overview(entries: Iterable[_Entry]) -> list[str]:
+def _lines(block: Block) -> Iterator[str]:
+    match block:
+        case Paragraph(role="failure"):
+            yield f"{_FAILED} **{block.label}:** {_prose(block.text)}"
+        case Paragraph():
+            yield {"notice": "⚠️ ", "warning": "> "}.get(block.role, "") + _prose(str(block))
+        case Findings():
+            yield from map(_finding, block.rows)
+        case Differences():
+            yield from _differences(block)
+        case Table():
+            rows = (
+                [_table_cell(cell, at < block.names) for at, cell in enumerate(row.cells)]
+                for row in block.rows
+            )
+            yield from _table(block.header or (), rows, block.figures)
+        case Examples():
+            yield from _table(block.header, (list(map(_passage, row)) for row in block.rows), ())
+
+
+def _finding(row: Finding) -> str:
+    label = row.label and f"**{_prose(row.label)}**{row.size and f' ({row.size})'}: "
+    return f"- {label}{_prose(row.text)}{row.p_value and f' ({_prose(row.p_value)})'}"
+
+
+def _differences(block: Differences) -> Iterator[str]:
+    judged, remarked = any(r.badges for r in block.rows), any(r.remark for r in block.rows)
+    header = [block.subject, *["Verdict"] * judged, *_FIGURES, *[""] * remarked]
     rows = (
-        [cell(study.name, 80), _marked(study.verdict), *_figures(study.difference)]
-        for _, study, _, _ in entries
+        [
+            _cell(row.name),
+            *[_badges(row.badges)] * judged,
+            *map(_prose, row.figures or [NOTHING] * len(_FIGURES)),
+            *[_prose(row.remark)] * remarked,
+        ]
+        for row in block.rows
     )
-    return table(("Study", "Verdict", *_FIGURES), rows, text_columns=2)
+    yield from _table(header, rows, range(1 + judged, 1 + judged + len(_FIGURES)))
+    yield from (f"\n{_code(r.name)}: {_prose(r.caution)}" for r in block.rows if r.caution)
 
 
-def _ranking(comparisons: Sequence[Comparison]) -> list[str]:
-    header, rows = wording.ranking(Comparisons(comparisons))
-    at = header.index("Verdict")
-    marked = ([*(cell(n, 80) for n in r[:at]), _marked(r[at]), *r[at + 1 :]] for r in rows)
-    return table(header, marked, text_columns=at + 1)
+def _table_cell(cell: str | Sequence[Badge], is_name: bool) -> str:
+    if not isinstance(cell, str):
+        return _badges(cell)
+    return _cell(cell) if is_name else _prose(cell)
 
 
-def _marked(verdict: str) -> str:
-    return f"{_MARKS.get(verdict, '')} {verdict}".strip()
+def _passage(passage: Passage) -> str:
+    note = [f"<sub>{_prose(passage.note)}</sub>"] if passage.note else []
+    return "<br>".join([*map(_cell, (*passage.lines, *passage.remarks)), *note])
 
 
-def _figures(found: Difference | None) -> list[str]:
-    if found is None:
-        return [wording.NOTHING] * len(_FIGURES)
-    return [
-        f"{found.n:,}",
-        wording.movement(found),
-        wording.points(found.delta, found.measure),
-        wording.interval(found.ci, found.measure),
-        prose(wording.p_value(found.p_adjusted)),
-    ]
+def _badges(badges: Sequence[Badge]) -> str:
+    return " ".join(f"{_mark(badge)} {badge.text}".strip() for badge in badges)
 
 
-def _section(entry: _Entry, name_the_candidate: bool) -> str:
-    comparison, study, _gate, failures = entry
-    scoring = " (paper scoring)" if study.baseline_scores.scoring == "paper" else ""
-    of = f" of {code(comparison.candidate, 80)}" if name_the_candidate else ""
-    blocks = [
-        f"### {code(study.name, 80)}{of}{scoring}: {study.verdict}",
-        f"{_GATE_FAILED} **Gate failed:** {prose('; '.join(failures))}." if failures else "",
-        *(f"⚠️ {prose(alert)}" for alert in wording.alerts(study)),
-        " ".join(map(prose, sections.account(study))),
-        "\n".join(_causes(study)),
-        "\n".join(_differences(study)),
-        _checks(study),
-        "\n".join(_warnings(study.warnings)),
-        _breakdown("Fields that moved", "Field", sections.moved_fields(study)),
-        _breakdown("Further measures", "Measure", sections.further_measures(study)),
-        _breakdown("Slices", "Slice", sections.slices(study)),
-        _usage(study),
-        _examples(study, study.name in comparison.withheld),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def _mark(badge: Badge) -> str:
+    return _FAILED if badge.is_failure else _MARKS.get(badge.tone, "")
 
 
-def _causes(study: StudyComparison) -> Iterator[str]:
-    for cause in sections.causes(study):
-        kind, size = prose(cause.kind.replace("_", " ")), sections.cause_size(study, cause)
-        yield f"- **{kind}**{size and f' {prose(size)}'}: {prose(cause.summary)}"
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int]) -> list[str]:
+    rule = ["--:" if at in right else ":--" for at in range(len(header))]
+    return [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
 
 
-def _differences(study: StudyComparison) -> Iterator[str]:
-    if study.differences:
-        yield f"**How the text changed{_out_of(study.differences)}**\n"
-    for each in study.differences[:_MOST_ROWS]:
-        yield f"- {prose(each.summary)} ({prose(wording.p_value(each.p_adjusted))})"
+def _prose(text: str) -> str:
+    """A sentence that may quote a user or a model, with nothing in it that Markdown acts on."""
+    inert = _LIVE.sub(rf"\g<0>{_BREAK}", excerpt(text, 600))
+    escaped = _MARKUP.sub(r"\\\g<0>", inert)
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _checks(study: StudyComparison) -> str:
-    rows = [
-        [cell(each.name, 60), _marked(each.verdict), *_figures(each.difference)]
-        for each in sections.checks(study)
-    ]
-    return "\n".join(table(("Check", "Verdict", *_FIGURES), rows, text_columns=2)) if rows else ""
+def _code(text: str) -> str:
+    """Nothing is live inside a code span. Bots read the source, so mentions are broken anyway."""
+    line = _MENTION.sub(f"@{_BREAK}", excerpt(text, 300))
+    if not line:
+        return NOTHING
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    space = " " if len(fence) > 1 else ""
+    return f"{fence}{space}{line}{space}{fence}"
 
 
-def _warnings(warnings: Sequence[str]) -> Iterator[str]:
-    yield from (f"> Warning: {prose(warning)}\n>" for warning in warnings[:_MOST_WARNINGS])
-    if len(warnings) > _MOST_WARNINGS:
-        yield f"> {len(warnings) - _MOST_WARNINGS} more warnings are in `--json`."
-
-
-def _breakdown(title: str, first: str, found: Sequence[Difference]) -> str:
-    def name(each: Difference) -> str:
-        return f"{wording.label(each)} ({each.measure.name})" if mixed else wording.label(each)
-
-    mixed = first == "Slice" and len({each.measure.name for each in found}) > 1
-    clearest = sorted(found, key=lambda each: each.p_value)[:_MOST_ROWS]
-    rows = [[cell(name(each), 80), *_figures(each)] for each in clearest]
-    return folded(title + _out_of(found), table((first, *_FIGURES), rows, 1)) if rows else ""
-
-
-def _out_of(found: Sequence[object]) -> str:
-    return f": the clearest {_MOST_ROWS} of {len(found)}" if len(found) > _MOST_ROWS else ""
-
-
-def _usage(study: StudyComparison) -> str:
-    header, rows = ("", "Mean", "Median", "p95", "Change", ""), list(wording.usage_rows(study))
-    return folded("Time, tokens and cost for each item", table(header, rows, 1)) if rows else ""
-
-
-def _examples(study: StudyComparison, withheld: bool) -> str:
-    pairs = study.examples(_MOST_EXAMPLES)
-    if not pairs:
-        return ""
-    if withheld:
-        return "The changed items are sensitive. `--show-sensitive` includes them."
-    header = ("Prompt", "Expected", "Baseline", "Candidate")
-    rows = (_example(study, pair) for pair in pairs)
-    return folded("Some changed items", table(header, rows, text_columns=4))
-
-
-def _example(study: StudyComparison, pair: Pair) -> list[str]:
-    before, after = pair.contrast()
-    prompts = "<br>".join(cell(each.prompt, 160) for each in before.attempt.exchanges[:3])
-    moved = study.moved_checks(pair)
-    first = _reply(before, study.baseline_scores, moved)
-    second = _reply(after, study.candidate_scores, moved)
-    if study.main and study.main.measure.distance:  # the candidate wrote no reply of its own
-        second = cell(after.score.detail or "", 160)
-    return [prompts, cell(pair.item.reference or "", 40), first, second]
-
-
-def _reply(scored: Scored, side: StudyScores, checks: Sequence[str]) -> str:
-    details = side.check_details(scored)
-    texts = [text_or_calls(each.reply) for each in scored.attempt.exchanges[:3]]
-    texts += [f"{name}: {details[name]}" for name in checks if name in details][:3]
-    texts += [f"judge: {scored.score.reason}"] if scored.score.reason else []
-    return "<br>".join(cell(text, 160) for text in texts)
+def _cell(text: str) -> str:
+    # Parsers disagree on whether a pipe after two backslashes ends the cell.
+    return _code(text).replace("\\|", f"\\{_BREAK}|").replace("|", "\\|")

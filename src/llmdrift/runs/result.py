@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from llmdrift.frames import Displayed
+from llmdrift.document import Displayed
 from llmdrift.options import ScoringOptions, VerdictOptions
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.runs.sides import StoredSide

@@ -1,8 +1,7 @@
 """The score table: one model's scores on one study, as a column for each measure."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -12,6 +11,7 @@ import numpy as np
 
 from llmdrift.decision import Better, Kind, Measure
 from llmdrift.notes import Note, Quote
+from llmdrift.privacy.study_filter import error_quote
 from llmdrift.records import OUTCOMES, Item, Outcome, Reply, Scoring, Slot
 from llmdrift.scoring.attempt import Score, Scored
 from llmdrift.scoring.grouping import clusters_of, slices_of
@@ -24,7 +24,6 @@ from llmdrift.stats.tests import Design, Unpaired
 from llmdrift.studies import Study
 from llmdrift.terminal import excerpt
 
-HIDDEN = "[hidden: pass --show-sensitive]"
 _IF_MOST: dict[Outcome, str] = {
     "truncated": "were cut off before an answer. A higher --max-tokens may help.",
     "unreadable": "have no answer that the reader can find. Check the prompt and --reader.",
@@ -38,10 +37,7 @@ def mean_of(values: Sequence[float | None]) -> float | None:
 
 
 def error_note(reason: str, count: int, width: int) -> Note:
-    """A server's error may repeat the prompt. Its HTTP status cannot."""
-    status = re.search(r"\bHTTP [1-5]\d\d\b", reason)
-    stand_in = "an error whose text is hidden" + (f" ({status[0]})" if status else "")
-    error = Quote(excerpt(reason, width), "setup", stand_in)
+    error = error_quote(reason)._replace(text=excerpt(reason, width))
     return Note("error", "{count:,} × {error}", count=count, error=error)
 
 
@@ -250,12 +246,17 @@ class StudyScores:
             "providers": sorted({str(e["provider"]) for e in self._extras() if e.get("provider")}),
         }
 
-    def check_details(self, scored: Scored) -> dict[str, str]:
+    def check_details(
+        self, scored: Scored, shown_error: Callable[[str], str] = str
+    ) -> dict[str, str]:
         """By check: why this attempt failed it, its error, or a judge's reasons."""
         if not (checks := [column for column in self.columns.values() if column.kind == "check"]):
             return {}
         cell = self.positions[scored.attempt.item.id] * self.shape[1] + scored.attempt.repeat
-        details = {c.measure.name: c.errors.get(cell) or c.details.get(cell) for c in checks}
+        details = {
+            c.measure.name: shown_error(c.errors[cell]) if cell in c.errors else c.details.get(cell)
+            for c in checks
+        }
         return {name: text for name, text in details.items() if text}
 
     def to_dict(self) -> dict[str, Any]:

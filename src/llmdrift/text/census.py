@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from llmdrift.notes import Note, joined
 from llmdrift.text.batch import Batch
 from llmdrift.text.cases import Couple, batch_of, cases_of, in_batches, swappable
 from llmdrift.text.findings import Finding
@@ -48,15 +49,16 @@ class Census:
             )
         return differences
 
-    def _summary(self, finding: Finding, before: float, after: float) -> str:
+    def _summary(self, finding: Finding, before: float, after: float) -> Note:
+        rates = f": {_percent(before)} → {_percent(after)}"
         if finding.kind == "fact":
-            return f"{finding.label} in {round(after * self._couples):,} replies"
-        rates = f"{finding.label}: {_percent(before)} → {_percent(after)}"
-        if finding.topic != "length":
-            return rates
-        first, second = self._characters / self._couples
-        way = "Longer" if after > before else "Shorter"
-        return f"{way} replies ({first:,.0f} → {second:,.0f} characters on average); {rates}"
+            rates = f" in {round(after * self._couples):,} replies"
+        lengths = ""
+        if finding.topic == "length":
+            first, second = self._characters / self._couples
+            way = "Longer" if after > before else "Shorter"
+            lengths = f"{way} replies ({first:,.0f} → {second:,.0f} characters on average); "
+        return joined(finding.kind, [lengths, finding.label, rates], "")
 
 
 def _percent(share: float) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from llmdrift.notes import Note, Quote
 from llmdrift.text import phrases
 from llmdrift.text.arrays import Bools, Floats, Ints, short
 from llmdrift.text.batch import Batch
@@ -37,7 +38,7 @@ _LONGEST_QUOTE = 80
 @dataclass(frozen=True)
 class Finding:
     kind: FindingKind
-    label: str
+    label: Note
     """What the replies do: `Bold text`, `Opens with "Sure!"`."""
     p_adjusted: float
     clarity: float
@@ -130,8 +131,9 @@ class Findings:
                 shows = partial(_has_trait, trait.name)
                 p_adjusted, clarity = _evidence(tests, row)
                 clarity *= _UNNOTICED if trait.name in TYPOGRAPHY else 1
+                label = Note(kind, "{trait}", trait=trait.name)
                 yield Finding(
-                    kind, trait.name, p_adjusted, clarity, shows, topic=trait.topic, at=trait.at
+                    kind, label, p_adjusted, clarity, shows, topic=trait.topic, at=trait.at
                 )
 
     def _facts(self, alpha: float) -> Iterator[Finding]:
@@ -144,7 +146,8 @@ class Findings:
             length = 1 + self._has_unit(old, new)
             was, now = (_quoted(self._tokens.quote(at[0], length)) for at in (old, new))
             shows = partial(_has_replacement, tests.key[row], usual)
-            label, at = f"{was} became {now}", np.concatenate([old, new])
+            quote = Quote(f"{was} became {now}", stand_in="One fact became another")
+            label, at = Note("fact", "{quote}", quote=quote), np.concatenate([old, new])
             yield Finding("fact", label, *_evidence(tests, row), shows, quotes=True, at=at)
 
     def _has_unit(self, old: Ints, new: Ints) -> bool:
@@ -174,7 +177,9 @@ class Findings:
             phrase = phrases.whole(tokens, grams.place, at, grams.length)
             span = (phrase.find(tokens)[:, None] + np.arange(len(phrase.keys))).ravel()
             covered[span] = True
-            label, shows = f"{phrase.place} {_quoted(phrase.quote)}", partial(_has_phrase, phrase)
+            quote = Quote(_quoted(phrase.quote), stand_in="a hidden phrase")
+            label = Note("phrase", "{place} {quote}", place=phrase.place, quote=quote)
+            shows = partial(_has_phrase, phrase)
             p_adjusted, clarity = _evidence(tests, row)
             clarity *= _telling(phrase.place, len(phrase.keys))
             yield Finding(

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from llmdrift.decision import Evidence, Measure, Policy, Verdict, decide
@@ -26,7 +26,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class TextDifference:
-    summary: str
+    summary: Note
     baseline: float
     """The share of the baseline's replies that show it."""
     candidate: float
@@ -41,14 +41,6 @@ class TextDifference:
     @property
     def examples(self) -> list[str]:
         return list(self.items[:_EXAMPLES])
-
-    def without_quotes(self) -> "TextDifference":
-        if not self.quotes:
-            return self
-        start, end = self.summary.index('"'), self.summary.rindex('"') + 1
-        hidden = "One fact became another" if self.kind == "fact" else "a hidden phrase"
-        summary = f"{self.summary[:start]}{hidden}{self.summary[end:]}"
-        return replace(self, summary=summary, quotes=False)
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("summary", "baseline", "candidate", "p_adjusted", "examples", "kind", "quotes")
@@ -125,10 +117,6 @@ class TextComparison:
             else ", beyond what the baseline's own repeats do."
         )
         return Note("meanings_may_differ", template, excess=self.excess)
-
-    def without_quotes(self) -> "TextComparison":
-        """For a sensitive study."""
-        return replace(self, differences=[each.without_quotes() for each in self.differences])
 
     def most_moved(self, count: int) -> list[str]:
         """The ids of the items that are most worth reading."""

@@ -87,6 +87,10 @@ def parsed_calls(calls: Sequence[ToolCall]) -> list[Call]:
     return [make_call(call.name, call.arguments) for call in calls]
 
 
+def text_or_calls(reply: Reply) -> str:
+    return reply.text or (raw_calls_text(reply.tool_calls) if reply.tool_calls else "")
+
+
 def raw_calls_text(calls: Sequence[ToolCall]) -> str:
     """The canonical answer; or, if any arguments are broken, the calls as they were written."""
     try:

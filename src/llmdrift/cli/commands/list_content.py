@@ -8,11 +8,11 @@ from typing import Any
 from llmdrift.answers.registry import READERS
 from llmdrift.cli.flags import AsJson, print_json
 from llmdrift.content import content_dir
+from llmdrift.document.terminal import console, table, text
 from llmdrift.errors import UsageError
 from llmdrift.models.backends.recorded import recorded_models
 from llmdrift.models.registry import MODELS
 from llmdrift.registry import Extension, Registry
-from llmdrift.reports.console.layout import console, table, text
 from llmdrift.scoring.registry import METRICS
 from llmdrift.sources.dataset import DATASETS
 from llmdrift.studies import Study, Suite

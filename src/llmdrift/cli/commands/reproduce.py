@@ -4,10 +4,10 @@ from typing import Annotated
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
+from llmdrift.decision.units import NOTHING
+from llmdrift.document.terminal import console, table, text
 from llmdrift.errors import MeasurementError
 from llmdrift.figures import FigureFiles
-from llmdrift.reports.console.layout import console, table, text
-from llmdrift.reports.wording import NOTHING
 from llmdrift.reproduce import Check, Reproduction, ReproductionFigures, reproduce, reproducible
 
 MISMATCH = 1

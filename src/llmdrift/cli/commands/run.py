@@ -9,13 +9,14 @@ from llmdrift.cli.outputs import (
     ItemsFile,
     Studies,
     check_items_file,
+    print_result,
     show_estimate,
     write_items,
 )
 from llmdrift.errors import MeasurementError
 from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
-from llmdrift.privacy import Privacy, shown_run
-from llmdrift.runs import PlanOptions, RunResult, open_plan, run_plan
+from llmdrift.privacy import Privacy
+from llmdrift.runs import PlanOptions, open_plan, run_json, run_plan
 from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
@@ -48,23 +49,18 @@ def command(
             show_estimate(estimate(plan), as_json)
         return
     with prints_to_stderr(), planned as plan:
-        result = shown_run(run_plan(plan), Privacy())
+        result = run_plan(plan)
     try:
-        _print(result, as_json)
+        if as_json:
+            print_json(run_json(result, Privacy()))
+        else:
+            print_result(result)
     finally:  # a closed pipe must not cost the file
         write_items(items, result.item_rows())
     if not result.measured:
-        reason = next(errors[0][0] for each in result.studies if (errors := each.errors))
+        failed = next(scores for scores in result.studies if scores.errors)
+        reason = Privacy().filter(failed.study).error(failed.errors[0][0])
         raise MeasurementError(
             f"Too many items failed for the score to count. The commonest reason: {reason}\n"
             f"To ask those again: llmdrift run --resume {result.id}"
         )
-
-
-def _print(result: RunResult, as_json: bool) -> None:
-    if as_json:
-        print_json(result.to_dict())
-        return
-    from llmdrift.reports.console.runs import print_run
-
-    print_run(result)

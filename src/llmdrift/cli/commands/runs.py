@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json
+from llmdrift.document.terminal import console, table
 from llmdrift.errors import UsageError
 from llmdrift.files import exclusively
-from llmdrift.reports.console.layout import console, table
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.tables.cells import counted
 from llmdrift.terminal import note, printable

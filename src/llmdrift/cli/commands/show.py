@@ -6,13 +6,12 @@ import typer
 
 from llmdrift.api import stored_spec
 from llmdrift.cli.flags import AsJson, ShowSensitive, print_json, with_option_groups
-from llmdrift.cli.outputs import ItemsFile, check_items_file, write_items
+from llmdrift.cli.outputs import ItemsFile, check_items_file, print_result, write_items
 from llmdrift.errors import UsageError, unknown
 from llmdrift.options import OptionGroup, ScoringOptions, option
-from llmdrift.privacy import Privacy, shown_run
+from llmdrift.privacy import Privacy
 from llmdrift.records import OUTCOMES
-from llmdrift.reports.console.runs import print_items, print_run
-from llmdrift.runs import StoredSide, score_stored
+from llmdrift.runs import RunItems, StoredSide, run_json, score_stored
 from llmdrift.scoring import Scored, StudyScores
 from llmdrift.store import open_store
 from llmdrift.studies import Study
@@ -43,18 +42,15 @@ def command(
     with open_store() as store, prints_to_stderr():
         record = store.find_run(stored_spec(f"run:{run.removeprefix('run:')}"))
         studies = _named(StoredSide(store, record).studies(), selection.study)
-        result = shown_run(score_stored(store, record, scoring, studies), privacy)
+        result = score_stored(store, record, scoring, studies)
     chosen = [_choose(study, selection) for study in result.studies]
     if selection.id and not any(chosen):
         raise UsageError(f"Run {record.id} has no item {selection.id[0]}. --items lists the ids.")
     write_items(items, result.item_rows())
     if as_json:
-        print_json(result.to_dict())
-        return
-    print_run(result)
-    for study, scored in zip(result.studies, chosen, strict=True):
-        hidden = bool(privacy.withholds(study.study))
-        print_items(study, scored, whole=bool(selection.id), hidden=hidden)
+        print_json(run_json(result, privacy))
+    else:
+        print_result(RunItems(result, chosen, in_full=bool(selection.id)), privacy)
 
 
 def _named(studies: list[Study], names: tuple[str, ...]) -> list[Study]:

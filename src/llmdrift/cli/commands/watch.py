@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
-from llmdrift.cli.outputs import GATE_TRIPPED, DryRun, Studies, show_estimate
+from llmdrift.cli.outputs import GATE_TRIPPED, DryRun, Studies, print_result, show_estimate
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import write_text
 from llmdrift.files.outputs import claim_output, write_output
@@ -95,10 +95,10 @@ def _look(watch: Watch, routine: Routine, as_json: bool) -> None:
 
 
 def _seconds(interval: str) -> float:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", interval.strip().lower())
-    if not found or not float(found[1]):
+    parts = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd]?)", interval.strip().lower())
+    if not parts or not float(parts[1]):
         raise UsageError(f"--every cannot be '{interval}'. Write it as 90s, 30m, 6h or 1d.")
-    return float(found[1]) * _SECONDS[found[2]]
+    return float(parts[1]) * _SECONDS[parts[2]]
 
 
 def _keep_looking(watch: Watch, seconds: float, routine: Routine, as_json: bool) -> None:
@@ -121,13 +121,11 @@ def _show(timeline: Timeline, routine: Routine, as_json: bool) -> None:
     elif as_json:
         print_json(timeline.to_dict())
     else:
-        from llmdrift.reports.console.timeline import print_timeline
-
-        print_timeline(timeline)
+        print_result(timeline)
     if routine.html:
-        from llmdrift.reports.timeline import render_timeline
+        from llmdrift.reports.html import render_html
 
-        write_output(routine.html, lambda to: write_text(to, render_timeline(timeline)))
+        write_output(routine.html, lambda to: write_text(to, render_html(timeline)))
 
 
 def _exit_by(timeline: Timeline) -> None:

@@ -13,7 +13,6 @@ from markupsafe import Markup
 
 import llmdrift
 from llmdrift.figures import svg
-from llmdrift.reports import wording
 from llmdrift.terminal import printable
 
 _SHARED = Path(__file__).with_name("templates")
@@ -40,7 +39,7 @@ def render_page(folder: Path, name: str, **context: Any) -> str:
 def script_json(value: Any) -> Markup:
     """JSON for a script element. Without a `<`, no text can end the element or open a comment."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return Markup(_SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    return Markup(_SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", text))
 
 
 @cache
@@ -53,7 +52,7 @@ def _environment(folder: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=wording, version=llmdrift.__version__)
+    environment.globals.update(version=llmdrift.__version__)
     environment.filters.update(script_json=script_json, thousands="{:,}".format)
     environment.filters.update(
         chart=lambda chart: Markup(svg.as_html(chart)),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from llmdrift.comparison import Comparison, StudyComparison, compare_scores, with_verdicts
 from llmdrift.comparison.caveats import differing_settings
 from llmdrift.options import VerdictOptions
-from llmdrift.privacy import Privacy, ShownComparison, shown
+from llmdrift.privacy import Privacy, StudyFilter
 from llmdrift.reports.leaderboard.early_stops import compare_stopped
 from llmdrift.reports.leaderboard.licences import licence_notice, unlicensed_replies
 from llmdrift.reports.leaderboard.matches import Match, matches_of
@@ -22,9 +22,10 @@ _REWORDED = "The two sides differ in template. That alone can cause a difference
 @dataclass(frozen=True)
 class Page:
     path: str
-    comparison: ShownComparison
+    comparison: Comparison
     matches: Sequence[Match]
     """One for each of its studies."""
+    filters: Sequence[StudyFilter]
 
 
 def compare_versions(measurements: Sequence[Measurement], privacy: Privacy) -> list[Page]:
@@ -95,11 +96,14 @@ def _page(
         names = [f"{each.model}, {each.origin}" for each in sides.values()]
     runs = {side: each.run.id if each.run else None for side, each in sides.items()}
     comparison = Comparison(names[0], names[1], studies, VerdictOptions(), runs)
-    settings = {a.study.name: [a.settings, b.settings] for a, b, _ in matches}
     withheld = {
         each.study.name: reason
         for match in matches
         for each in match[:2]
         if (reason := unlicensed_replies(each, privacy) or privacy.withholds(each.study))
     }
-    return Page(path, shown(comparison, privacy, settings, withheld), matches)
+    filters = [
+        privacy.filter(s.baseline_scores.study, [a.settings, b.settings], withheld.get(s.name))
+        for s, (a, b, _) in zip(studies, matches, strict=True)
+    ]
+    return Page(path, comparison, matches, filters)

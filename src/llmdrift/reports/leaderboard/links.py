@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from llmdrift.comparison import StudyComparison
 from llmdrift.decision import Difference
-from llmdrift.reports import wording
+from llmdrift.decision.units import NOTHING, change
+from llmdrift.document import wording
+from llmdrift.privacy import StudyFilter
 from llmdrift.reports.leaderboard.comparisons import Page
 from llmdrift.reports.leaderboard.matches import Match
 from llmdrift.reports.leaderboard.measurement import Measurement
@@ -23,6 +25,7 @@ class Link:
     href: str
     match: Match
     study: StudyComparison
+    shown: StudyFilter
 
     @property
     def title(self) -> str:
@@ -44,7 +47,7 @@ class Link:
     def change(self) -> str:
         if (found := self._deciding) is None:
             return "text" if self._text_changed else ""
-        points = wording.points(found.delta, found.measure)
+        points = change(found.delta, found.measure)
         return points if found is self.study.difference else f"{found.name} {points}"
 
     @property
@@ -52,7 +55,7 @@ class Link:
         if found := self._deciding:
             return wording.movement(found)
         texts = self.study.texts
-        return f"{(1 + texts.size) / 2:.0%} told apart" if texts else wording.NOTHING
+        return f"{(1 + texts.size) / 2:.0%} told apart" if texts else NOTHING
 
     @property
     def measure(self) -> str:
@@ -85,7 +88,9 @@ class Link:
                 yield "identical replies"
             else:
                 yield f"told apart on {(1 + texts.size) / 2:.0%} of {texts.n:,} items"
-            yield from (each.summary for each in texts.differences[:_MOST_DIFFERENCES])
+            yield from (
+                self.shown.sentence(d.summary) for d in texts.differences[:_MOST_DIFFERENCES]
+            )
         elif study.verdict in _CLEAR and not (self._score_moved or checks):
             if self._text_changed:
                 yield "the replies changed"
@@ -128,9 +133,11 @@ Links = Mapping[Measurement, Sequence[Link]]
 def links_of(pages: Sequence[Page]) -> Links:
     links = defaultdict(list)
     for page in pages:
-        studies = zip(page.matches, page.comparison.studies, strict=True)
-        for position, (match, study) in enumerate(studies, start=1):
-            links[match.candidate].append(Link(f"{page.path}#study-{position}", match, study))
+        studies = zip(page.matches, page.comparison.studies, page.filters, strict=True)
+        for position, (match, study, shown) in enumerate(studies, start=1):
+            links[match.candidate].append(
+                Link(f"{page.path}#study-{position}", match, study, shown)
+            )
     return {each: sorted(own, key=lambda link: link.match.rank) for each, own in links.items()}
 
 

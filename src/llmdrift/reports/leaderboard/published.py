@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from llmdrift.content import content_dir, import_content
+from llmdrift.decision.units import amount
 from llmdrift.registry import public_modules
-from llmdrift.reports import wording
 from llmdrift.reports.leaderboard.charts import Chart
 from llmdrift.reports.leaderboard.parts import Board, Cell
 
@@ -23,7 +23,7 @@ def charts(view: str) -> Iterator[Chart]:
 
 
 def rate_cell(rate: float, n: str) -> Cell:
-    return Cell([rate], wording.percent(rate), n, rate)
+    return Cell([rate], amount(rate), n, rate)
 
 
 def _declared(view: str, function: str) -> Iterator[Any]:

@@ -6,7 +6,6 @@ from itertools import chain
 from statistics import fmean
 
 from llmdrift.decision.units import amount
-from llmdrift.reports import wording
 from llmdrift.reports.leaderboard.licences import licence_notice
 from llmdrift.reports.leaderboard.links import Link, Links
 from llmdrift.reports.leaderboard.matches import by_conditions, by_family, newest
@@ -139,11 +138,11 @@ class _Figures:
         if found := each.consistency:
             if "τ_C" in each.scores.also:
                 values.append(found["tau_c"])
-                lines.append(f"τ_C {wording.percent(found['tau_c'])}, n = {found['tau_c_n']:,}")
-            lines.append(f"accuracy {wording.percent(found['accuracy'])}")
+                lines.append(f"τ_C {amount(found['tau_c'])}, n = {found['tau_c_n']:,}")
+            lines.append(f"accuracy {amount(found['accuracy'])}")
             flag = "nearly always one answer" if found["constant_answer"] else None
         if each.is_free_text and (each.scores.score or 0) < 1:
-            lines.append(f"{each.scores.measure} {wording.percent(each.scores.score)}")
+            lines.append(f"{each.scores.measure} {amount(each.scores.score)}")
         for name, check in self._checks.items():
             values.append(mean := _mean(each, name))
             lines.append(f"{name} {amount(mean, check)}")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
+from llmdrift.document import Limits, document
 from llmdrift.options import VerdictOptions
 from llmdrift.privacy import Privacy
-from llmdrift.reports.html import Limits, render_report
+from llmdrift.reports.html import draw_page
 from llmdrift.reports.html.page import render_page
 from llmdrift.reports.leaderboard import published
 from llmdrift.reports.leaderboard.collect import Collector
@@ -47,7 +48,8 @@ def build_site(
             only = selected_runs(store, [runs] if isinstance(runs, str) else runs)
     slow, recorded = bool(recorded), not runs if recorded is None else recorded
     measurements = collector.measurements(only, recorded, slow)
-    pages = compare_versions(measurements, Privacy("public", show_sensitive, include_text))
+    privacy = Privacy("public", show_sensitive, include_text)
+    pages = compare_versions(measurements, privacy)
     links = links_of(pages)
     views = list(_score_views(measurements, links))
     views.append(View("detectors", [], []) if runs else _detector_view(collector))
@@ -65,7 +67,7 @@ def build_site(
         options=VerdictOptions(),
     )
     paths = [*(page.path for page in pages), "README.md", "index.html"]
-    folder.write(paths, _contents(pages, index))
+    folder.write(paths, _contents(pages, index, privacy))
     return folder.path
 
 
@@ -87,11 +89,13 @@ def _with_published(view: View) -> View:
     return View(view.name, [*view.boards, *boards], [*view.charts, *charts])
 
 
-def _contents(pages: Sequence[Page], index: str) -> Iterator[str]:
+def _contents(pages: Sequence[Page], index: str, privacy: Privacy) -> Iterator[str]:
     for page in pages:
         prose = all(after.is_free_text and not after.run for _, after, _ in page.matches)
         limits = _OF_RECORDED_PROSE if prose else _LIMITS
-        yield render_report(page.comparison, page.comparison.withheld, limits, home="../index.html")
+        withheld = {shown.study.name: shown.withheld for shown in page.filters if shown.withheld}
+        drawn = document(page.comparison, privacy, limits, withheld=withheld)
+        yield draw_page(drawn, home="../index.html")
     yield (_TEMPLATES / "space.md").read_text(encoding="utf-8")
     yield index
 

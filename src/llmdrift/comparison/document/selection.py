@@ -8,25 +8,12 @@ from heapq import nlargest
 from itertools import chain, islice
 from typing import NamedTuple
 
-from llmdrift.comparison import StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.document.text_table import fair_share
 from llmdrift.records import Reply
-from llmdrift.reports.html.entry import Entry
-from llmdrift.reports.html.text_table import fair_share
 from llmdrift.scoring import Pair, Scored
 
 SAME_SCORE = "same score"
-
-
-@dataclass(frozen=True)
-class Limits:
-    items: int = 10_000
-    characters: int = 30_000_000
-    characters_of_a_text: int = 50_000
-
-    @property
-    def same_score(self) -> int:
-        """Items whose replies differ while their scores do not. They come on top of `items`."""
-        return self.items // 5
 
 
 class Chosen(NamedTuple):
@@ -38,29 +25,30 @@ class Chosen(NamedTuple):
 @dataclass(frozen=True)
 class Selection:
     chosen: Sequence[Sequence[Chosen]]
-    """For each entry."""
+    """For each study."""
     changed: int
     held_changed: int
     more_same_score: bool
 
 
-def select(entries: Sequence[Entry], limits: Limits) -> Selection:
-    grouped = [_changed(each) for each in entries]
+def select(studies: Sequence[StudyComparison], most_changed: int, most_alike: int) -> Selection:
+    """`most_alike` limits the items whose replies differ while their scores do not."""
+    grouped = list(map(_changed, studies))
     sizes = [len(pairs) for groups in grouped for pairs in groups.values()]
     # An even share for each group keeps a rare cause from being crowded out by a common one.
-    share, room = max(1, fair_share(sizes, limits.items)), limits.items
+    share, room = max(1, fair_share(sizes, most_changed)), most_changed
     alike = [
-        list(islice(_same_score(each.study, groups), limits.same_score + 1))
-        for each, groups in zip(entries, grouped, strict=True)
+        list(islice(_same_score(study, groups), most_alike + 1))
+        for study, groups in zip(studies, grouped, strict=True)
     ]
-    share_of_alike = fair_share(map(len, alike), limits.same_score)
+    share_of_alike = fair_share(map(len, alike), most_alike)
     chosen = []
-    for entry, groups, unmoved in zip(entries, grouped, alike, strict=True):
-        own = list(islice(_clearest(entry.study, groups, share), room))
+    for study, groups, unmoved in zip(studies, grouped, alike, strict=True):
+        own = list(islice(_clearest(study, groups, share), room))
         room -= len(own)
         chosen.append([*own, *(Chosen(p, SAME_SCORE, None) for p in unmoved[:share_of_alike])])
-    more = any(len(each) > share_of_alike for each in alike)
-    return Selection(chosen, sum(sizes), limits.items - room, more)
+    more = any(len(pairs) > share_of_alike for pairs in alike)
+    return Selection(chosen, sum(sizes), most_changed - room, more)
 
 
 def shown_text(reply: Reply) -> str:
@@ -79,10 +67,10 @@ Groups = dict[tuple[str, str | None], list[Pair]]
 """By direction and cause."""
 
 
-def _changed(entry: Entry) -> Groups:
+def _changed(study: StudyComparison) -> Groups:
     """The largest group comes first: it is what moved the score."""
-    study, groups = entry.study, defaultdict(list)
-    if entry.is_distance:
+    groups = defaultdict(list)
+    if study.main.measure.distance:
         return {("diverged", None): [pair for pair in study.pairs if pair.delta]}
     better = study.better
     down, up = ("fell", "rose") if better == "neither" else ("regressed", "improved")
@@ -98,7 +86,7 @@ def _changed(entry: Entry) -> Groups:
 
 def _direction_of_checks(study: StudyComparison, pair: Pair, moved: Sequence[str]) -> str:
     scores, directions = study.scores_of(pair), set()
-    for measure in (each.measure for each in study.measures if each.name in moved):
+    for measure in (check.measure for check in study.measures if check.name in moved):
         before, after = scores[measure.name]
         if before is not None and after is not None and measure.better != "neither":
             directions.add((after > before) == (measure.better == "higher"))
@@ -107,7 +95,7 @@ def _direction_of_checks(study: StudyComparison, pair: Pair, moved: Sequence[str
 
 def _clearest(study: StudyComparison, groups: Groups, share: int) -> Iterator[Chosen]:
     """In each group, the largest moves first. The examples of a text difference always stay."""
-    examples = {key for each in study.differences for key in each.examples}
+    examples = {key for trait in study.differences for key in trait.examples}
 
     def size(pair: Pair) -> tuple[float, float]:
         return abs(pair.delta), study.distance(pair) if study.text_test else 0
@@ -122,8 +110,8 @@ def _clearest(study: StudyComparison, groups: Groups, share: int) -> Iterator[Ch
 def _same_score(study: StudyComparison, changed: Groups) -> Iterator[Pair]:
     """Those that show a difference in the text come first."""
     taken = {pair.item.id for pairs in changed.values() for pair in pairs}
-    examples = {key for each in study.differences for key in each.examples}
-    showing = {key for each in study.differences for key in each.items} - examples
+    examples = {key for trait in study.differences for key in trait.examples}
+    showing = {key for trait in study.differences for key in trait.items} - examples
     first = [[p for p in study.pairs if p.item.id in ids] for ids in (examples, showing) if ids]
     for pair in chain(*first, study.pairs):
         if pair.item.id not in taken and _replies_differ(*pair.contrast()):
@@ -133,6 +121,6 @@ def _same_score(study: StudyComparison, changed: Groups) -> Iterator[Pair]:
 
 def _replies_differ(before: Scored, after: Scored) -> bool:
     first, second = (
-        [shown_text(each.reply) for each in side.attempt.exchanges] for side in (before, after)
+        [shown_text(turn.reply) for turn in side.attempt.exchanges] for side in (before, after)
     )
     return first != second

@@ -1,25 +1,20 @@
-"""The items, as the data that the page's script draws. A number stands for a text."""
+"""The items that differ, as the data that a page's script draws. A number stands for a text."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from llmdrift.comparison.document.entry import Entry
+from llmdrift.comparison.document.field_diffs import FieldRow, field_diffs
+from llmdrift.comparison.document.selection import SAME_SCORE, Chosen, select, shown_text
 from llmdrift.comparison.gates import must_pass
+from llmdrift.decision import RATE, Measure
+from llmdrift.decision.units import amount
+from llmdrift.document import Items, Limits, Paragraph
+from llmdrift.document.text_table import TextTable, as_label
 from llmdrift.fields.metric import FieldMetric
 from llmdrift.records import Message, text_of
-from llmdrift.reports.html import scores
-from llmdrift.reports.html.entry import Entry
-from llmdrift.reports.html.field_diffs import FieldRow, field_diffs
-from llmdrift.reports.html.selection import (
-    SAME_SCORE,
-    Chosen,
-    Limits,
-    Selection,
-    select,
-    shown_text,
-)
-from llmdrift.reports.html.text_table import TextTable, as_label
 from llmdrift.scoring import Attempt, Exchange, Pair, Scored
 from llmdrift.scoring.summary import TokenTrace
 from llmdrift.studies.template import as_text
@@ -27,19 +22,12 @@ from llmdrift.studies.template import as_text
 _MOST_FIELDS = 30
 
 
-@dataclass(frozen=True)
-class HeldItems:
-    selection: Selection
-    data: Mapping[str, Any]
-    cut_at: int | None
-    """The length to which the longest texts were cut, if any were."""
-    tags: Mapping[int, set[tuple[str, str]]]
-    """By an entry's position: each filter, with each value that finds an item."""
-
-
-def held_items(entries: Sequence[Entry], limits: Limits) -> HeldItems:
-    selection, texts = select(entries, limits), TextTable()
-    writers = [_ItemWriter(at, entry, texts) for at, entry in enumerate(entries)]
+def with_items(entries: Sequence[Entry], limits: Limits) -> tuple[Items, list[Entry]]:
+    """The items of the studies that are not withheld, and the entries with their `tags`."""
+    shown, texts = [entry for entry in entries if not entry.shown.withheld], TextTable()
+    most_alike = limits.items // 5
+    selection = select([entry.study for entry in shown], limits.items, most_alike)
+    writers = [_ItemWriter(position, entry, texts) for position, entry in enumerate(shown)]
     items = [
         item
         for writer, chosen in zip(writers, selection.chosen, strict=True)
@@ -48,24 +36,45 @@ def held_items(entries: Sequence[Entry], limits: Limits) -> HeldItems:
     # The changed items of every study come before any whose score stayed.
     items.sort(key=lambda item: item["direction"] == SAME_SCORE)
     fitted, cut_at = texts.fitted(limits.characters, limits.characters_of_a_text)
-    data = {
-        "studies": [_study(each) for each in entries],
-        "items": items,
-        "texts": fitted,
-        "labels": texts.labels,
-    }
-    tags = {entry.position: each.tags for entry, each in zip(entries, writers, strict=True)}
-    return HeldItems(selection, data, cut_at, tags)
+    notices = [] if items else [Paragraph(_why_none(entries), "aside")]
+    if selection.held_changed < selection.changed:
+        notice = (
+            f"This page holds {selection.held_changed:,} of the {selection.changed:,} changed "
+            f"items: at most {limits.items:,}, shared evenly among studies, causes and directions. "
+            "The figures above count every item, and --items FILE writes them all."
+        )
+        notices.append(Paragraph(notice, "warning", "changed"))
+    if selection.more_same_score:
+        notice = "Of the items whose replies differ but score the same, it holds at most"
+        notices.append(Paragraph(f"{notice} {most_alike:,}.", "aside"))
+    if cut_at is not None:
+        notice = (
+            f"Texts of more than {cut_at:,} characters keep their start and end, and a reply its "
+            "first change. --items FILE writes them whole."
+        )
+        notices.append(Paragraph(notice, "warning", "changed"))
+    studies = list(map(_study, shown))
+    data = {"studies": studies, "items": items, "texts": fitted, "labels": texts.labels}
+    tags = {entry.anchor: writer.tags for entry, writer in zip(shown, writers, strict=True)}
+    return Items(data, notices), [replace(e, tags=tags.get(e.anchor, e.tags)) for e in entries]
+
+
+def _why_none(entries: Sequence[Entry]) -> str:
+    if withheld := dict.fromkeys(entry.study.name for entry in entries if entry.shown.withheld):
+        return f"None to show: the text of {', '.join(withheld)} is not in this page."
+    if any(entry.study.verdict == "invalid" for entry in entries):
+        return "No changed item is among those that could be paired."
+    return "No item changed."
 
 
 def _study(entry: Entry) -> dict[str, Any]:
     study, metric = entry.study.baseline_scores.study, entry.study.baseline_scores.metric
     return {
         "name": as_label(study.name),
-        "candidate": entry.candidate and as_label(entry.candidate),
+        "candidate": as_label(entry.candidate) if entry.has_rivals else None,
         "display": study.spec.display,
         "references": isinstance(metric, FieldMetric) and metric.has_references,
-        "oneReply": entry.is_distance,
+        "oneReply": entry.study.main.measure.distance,
     }
 
 
@@ -82,8 +91,8 @@ class _ItemWriter:
                 self._differences[key].append(difference.summary)
 
     def items(self, chosen: Sequence[Chosen]) -> Iterator[dict[str, Any]]:
-        self.tags.update(("direction", each.direction) for each in chosen)
-        diffs = field_diffs(self._study, [each.pair for each in chosen])
+        self.tags.update(("direction", one.direction) for one in chosen)
+        diffs = field_diffs(self._study, [one.pair for one in chosen])
         return map(self._item, chosen, diffs)
 
     def _item(self, chosen: Chosen, fields: Sequence[FieldRow]) -> dict[str, Any]:
@@ -102,7 +111,7 @@ class _ItemWriter:
             "study": self._position,
             "direction": chosen.direction,
             "id": self._texts.label(pair.item.id),
-            "reference": None if self._entry.is_distance else add(pair.item.reference),
+            "reference": None if self._study.main.measure.distance else add(pair.item.reference),
             "tags": self._tags(chosen, fields),
             "sides": [
                 self._side(before, pair.baseline, len(pair.before)),
@@ -115,7 +124,7 @@ class _ItemWriter:
         study, item = self._study, chosen.pair.item
         columns = study.baseline_scores.study.spec.slices
         checks = study.moved_checks(chosen.pair) if len(study.gating) > 1 else []
-        tags = {
+        tags: dict[str, Sequence[str]] = {
             "cause": [chosen.cause] if chosen.cause else [],
             "slice": [f"{name} = {as_text(item.row.get(name))}" for name in columns],
             "check": [*checks, "must pass"] if must_pass(item, self._entry.gate) else checks,
@@ -129,16 +138,16 @@ class _ItemWriter:
     def _side(self, scored: Scored, score: float, repeats: int) -> dict[str, Any]:
         study, add = self._study, self._texts.add
         side: dict[str, Any] = {
-            "turns": [self._turn(scored, each) for each in scored.attempt.exchanges],
+            "turns": [self._turn(scored, turn) for turn in scored.attempt.exchanges],
             "repeats": repeats if repeats > 1 else None,
             "detail": add(scored.score.detail),
             "reason": add(scored.score.reason),
         }
         # Without references the score only says that there was an answer.
         in_the_detail = study.main.measure.needs_both_sides and scored.score.detail
-        if study.main and not study.silence_regresses and not in_the_detail:
-            worded = scores.of_score(score, study.main.measure)
-            side["score"] = [self._texts.label(worded.text), worded.mark]
+        if not study.silence_regresses and not in_the_detail:
+            text, mark = _score_in_words(score, study.main.measure)
+            side["score"] = [self._texts.label(text), mark]
         return {name: value for name, value in side.items() if value is not None}
 
     def _turn(self, scored: Scored, exchange: Exchange) -> list[Any]:
@@ -158,7 +167,7 @@ class _ItemWriter:
         """Empty if the last user turn is all there is."""
         question, answers = self._questions.get(role), {}
         if question and question.needs:
-            answers = {each.role: each.reading.answer for each in attempt.exchanges}
+            answers = {turn.role: turn.reading.answer for turn in attempt.exchanges}
         values = question and question.values(attempt.item, answers)
         chat = question.messages(values) if question and values else ()
         return chat if len(chat) > 1 or any(not isinstance(m["content"], str) for m in chat) else ()
@@ -166,23 +175,40 @@ class _ItemWriter:
     def _checks(self, pair: Pair, before: Scored, after: Scored) -> Iterator[list[Any]]:
         """Those that moved, or that have something to say of a side."""
         study = self._study
-        if not (checks := [each for each in study.measures if each.kind != "usage"]):
+        if not (checks := [check for check in study.measures if check.kind != "usage"]):
             return
         values = study.scores_of(pair)
         said = (
-            study.baseline_scores.check_details(before),
-            study.candidate_scores.check_details(after),
+            study.baseline_scores.check_details(before, self._entry.shown.error),
+            study.candidate_scores.check_details(after, self._entry.shown.error),
         )
         for check in checks:
-            details = [each.get(check.name) for each in said]
+            details = [side.get(check.name) for side in said]
             if any(details) or len({*values[check.name]}) > 1:
-                worded = (scores.of_check(value, check.measure) for value in values[check.name])
+                worded = (_check_in_words(value, check.measure) for value in values[check.name])
                 sides = zip(worded, map(self._texts.add, details), strict=True)
                 yield [check.name, *([*words, detail] for words, detail in sides)]
 
 
+def _check_in_words(value: float | None, measure: Measure) -> tuple[str, str]:
+    """And a mark, `pass` or `fail`. A bare 1 is a pass on one measure, and a fault on another."""
+    if value is not None and measure.unit == RATE and value in (measure.best, measure.worst):
+        return ("passed", "pass") if value == measure.best else ("failed", "fail")
+    return amount(value, measure), ""
+
+
+def _score_in_words(value: float, measure: Measure) -> tuple[str, str]:
+    text, mark = _check_in_words(value, measure)
+    if not mark:
+        unit = "" if measure.unit in (RATE, measure.name) else measure.unit
+        return f"{measure.name} {text} {unit}".strip(), ""
+    if measure.name == "accuracy":
+        return "right" if mark == "pass" else "wrong", mark
+    return f"{measure.name}: {text}" if measure.better == "higher" else text, mark
+
+
 def _tokens(trace: TokenTrace) -> list[list[Any]]:
-    return [[each.text, float(f"{each.kl:.3g}"), each.instead] for each in trace.tokens]
+    return [[token.text, float(f"{token.kl:.3g}"), token.instead] for token in trace.tokens]
 
 
 def _said(message: Message) -> str:
@@ -190,5 +216,5 @@ def _said(message: Message) -> str:
     parts = () if isinstance(content, str) else content
     others = (f"[{part.get('type', 'part')}]" for part in parts if "text" not in part)
     functions = (call.get("function", call) for call in message.get("tool_calls", ()))
-    calls = (f"{each.get('name')}({as_text(each.get('arguments'))})" for each in functions)
+    calls = (f"{call.get('name')}({as_text(call.get('arguments'))})" for call in functions)
     return "\n".join(filter(None, [text_of(content), *others, *calls]))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from llmdrift.answers.structured.diff import Diff, FieldMatch
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.answers.structured.values import Json
-from llmdrift.comparison import StudyComparison
+from llmdrift.comparison.result import StudyComparison
 from llmdrift.fields.metric import WHOLE, FieldMetric
 from llmdrift.scoring import Attempt, Pair
 
@@ -48,7 +48,7 @@ def _side_against_side(
 def _against_reference(
     metric: FieldMetric, rules: FieldRules, before: Attempt, after: Attempt
 ) -> Iterator[FieldRow]:
-    first, second = (_by_place(metric.diff(each, rules) or []) for each in (before, after))
+    first, second = (_by_place(metric.diff(side, rules) or []) for side in (before, after))
     for place in first | second:
         sides = first.get(place), second.get(place)
         if failing := next((match for match in reversed(sides) if match and match.fails), None):

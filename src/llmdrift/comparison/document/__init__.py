@@ -1,0 +1,91 @@
+"""A comparison as a document. Importing this registers the builders."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from llmdrift.comparison.document import summaries
+from llmdrift.comparison.document.entry import Entry, entries_of
+from llmdrift.comparison.document.items import with_items
+from llmdrift.comparison.document.study import section_of
+from llmdrift.comparison.ranking import Comparisons
+from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.document import Badge, Document, View, fitted, register, wording
+
+_MOST_URGENT_FIRST = ("invalid", "regressed", "changed", "improved", "inconclusive", "equivalent")
+_EXAMPLES_IN_ALL = 3
+
+
+@register
+def _study(study: StudyComparison, view: View) -> Document:
+    alone = _comparison(Comparison("", "", [study], study.options), view)
+    return replace(alone, title="")
+
+
+@register
+def _comparison(comparison: Comparison, view: View) -> Document:
+    return _comparisons(Comparisons([comparison]), view)
+
+
+@register
+def _comparisons(comparisons: Comparisons, view: View) -> Document:
+    limits, first = view.limits, comparisons[0]
+    names = view.privacy.names(name for c in comparisons for name in (c.baseline, c.candidate))
+    entries = entries_of(comparisons, names, view)
+    if limits.size:
+        entries.sort(key=lambda entry: (not entry.study.failures, _urgency(entry.study.verdict)))
+    items, entries = with_items(entries, limits) if limits.is_page else (None, entries)
+    examples = limits.examples
+    if examples is None:
+        examples = 0 if len(comparisons) > 1 else _EXAMPLES_IN_ALL // len(first.studies)
+    candidates = [names[comparison.candidate] for comparison in comparisons]
+    against = f"{len(candidates)} candidates" if len(candidates) > 1 else candidates[0]
+    rules = dict.fromkeys(rule for entry in entries for rule in entry.gate.fail_on)
+    whole = Document(
+        f"{names[first.baseline]} → {against}",
+        [section_of(entry, limits, examples) for entry in entries],
+        status=list(_status(entries)),
+        summaries=list(summaries.of(comparisons, names[first.baseline], entries, limits)),
+        footnotes=list(_footnotes(comparisons, candidates, view)),
+        baseline=names[first.baseline],
+        candidates=candidates,
+        settings={
+            "margin": str(first.options.margin),
+            "alpha": str(first.options.alpha),
+            "fail_on": ", ".join(rules) or "nothing",
+        },
+        items=items,
+    )
+    return fitted(whole, limits.size) if limits.size else whole
+
+
+def _urgency(verdict: str) -> int:
+    return _MOST_URGENT_FIRST.index(verdict)
+
+
+def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
+    if any(entry.study.failures for entry in entries):
+        yield summaries.GATE_FAILED
+    counts = Counter(entry.study.verdict for entry in entries)
+    yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
+
+
+def _footnotes(comparisons: Comparisons, candidates: Sequence[str], view: View) -> Iterator[str]:
+    alpha = comparisons[0].options.alpha
+    if not (view.limits.is_page or view.limits.size):
+        return
+    yield (
+        f"Paired by item. Intervals are {wording.level(alpha)}, and a rate changes in points. A "
+        f"verdict needs p ≤ {alpha:g} after Holm's correction over the studies and checks; slices "
+        "and fields are corrected among themselves."
+    )
+    if not view.limits.is_page:
+        return
+    yield (
+        "Equivalent means that the whole interval lies inside the margin, which is the shaded "
+        "band. Causes with a size add up to the difference."
+    )
+    names = candidates if len(candidates) > 1 else ["Candidate"]
+    runs = [("Baseline", comparisons[0].runs.get("baseline"))]
+    runs += [(name, c.runs.get("candidate")) for name, c in zip(names, comparisons, strict=True)]
+    yield from (f"{name}: run {run}" for name, run in runs if run)

@@ -1,0 +1,157 @@
+"""The sentences under a study's verdict: what must be read with it, and the tests behind it."""
+
+from collections.abc import Iterator
+
+from llmdrift.comparison.document.entry import Entry
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.decision import Difference, Evidence
+from llmdrift.decision.units import amount, size, worded_change
+from llmdrift.document import wording
+from llmdrift.stats.measures import MeasureComparison
+from llmdrift.terminal import excerpt
+
+USAGE_NAMES = {"seconds": "seconds", "reply_tokens": "reply tokens", "cost": "cost"}
+_MOST_SLICES_NAMED = 3
+_LEAST_SECONDS = 0.01
+
+
+def alerts(entry: Entry) -> Iterator[str]:
+    study = entry.study
+    notes = filter(None, [study.reason, study.blind_spot, *study.notes])
+    yield from map(entry.shown.sentence, notes)
+    # Beside a regression, a slice that moved is no news. Beside an improvement, a fall is.
+    moved = [] if study.verdict == "regressed" else study.moved_slices
+    surprising = [part for part in moved if study.verdict != "improved" or part.is_worse]
+    for part in surprising[:_MOST_SLICES_NAMED]:
+        name = slice_name(entry, part, 30)
+        yield f"The slice {name} moved: {part.measure.name} {wording.movement(part)}."
+    for used in usage(study):
+        rise = used.difference if used.verdict == "regressed" else None
+        if rise and 0 < 2 * rise.baseline <= rise.candidate:
+            times = rise.candidate / rise.baseline
+            yield f"The candidate takes {times:,.1f} times the {USAGE_NAMES[used.name]}."
+
+
+def slice_name(entry: Entry, part: Difference, width: int) -> str:
+    return f"{part.column} = {excerpt(entry.shown.slice_value(part.column, part.name), width)}"
+
+
+def usage(study: StudyComparison) -> Iterator[MeasureComparison]:
+    """What is known of time, tokens and cost. The time of a plain function is only noise."""
+    for used in study.measures:
+        most = max((side["mean"] or 0 for side in used.sides.values()), default=0)
+        if used.kind == "usage" and most > (_LEAST_SECONDS if used.name == "seconds" else 0):
+            yield used
+
+
+def account(entry: Entry, with_score: bool) -> list[str]:
+    """Each test with its own p-value. `with_score` is false under a headline that gives it."""
+    study = entry.study
+    if (difference := study.difference) is None:
+        return []
+    score = [_score(study, difference)] * with_score + list(_about_score(entry, difference))
+    text = list(_about_text(study, difference))
+    return [
+        *(text + score if entry.leads_with_text else score + text),
+        *_mismatch(study),
+        *(
+            f"The test of the replies' {test.name}: {test.verdict}. {_tested(test)}."
+            for test in study.behaviour
+            if test is not study.text_test and test.p_value is not None
+            if test.verdict != "equivalent"
+        ),
+        *_meaning(study, difference),
+    ]
+
+
+def _score(study: StudyComparison, difference: Difference) -> str:
+    name, measure = study.measure[:1].upper() + study.measure[1:], difference.measure
+    interval = f"{wording.level(study.options.alpha)} interval"
+    return (
+        f"{name} {wording.movement(difference)}  ({worded_change(difference.delta, measure)}; "
+        f"{interval} {wording.interval(difference.ci, measure)})"
+    )
+
+
+def _about_score(entry: Entry, difference: Difference) -> Iterator[str]:
+    study, measure = entry.study, difference.measure
+    count = _count(study, difference)
+    if measure.distance:  # any distance is significant: the margin decides
+        yield f"{count}, against a margin of {size(study.main.margin, measure)}."
+    else:
+        down, up = ("fell", "rose") if study.better == "neither" else ("regressed", "improved")
+        moves = f"{difference.regressed:,} {down}, {difference.improved:,} {up}"
+        yield f"{count}: {moves}. {_tested(difference, difference.test)}."
+    if ci := study.candidate_ci:
+        ends = " to ".join(map(amount, ci))
+        yield f"The candidate's {measure.name} is {amount(difference.candidate)} ({ends})."
+    yield from entry.shown.warnings(study.pair_summary.findings)
+
+
+def _about_text(study: StudyComparison, difference: Difference) -> Iterator[str]:
+    if (test := study.text_test) and study.texts:
+        yield study.texts.summary
+        yield f"{_count(study, difference)}. {_tested(test, test.name)}."
+
+
+def _count(study: StudyComparison, difference: Difference) -> str:
+    unit = study.baseline_scores.metric.unit
+    if study.stopped_early_of:
+        return f"Stopped after {difference.n:,} of {study.stopped_early_of:,} {unit}"
+    return f"{difference.n:,} {unit}"
+
+
+def _tested(test: Difference | Evidence, name: str = "") -> str:
+    assert test.p_value is not None
+    alone = wording.p_value(test.p_value)
+    corrected = alone if test.p_adjusted is None else wording.p_value(test.p_adjusted)
+    named = f"{alone} ({name})" if name else alone
+    return named if corrected == alone else f"{named}, {corrected} corrected for all tests"
+
+
+def _mismatch(study: StudyComparison) -> Iterator[str]:
+    mismatch = study.mismatch
+    if mismatch is None or study.main.measure.needs_both_sides:
+        return
+    text = f"The answers differ on {amount(mismatch.rate)} of {study.baseline_scores.metric.unit}."
+    if mismatch.p_value is not None:
+        noise = {"baseline": mismatch.baseline_noise, "candidate": mismatch.candidate_noise}
+        floors = ", ".join(
+            f"the {side} differs from itself on {amount(rate)}"
+            for side, rate in noise.items()
+            if rate is not None
+        )
+        yield f"{text} Noise floor: {floors} ({wording.p_value(mismatch.p_value)} for no more)."
+    elif not (study.text_test and study.reads_whole_replies):  # whole replies nearly always differ
+        yield text
+
+
+def _meaning(study: StudyComparison, difference: Difference) -> Iterator[str]:
+    """What `equivalent` or `inconclusive` rests on, if the score gave it for no other reason."""
+    score, texts = study.main, study.texts if study.text_test else None
+    if study.reason or study.verdict not in ("equivalent", "inconclusive"):
+        return
+    margin, (low, high) = size(score.margin, difference.measure), difference.ci
+    if difference.measure.distance:
+        if study.verdict == "inconclusive" and low <= score.margin <= high:
+            yield f"The interval includes {margin}."
+        return
+    if study.verdict == "equivalent":
+        if texts and study.reads_whole_replies and texts.identical < texts.n:
+            share = amount(texts.moved_margin)
+            yield f"Beyond any sampling noise, the meaning moved on fewer than {share} of items."
+            return
+        shown = f"Any change is within the margin of {margin}."
+    elif low <= 0 <= high:
+        shown = f"Neither a change, nor sameness within {margin}, was shown."
+    else:
+        alpha = study.options.alpha
+        shown = f"The interval leaves out 0, but a verdict needs p ≤ {alpha:g} as well."
+    if difference.detectable is not None:
+        least = size(difference.detectable, difference.measure, ".1f")
+        shown += (
+            f" This many {study.baseline_scores.metric.unit} can show a change of about {least}."
+        )
+    elif not score.has_power and not study.stopped_early_of:
+        shown += " So few can show no change of any size."
+    yield shown

@@ -1,0 +1,313 @@
+"""One study's section: which of its findings are listed, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from llmdrift.answers.readers.tool_calls import text_or_calls
+from llmdrift.comparison.document import account
+from llmdrift.comparison.document.entry import Entry, Measured, with_figures
+from llmdrift.decision import Difference
+from llmdrift.decision.units import NOTHING, amount, change, worded_change
+from llmdrift.document import (
+    Badge,
+    Block,
+    DifferenceRow,
+    Differences,
+    Examples,
+    Finding,
+    Findings,
+    Headline,
+    Limits,
+    Link,
+    Paragraph,
+    Passage,
+    Row,
+    Section,
+    Table,
+    wording,
+)
+from llmdrift.privacy import SENSITIVE_ITEMS
+from llmdrift.scoring import Pair, Scored, StudyScores
+from llmdrift.terminal import excerpt
+
+_TEXT_HEADLINES = {"changed": "The text changed", "equivalent": "The text is alike"}
+_MORE_OR_LESS = {"regressed": "more", "improved": "less", "equivalent": "the same"}
+_MOST_UNFOLDED, _MOST_EXCHANGES, _LONGEST_REASON = 12, 3, 300
+
+
+def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
+    study, shown, link = entry.study, entry.shown, entry.link()
+    headline = _headline(entry) if limits.is_page else None
+    direction = "" if study.better == "neither" else f", {study.better} is better"
+    warnings = shown.warnings(study.warnings)
+    return Section(
+        study.name,
+        [
+            *(_findings(entry, limits) if study.difference else ()),
+            *_examples(entry, limits, examples),
+            *(Paragraph(warning, "warning", "changed", "Warning") for warning in warnings),
+            *(_source(entry) if limits.is_page else ()),
+        ],
+        Badge(study.verdict, study.verdict),
+        qualifier=" (paper scoring)" * (study.baseline_scores.scoring == "paper"),
+        about="" if entry.leads_with_text else study.measure + direction,
+        alerts=list(_alerts(entry)),
+        headline=headline,
+        account=account.account(entry, with_score=not headline or entry.leads_with_text),
+        candidate=entry.candidate,
+        anchor=entry.anchor,
+        link=Link("See the items", link) if link else None,
+        withheld=shown.withheld,
+    )
+
+
+def _alerts(entry: Entry) -> Iterator[Paragraph]:
+    if failures := "; ".join(map(entry.shown.sentence, entry.study.failures)):
+        address = entry.link(check="must pass")
+        link = Link("Must-pass items that differ", address) if address else None
+        yield Paragraph(f"{failures}.", "failure", "regressed", "Gate failed", link=link)
+    tone = "invalid" if entry.study.verdict == "invalid" else "changed"
+    yield from (Paragraph(alert, "notice", tone) for alert in account.alerts(entry))
+
+
+def _headline(entry: Entry) -> Headline | None:
+    study = entry.study
+    if (difference := study.difference) is None:
+        return None
+    measure = difference.measure
+    if study.text_test and entry.leads_with_text:
+        return Headline(_TEXT_HEADLINES.get(study.text_test.verdict, "No change shows in the text"))
+    if study.candidate_ci:
+        moves = [pair.delta for pair in study.pairs]
+        tally = sum(m > 0 for m in moves), moves.count(0), sum(m < 0 for m in moves)
+        return Headline(amount(difference.candidate), study.measure, study.verdict, tally)
+    if measure.distance:
+        return Headline(amount(difference.candidate, measure), measure.unit, study.verdict)
+    moved = worded_change(difference.delta, measure)
+    return Headline(wording.movement(difference), moved, study.main.verdict)
+
+
+def _findings(entry: Entry, limits: Limits) -> Iterator[Block]:
+    study = entry.study
+    is_alone = not entry.has_rivals and len(entry.comparison.studies) == 1
+    has_references = study.baseline_scores.study.spec.reference is not None
+    skips_text = limits.quick and has_references and study.main.verdict in ("regressed", "improved")
+    text = [] if skips_text else [_text_differences(entry, limits)]
+    tables: list[Findings | Differences | Table] = [
+        *([_score(entry)] if limits.is_page and is_alone and not entry.leads_with_text else []),
+        _causes(entry),
+        *(text if study.text_test else []),
+        _checks(entry),
+        *_fields(entry, limits),
+        *([] if study.text_test else text),
+        _further_measures(entry),
+        _slices(entry, limits),
+        _usage(entry),
+    ]
+    yield from (table for table in tables if table.rows)
+    if skips_text and study.mismatch and not study.by_field:
+        yield Paragraph("--html and --json also say how the text changed.", "aside")
+
+
+def _causes(entry: Entry) -> Findings:
+    study, measure = entry.study, entry.study.main.measure
+    causes = study.causes
+    if study.text_test and study.differences:
+        repeated = ("format", "verbosity")  # the differences in the text say the same
+        causes = [c for c in causes if c.delta or (c.delta is None and c.kind not in repeated)]
+    largest = max((abs(cause.delta or 0) for cause in causes), default=0) or 1
+    rows = []
+    for cause in causes:
+        row = Finding(entry.shown.sentence(cause.summary), cause.kind.replace("_", " "))
+        if cause.delta is not None:
+            row = replace(
+                row,
+                size=change(cause.delta, measure),
+                tone=measure.direction(cause.delta) if cause.delta else row.tone,
+                link=entry.link(cause=cause.kind),
+                shares=[abs(cause.delta) / largest],
+            )
+        rows.append(row)
+    return Findings(rows, title="Why")
+
+
+def _text_differences(entry: Entry, limits: Limits) -> Findings:
+    differences, decides = entry.study.differences, bool(entry.study.text_test)
+    most = limits.rows if decides or limits.rows is None else limits.rows // 2
+    rows = [
+        Finding(
+            entry.shown.sentence(difference.summary),
+            p_value=wording.p_value(difference.p_adjusted),
+            link=entry.link(text=difference.summary),
+            shares=[min(difference.baseline, 1), min(difference.candidate, 1)],
+        )
+        for difference in differences[:most]
+    ]
+    return Findings(
+        rows,
+        title="How the text changed",
+        weight="main" if decides else _weight(2 * len(rows)),
+        left_out=len(differences) - len(rows),
+    )
+
+
+def _score(entry: Entry) -> Differences:
+    score = entry.study.main
+    row = Measured(DifferenceRow(score.name, score.verdict), score.difference, score.margin)
+    return Differences("Score", with_figures([row], entry.study.options.alpha))
+
+
+def _checks(entry: Entry) -> Differences:
+    rows = (
+        Measured(
+            DifferenceRow(
+                check.name,
+                check.verdict,
+                [Badge(check.verdict, check.verdict)],
+                remark="" if check.measure.gates else "decides no verdict",
+                caution=entry.shown.sentence(check.reason) if check.reason else "",
+                link=entry.link(check=check.name),
+            ),
+            check.difference,
+            check.margin,
+        )
+        for check in entry.study.measures
+        if check.kind != "usage"
+    )
+    return Differences("Check", with_figures(rows, entry.study.options.alpha), title="Checks")
+
+
+def _fields(entry: Entry, limits: Limits) -> Iterator[Differences]:
+    """Those that did not move are listed only where there is no limit."""
+    alpha, moved, steady = entry.study.options.alpha, [], []
+    graded = entry.study.baseline_scores.study.spec.reference is not None
+    for number, field in enumerate(entry.study.fields, start=1):
+        name = excerpt(entry.shown.field_name(field.name, number), limits.excerpt // 2)
+        row = DifferenceRow(name, "inconclusive", link=entry.link(field=field.name))
+        if field.p_adjusted <= alpha:
+            tone = field.measure.direction(field.delta) if graded else "changed"
+            moved.append(Measured(replace(row, tone=tone), field))
+        else:
+            steady.append(Measured(row, field))
+    subject = "Share right" if graded else "Agreement with the baseline"
+    rows = with_figures(moved[: limits.rows], alpha)
+    left_out = len(moved) - len(rows)
+    yield Differences(subject, rows, title="Fields that moved", weight="detail", left_out=left_out)
+    if limits.rows is None:
+        title = "Other fields" if moved else "Fields"
+        yield Differences(subject, with_figures(steady, alpha), title=title, weight="minor")
+
+
+def _further_measures(entry: Entry) -> Differences:
+    study, alpha = entry.study, entry.study.options.alpha
+    listed = {study.measure, *(check.name for check in study.measures if check.kind != "usage")}
+    rows = [
+        Measured(DifferenceRow(d.name, "changed" if d.p_adjusted <= alpha else "inconclusive"), d)
+        for d in study.also
+        if d.name not in listed
+    ]
+    weight = _weight(len(rows))
+    return Differences(
+        "Measure", with_figures(rows, alpha), title="Further measures", weight=weight
+    )
+
+
+def _slices(entry: Entry, limits: Limits) -> Differences:
+    """The score's slices, and those that moved on a check. Within a limit, the moved ones stay."""
+    study, alpha, moved = entry.study, entry.study.options.alpha, entry.study.moved_slices
+    # A steady answer rate in a slice is no news.
+    own = [part for part in study.slices if not study.text_test or part.p_adjusted <= alpha]
+    slices = [*own, *(part for part in moved if part not in own)]
+    kept = sorted(slices, key=lambda part: (part not in moved, part.p_value))[: limits.rows]
+    listed = slices if limits.rows is None else [part for part in slices if part in kept]
+    mixed = any(part.measure.name != study.measure for part in listed)
+    margins = {measure.name: measure.margin for measure in study.gating}
+
+    def row(part: Difference) -> Measured:
+        name = account.slice_name(entry, part, limits.excerpt // 2)
+        tone = part.measure.direction(part.delta) if part.p_adjusted <= alpha else "inconclusive"
+        link = entry.link(slice=f"{part.column} = {part.name}")
+        named = DifferenceRow(name + f" ({part.measure.name})" * mixed, tone, link=link)
+        return Measured(named, part, margins.get(part.measure.name, 0))
+
+    return Differences(
+        "Slice",
+        with_figures(map(row, listed), alpha),
+        title="Breakdown",
+        weight="detail" if moved else _weight(len(listed)),
+        left_out=len(slices) - len(listed),
+    )
+
+
+def _weight(rows: int) -> Literal["detail", "minor"]:
+    return "detail" if rows <= _MOST_UNFOLDED else "minor"
+
+
+def _usage(entry: Entry) -> Table:
+    rows = []
+    for used in account.usage(entry.study):
+        sides, difference = (used.sides["baseline"], used.sides["candidate"]), used.difference
+        figures = (
+            " → ".join(amount(side[figure], used.measure) for side in sides)
+            for figure in ("mean", "median", "p95")
+        )
+        share = NOTHING
+        if difference and difference.baseline:
+            share = f"{difference.delta / difference.baseline:+,.0%}"
+        word = _MORE_OR_LESS.get(used.verdict)
+        badges = [Badge(word, used.verdict)] if word else []
+        rows.append(Row([account.USAGE_NAMES[used.name], *figures, share, badges]))
+    header = ("For each item", "Mean", "Median", "p95", "Change", "")
+    return Table(header, rows, range(1, 5), title="Time, tokens and cost", weight="detail")
+
+
+def _examples(entry: Entry, limits: Limits, count: int) -> Iterator[Block]:
+    study, pairs = entry.study, entry.study.examples(count) if count else []
+    title = "Changed items" + ", furthest in meaning first" * bool(study.text_test)
+    if study.verdict == "invalid" and study.main.at_worst and limits.examples != 0:
+        title, pairs = "For example", list(study.pairs[:1])  # shows why nothing matches
+    if pairs and entry.shown.withheld:
+        yield Paragraph(SENSITIVE_ITEMS, title=title)
+    elif pairs:
+        rows = [_example(entry, pair, limits.excerpt) for pair in pairs]
+        yield Examples(("Prompt", "Baseline", "Candidate"), rows, title=title, weight="detail")
+
+
+def _example(entry: Entry, pair: Pair, width: int) -> list[Passage]:
+    study, (before, after) = entry.study, pair.contrast()
+    checks = study.moved_checks(pair)
+    about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks]
+    if reference := pair.item.reference:
+        # Where nothing matches, the reference as it was written is what shows why.
+        room = width if study.verdict == "invalid" else width // 3
+        read = len(reference) > room and before.attempt.expected
+        about.append(f"expected {excerpt(read or reference, room)}")
+    prompts = [excerpt(exchange.prompt, width) for exchange in before.attempt.exchanges]
+    first = _reply(entry, study.baseline_scores, before, checks, width)
+    second = _reply(entry, study.candidate_scores, after, checks, width)
+    if study.main.measure.distance:  # the candidate wrote no reply of its own
+        second = Passage("", [excerpt(after.score.detail or "", 2 * width)])
+    return [Passage(", ".join(about), prompts[:_MOST_EXCHANGES]), first, second]
+
+
+def _reply(
+    entry: Entry, side: StudyScores, scored: Scored, checks: Sequence[str], width: int
+) -> Passage:
+    is_prose = entry.study.text_test and entry.study.reads_whole_replies
+    answer = None if is_prose else scored.answer
+    read = scored.score.detail or (answer if scored.outcome == "ok" else scored.outcome)
+    details = side.check_details(scored, entry.shown.error)
+    remarks = [excerpt(f"{name}: {details[name]}", width) for name in checks if name in details]
+    reason = [excerpt(scored.score.reason, _LONGEST_REASON)] if scored.score.reason else []
+    replies = [excerpt(text_or_calls(turn.reply), width) for turn in scored.attempt.exchanges]
+    note = excerpt(read or "", width // 2)
+    return Passage(note, replies[:_MOST_EXCHANGES], remarks[:3] + reason)
+
+
+def _source(entry: Entry) -> Iterator[Paragraph]:
+    if reason := entry.shown.withheld:
+        notice = f"The text of this study is not in this page. {reason}"
+        yield Paragraph(notice, "notice", "inconclusive")
+    elif citation := entry.study.baseline_scores.study.spec.citation:
+        yield Paragraph(f"Study: {citation}", "aside")

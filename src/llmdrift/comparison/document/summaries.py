@@ -1,0 +1,112 @@
+"""Tables over all the studies and candidates: the ranking, and the verdicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from llmdrift.comparison.document import account
+from llmdrift.comparison.document.entry import Entry, Measured, with_figures
+from llmdrift.comparison.ranking import Comparisons
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.decision.units import NOTHING, amount, change
+from llmdrift.document import (
+    Badge,
+    DifferenceRow,
+    Differences,
+    Limits,
+    Row,
+    Section,
+    Table,
+    wording,
+)
+from llmdrift.terminal import excerpt
+
+GATE_FAILED = Badge("gate failed", "regressed", is_failure=True)
+
+
+def of(
+    comparisons: Comparisons, baseline: str, entries: Sequence[Entry], limits: Limits
+) -> Iterator[Section]:
+    """A page plots the verdicts beside a ranking too. A comment always opens with a table."""
+    if is_ranked := len(comparisons) > 1:
+        yield Section(
+            f"Candidates against {baseline}, best first",
+            [_ranking(comparisons, baseline, entries)],
+            about="Time, tokens and cost are means for an item.",
+            anchor="ranking",
+        )
+    if (len(entries) > 1 or limits.size) and (limits.is_page or not is_ranked):
+        rows = (_verdict(entry, limits) for entry in entries)
+        yield Section(
+            "Did it change?",
+            [Differences("Study", with_figures(rows, comparisons[0].options.alpha))],
+            about="Candidate minus baseline, paired by item. The band is the margin.",
+            anchor="verdicts",
+        )
+
+
+def _badges(study: StudyComparison) -> list[Badge]:
+    return [Badge(study.verdict, study.verdict), *[GATE_FAILED] * bool(study.failures)]
+
+
+def _verdict(entry: Entry, limits: Limits) -> Measured:
+    """The figures are the score's, so any other test that gave the verdict is named beside them."""
+    study = entry.study
+    tests = [
+        f"{test.name}: {wording.p_value(test.p_adjusted)}"
+        for test in study.evidence[1:]
+        if test.decides and test.p_adjusted is not None and test.verdict == test.direction
+        if test.verdict == study.verdict != study.main.verdict
+    ]
+    name = entry.candidate if entry.has_rivals else study.name
+    row = DifferenceRow(name, study.main.verdict, _badges(study), remark="; ".join(tests))
+    if not limits.is_page:
+        return Measured(row, study.difference)
+    first, *others = list(account.alerts(entry)) or [""]
+    measure = f"{study.name}: " * entry.has_rivals + (
+        "text" if entry.leads_with_text else study.measure
+    )
+    row = replace(
+        row,
+        link=f"#{entry.anchor}",
+        caution=excerpt(first, 160) + f" ({len(others)} more below)" * bool(others),
+    )
+    if entry.leads_with_text and study.texts:
+        instead = " ".join([study.texts.summary, row.remark[:1].upper() + row.remark[1:]])
+        return Measured(replace(row, remark=measure, instead=instead), None)
+    remark = "; ".join([measure, *tests])
+    return Measured(replace(row, remark=remark), study.difference, study.main.margin)
+
+
+def _ranking(comparisons: Comparisons, baseline: str, entries: Sequence[Entry]) -> Table:
+    """Quality beside cost, best first, and the baseline last."""
+    places = {id(comparison): place for place, comparison in enumerate(comparisons.ranked())}
+    usages = (used for entry in entries for used in account.usage(entry.study))
+    known = {used.name for used in usages if used.sides["candidate"]["mean"]}
+    columns = [name for name in account.USAGE_NAMES if name in known]
+    names = 2 if len(comparisons[0].studies) > 1 else 1
+
+    def usage(study: StudyComparison, side: str) -> list[str]:
+        means = {m.name: amount(m.sides[side]["mean"], m.measure) for m in study.measures}
+        return [means.get(name, NOTHING) for name in columns]
+
+    rows = []
+    for entry in sorted(entries, key=lambda entry: places[id(entry.comparison)]):
+        study, figures = entry.study, [NOTHING] * 3
+        if moved := study.difference:
+            figures = [amount(moved.candidate, moved.measure), change(moved.delta, moved.measure)]
+            figures.append(wording.interval(moved.ci, moved.measure))
+        named = [entry.candidate, study.name][:names]
+        cells: list[str | Sequence[Badge]] = [
+            *named,
+            _badges(study),
+            *figures,
+            *usage(study, "candidate"),
+        ]
+        rows.append(Row(cells, link=f"#{entry.anchor}"))
+    for study in comparisons[0].studies:
+        score = amount(moved.baseline, moved.measure) if (moved := study.difference) else NOTHING
+        cells = [*[baseline, study.name][:names], [Badge("baseline", "baseline")], score, "", ""]
+        rows.append(Row([*cells, *usage(study, "baseline")], "baseline"))
+    header = [*["Candidate", "Study"][:names], "Verdict", "Score", "Change", "Interval"]
+    header += [account.USAGE_NAMES[name].capitalize() for name in columns]
+    return Table(header, rows, range(names + 1, len(header)), names)

@@ -1,0 +1,192 @@
+"""Draws a document in the terminal, or as plain text. No text passes through Rich's markup."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from io import StringIO
+from itertools import zip_longest
+
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.measure import Measurement
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+import llmdrift.document.parts as parts
+from llmdrift.decision.units import NOTHING
+from llmdrift.terminal import printable
+
+_PIPED_WIDTH = 120
+_LEAST_WRAPPED = 12
+_COLOURS = {
+    "regressed": "red",
+    "improved": "green",
+    "changed": "yellow",
+    "equivalent": "green",
+    "invalid": "magenta",
+}
+
+
+def print_document(drawn: parts.Document, out: Console) -> None:
+    for renderable in _document(drawn):
+        out.print(renderable, soft_wrap=isinstance(renderable, Text))
+
+
+def as_text(drawn: parts.Document, width: int = _PIPED_WIDTH) -> str:
+    written = StringIO()
+    print_document(
+        drawn, Console(file=written, width=width, color_system=None, force_jupyter=False)
+    )
+    return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
+
+
+def _document(drawn: parts.Document) -> Iterator[RenderableType]:
+    """The summaries come last, where they stay on the screen."""
+    heading = ""
+    for index, section in enumerate([*drawn.sections, *drawn.summaries]):
+        if index:
+            yield text("")
+        title = f"{drawn.baseline} → {section.candidate}" if section.candidate else drawn.title
+        if title != heading and (section.candidate or not index):
+            yield text(f"{title}\n", "bold")
+            heading = title
+        yield from _section(section)
+
+
+def _section(section: parts.Section) -> Iterator[RenderableType]:
+    if section.status:
+        yield text(f"{section.title}{section.qualifier}: ", "bold") + _badges([section.status])
+    elif section.title:
+        yield text(section.title, "bold")
+    indent, follows_title = 2 if section.title else 0, False
+    for block in (*section.alerts, *map(parts.Paragraph, section.account), *section.blocks):
+        if block.title:
+            yield text(f"\n{block.heading}", "bold")
+        elif follows_title:
+            yield text("")
+        follows_title = bool(block.title)
+        for renderable in _block(block):
+            if isinstance(renderable, Text):
+                yield text(" " * indent) + renderable
+            else:
+                yield Padding(renderable, (0, 0, 0, indent), expand=False)
+
+
+def _block(block: parts.Block) -> Iterator[RenderableType]:
+    match block:
+        case parts.Paragraph():
+            emphasis = {"aside": "dim", "failure": "bold"}.get(block.role, "")
+            yield text(str(block), f"{emphasis} {_COLOURS.get(block.tone, '')}")
+            yield from (text(f"  {point}") for point in block.points)
+            if block.command:
+                yield text(f"See the items: {block.command}")
+        case parts.Differences():
+            yield table(None, map(_difference, block.rows), right=range(2, 7))
+            yield from (text(f"{r.name}: {r.caution}", "yellow") for r in block.rows if r.caution)
+        case parts.Findings():
+            rows = ((row.label, row.size, row.text, row.p_value) for row in block.rows)
+            yield table(None, rows, right=[1, 3])
+        case parts.Table():
+            cells = ([c if isinstance(c, str) else _badges(c) for c in r.cells] for r in block.rows)
+            yield table(block.header, cells, block.figures)
+        case parts.Examples():
+            yield table(block.header, (list(map(_passage, row)) for row in block.rows))
+
+
+def _difference(row: parts.DifferenceRow) -> list[str | Text]:
+    figures = [NOTHING] * 5
+    if row.figures:
+        n, movement, change, interval, p_value = row.figures
+        figures = [f"n = {n}", movement, change, f"({interval})", p_value]
+    return [row.name, _badges(row.badges), *figures, row.remark]
+
+
+def _passage(passage: parts.Passage) -> Text:
+    lines = [text(passage.note, "dim")] if passage.note else []
+    lines += [*map(text, passage.lines), *(text(remark, "italic") for remark in passage.remarks)]
+    return Text("\n").join(lines)
+
+
+def _badges(badges: Sequence[parts.Badge]) -> Text:
+    return Text(", ").join(text(b.text, f"bold {_COLOURS.get(b.tone, '')}") for b in badges)
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with status 1, which reads as a tripped gate."""
+        raise BrokenPipeError
+
+
+def console() -> Console:
+    out = _Console(markup=False, emoji=False, highlight=False)
+    if not sys.stdout.isatty():
+        out.width = max(out.width, _PIPED_WIDTH)
+    return out
+
+
+def text(content: str, style: str = "") -> Text:
+    return Text(printable(content), style.strip())
+
+
+def table(
+    header: Sequence[str] | None, rows: Iterable[Sequence[object]], right: Sequence[int] = ()
+) -> RenderableType:
+    """Columns numbered in `right` hold figures: they align right and never wrap.
+
+    Without a header, an empty column is left out.
+    """
+    cells = [[c if isinstance(c, Text) else text(str(c)) for c in row] for row in rows]
+    if header is None:
+        kept = [at for at, column in enumerate(zip(*cells, strict=True)) if any(column)]
+        cells = [[row[at] for at in kept] for row in cells]
+        right = [index for index, at in enumerate(kept) if at in right]
+    return _Table(header, cells, right)
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Where columns cannot fit, Rich would cut figures short. Each row becomes a line instead."""
+
+    header: Sequence[str] | None
+    rows: Sequence[Sequence[Text]]
+    right: Sequence[int]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if self._least_width() <= options.max_width:
+            yield self._in_columns()
+            return
+        labels = [text(name and f"{name}: ", "dim") for name in self._names()]
+        for at, row in enumerate(self.rows):
+            if at and self.header:
+                yield ""
+            cells = zip(labels, row, strict=False)
+            yield Text("  ").join(Text.assemble(label, cell) for label, cell in cells if cell)
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        return Measurement.get(console, options, self._in_columns())
+
+    def _names(self) -> Sequence[str]:
+        return self.header or [""] * max(map(len, self.rows), default=0)
+
+    def _least_width(self) -> int:
+        columns = zip_longest(map(text, self._names()), *self.rows, fillvalue=Text())
+        widths = [max(cell.cell_len for cell in column) for column in columns]
+        least = [w if at in self.right else min(w, _LEAST_WRAPPED) for at, w in enumerate(widths)]
+        return sum(least) + (3 if self.header else 2) * (len(least) - 1)
+
+    def _in_columns(self) -> Table:
+        result = Table(
+            box=box.SIMPLE_HEAD if self.header else None,
+            show_header=self.header is not None,
+            show_edge=False,
+            pad_edge=False,
+        )
+        for index, name in enumerate(self._names()):
+            figure = index in self.right
+            result.add_column(
+                text(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
+            )
+        for row in self.rows:
+            result.add_row(*row)
+        return result

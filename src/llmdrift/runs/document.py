@@ -1,0 +1,153 @@
+"""A run, its items and an estimate as documents, and a run's `--json`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from llmdrift.answers.readers.tool_calls import text_or_calls
+from llmdrift.decision import Measure
+from llmdrift.decision.units import A_RATE, NOTHING, amount
+from llmdrift.document import Block, Document, Paragraph, Row, Section, Table, View, register
+from llmdrift.privacy import SENSITIVE_ITEMS, Privacy, StudyFilter
+from llmdrift.runs.estimate import ASSUMED_CHURN, Estimate
+from llmdrift.runs.result import RunResult
+from llmdrift.scoring import Scored, StudyScores
+from llmdrift.scoring.scores import error_note
+from llmdrift.terminal import excerpt
+
+_EXCERPT = 400
+
+
+@dataclass(frozen=True)
+class RunItems:
+    """A run, with the attempts that `show` prints."""
+
+    run: RunResult
+    chosen: Sequence[Sequence[Scored]]
+    """For each study."""
+    in_full: bool
+
+
+def run_json(run: RunResult, privacy: Privacy) -> dict[str, Any]:
+    data = run.to_dict()
+    studies = [
+        privacy.filter(scores.study).scores_json(entry, scores.summary.details)
+        for scores, entry in zip(run.studies, data["studies"], strict=True)
+    ]
+    return data | {"studies": studies}
+
+
+@register
+def _run(run: RunResult, view: View) -> Document:
+    record = run.record
+    label = f" ({record.label})" if record.label else ""
+    header = ("Study", "Measure", "n", "Score", "95% interval", "Outcomes")
+    blocks: list[Block] = [Table(header, list(map(_score_row, run.studies)), [0, 2, 3, 4], names=1)]
+    for scores in run.studies:
+        remarks = _remarks(scores, view.filter(scores.study))
+        blocks += [replace(remark, label=scores.study.name) for remark in remarks]
+    model = view.privacy.names([record.model])[record.model]
+    return Document(f"Run {record.id}{label}: {model}", [Section("", blocks)])
+
+
+def _score_row(scores: StudyScores) -> Row:
+    measure = scores.main.fitted_to(scores.item_values)
+    ci = _range(scores.ci, measure) if scores.ci else NOTHING
+    counts = ", ".join(f"{count:,} {name}" for name, count in scores.outcomes.items() if count)
+    figures = f"{scores.n:,}", amount(scores.score, measure), ci
+    return Row([scores.study.name, scores.measure, *figures, counts])
+
+
+def _range(ci: Sequence[float], measure: Measure = A_RATE) -> str:
+    return " to ".join(amount(end, measure).removesuffix("%") for end in ci)
+
+
+def _remarks(scores: StudyScores, shown: StudyFilter) -> Iterator[Paragraph]:
+    figures = [
+        f"{shown.json(figure.name)} {amount(figure.value)} of {figure.n:,}"
+        + (f" ({_range(figure.ci)})" if figure.ci else "")
+        for figure in scores.summary.figures
+    ]
+    named, usage = {figure.name for figure in scores.summary.figures}, []
+    for name, column in scores.columns.items():
+        measure, summary = column.fitted().measure, column.summary()
+        mean, median, p95 = (amount(summary[key], measure) for key in ("mean", "median", "p95"))
+        if column.kind != "usage":
+            figures += [f"{name} {mean}"] * (name not in named)
+        elif summary["mean"]:
+            usage.append(f"{name.replace('_', ' ')} {mean} (median {median}, p95 {p95})")
+    if figures:
+        yield Paragraph("; ".join(figures))
+    if usage:
+        yield Paragraph(f"For each item: {'; '.join(usage)}", "aside")
+    errors = shown.warnings(error_note(reason, count, 300) for reason, count in scores.errors)
+    yield from (Paragraph(error, "warning", "regressed") for error in errors)
+    warnings = shown.warnings([*scores.notes, *scores.warnings])
+    yield from (Paragraph(warning, "warning", "changed") for warning in warnings)
+
+
+@register
+def _run_items(items: RunItems, view: View) -> Document:
+    run = _run(items.run, view)
+    sections = list(run.sections)
+    for scores, chosen in zip(items.run.studies, items.chosen, strict=True):
+        shown = view.filter(scores.study)
+        sections += [_item(scores, scored, shown, items.in_full) for scored in chosen]
+    return replace(run, sections=sections)
+
+
+def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool) -> Section:
+    item, exchanges = scored.attempt.item, scored.attempt.exchanges
+    name = "an item" if shown.hides_ids else item.id
+    score = NOTHING if scored.value is None else f"{scored.value:g}"
+    title = f"{scores.study.name} / {name}: {scored.outcome}, {scores.measure} {score}"
+    if shown.withheld:
+        return Section(title, [Paragraph(SENSITIVE_ITEMS)], withheld=shown.withheld)
+    detail = scored.score.detail or ""
+    about = [
+        item.reference and f"expected {excerpt(item.reference, 60)}",
+        excerpt(shown.error(detail) if scored.outcome == "error" else detail, 200),
+        excerpt(scored.score.reason or "", _EXCERPT),
+        *(f"{c}: {excerpt(d, 200)}" for c, d in scores.check_details(scored, shown.error).items()),
+    ]
+
+    def passage(text: str) -> str:
+        return text if in_full else excerpt(text, _EXCERPT)
+
+    rows = [
+        Row(["prompt", *(passage(exchange.prompt) for exchange in exchanges)]),
+        Row(["reply", *(passage(text_or_calls(exchange.reply)) for exchange in exchanges)]),
+        Row(["read as", *(excerpt(e.reading.answer or e.outcome, 80) for e in exchanges)]),
+    ]
+    header = ("", *(exchange.role for exchange in exchanges)) if len(exchanges) > 1 else None
+    return Section("; ".join(filter(None, [title, *about])), [Table(header, rows, [0])])
+
+
+@register
+def _estimate(estimate: Estimate, view: View) -> Document:
+    header = ("Study", "Items", "Requests", "Prompt tokens", "Reply tokens", "Detectable change")
+    rows = [
+        Row(
+            [
+                study.study,
+                *(f"{count:,}" for count in (study.n, study.requests, study.prompt_tokens)),
+                f"at most {study.reply_tokens:,}",
+                "none" if study.detectable is None else f"{100 * study.detectable:.1f} points",
+            ]
+        )
+        for study in estimate.studies
+    ]
+    totals, cost = (
+        estimate.to_dict(),
+        "For the cost, give --price-in and --price-out, per million tokens.",
+    )
+    if totals["cost"] is not None:
+        cost = f"Cost: {totals['cost_of_prompts']:,.4f} to {totals['cost']:,.4f}."
+    judged = f" ({totals['judge_requests']:,} to the judge)" if totals["judge_requests"] else ""
+    account = [
+        f"Dry run: {totals['requests']:,} requests{judged}, none sent. {cost}",
+        "Tokens are estimated at four characters each. The detectable change has 80% power "
+        f"if {ASSUMED_CHURN:.0%} of items change either way.",
+    ]
+    table = Table(header, rows, range(1, len(header)), names=1)
+    return Document("", [Section("", [table]), Section("", account=account)])
