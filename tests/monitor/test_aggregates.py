@@ -1,5 +1,6 @@
 """A score that is no mean over items, such as macro-F1, is watched as itself."""
 
+import math
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -51,6 +52,15 @@ class F1OfClasses(F1OfWords):
     def sample(self, said, right):
         labels = sorted({item.reference for item in self.context.study.items})
         return labels.index(said) if said in labels else None, labels.index(right)
+
+
+class Precision(F1OfClasses):
+    def describe(self):
+        def of_anger(samples):
+            hits = [right == 0 for said, right in samples if said == 0]
+            return fmean(hits) if hits else math.nan
+
+        return Measure("precision", aggregate=of_anger)
 
 
 def answers(wrong):
@@ -107,6 +117,13 @@ def test_only_samples_without_text_outlast_their_runs(cli, look, metric, status)
     cli("runs", "delete", *(look(COMMON, metric).latest.run for _ in range(2)))
     latest = look(RARE, metric).latest
     assert (latest.status, "scoring" in latest.events) == (status, status == "baseline")
+
+
+def test_a_look_whose_aggregate_is_undefined_passes_no_gate(look):
+    assert look((), "Precision", fail_on="regression").failures == []
+    timeline = look(range(22), "Precision", fail_on="regression")
+    assert timeline.failures == ["p: invalid."]
+    assert timeline.latest.notices == ["p: precision is undefined on these replies."]
 
 
 def test_a_new_class_that_renumbers_the_others_is_no_changed_model(look):

@@ -8,8 +8,7 @@ import pytest
 import llmdrift
 from llmdrift.errors import MeasurementError
 from llmdrift.monitor import Snapshot
-from llmdrift.monitor.messages import is_due
-from llmdrift.monitor.webhook import Webhook
+from llmdrift.monitor.webhook import Webhook, is_due
 from support.chat_server import BAD_KEY, QUOTA, ChatServer, failure, prompt_of
 from support.functions import Counted, adds_one, number_in
 from support.tables import sums_study

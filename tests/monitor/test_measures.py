@@ -55,6 +55,15 @@ def test_tokens_gate_only_when_asked(watch, server, flags, status):
     assert watch(*flags).status == status
 
 
+def test_a_rule_on_what_is_not_known_fails_as_in_compare(tmp_path):
+    rows = ({"prompt": f"What is {n} + 1?", "reply": str(n + 1)} for n in range(40))
+    model, study = f"file:{write_jsonl(tmp_path / 'r.jsonl', rows)}", sums_study(tmp_path)
+    [compared] = llmdrift.compare(model, model, study, fail_on="seconds").studies
+    assert compared.failures == ["seconds is not known"]
+    timeline = llmdrift.watch(model, study, fail_on="seconds")
+    assert timeline.failures == ["sums: seconds is not known."]
+
+
 @pytest.mark.parametrize(
     ("flags", "why"),
     [
@@ -79,7 +88,7 @@ def test_free_text_alarms_on_a_habit_from_one_reply_a_look(cli, tmp_path):
         return llmdrift.watch(model.spec, prompts, fail_on="change")
 
     runs = [look().latest for _ in range(3)]
-    assert [each.status for each in runs] == ["baseline", "steady", "steady"]
+    assert [run.status for run in runs] == ["baseline", "steady", "steady"]
     cli("runs", "delete", runs[0].run)
     opening[0] = "**Sure!**"
     [alarm] = look().latest.alarms
@@ -113,13 +122,13 @@ def test_without_references_silence_is_a_regression(tmp_path):
 )
 def test_answers_that_change_and_come_back_alarm_once(cli, tmp_path, letters, statuses):
     prompts = write_jsonl(tmp_path / "p.jsonl", ({"prompt": f"Pick for {n}"} for n in range(30)))
-    model, found = Counted(), []
+    model, seen = Counted(), []
     for letter in letters:
         model.function = lambda _, letter=letter: {"A": "Apple", "B": "Blueberry pie"}[letter]
         flag = "--accept" if letter == "!" else "--json"
         done = cli("watch", model.spec, "--study", prompts, flag)
-        found += [] if letter == "!" else [done.json["status"]]
-    assert found == statuses.split()
+        seen += [] if letter == "!" else [done.json["status"]]
+    assert seen == statuses.split()
 
 
 def test_a_studys_metric_is_not_run_on_the_probe(server, tmp_path):

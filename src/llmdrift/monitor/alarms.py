@@ -233,7 +233,7 @@ def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float
     sketches = filter(None, (_kept_sketch(scores, look.run) for look in window.baseline))
     if not (baseline := next((old for old in sketches if {*old.ids} & {*sketch.ids}), None)):
         if sketch.ids and not open_alarm:
-            scores.history.save_sketch(now.run, scores.study, sketch.dumps())
+            scores.history.save("sketches", now.run, scores.study, sketch.dumps())
         return MeasureState(None, tested=False, open_alarm=open_alarm)
     alpha = _TEXT_STILL_OFF if open_alarm else alpha_at(len(window.baseline), alpha)
     change = compare_sketches(baseline, sketch, alpha)
@@ -254,11 +254,12 @@ def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float
 
 
 def _kept_sketch(scores: ScoreHistory, run: str) -> Sketch | None:
-    if (stored := scores.history.sketch(run, scores.study)) and (sketch := Sketch.loads(stored)):
+    stored = scores.history.load("sketches", run, scores.study)
+    if stored and (sketch := Sketch.loads(stored)):
         return sketch
     if not (then := scores.rescored(run)) or not (sketch := _sketch_of(scores, then)).ids:
         return None
-    scores.history.save_sketch(run, scores.study, sketch.dumps())
+    scores.history.save("sketches", run, scores.study, sketch.dumps())
     return sketch
 
 

@@ -59,23 +59,23 @@ def too_many_errors(run: RunResult) -> Event:
 
 
 def restored(snapshots: Sequence[Snapshot]) -> Iterator[Event]:
-    lost = next((at for at, each in enumerate(reversed(snapshots)) if each.valid), len(snapshots))
+    lost = next((at for at, look in enumerate(reversed(snapshots)) if look.valid), len(snapshots))
     if lost:
         began = moment(snapshots[-lost].created)
         yield Event("restored", f"The model answers again. No look had counted since {began}.")
 
 
 def rising_errors(run: RunResult, snapshots: Sequence[Snapshot]) -> Iterator[Event]:
-    """Said at each look until they fall, or are accepted."""
-    start = max((at for at, each in enumerate(snapshots) if each.accepted), default=0)
+    """Reported at each look until the errors fall, or are accepted."""
+    start = max((at for at, look in enumerate(snapshots) if look.accepted), default=0)
     usual = [s for s in snapshots[start:] if s.valid and (s.accepted or "errors" not in s.events)]
     for study in run.studies:
         failed, asked = study.outcomes["error"], len(study.scored)
         earlier = [
-            each["outcomes"]
+            summary["outcomes"]
             for snapshot in usual[-_MOST_COMPARED:]
-            for each in snapshot.studies
-            if each["study"] == study.study.name
+            for summary in snapshot.studies
+            if summary["study"] == study.study.name
         ]
         if failed and earlier and (before := _rose(failed, asked, earlier)) is not None:
             yield Event(
@@ -91,7 +91,7 @@ def never_served_before(
 ) -> Iterator[Event]:
     """A provider rotates among several fingerprints, so only a new one is news."""
     for kind, what in SERVED.items():
-        known = dict.fromkeys(name for each in snapshots for name in each.served.get(kind, ()))
+        known = dict.fromkeys(name for look in snapshots for name in look.served.get(kind, ()))
         if known and (new := [name for name in served[kind] if name not in known]):
             yield Event("served", f"New {what}: {_listed(new)} (before: {_listed([*known][-3:])}).")
 
@@ -104,7 +104,8 @@ def _rose(failed: int, asked: int, earlier: Sequence[Mapping[str, Any]]) -> floa
     """The earlier rate, if this one is clearly higher by Fisher's exact test."""
     from scipy.stats import hypergeom
 
-    before, total = sum(each["error"] for each in earlier), sum(sum(e.values()) for e in earlier)
+    before = sum(outcomes["error"] for outcomes in earlier)
+    total = sum(sum(outcomes.values()) for outcomes in earlier)
     p_value = hypergeom.sf(failed - 1, total + asked, before + failed, asked)
     clear = p_value <= _RISE or (not before and failed > max(1, _RARE * asked))
     return before / total if clear else None
@@ -112,5 +113,5 @@ def _rose(failed: int, asked: int, earlier: Sequence[Mapping[str, Any]]) -> floa
 
 def _kind_of(error: str) -> str:
     """An HTTP status or the class of an exception, in brackets."""
-    found = (_KIND_OF_ERROR.match(line.strip()) for line in error.splitlines()[:2])
-    return next((f" ({each[0]})" for each in found if each), "")
+    matches = (_KIND_OF_ERROR.match(line.strip()) for line in error.splitlines()[:2])
+    return next((f" ({match[0]})" for match in matches if match), "")

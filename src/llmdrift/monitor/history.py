@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, Literal
 
 from llmdrift.files import home
 from llmdrift.monitor.probe import MEASURE, RELEASED_MEASURE
@@ -27,6 +27,8 @@ _FORMAT_2 = (
 )
 _NAME = "watches"
 
+StudyTable = Literal["scores", "sketches"]
+
 
 class History:
     def __init__(self, database: Database, watch: str) -> None:
@@ -41,7 +43,7 @@ class History:
         return snapshots
 
     def add(self, snapshot: Snapshot, to_send: bool) -> None:
-        """It replaces a snapshot of the same run, which was unfinished then."""
+        """Replaces any snapshot of the same run."""
         with self._database.transaction() as db:
             values = (self.watch, snapshot.run, json.dumps(asdict(snapshot)))
             db.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?)", values)
@@ -68,7 +70,7 @@ class History:
             db.execute("DELETE FROM unsent WHERE run = ?", (snapshot.run,))
 
     def last_due(self) -> str | None:
-        """When the newest look that was for a webhook was taken."""
+        """The time of the newest look that was queued for a webhook."""
         return next(iter(self._column("last_due", "watches")), None)
 
     def save_setup(self, setup: str) -> None:
@@ -79,21 +81,12 @@ class History:
                 (self.watch, setup),
             )
 
-    def scores(self, run: str, study: str) -> bytes | None:
-        query = "SELECT scores FROM scores WHERE run = ? AND study = ?"
-        return next((found for (found,) in self._database.query(query, run, ascii(study))), None)
+    def load(self, table: StudyTable, run: str, study: str) -> Any:
+        """What was saved, or None."""
+        query = f"SELECT * FROM {table} WHERE run = ? AND study = ?"
+        return next((row[-1] for row in self._database.query(query, run, ascii(study))), None)
 
-    def save_scores(self, run: str, study: str, scores: bytes) -> None:
-        self._save("scores", run, study, scores)
-
-    def sketch(self, run: str, study: str) -> str | None:
-        query = "SELECT sketch FROM sketches WHERE run = ? AND study = ?"
-        return next((found for (found,) in self._database.query(query, run, ascii(study))), None)
-
-    def save_sketch(self, run: str, study: str, sketch: str) -> None:
-        self._save("sketches", run, study, sketch)
-
-    def _save(self, table: str, run: str, study: str, value: str | bytes) -> None:
+    def save(self, table: StudyTable, run: str, study: str, value: str | bytes) -> None:
         with self._database.transaction() as db:
             statement = f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)"
             db.execute(statement, (run, ascii(study), value))  # a file's name may be no UTF-8
@@ -110,7 +103,7 @@ def open_watches() -> Iterator[Database]:
 
 
 def setups(database: Database) -> dict[str, str | None]:
-    """By watch, the one that was looked at last first. Format 1 kept none."""
+    """Each watch's setup, the most recently used first. Format 1 kept none."""
     query = (
         "SELECT watch, setup FROM looks LEFT JOIN watches USING (watch) "
         "GROUP BY watch ORDER BY max(looks.rowid) DESC"
@@ -126,13 +119,13 @@ def scrub_watches() -> None:
 
 
 def _decoded(stored: Mapping[str, Any], earlier: Sequence[Snapshot]) -> Snapshot:
-    snapshot = Snapshot(**{**stored, "alarms": [Alarm(**each) for each in stored["alarms"]]})
+    snapshot = Snapshot(**{**stored, "alarms": [Alarm(**alarm) for alarm in stored["alarms"]]})
     if "unresolved" in stored:
-        return replace(snapshot, unresolved=[OpenAlarm(**each) for each in stored["unresolved"]])
+        return replace(snapshot, unresolved=[OpenAlarm(**alarm) for alarm in stored["unresolved"]])
     events: list[EventKind] = ["served" for _ in snapshot.notices]
     return replace(
         snapshot,
-        alarms=[_with_command(each, snapshot.run, earlier) for each in snapshot.alarms],
+        alarms=[_with_command(alarm, snapshot.run, earlier) for alarm in snapshot.alarms],
         events=events if snapshot.valid else ["outage", *events[1:]],
         unresolved=_left_by_format_1(earlier[-1].pending if earlier else (), snapshot.alarms),
     )
@@ -144,11 +137,11 @@ def _with_command(alarm: Alarm, run: str, earlier: Sequence[Snapshot]) -> Alarm:
 
 
 def _left_by_format_1(pending: Iterable[OpenAlarm], alarms: Sequence[Alarm]) -> list[OpenAlarm]:
-    """It took a new baseline unasked, so its alarms stand until a look finds them recovered."""
-    standing = {(each.study, each.measure): each for each in pending}
+    """Format 1 took a new baseline unasked. Its alarms stay open until a look sees a recovery."""
+    open_alarms = {(alarm.study, alarm.measure): alarm for alarm in pending}
     for alarm in alarms:
         if alarm.measure == RELEASED_MEASURE:
             alarm = replace(alarm, measure=MEASURE.name)
-        first = standing.get(key := (alarm.study, alarm.measure), OpenAlarm.of(alarm))
-        standing[key] = replace(first, now=alarm.after, level_run=alarm.began_run)
-    return list(standing.values())
+        first = open_alarms.get(key := (alarm.study, alarm.measure), OpenAlarm.of(alarm))
+        open_alarms[key] = replace(first, now=alarm.after, level_run=alarm.began_run)
+    return list(open_alarms.values())

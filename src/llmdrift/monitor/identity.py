@@ -36,7 +36,7 @@ def item_keys(study: Study) -> list[int]:
 
     def sent(item: Item) -> list[Any]:
         row, spec = item.row, study.spec
-        turns = [after_examples(each.messages(row), spec, each, row) for each in study.questions]
+        turns = [after_examples(q.messages(row), spec, q, row) for q in study.questions]
         return [turns, tooling.of(item), continuations_of(spec, row)]
 
     for key in (digest(sent(item)) for item in study.items):
@@ -56,7 +56,7 @@ def watch_keys(model: str, label: str | None, studies: Sequence[Asked]) -> list[
 
 def _key_of(model: str, label: str | None, studies: Sequence[Asked]) -> str:
     key = hashlib.sha256(json.dumps([model, label]).encode())
-    for study, settings in sorted(studies, key=lambda each: each[0].name):
+    for study, settings in sorted(studies, key=lambda asked: asked[0].name):
         asked = sorted(
             json.dumps([item.id, [question.messages(item.row) for question in study.questions]])
             for item in study.items
@@ -77,7 +77,7 @@ class Setup:
 
     @classmethod
     def of(cls, model: str, label: str | None, studies: Sequence[Asked]) -> Self:
-        settings = {study.name: digest(each) for study, each in studies}
+        settings = {study.name: digest(generation) for study, generation in studies}
         items = {study.name: item_keys(study) for study, _ in studies}
         return cls(digest([model, label]), settings, items)
 
@@ -100,7 +100,7 @@ def find_history(
 ) -> tuple[History, list[Event]]:
     """The history that began with this command, or else the one that shares most of its items."""
     known = setups(database)
-    key = next((each for each in keys if each in known), keys[0])
+    key = next((key for key in keys if key in known), keys[0])
     related = dict(_related(store, {key: known[key]} if key in known else known, setup))
     alike = {
         watch: sum(setup.shared(other).values())
@@ -138,10 +138,10 @@ def _edits(before: Setup, now: Setup) -> Iterator[Event]:
         added, removed = len(keys) - shared, len(earlier) - shared
         counts = {"edited": min(added, removed), "added": added - removed}
         counts["removed"] = removed - added
-        if said := [f"{counted(n, 'item')} {what}" for what, n in counts.items() if n > 0]:
+        if changes := [f"{counted(n, 'item')} {what}" for what, n in counts.items() if n > 0]:
             yield Event(
                 "prompts",
-                f"The prompts of {name} changed: {', '.join(said)}. The history carries on with "
+                f"The prompts of {name} changed: {', '.join(changes)}. The history carries on with "
                 f"the {counted(shared, 'shared item')}"
                 + (", and the new ones are tested from the next look on." if added else "."),
             )
@@ -155,11 +155,11 @@ def _left_behind(history: History, before: Setup, now: Setup) -> Event:
         difference = "another system prompt or other settings"
     else:
         difference = "other prompts"
-    last = next((each for each in reversed(snapshots) if each.valid), snapshots[-1])
-    standing = "".join(f" There, {each}" for each in snapshots[-1].pending)
+    last = next((look for look in reversed(snapshots) if look.valid), snapshots[-1])
+    open_alarms = "".join(f" There, {alarm}" for alarm in snapshots[-1].pending)
     return Event(
         "history",
         f"A new history begins. It is not tested against the "
         f"{counted(len(snapshots), 'earlier look')} with {difference}. To test across the two: "
-        f"{compare_command(last.run, 'latest')}{'.' * bool(standing)}{standing}",
+        f"{compare_command(last.run, 'latest')}{'.' * bool(open_alarms)}{open_alarms}",
     )

@@ -29,6 +29,7 @@ from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import RunResult
 from llmdrift.scoring import StudyScores, pair_up
+from llmdrift.stats.column import Column
 from llmdrift.stats.measures import fixed_size_test
 from llmdrift.stats.tests import Design
 from llmdrift.store import Store
@@ -84,8 +85,7 @@ class NextLook:
         """Its failures are the rules that need no alarm, and its blind spot holds for any alarm."""
         gate = gate_of(scores.study, self.options.gate)
         columns = scores.score_column, *scores.columns.values()
-        unchanged = [Evidence(measure=c.measure, kind=c.kind, p_value=1) for c in columns]
-        return decide(unchanged, Policy(gate=gate), list(unmet_rules(gate, scores)))
+        return decide([*map(_unchanged, columns)], Policy(gate=gate), [*unmet_rules(gate, scores)])
 
     def _tested(self, now: Snapshot, histories: Sequence[ScoreHistory]) -> Snapshot:
         watched = [self._watched(scores.now) for scores in histories]
@@ -126,13 +126,21 @@ class NextLook:
         )
 
 
+def _unchanged(column: Column) -> Evidence:
+    """An aggregate can be undefined, as a correlation is if all answers are the same."""
+    evidence = Evidence(measure=column.measure, kind=column.kind, p_value=1)
+    if not column.measure.aggregate or column.score() is not None:
+        return evidence
+    note = Note("undefined", "{name} is undefined on these replies.", name=evidence.name)
+    return evidence.doubted(note, invalid=True)
+
+
 def _limits(scores: StudyScores, decision: Decision, now: Snapshot) -> Iterator[str]:
     """What the watch cannot see in this study."""
     name, rules = scores.study.name, decision.policy.gate.fail_on
     if unused := " and ".join(rule for rule in rules if rule not in WATCHED_RULES):
         yield f"The gate of {name} fails on {unused} only in `compare`, not here."
-    if decision.blind_spot:
-        yield f"{name}: {decision.blind_spot}"
+    yield from (f"{name}: {note}" for note in (decision.reason, decision.blind_spot) if note)
     worst = scores.score_column.fitted().measure.worst
     has_alarm = any(alarm.study == name for alarm in now.unresolved)
     if worst is not None and scores.score == worst and not has_alarm:

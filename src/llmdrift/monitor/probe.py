@@ -54,8 +54,8 @@ def probe_study() -> Study:
 def columns_of(scores: StudyScores) -> dict[str, Values]:
     """For each reply, its likeliest tokens' digests and log-probabilities."""
     tokens, logprobs = np.full((2, len(scores.scored), _TOP), np.nan)
-    for at, each in enumerate(scores.scored):
-        top = (each.attempt.exchanges[0].reply.extra or {}).get("top_logprobs") or {}
+    for at, scored in enumerate(scores.scored):
+        top = (scored.attempt.exchanges[0].reply.extra or {}).get("top_logprobs") or {}
         for rank, (token, logprob) in enumerate(list(top.items())[:_TOP]):
             tokens[at, rank] = zlib.crc32(token.encode(errors="surrogatepass"))
             logprobs[at, rank] = logprob
@@ -79,11 +79,11 @@ def distances(tokens: Values, logprobs: Values) -> Values:
     """By look, prompt and sample: how far it is from the prompt's very first sample."""
     shape = len(tokens), len(PROMPTS), -1, _TOP
     tokens, logprobs = tokens.reshape(shape), logprobs.reshape(shape)
-    found = np.full(tokens.shape[:3], np.nan)
+    by_sample = np.full(tokens.shape[:3], np.nan)
     firsts: dict[int, LogProbs] = {}
-    for at in np.ndindex(found.shape):
+    for at in np.ndindex(by_sample.shape):
         known = np.isfinite(logprobs[at])
         sample = dict(zip(tokens[at][known].tolist(), logprobs[at][known].tolist(), strict=True))
         if sample and (first := firsts.setdefault(at[1], sample)) is not sample:
-            found[at] = max(ROUNDING_NOISE, distance(first, sample))
-    return found
+            by_sample[at] = max(ROUNDING_NOISE, distance(first, sample))
+    return by_sample

@@ -202,7 +202,7 @@ class ScoreHistory:
 
     def save(self, run: str) -> Iterator[Event]:
         """Keeps today's scores under `run`, and reports what became of the earlier ones."""
-        self.history.save_scores(run, self.study, self._today.dumps())
+        self.history.save("scores", run, self.study, self._today.dumps())
         for earlier_run, summary in self._corrected.items():
             self.history.correct(earlier_run, summary)
         if self._corrected:
@@ -233,7 +233,7 @@ class ScoreHistory:
         return self._kept[look.run]
 
     def _load(self, look: Snapshot) -> KeptScores | None:
-        run, stored = look.run, self.history.scores(look.run, self.study)
+        run, stored = look.run, self.history.load("scores", look.run, self.study)
         if stored and (kept := KeptScores.loads(stored)) and kept.is_scored_like(self._today):
             kept = kept.aligned_with(self._today)
             if np.array_equal(kept.rows, self._today.rows) or not self.has_replies(run):
@@ -250,12 +250,12 @@ class ScoreHistory:
         """Empties the stored scores, so that the loss is reported only once."""
         self._lost.add(run)
         self._kept[run] = None
-        self.history.save_scores(run, self.study, b"")
+        self.history.save("scores", run, self.study, b"")
 
     def _keep(self, run: str, scores: StudyScores) -> KeptScores:
         keys = [self.key_of[item.id] for item in scores.study.items]
         kept = KeptScores.of(scores, keys, self._today.rules)
-        self.history.save_scores(run, self.study, kept.dumps())
+        self.history.save("scores", run, self.study, kept.dumps())
         self._reread.add(run)
         return kept.aligned_with(self._today)
 

@@ -5,22 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
-from llmdrift.comparison.gates import gate_of
-from llmdrift.decision import Gate
+from llmdrift.comparison.gates import check_gate, gate_of
+from llmdrift.decision import Gate, Policy
 from llmdrift.errors import LlmdriftError, MeasurementError, UsageError
 from llmdrift.files import exclusively
-from llmdrift.models import open_model
+from llmdrift.models import Budget, open_model
 from llmdrift.monitor import events, probe
 from llmdrift.monitor.history import History, open_watches
 from llmdrift.monitor.identity import Setup, find_history, watch_keys
-from llmdrift.monitor.limits import check_watchable, probe_limits
 from llmdrift.monitor.look import NextLook
-from llmdrift.monitor.messages import is_due, message_of
 from llmdrift.monitor.timeline import Event, Snapshot, Timeline
-from llmdrift.monitor.webhook import Webhook
+from llmdrift.monitor.webhook import Webhook, is_due, message_of
 from llmdrift.options import StudyOptions, WatchOptions
 from llmdrift.runs import Plan, PlanOptions, RunResult, open_plan, run_plan
 from llmdrift.runs.requests import effective_settings
+from llmdrift.scoring import Scorer, make_metric
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.studies import Study, load_studies
 from llmdrift.terminal import excerpt
@@ -52,7 +51,7 @@ class Watch:
         self._model = model.spec
         studies = load_studies(named, plan.study, plan.scoring)
         for study in studies:
-            check_watchable(study, plan, options)
+            _check_watchable(study, plan, options)
         self._gates = {study.name: gate_of(study, options.gate) for study in studies}
         if options.probe and ("logprobs" in model.accepts or not studies):
             studies.append(probe.probe_study())
@@ -70,21 +69,21 @@ class Watch:
 
     def look(self) -> Timeline:
         """Raises `OutageError` if the model could not be asked."""
-        with self._opened() as (store, history, said), _locked(history):
-            earlier = self._before_the_resumed(store, history)
-            judgement = NextLook(store, history, earlier, self._options)
+        with self._opened() as (store, history, news), _locked(history):
+            earlier = self._earlier_looks(store, history)
+            next_look = NextLook(store, history, earlier, self._options)
             known = {run.id for run in store.runs()}
             try:
                 with self.open_plan() as plan:
                     run = run_plan(plan, watch=history.watch)
-                said += probe_limits(run) if self._options.probe else ()
-                snapshot = judgement.of_run(run, self._setup, said)
+                news += _probe_limits(run) if self._options.probe else ()
+                snapshot = next_look.of_run(run, self._setup, news)
             except LlmdriftError as error:
                 if isinstance(error, UsageError) and (not earlier or self._plan_options.run.resume):
-                    raise  # it is being set up, so someone reads this
+                    raise  # the watch is being set up, so someone is reading the output
                 record = self._run_begun(store, history, known)
-                said = [events.outage(error), *said]
-                snapshot = judgement.of_outage(record.id, record.created, said)
+                news = [events.outage(error), *news]
+                snapshot = next_look.of_outage(record.id, record.created, news)
                 raise OutageError(error, self._record(history, earlier, snapshot)) from error
             return replace(self._record(history, earlier, snapshot), error=_error_of(run))
 
@@ -94,7 +93,7 @@ class Watch:
             return Timeline(self._model, _taken(history), gates=self._gates)
 
     def accept(self) -> Timeline:
-        """Takes the level that each unresolved measure has now for its baseline. Asks nothing."""
+        """Makes each unresolved measure's present level its baseline. Asks nothing."""
         with self._opened() as (_, history, _), _locked(history):
             *earlier, latest = _taken(history)
             if not (latest.unresolved or "errors" in latest.events):
@@ -107,8 +106,8 @@ class Watch:
         with open_store() as store, open_watches() as database:
             yield store, *find_history(database, store, self._keys, self._setup)
 
-    def _before_the_resumed(self, store: Store, history: History) -> list[Snapshot]:
-        """An invalid look that is finished now takes its own place."""
+    def _earlier_looks(self, store: Store, history: History) -> list[Snapshot]:
+        """The earlier looks. With --resume, without the invalid look that is being finished."""
         snapshots = history.snapshots()
         if not (name := self._plan_options.run.resume):
             return snapshots
@@ -118,12 +117,12 @@ class Watch:
                 f"Run {record.id} is no look of this watch. Repeat the options that it began "
                 "with, or leave out --resume."
             )
-        if any(each.run == record.id and (each.valid or each.accepted) for each in snapshots):
+        if any(look.run == record.id and (look.valid or look.accepted) for look in snapshots):
             raise UsageError(f"Run {record.id} is in the history already. Take a new look.")
-        return [each for each in snapshots if each.run != record.id]
+        return [look for look in snapshots if look.run != record.id]
 
     def _run_begun(self, store: Store, history: History, known: set[str]) -> RunRecord:
-        """If the look ended before it had a run, it only gets an id."""
+        """The run of a look that failed. If none was stored, a new record, for its id."""
         if name := self._plan_options.run.resume:
             return store.find_run(name)
         own = (run for run in store.runs() if run.options.get("watch") == history.watch)
@@ -140,11 +139,42 @@ class Watch:
         if not self._webhook:
             return None
         unsent = history.unsent()
-        for snapshot in (each for each in snapshots if each.run in unsent):
+        for snapshot in (look for look in snapshots if look.run in unsent):
             if failure := self._webhook.send(*message_of(self._model, snapshot)):
                 return failure
             history.mark_sent(snapshot)
         return None
+
+
+def _check_watchable(study: Study, plan: PlanOptions, options: WatchOptions) -> None:
+    """Raises before any model is asked."""
+    if named := study.spec.metric:
+        metric = make_metric(named.name, named.options, plan.scoring, study.folder)
+        if metric.describe().needs_both_sides:
+            raise UsageError(
+                f"{study.name} cannot be watched by {metric.measure}, which scores a pair of "
+                "models, while a look has one. Watch it without that metric, or with one that "
+                "scores a reply, such as rubric. After an alarm, use it in `llmdrift compare`."
+            )
+    measure = Scorer(study, plan.scoring).measure
+    Policy(margin=options.margin).check_margin(measure)
+    gate = gate_of(study, options.gate)
+    check_gate(replace(gate, fail_on=()), study, measure)
+    if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
+        raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")
+
+
+def _probe_limits(run: RunResult) -> Iterator[Event]:
+    """Without log-probabilities the studies still count. With no study, nothing does."""
+    probes = [study for study in run.studies if study.study.name == probe.NAME]
+    if not run.measured or any(map(probe.has_logprobs, probes)):
+        return
+    if len(probes) == len(run.studies):
+        raise MeasurementError(
+            f"{run.record.model} gave no log-probabilities, so --probe cannot watch it. "
+            "Watch it with --study alone."
+        )
+    yield Event("limit", "The probe is unavailable: the model gave no log-probabilities.")
 
 
 @contextmanager
@@ -164,5 +194,5 @@ def _taken(history: History) -> list[Snapshot]:
 
 def _error_of(run: RunResult) -> str | None:
     """A sensitive study's errors may repeat its prompts."""
-    shown = (each for each in run.studies if each.errors and not each.study.spec.sensitive)
+    shown = (scores for scores in run.studies if scores.errors and not scores.study.spec.sensitive)
     return None if run.measured else next((excerpt(s.errors[0][0], 200) for s in shown), None)

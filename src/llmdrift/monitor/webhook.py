@@ -1,14 +1,18 @@
-"""Tells another service about an alarm."""
+"""When a webhook hears of a look, what it is told, and in which service's form."""
 
 import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime, timedelta
 from html import escape
 from typing import Any
 from urllib.parse import urlsplit
 
 from llmdrift.errors import UsageError
+from llmdrift.monitor.timeline import EventKind, Snapshot
+from llmdrift.privacy import public_name
 from llmdrift.tls import certificate_problem, ssl_context
 
 _TIMEOUT_SECONDS = 15
@@ -17,6 +21,39 @@ _LONGEST_ON_TEAMS = 6000
 _DISCORD = re.compile(r"/api/(v\d+/)?webhooks/\d+/[^/]+/?")
 _TEAMS = re.compile(r"/webhookb2/.*|.*/workflows/[^/]+/triggers/.*")
 _SLACK = re.compile(r"/services/T.*|/(workflows|triggers)/[TE].*|/api/.*/slack/?")
+_LASTING: tuple[EventKind, ...] = ("outage", "errors", "limit")
+_REMINDER = timedelta(hours=23)
+"""Under a day, so that a daily look that starts a little early is not skipped."""
+
+
+def is_due(now: Snapshot, previous: Snapshot | None, last_due: str | None) -> bool:
+    """News goes out at once. What lasts goes out when it begins, and then once a day."""
+    if now.alarms or any(kind not in _LASTING for kind in now.events):
+        return True
+    if _lasting(now) - (_lasting(previous) if previous else set()):
+        return True
+    if not (now.unresolved or now.unmet or {"outage", "errors"} & {*now.events}):
+        return False
+    taken = datetime.fromisoformat(now.created)
+    return not last_due or taken - datetime.fromisoformat(last_due) >= _REMINDER
+
+
+def _lasting(snapshot: Snapshot) -> set[str]:
+    states = {notice if kind == "limit" else kind for kind, notice in snapshot.said}
+    return states | ({"unmet"} if snapshot.unmet else set())
+
+
+def message_of(model: str, snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
+    """The text and the details, without the server's address or any folder."""
+    lines = [
+        line
+        for alarm in snapshot.alarms
+        for line in filter(None, [str(alarm), *alarm.causes, alarm.compare])
+    ]
+    lines += [*map(str, snapshot.still_unresolved), *snapshot.unmet, *snapshot.notices]
+    served = {kind: list(map(public_name, names)) for kind, names in snapshot.served.items()}
+    name, text = public_name(model), "\n".join(lines)
+    return f"{name}: {text}", {"model": name, **asdict(replace(snapshot, served=served))}
 
 
 class Webhook:
