@@ -55,9 +55,8 @@ def measure(
     baseline: Side, candidates: Sequence[Side], attempts: Sequence[Attempt]
 ) -> list[dict[Key, Measured]]:
     found = [{key_of(attempt): Measured() for attempt in attempts} for _ in candidates]
-    repeats = max((attempt.repeat for attempt in attempts), default=0) + 1
-    prompts = [_Prompts(side, repeats) for side in candidates]
-    replies = list(_replies(baseline.model, _Prompts(baseline, repeats), attempts))
+    prompts = [_Prompts(side) for side in candidates]
+    replies = list(_replies(baseline.model, _Prompts(baseline), attempts))
     with progress("Comparing tokens", len(replies) * (1 + len(candidates))) as advance:
         for batch in _rounds(replies, baseline.model):
             written, options = [reply.written for reply in batch], baseline.model.options
@@ -75,9 +74,9 @@ def measure(
 class _Prompts:
     """Each side's own: its chat template and its system prompt are part of what is compared."""
 
-    def __init__(self, side: Side, repeats: int) -> None:
+    def __init__(self, side: Side) -> None:
         self._model = side.model
-        self._maker = RequestMaker(side.study, side.model.options, repeats)
+        self._maker = RequestMaker(side.study, side.model.options)
         self._questions = {question.role: question for question in side.study.questions}
 
     def tokens(self, attempt: Attempt, role: str) -> tuple[int, ...] | None:

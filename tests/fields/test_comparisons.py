@@ -313,7 +313,7 @@ class TestJson:
 class TestRequests:
     def settings(self, path):
         [study] = load_studies([str(path)])
-        maker = RequestMaker(study, ModelOptions(), 1)
+        maker = RequestMaker(study, ModelOptions())
         return [maker.request(i, study.questions[0], 0, i.row).settings for i in study.items]
 
     def test_a_row_overrides_the_study_and_an_empty_cell_does_not(self, tmp_path):

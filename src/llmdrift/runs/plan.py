@@ -11,6 +11,7 @@ from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, open_model
 from llmdrift.options import RunOptions, flag_of
+from llmdrift.runs.asking import AskedSide
 from llmdrift.runs.lifecycle import (
     check_same_studies,
     locked,
@@ -22,7 +23,7 @@ from llmdrift.runs.lifecycle import (
 from llmdrift.runs.options import PlanOptions, SideSetup, given_options, side_setups
 from llmdrift.runs.overlap import shared_studies, shared_with
 from llmdrift.runs.result import RunResult, scored_with
-from llmdrift.runs.sides import AskedSide, Functions, Side, StoredSide, ask_in_turn
+from llmdrift.runs.sides import Functions, Side, StoredSide, ask_in_turn
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.studies import Study, load_studies
@@ -96,7 +97,10 @@ class Plan:
         for scorer in dict.fromkeys(self.scorer(*of) for of in product(self.studies, self.sides)):
             scorer.prepare()
         for side in self.asked:
-            side.check_access()
+            if not side.record:  # a resumed run may have nothing left to ask
+                side.model.check_access()
+            if side.live:
+                self.budget.check_priced(side.prices)
         replying = {side for study in self.studies for side in self.repliers(study)}
         new = [side for side in self.asked if side in replying and not side.record]
         new = [side for side in new if side.live or not self.candidates]

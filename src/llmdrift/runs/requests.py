@@ -1,7 +1,7 @@
 """From a study's items to the requests that a model gets."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from llmdrift.options import ModelOptions
@@ -27,8 +27,8 @@ def effective_settings(study: Study, options: ModelOptions) -> dict[str, Any]:
 
 
 class RequestMaker:
-    def __init__(self, study: Study, options: ModelOptions, repeats: int) -> None:
-        self._runner = study.spec
+    def __init__(self, study: Study, options: ModelOptions) -> None:
+        self._spec = study.spec
         self._labels = {reply: tuple(names) for reply, names in study.spec.labels.items()}
         chosen = effective_settings(study, options)
         self._system: str | None = chosen.pop("system")
@@ -36,29 +36,25 @@ class RequestMaker:
         self._tooling = StudyTooling(study)
         if column := self._tooling.plain_column:
             note(f"{study.name}: the column '{column}' defines no tools, so it is not sent.")
-        self._settings: Mapping[tuple[str, int], Settings] = {
-            (question.role, repeat): _settings_for(Settings(**chosen), question, repeat)
-            for question in study.questions
-            for repeat in range(repeats)
-        }
+        self._settings = cache(partial(_settings_for, Settings(**chosen)))
 
     def request(self, item: Item, question: Question, repeat: int, values: Row) -> Request:
-        messages = after_examples(question.messages(values), self._runner, question, item.row)
+        messages = after_examples(question.messages(values), self._spec, question, item.row)
         if self._system is not None:  # it replaces the item's own; an empty one removes that
             system = [Message(role="system", content=self._system)] if self._system else []
-            messages = (*system, *(each for each in messages if each["role"] != "system"))
-        settings, tooling = self._settings[question.role, repeat], self._tooling.of(item)
+            messages = (*system, *(turn for turn in messages if turn["role"] != "system"))
+        settings, tooling = self._settings(question, repeat), self._tooling.of(item)
         return Request(
             messages,
             settings if tooling == _NO_TOOLING else replace(settings, **tooling._asdict()),
-            self._runner.name,
-            self._runner.dataset,
+            self._spec.name,
+            self._spec.dataset,
             item.id,
             question.role,
             repeat,
             question.inputs(values),
             self._labels or None,
-            continuations=continuations_of(self._runner, item.row),
+            continuations=continuations_of(self._spec, item.row),
             row=item.row,
         )
 

@@ -1,20 +1,16 @@
-"""A side is where one model's replies come from: the model itself, or a stored run."""
+"""A side is where one model's replies come from: a stored run, or the model (see `asking`)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
 from math import ceil
 from typing import Any
 
 from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
-from llmdrift.models import Budget, Model, Prices, open_model
+from llmdrift.models import Model, Prices, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.records import Reply, Slot
-from llmdrift.runs.asking import Asker
 from llmdrift.runs.options import Role
-from llmdrift.runs.requests import RequestMaker, effective_settings
 from llmdrift.store import RunRecord, RunStudy, Store
 from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.selection import with_template
@@ -32,6 +28,8 @@ _WAVES = 16
 
 
 class Side(ABC):
+    spec: str
+    """The MODEL that gave the replies."""
     name: str
     repeats: int
     record: RunRecord | None = None
@@ -46,11 +44,6 @@ class Side(ABC):
     """How many requests it works on at once."""
     _held: tuple[str, dict[Slot, Reply]] | None = None
 
-    @property
-    @abstractmethod
-    def spec(self) -> str:
-        """The MODEL that gave the replies."""
-
     @abstractmethod
     def stored(self, study: Study) -> dict[Slot, Reply]:
         """The replies that the store holds already."""
@@ -64,7 +57,7 @@ class Side(ABC):
         """For a metric that runs the weights itself. None if the model cannot be had."""
 
     def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
-        """Replies to at least the items of `study`, asking for those that are missing."""
+        """Replies to at least the items of `study`. A model is asked for the missing ones."""
         return self.held(study)
 
     def held(self, study: Study) -> dict[Slot, Reply]:
@@ -90,14 +83,10 @@ class StoredSide(Side):
         self._functions = functions or {}
         self.record = record
         self.parts = store.parts(record.id)
-        self.repeats = record.repeats
+        self.spec, self.repeats = record.model, record.repeats
         self.name = f"run:{record.label or record.id}"
         self.renamed: dict[str, Mapping[str, str | None]] = {}
         """By study: for a stored id, the id that its question has now. None if it has none."""
-
-    @property
-    def spec(self) -> str:
-        return self.record.model
 
     def studies(self) -> list[Study]:
         return list(map(self._study, self.parts))
@@ -148,113 +137,6 @@ class StoredSide(Side):
         return study
 
 
-class AskedSide(Side):
-    def __init__(self, model: Model, repeats: int, budget: Budget) -> None:
-        self.model = model
-        self.name = model.spec
-        self.repeats = repeats
-        self.prices = budget.prices
-        self.live = model.live
-        self.interleaves = model.live and model.interleaves
-        self.in_flight = model.in_flight if model.live else 0
-        self._budget = budget
-        self._asker = Asker(model, budget)
-        self._store: Store | None = None
-        self._parts: dict[str, RunStudy] = {}
-
-    @property
-    def spec(self) -> str:
-        return self.model.spec
-
-    def store_as(self, store: Store, record: RunRecord) -> None:
-        """Saves all further replies into the run `record`."""
-        self._store, self.record, self.model.run = store, record, record.id
-        self._parts = {part.name: part for part in store.parts(record.id)}
-        if any(store.count_replies(part).replies for part in self._parts.values()):
-            self.model.has_answered = True
-
-    def repeat(self, times: int) -> None:
-        """From now on, each item is asked this many times."""
-        self.repeats = times
-        if self._store and self.record:
-            self._store.set_repeats(self.record.id, times)
-            self.record = replace(self.record, repeats=times)
-
-    def stored(self, study: Study) -> dict[Slot, Reply]:
-        part = self._parts.get(study.name)
-        return dict(self._store.replies(part)) if self._store and part else {}
-
-    def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
-        store, part = self._store, self._parts.get(study.name)
-        replies = self.held(study)
-
-        def save(new: Sequence[tuple[Slot, Reply]]) -> None:
-            if store and part:
-                if self.live:  # before the reply, so that a kill cannot part the two
-                    self._describe_run()
-                store.save_replies(part, new)
-
-        try:
-            self._asker.ask(self.version_of(study), self.repeats, replies, save, self.prices, quiet)
-        finally:
-            self._describe_run()
-        return replies
-
-    def settings(self, study: Study) -> Mapping[str, Any] | None:
-        declared = self.declared(study)
-        learnt = self.record.facts if self.record else self.model.compared_settings()
-        return None if declared is None else {**declared, **learnt}
-
-    def opened_model(self) -> Model:
-        return self.model
-
-    def check(self, study: Study) -> None:
-        """Raises if the model could not answer `study`."""
-        self.model.check(study)
-        if not self.live:
-            return
-        maker, has_prompts = RequestMaker(study, self.model.options, 1), False
-        for item in study.items:
-            for question in (each for each in study.questions if not each.needs):
-                self.model.check_request(request := maker.request(item, question, 0, item.row))
-                has_prompts = has_prompts or any(turn["content"] for turn in request.messages)
-        if not has_prompts:  # a log may have been imported without them
-            raise UsageError(
-                f"{study.name} holds no prompts to ask {self.spec}. Name them with --study FILE."
-            )
-
-    def check_access(self) -> None:
-        """Raises if the model could not be asked."""
-        if self.record is None:  # a resumed run may have nothing left to ask
-            self.model.check_access()
-        if self.live:
-            self._budget.check_priced(self.prices)
-
-    def release(self) -> None:
-        super().release()
-        self._asker.close()
-
-    def declared(self, study: Study) -> dict[str, Any] | None:
-        """The generation settings. None where replayed replies were asked in an unknown way."""
-        if self.live:
-            return effective_settings(study, self.model.options)
-        return effective_settings(study, ModelOptions()) if self.model.follows_study else None
-
-    @cached_property
-    def _weights(self) -> dict[str, str | None]:
-        return {WEIGHTS: self.model.weights_id()}
-
-    def _describe_run(self) -> None:
-        if not (self._store and self.record):
-            return
-        # Keep the stored settings if no request was sent.
-        settings = {**self.record.facts, **_known(self.model.compared_settings())}
-        provenance = {**self.record.identity, **_known(self.model.provenance() | self._weights)}
-        if (settings, provenance) != (self.record.facts, self.record.identity):
-            self._store.describe_run(self.record.id, settings, provenance)
-            self.record = self._store.find_run(self.record.id)
-
-
 def ask_in_turn(sides: Sequence[Side], study: Study, timed: bool = False) -> None:
     """Asks the sides in turns, so that a server's slow minute falls on all of them alike.
 
@@ -277,7 +159,3 @@ def ask_in_turn(sides: Sequence[Side], study: Study, timed: bool = False) -> Non
                 side.replies(block, quiet=True)
             in_turn.reverse()
             advance(len(block.items))
-
-
-def _known(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value not in (None, [], {})}

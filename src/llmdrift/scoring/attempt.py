@@ -18,13 +18,17 @@ class Exchange:
     outcome: Outcome
 
 
+Transcript = tuple[Exchange, ...]
+"""All that one attempt at an item asked and got, in order. Most have one exchange."""
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One repeat of one item."""
+    """One repeat of one item: its transcript, beside the answer that was expected."""
 
     item: Item
     repeat: int
-    exchanges: tuple[Exchange, ...]
+    exchanges: Transcript
     expected: str | None
     """The item's reference, in the reader's canonical form."""
     correct: bool = False

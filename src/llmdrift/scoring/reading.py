@@ -10,8 +10,9 @@ from llmdrift.answers.references import as_list, list_in
 from llmdrift.errors import UsageError
 from llmdrift.notes import Note
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
-from llmdrift.scoring.attempt import Attempt, Exchange
-from llmdrift.studies import Question, Study
+from llmdrift.scoring.attempt import Attempt, Exchange, Transcript
+from llmdrift.scoring.solvers import Step, replay, solver_for
+from llmdrift.studies import Study
 from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import excerpt
 
@@ -45,10 +46,12 @@ class StudyReader:
         """`judge` stands in for the offline judge of refusals."""
         self._study = study
         self._judge = judge
-        self._readers = [(each, study.reader(each, scoring)) for each in study.questions]
+        self._scoring, self._solver = scoring, solver_for(study)
+        self._readers = {q.role: study.reader(q, scoring) for q in study.questions}
+        self._last = list(self._readers.values())[-1:]
         self._use_labels = scoring == "paper" and study.spec.paper.published_label
         self._reads_refusals = study.spec.reader.name == REFUSAL_READER
-        self._needs_reference = all(reader.needs_reference for _, reader in self._readers[-1:])
+        self._needs_reference = all(reader.needs_reference for reader in self._last)
         self.used_labels = False
         self.warnings: list[str] = []
         self._checks_for_verdicts = study.spec.reader.name.startswith("py") and study.open_ended
@@ -59,26 +62,20 @@ class StudyReader:
                 yield self.attempt(item, repeat, replies)
 
     def attempt(self, item: Item, repeat: int, replies: Mapping[Slot, Reply]) -> Attempt:
-        exchanges: list[Exchange] = []
-        answers: dict[str, str | None] = {}
-        for question, reader in self._readers:
-            values = question.values(item, answers)
-            if values is None:  # an earlier answer is missing, so this was never asked
-                exchange = Exchange(question.role, "", Reply(), NO_ANSWER, "unreadable")
-            else:
-                reply = replies.get((item.id, question.role, repeat), NOT_ASKED)
-                prompt = question.text(values)
-                exchange = self._exchange(
-                    item, question, _of_item(reader, item, prompt), prompt, reply
-                )
-            exchanges.append(exchange)
-            answers[question.role] = exchange.reading.answer
+        async def generate(*steps: Step) -> Transcript:
+            exchanges: Transcript = ()
+            for step in steps:
+                reply = replies.get((item.id, step.question.role, repeat), NOT_ASKED)
+                exchanges += (self.exchange(item, step, reply),)
+            return exchanges
+
+        exchanges = replay(self._solver, item, generate)
         last = exchanges[-1]
         if self._checks_for_verdicts and last.reading.answer == "False":
             self._checks_for_verdicts, name = False, self._study.spec.reader.name
             self.warnings.append(Note("reader_returns_false", _RETURNS_FALSE, name=name))
         expected, correct = self._compare(item, last.prompt, last.reading.answer)
-        return Attempt(item, repeat, tuple(exchanges), expected, correct)
+        return Attempt(item, repeat, exchanges, expected, correct)
 
     def check_references(self) -> None:
         """An unreadable reference would score every reply as wrong."""
@@ -103,7 +100,7 @@ class StudyReader:
             return None, False
         if answer and answer[0] == "[" and answer == _list_answer(as_list(item.reference) or []):
             return answer, True
-        reader, first = _of_item(self._readers[-1][1], item, prompt), None
+        reader, first = _of_item(self._last[0], item, prompt), None
         for accepted in reader.accepted(item.reference):
             expected = reader.canonical(accepted, prompt=prompt)
             expected = accepted if expected == accepted else expected  # one copy, not two
@@ -112,9 +109,11 @@ class StudyReader:
             first = expected if first is None else first
         return first, False
 
-    def _exchange(
-        self, item: Item, question: Question, reader: Reader, prompt: str, reply: Reply
-    ) -> Exchange:
+    def exchange(self, item: Item, step: Step, reply: Reply) -> Exchange:
+        question, prompt = step.question, step.question.text(step.values)
+        if question.role not in self._readers:  # a solver may ask questions of its own
+            self._readers[question.role] = self._study.reader(question, self._scoring)
+        reader = _of_item(self._readers[question.role], item, prompt)
         if reply.error is not None:
             return Exchange(question.role, prompt, reply, NO_ANSWER, "error")
         truncated = reply.finish_reason == "length" or thinking_unclosed(reply.text)
