@@ -1,1 +1,1 @@
-"""The papers' own figures on the leaderboard. See `reports/leaderboard/published.py`."""
+"""The papers' own figures on the leaderboard. See `reports.leaderboard.parts.with_published`."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmdrift.reports.leaderboard.parts import Board, Column, Row, Sort
-from llmdrift.reports.leaderboard.published import rate_cell
+from llmdrift.reports.leaderboard.parts import Board, Column, Row, Sort, rate_cell
 
 from ..becel import published as paper
 
@@ -21,8 +20,10 @@ _SAMPLED_OVER, _SAMPLE = 1000, 200
 def boards() -> Iterator[Board]:
     for table in paper.TABLES:
         columns = [
-            Column(each.study, [Sort(each.heading.split()[-1], "lower")], "the paper's settings")
-            for each in table.columns
+            Column(
+                printed.study, [Sort(printed.heading.split()[-1], "lower")], "the paper's settings"
+            )
+            for printed in table.columns
         ]
         rows = [
             Row(

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from llmdrift.reports.leaderboard.parts import Board, Column, Row, Sort
-from llmdrift.reports.leaderboard.published import rate_cell
+from llmdrift.reports.leaderboard.parts import Board, Column, Row, Sort, rate_cell
 from llmdrift.studies import built_in_runner
 
 from .._drift_study import MODELS

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
-from llmdrift.reports.leaderboard.detectors import SORTS, colour_of, version_ticks
-from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row
+from llmdrift.reports.leaderboard.detectors import SORTS, auroc_chart, auroc_dot, colour_of
+from llmdrift.reports.leaderboard.parts import Board, Cell, ChartCard, Column, Row
 
 from .._published import evobench as paper
 
@@ -38,21 +37,12 @@ def _emg(emg: float, versions: Sequence[Mapping[str, Any]] | None) -> Cell:
     return Cell([emg], f"{emg:+.2f}", "150 a file", lines=lines)
 
 
-def charts() -> Iterator[Chart]:
+def charts() -> Iterator[ChartCard]:
     settings = f"Yu et al., 2025, Table 1 · 5 domains · {_PAIRS_A_VERSION} · the paper's scorers"
     for family, detectors in _versions(paper.published_auroc()).items():
-        names = list(dict.fromkeys(row["version"] for rows in detectors.values() for row in rows))
-        at = dict(zip(names, evenly(len(names)), strict=True))
-        series = [
-            Series(name, colour_of(name), [_point(row, at[row["version"]]) for row in rows])
-            for name, rows in detectors.items()
-        ]
-        ticks = version_ticks(names)
-        yield Chart(family, "AUROC", "published", settings, series, ticks, "", of_versions=True)
-
-
-def _point(row: Mapping[str, Any], position: float) -> Point:
-    return Point(position, row["version"], row["auroc"], None, "150 a file")
+        dots = [auroc_dot(name, row, "150 a file") for name in detectors for row in detectors[name]]
+        colours = {name: colour_of(name) for name in detectors}
+        yield ChartCard(family, "published", settings, auroc_chart(dots, colours))
 
 
 def _versions(rows: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, list[Mapping[str, Any]]]]:

@@ -46,7 +46,7 @@ def test_a_decision_is_read_back_as_it_was_made(case, margin):
     restored = replace(made, studies=[decision.applied_to(undecided)])
     assert json.dumps(restored.to_dict()) == json.dumps(made.to_dict())
     assert record.verdict == made.studies[0].verdict
-    policy = decision.verdict_options.policy()
+    policy = decision.plan_options.verdict.policy()
     assert policy == made.options.policy()
     assert isinstance(policy.margin, Share) == (margin == {"margin": "10%"})
 

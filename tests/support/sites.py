@@ -4,11 +4,14 @@ from llmdrift.detectors.data.families import all_families
 from llmdrift.detectors.store import store_result
 from llmdrift.privacy import Privacy
 from llmdrift.reports.leaderboard import build_site
-from llmdrift.reports.leaderboard.collect import Collector
-from llmdrift.reports.leaderboard.comparisons import compare_versions
-from llmdrift.reports.leaderboard.links import links_of
-from llmdrift.reports.leaderboard.scores import drift_boards
+from llmdrift.reports.leaderboard.boards import drift_boards
+from llmdrift.reports.leaderboard.build import Build
+from llmdrift.reports.leaderboard.collect import collect
+from llmdrift.reports.leaderboard.matches import matches_of
+from llmdrift.reports.leaderboard.pages import pages_of
+from llmdrift.reports.leaderboard.tags import by_candidate
 from llmdrift.reports.leaderboard.timelines import timelines
+from llmdrift.studies import built_in_runners
 
 
 def files_of(site):
@@ -27,29 +30,30 @@ def index_of(folder, **options):
     return files_of(build_site(folder / "site", recorded=False, **options))["index.html"]
 
 
+def replay_only(monkeypatch, *names):
+    runners = {name: built_in_runners()[name] for name in names}
+    monkeypatch.setattr("llmdrift.reports.leaderboard.collect.built_in_runners", lambda: runners)
+
+
 class Shown:
     """The parts of the stored runs' site."""
 
     def __init__(self, recorded=False):
-        collector = Collector()
-        self.measurements = collector.measurements(recorded=recorded)
-        self.omissions = collector.omissions
-        self.pages = compare_versions(self.measurements, Privacy("public"))
-        links = links_of(self.pages)
-        self.boards = list(drift_boards(self.measurements, links))
-        self.charts = list(timelines(self.measurements, links))
-
-    @property
-    def sides(self):
-        return [(page.comparison.baseline, page.comparison.candidate) for page in self.pages]
+        build = Build(Privacy("public"))
+        self.results, decisions = collect(build, None, recorded)
+        self.omissions = build.omissions
+        self.pages = pages_of(build, matches_of(self.results, decisions))
+        links = by_candidate(link for page in self.pages for link in page.links)
+        self.boards = list(drift_boards(self.results, links))
+        self.charts = [card.chart for card in timelines(self.results, links)]
 
     def cell(self, model):
         rows = (row for board in self.boards for row in board.rows if row.name == model)
-        [found] = (cell for row in rows for cell in row.cells if cell)
-        return found
+        [only] = (cell for row in rows for cell in row.cells if cell)
+        return only
 
     def tags(self, model):
-        return [f"{link.change} {link.study.verdict}" for link in self.cell(model).links]
+        return [f"{link.tag.change} {link.tag.verdict}" for link in self.cell(model).links]
 
 
 def store_detection(scorer, limit, figures, family="qwen", later=1):

@@ -13,9 +13,10 @@ from llmdrift.decision import Caveat, Decision, Difference, Evidence, Gate, Meas
 from llmdrift.decision.policy import Share
 from llmdrift.errors import MeasurementError
 from llmdrift.notes import Note, Quote
-from llmdrift.options import ScoringOptions, VerdictOptions
+from llmdrift.options import ModelOptions, ScoringOptions, VerdictOptions
 from llmdrift.records import Scoring
 from llmdrift.redaction import without_keys
+from llmdrift.runs import PlanOptions
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.missing import MissingDataBounds
 from llmdrift.stats.tests import Unpaired
@@ -23,7 +24,7 @@ from llmdrift.store import DecisionRecord, open_store
 from llmdrift.terminal import note
 from llmdrift.text.records import TextComparison, TextDifference
 
-_SCORED_DIFFERENTLY = Note(
+SCORED_DIFFERENTLY = Note(
     "scored_differently",
     "The reader or metric has changed since this decision was made. The verdict and its tests are "
     "as `compare` gave them, and the items are scored as they would be today.",
@@ -78,15 +79,15 @@ class StoredDecision:
         return stored
 
     @property
-    def verdict_options(self) -> VerdictOptions:
+    def plan_options(self) -> PlanOptions:
+        """To compare the same replies again. The reader and metric are in the stored study."""
         policy = self.decision.policy
-        options = VerdictOptions(alpha=policy.alpha, max_errors=self.max_errors)
-        return options if policy.margin is None else replace(options, margin=policy.margin)
-
-    @property
-    def scoring_options(self) -> ScoringOptions:
-        """The reader and the metric are part of the study that is stored beside the decision."""
-        return ScoringOptions(scoring=self.scoring, judge=self.judge)
+        verdict = VerdictOptions(alpha=policy.alpha, max_errors=self.max_errors)
+        return PlanOptions(
+            scoring=ScoringOptions(scoring=self.scoring, judge=self.judge),
+            model=ModelOptions(seed=self.seed or None),
+            verdict=verdict if policy.margin is None else replace(verdict, margin=policy.margin),
+        )
 
     def applied_to(self, study: StudyComparison) -> StudyComparison:
         """`study` compares the same replies again. It keeps its items, and takes this decision."""
@@ -97,12 +98,12 @@ class StoredDecision:
             warnings=self.warnings,
             unpaired=self.unpaired,
             stopped_early_of=self.stopped_early_of,
-            options=replace(self.verdict_options, early_stop=self.early_stop),
+            options=replace(self.plan_options.verdict, early_stop=self.early_stop),
             find_texts=(lambda: self.texts) if self.texts else study.find_texts,
         )
         if _scores(restored) == _scores(study):
             return restored
-        return replace(restored, warnings=[_SCORED_DIFFERENTLY, *self.warnings])
+        return replace(restored, warnings=[SCORED_DIFFERENTLY, *self.warnings])
 
 
 def store_decisions(comparisons: Sequence[Comparison], seed: int) -> None:

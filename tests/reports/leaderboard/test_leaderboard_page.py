@@ -78,7 +78,7 @@ def test_it_sorts_within_equal_settings_and_links_to_the_comparison(page):
     assert names(board)[:3] == [NEW, ODD, OLD]
     expect(headings.first).to_have_attribute("aria-sort", "ascending")
     expect(page.locator(".chart:visible circle")).to_have_count(2)
-    expect(page.locator(".chart:visible g line")).to_have_count(2)
+    expect(page.locator(".chart:visible line.interval")).to_have_count(2)
     board.get_by_role("link", name="-65.0 regressed").click()
     expect(page.locator("h1")).to_have_text(f"Baseline {OLD} → Candidate {NEW}")
     expect(page.locator(".study:target")).to_contain_text("95.0% → 30.0%")
@@ -145,7 +145,7 @@ def test_own_detectors_differ_in_colour_and_one_below_chance_is_flagged_and_last
     board.get_by_role("button", name="Sort by EMG").click()
     assert names(board) == ["rank", "py:mine:a", "py:mine:b"]
     expect(board.locator(".flag")).to_have_text("⚠ worse than chance")
-    lines = page.locator(".chart", has_text="hf:medium").locator("polyline")
+    lines = page.locator(".chart", has_text="hf:medium").locator("line.step")
     assert len(set(lines.evaluate_all("all => all.map(l => getComputedStyle(l).stroke)"))) == 3
 
 

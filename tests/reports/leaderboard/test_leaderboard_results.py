@@ -3,12 +3,9 @@
 import random
 import re
 
-import pytest
-
 import llmdrift
 from llmdrift.detectors.data import families, importing
 from llmdrift.reports.leaderboard.detectors import current_results, measured_detectors
-from llmdrift.store import open_store
 from support.chat_server import ChatServer
 from support.samples import quiz, right_on, store_run, study_of
 from support.sites import Shown, index_of, store_detection, text_of
@@ -42,45 +39,7 @@ def lengths(texts):
 
 
 def name_of(shown, function):
-    return next(m.model for m in shown.measurements if m.model.endswith(function.__name__))
-
-
-@pytest.mark.parametrize("options", [{}, {"seed": 5, "must_pass": "vital"}])
-def test_an_early_stop_is_shown_with_its_own_test(options):
-    [found] = llmdrift.compare(agrees, wavers, rows(600), early_stop=True, **options).studies
-    shown = Shown()
-    cell = shown.cell(name_of(shown, wavers))
-    assert f"stopped early, after {found.difference.n} of 600" in cell.lines
-    [link] = cell.links
-    assert (link.study.verdict, link.study.difference.test) == ("regressed", found.difference.test)
-    assert link.study.difference.ci == pytest.approx(found.difference.ci)
-
-
-def test_an_early_stop_of_an_older_release_is_known_by_its_order():
-    result = llmdrift.compare(agrees, wavers, rows(600), early_stop=True)
-    with open_store() as store:
-        for run in result.runs.values():
-            store.tag_run(run, {"early_stop": None})
-    assert len(Shown().pages) == 1
-
-
-def test_an_interrupted_comparison_is_no_early_stop():
-    first_half = lambda index, _: "Yes" if index < 20 else None  # noqa: E731
-    store_run("py:a:f", quiz(), first_half, options={"side": "baseline"})
-    shown = Shown()
-    assert not shown.measurements
-    assert "unfinished: 20 of 40" in shown.omissions[0]
-
-
-def test_each_candidate_meets_the_baseline_with_the_commands_p_value():
-    llmdrift.run(wavers, rows(40), label="unrelated")
-    baseline = llmdrift.run(agrees, rows(40))
-    found = llmdrift.compare(baseline, [wavers, echoes], rows(40))
-    shown = Shown()
-    for function, comparison in zip((wavers, echoes), found, strict=True):
-        link = shown.cell(name_of(shown, function)).links[0]
-        assert link.match.baseline.run.id == baseline.id
-        assert link.study.difference.p_adjusted == comparison.studies[0].difference.p_adjusted
+    return next(r.model for r in shown.results if r.model.endswith(function.__name__))
 
 
 def test_a_new_system_prompt_has_its_own_column_and_its_comparison(tmp_path):
@@ -99,9 +58,9 @@ def test_a_measure_keeps_its_scale():
         llmdrift.run(model, rows(40), metric=long_ago, family="bot")
     shown = Shown()
     cell = shown.cell(name_of(shown, wavers))
-    assert (cell.text, cell.rate, cell.links[0].change) == ("1,950", None, "-50.0")
+    assert (cell.text, cell.rate, cell.links[0].tag.change) == ("1,950", None, "-50.0")
     [chart] = shown.charts
-    assert not any("%" in chart.figure(tick) for tick in chart.axis.ticks)
+    assert not any("%" in chart.tick_text(tick) for tick in chart.value_axis.ticks)
 
 
 def test_a_check_is_shown_and_named_where_it_decides():
@@ -113,7 +72,7 @@ def test_a_check_is_shown_and_named_where_it_decides():
     assert [sort.name for sort in shown.boards[0].columns[0].sorts] == ["accuracy", "short"]
     assert (cell.values, cell.lines) == ([1.0, 0.0], ["short 0.0%"])
     assert shown.tags("openai:m-v2") == ["short -100.0 regressed"]
-    assert cell.links[0].findings == ["short regressed: 100.0% → 0.0%"]
+    assert cell.links[0].tag.findings == ["short regressed: 100.0% → 0.0%"]
 
 
 def test_free_text_shows_how_it_changed_without_quoting_it(tmp_path):
@@ -124,7 +83,7 @@ def test_free_text_shows_how_it_changed_without_quoting_it(tmp_path):
     shown = Shown()
     cell = shown.cell("openai:m-v2")
     assert (cell.text, cell.unit, shown.tags("openai:m-v2")) == ("15.0", "words", ["text changed"])
-    assert re.fullmatch(r"told apart on (9\d|100)% of 60 items", cell.links[0].findings[0])
+    assert re.fullmatch(r"told apart on (9\d|100)% of 60 items", cell.links[0].tag.findings[0])
     assert "answer rate" not in index_of(tmp_path)
     assert "zanzibar" not in text_of(tmp_path).lower()
 

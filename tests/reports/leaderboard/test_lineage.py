@@ -75,7 +75,7 @@ def test_a_second_run_keeps_the_change_from_the_version_before():
     shown = Shown()
     assert shown.tags(NEW)[0] == "-65.0 regressed"
     assert [link.match.relation for link in shown.cell(NEW).links] == ["version", "rerun"]
-    assert [point.value for point in shown.charts[0].series[0].points] == [0.95, 0.3]
+    assert [dot.value for dot in shown.charts[0].dots] == [0.95, 0.3]
 
 
 def test_comparing_new_with_old_does_not_tag_the_old_one():
@@ -107,7 +107,7 @@ def test_a_second_server_keeps_a_version_on_its_timeline():
     store_run(f"{OLD}@http://a/v1", quiz(), right_on(38))
     shown = Shown()
     assert shown.tags(f"{NEW} (2)") == ["-65.0 regressed"]
-    assert [label for _, label in shown.charts[0].ticks] == ["2024-05-13", "2024-11-20"]
+    assert [label for _, label in shown.charts[0].labels] == ["2024-05-13", "2024-11-20"]
 
 
 def test_the_order_and_number_of_runs_never_change_a_tag():
@@ -126,9 +126,9 @@ def test_family_and_released_order_any_names():
     llmdrift.compare(disagrees, agrees, ROWS, family="bot", released=["2024-06-01", "2024-01-01"])
     llmdrift.run(disagrees, ROWS)
     shown = Shown()
-    [new] = {each.model for each in shown.measurements if each.scores.score == 0}
+    [new] = {result.model for result in shown.results if result.figures.score.value == 0}
     assert shown.tags(new)[0] == "-100.0 regressed"
-    assert shown.charts[0].series[0].name == "bot"
+    assert shown.charts[0].series == ["bot"]
 
 
 def test_one_name_with_two_dates_is_two_versions():

@@ -14,16 +14,11 @@ from llmdrift.options import StudyOptions
 from llmdrift.records import Reply
 from llmdrift.reports.leaderboard import build_site, collect
 from llmdrift.reports.leaderboard.folder import MANIFEST, SiteFolder
-from llmdrift.studies import built_in_runners, load_studies
+from llmdrift.studies import load_studies
 from support.chat_server import ChatServer
 from support.cli import COMMAND
 from support.samples import FAILED, GREEDY, quiz, right_on, store_run, study_of, without_data
-from support.sites import Shown, files_of, index_of, store_detection, text_of
-
-
-def replay_only(monkeypatch, *names):
-    runners = {name: built_in_runners()[name] for name in names}
-    monkeypatch.setattr(collect, "built_in_runners", lambda: runners)
+from support.sites import Shown, files_of, index_of, replay_only, store_detection, text_of
 
 
 @pytest.fixture
@@ -140,12 +135,12 @@ def test_figures_from_different_settings_are_never_comparable(stored_only, diffe
     store_run("hf:b", quiz(), "Yes", {**GREEDY, "temperature": 0}, facts={"dtype": "float16"})
     store_run("py:c:f", **{"study": quiz(), "model": "Yes", **differing})
     shown = Shown()
-    first, alike, other = shown.measurements
+    first, alike, other = shown.results
     assert first.conditions == alike.conditions
     assert first.conditions.key != other.conditions.key
     assert first.conditions.description != other.conditions.description
     [page] = shown.pages
-    assert (page.comparison.baseline, page.comparison.candidate) == ("py:a:f", "hf:b in float16")
+    assert page.title == "py:a:f → hf:b in float16"
 
 
 def test_a_monitors_snapshots_are_capped_and_only_their_ends_compared(stored_only, monkeypatch):
@@ -155,9 +150,9 @@ def test_a_monitors_snapshots_are_capped_and_only_their_ends_compared(stored_onl
         store_run("openai:m", quiz(), "Yes", id=str(day), **snapshot)
         store_run("openai:m", quiz(name="logprob-probe"), "Yes", **snapshot)
     shown = Shown()
-    assert [each.run.id for each in shown.measurements] == ["4", "5", "6", "7"]
+    assert [result.run.id for result in shown.results] == ["4", "5", "6", "7"]
     [page] = shown.pages
-    assert page.comparison.runs == {"baseline": "4", "candidate": "7"}
+    assert [side.run.id for side in page.links[0].match[:2]] == ["4", "7"]
 
 
 def test_names_lose_servers_and_folders_but_stay_distinct(tmp_path):
@@ -232,16 +227,16 @@ def test_recorded_prose_shows_how_it_changed_and_its_licence(tmp_path, monkeypat
 
 def test_a_rebuild_removes_its_own_stale_pages_and_nothing_else(tmp_path):
     site, outside = tmp_path / "site", tmp_path / "outside.txt"
-    SiteFolder(site).write(["index.html", "compare/aa.html"], ["1", "1"])
+    SiteFolder(site).write({"index.html": "1", "compare/aa.html": "1"})
     for path in (site / "CNAME", site / "compare/bb.html", outside):
         path.write_text("mine")
     listed = ["index.html", "compare/aa.html", "../outside.txt"]
     (site / MANIFEST).write_text(json.dumps({"format": 1, "files": listed}))
-    SiteFolder(site).write(["index.html"], ["2"])
+    SiteFolder(site).write({"index.html": "2"})
     assert files_of(site).keys() == {MANIFEST, "index.html", "CNAME", "compare/bb.html"}
     assert outside.exists()
     with pytest.raises(UsageError, match="not from this site"):
-        SiteFolder(site).write(["compare/bb.html"], ["3"])
+        SiteFolder(site).write({"compare/bb.html": "3"})
 
 
 @pytest.mark.parametrize(

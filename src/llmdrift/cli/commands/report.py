@@ -1,16 +1,18 @@
 from contextlib import nullcontext, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from llmdrift.cli.flags import ShowSensitive
 from llmdrift.errors import UsageError
 from llmdrift.reports.leaderboard import build_site
-from llmdrift.reports.leaderboard.serving import LOOPBACK, open_server
 from llmdrift.terminal import note, printable
 
 DEFAULT_PORT = 8000
+LOOPBACK = "127.0.0.1"
 
 
 def command(
@@ -57,7 +59,7 @@ def command(
     """
     if port is not None and not serve:
         raise UsageError("--port is for --serve. Add that, or leave it out.")
-    listening = open_server(out, DEFAULT_PORT if port is None else port) if serve else nullcontext()
+    listening = _server(out, DEFAULT_PORT if port is None else port) if serve else nullcontext()
     with listening as server:
         build_site(
             out,
@@ -74,3 +76,17 @@ def command(
         note("Serving. Ctrl-C stops.")
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def _server(folder: Path, port: int) -> ThreadingHTTPServer:
+    try:
+        return ThreadingHTTPServer((LOOPBACK, port), partial(_QuietHandler, directory=str(folder)))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot listen on port {port}: {error.strerror}. Pick another with --port."
+        ) from error

@@ -1,33 +1,33 @@
-"""Scores the recorded models and the stored runs. What cannot be scored is noted and passed by."""
+"""Scores the recorded models and the stored runs. What cannot be scored is listed and skipped."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import cache, partial
 
-from llmdrift.errors import LlmdriftError
+from llmdrift.errors import LlmdriftError, MeasurementError
 from llmdrift.logs.allow_list import withheld_by
-from llmdrift.models import Budget, open_model
 from llmdrift.monitor import probe
 from llmdrift.options import ScoringOptions, VerdictOptions
-from llmdrift.privacy import distinct_names
-from llmdrift.redaction import redact
-from llmdrift.reports.leaderboard.early_stops import steps_asked
-from llmdrift.reports.leaderboard.judging import NOT_STORED, OfflineScorer
-from llmdrift.reports.leaderboard.lineage import Lineage, lineage_of, lineages_of, precision_of
-from llmdrift.reports.leaderboard.measurement import (
-    Measurement,
+from llmdrift.reports.leaderboard.build import UNREADABLE, UNSCORABLE, Build, LeftOut, because
+from llmdrift.reports.leaderboard.cache import cached, is_repeatable
+from llmdrift.reports.leaderboard.lineage import lineage_of, lineages_of, names_of
+from llmdrift.reports.leaderboard.results import (
+    Conditions,
+    Decided,
+    Figures,
+    Result,
     conditions_of,
-    fingerprint,
+    figures_of,
     is_free_text,
 )
-from llmdrift.runs import AskedSide, StoredSide
-from llmdrift.runs.lifecycle import scoring_of
+from llmdrift.runs import PlanOptions
 from llmdrift.scoring import StudyScores
+from llmdrift.scoring.model_judge import NOT_STORED
 from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
-from llmdrift.store import RunRecord, RunStudy, Store, open_store, study_digest
+from llmdrift.store import DecisionRecord, RunRecord, RunStudy, Store, open_store
 from llmdrift.studies import Study, StudySpec, built_in_runners, load_studies, shuffled
 from llmdrift.studies.yaml_file import read_declaration
 from llmdrift.terminal import note
@@ -35,239 +35,172 @@ from llmdrift.terminal import note
 MOST_RUNS = 30
 """Of one model under one set of conditions. A monitor adds hundreds a year."""
 MOST_RECORDED_TEXTS = 200
-"""Every build reads the recorded replies again, and free text is the slowest to read."""
-_UNSCORABLE = "what scores it, such as a sandbox or a module of yours, was not available"
+"""Free text is the slowest to compare."""
 _WITHHELD = "it was imported, and is scored by code or a model that an imported run may not call"
 _UNJUDGED = "only a model judge can score it, and the store lacks that judge's verdicts"
 
-
-class _LeftOut(Exception):
-    """Its message may be published. That of its cause may hold paths and addresses."""
+_Scored = tuple[Conditions, Figures]
 
 
-class Collector:
-    def __init__(self, sandbox: str = "auto") -> None:
-        self._options = ScoringOptions(sandbox=sandbox)
-        self.omissions: list[str] = []
+def collect(
+    build: Build, only: Collection[str] | None, recorded: bool | None
+) -> tuple[list[Result], list[Decided]]:
+    """The results, oldest first, and the stored decisions between them.
 
-    def measurements(
-        self, only: Collection[str] | None = None, recorded: bool = True, slow: bool = False
-    ) -> list[Measurement]:
-        """Oldest first. `only` holds the ids of the runs that are wanted.
+    `only` holds the ids of the runs that are wanted. If `recorded` is None, recorded models that
+    are slow to score need a stored run of their study.
+    """
+    by_part: dict[int, Result] = {}
+    records: list[DecisionRecord] = []
+    with build.leaving_out("The stored runs", UNREADABLE), open_store() as store:
+        records = store.decisions()
+        by_part = dict(reversed(list(_stored(build, store, only, records))))
+    studies = {result.conditions.study for result in by_part.values()}
+    published = [] if recorded is False else list(_recorded(build, studies, bool(recorded)))
+    # A stored run of a recorded model, under the study's own conditions, is that same result.
+    same = {(result.model, result.conditions): result for result in published}
+    by_part = {at: same.get((own.model, own.conditions), own) for at, own in by_part.items()}
+    results = list(dict.fromkeys([*published, *by_part.values()]))
+    return results, list(_decided(build, records, by_part, published))
 
-        Recordings that are slow to score need `slow`, or a stored run of their study.
-        """
-        stored = []
-        with self._leaving_out("The stored runs"), _because("the store could not be read"):
-            stored = self._stored(only)
-        published = self._recorded({each.study.name for each in stored}, slow) if recorded else []
-        replayed = {(each.model, each.conditions) for each in published}
-        return [*published, *(m for m in stored if (m.model, m.conditions) not in replayed)]
 
-    def detections(self) -> list[dict[str, Any]]:
-        from llmdrift.reports.leaderboard.detectors import current_results
-
-        with self._leaving_out("The detectors' results"), _because("the store could not be read"):
-            return current_results()
-        return []
-
-    def _recorded(self, asked: Collection[str], slow: bool) -> list[Measurement]:
-        """The studies that were `asked` stay whole, so that their runs share a column."""
-        note("Scoring the recorded models, which takes most of a build. --no-recorded skips them.")
-        datasets, found = all_datasets(), []
-        for name, path in built_in_runners().items():
-            spec = read_declaration(path)
-            dataset = datasets.get(spec.dataset) if isinstance(spec, StudySpec) else None
-            if (
-                dataset
-                and dataset.recorded
-                and (slow or name in asked or not dataset.recorded.slow)
-            ):
-                with self._leaving_out(f"{name} of the recorded models"):
-                    found += list(self._replay(name, dataset.recorded.models, name in asked))
-        return found
-
-    def _replay(self, name: str, models: Mapping[str, str], whole: bool) -> Iterator[Measurement]:
-        with _because("its data could not be fetched"):
-            [study] = load_studies([name])
-        notes, size = [], len(study.items)
-        if is_free_text(study) and size > MOST_RECORDED_TEXTS and not whole:
-            study = study.with_items(shuffled(study.items, 0)[:MOST_RECORDED_TEXTS])
-            notes = [f"These are a random {len(study.items)} of its {size:,} items."]
-        with _because(_UNSCORABLE):
-            scorer, digest = _prepared(study, self._options), study_digest(study)
-        for model in models:
-            side = AskedSide(open_model(f"recorded:{model}"), 1, Budget())
-            try:
-                with _because("its replies could not be fetched"):
-                    scores = _complete(scorer.score(side.replies(study)))
-            finally:
-                side.release()
-            settings, scores = side.settings(study), replace(scores, notes=[*scores.notes, *notes])
-            conditions = conditions_of(study, digest, scores.scoring, settings)
-            description = " · ".join([conditions.description, *notes])
-            conditions = replace(conditions, description=description)
-            yield Measurement(
-                side.name, lineage_of(side.name), None, study, scores, conditions, settings
+def _decided(
+    build: Build,
+    records: Sequence[DecisionRecord],
+    by_part: Mapping[int, Result],
+    published: Sequence[Result],
+) -> Iterator[Decided]:
+    by_name = {(result.model, result.conditions.study): result for result in published}
+    for record in records:
+        baseline, candidate = (
+            by_part.get(part) if part else by_name.get((source, record.name))
+            for source, part in zip((record.baseline, record.candidate), record.parts, strict=True)
+        )
+        if baseline and candidate and record.is_current:
+            yield from [Decided(baseline, candidate, record)] * (baseline is not candidate)
+        elif (side := candidate or baseline) and side.run:
+            reason = (
+                "its other side is not here" if record.is_current else "a run was resumed since"
             )
+            build.omit(f"A decision on {record.name} of {side.origin}: left out, as {reason}.")
 
-    def _stored(self, only: Collection[str] | None) -> list[Measurement]:
-        found: list[Measurement] = []
-        taken: Counter[str] = Counter()
-        with open_store() as store:
-            runs = sorted(store.runs(), key=lambda run: run.created, reverse=True)[::-1]
-            if not runs:
-                self._say("There are no stored runs yet. `llmdrift run` and `compare` add them.")
-            lineages = lineages_of(runs)
-            runs = [run for run in runs if only is None or run.id in only]
-            reader = _RunReader(store, _names(runs, lineages), lineages, self._options)
-            for run, part in [(r, p) for r in reversed(runs) for p in store.parts(r.id)[::-1]]:
-                if part.name == probe.NAME:
-                    continue
-                name = reader.names[run.id]
-                series = fingerprint([name, part.digest, part.settings], length=16)
-                if taken[series] == MOST_RUNS:
-                    older = f"Older runs of {name} on {part.name}"
-                    self._say(f"{older}: left out, as the newest {MOST_RUNS} are shown.")
-                    continue
-                with self._leaving_out(f"{part.name} of run {run.label or run.id}"):
-                    found.append(reader.measure(run, part))
-                    taken[series] += 1
-            for run_name in reader.unjudged:
-                self._say(f"Run {run_name} is scored without its model judge.")
-        return found[::-1]
 
-    @contextmanager
-    def _leaving_out(self, what: str) -> Iterator[None]:
+def _recorded(build: Build, wanted: Collection[str], slow: bool) -> Iterator[Result]:
+    """The `wanted` studies are shown even if they are slow to score, and with all their items."""
+    datasets = all_datasets()
+    for name, path in built_in_runners().items():
+        spec = read_declaration(path)
+        dataset = datasets.get(spec.dataset) if isinstance(spec, StudySpec) else None
+        recorded = dataset.recorded if dataset else None
+        if recorded is None or (recorded.slow and not slow and name not in wanted):
+            continue
+        load = cache(partial(_built_in_study, name, name in wanted))
+        with build.leaving_out(f"{name} of the recorded models"):
+            key = "figures", name, name in wanted, build.sandbox
+            compute = partial(_score_recorded, build, load, recorded.models)
+            for model, scored in cached(key, dict[str, _Scored], compute).items():
+                yield Result(model, lineage_of(model), *scored, load)
+
+
+def _built_in_study(name: str, whole: bool) -> Study:
+    with because("its data could not be fetched"):
+        [study] = load_studies([name])
+    if whole or not is_free_text(study) or len(study.items) <= MOST_RECORDED_TEXTS:
+        return study
+    return study.with_items(shuffled(study.items, 0)[:MOST_RECORDED_TEXTS])
+
+
+def _score_recorded(
+    build: Build, load: Callable[[], Study], models: Collection[str]
+) -> tuple[dict[str, _Scored], bool]:
+    study, by_model, repeatable = load(), {}, True
+    note(f"Scoring the recorded models on {study.name}. Later builds reuse this.")
+    size, sample = len(_built_in_study(study.name, whole=True).items), None
+    if len(study.items) < size:
+        sample = f"These are a random {len(study.items)} of its {size:,} items."
+    for source in (f"recorded:{model}" for model in models):
+        conditions, figures, scores = _score(build, source, study, ScoringOptions())
+        by_model[source] = replace(conditions, sample=sample), figures
+        repeatable &= is_repeatable(scores)
+    return by_model, repeatable
+
+
+def _stored(
+    build: Build, store: Store, only: Collection[str] | None, decisions: Sequence[DecisionRecord]
+) -> Iterator[tuple[int, Result]]:
+    """Newest first, each with the id of its part."""
+    runs = sorted(store.runs(), key=lambda run: run.created, reverse=True)
+    if not runs:
+        build.omit("There are no stored runs yet. `llmdrift run` and `compare` add them.")
+    lineages = lineages_of(runs[::-1])
+    names, taken = names_of(runs[::-1], lineages), Counter[object]()
+    decided = {p for d in decisions if d.is_current and d.verdict != "invalid" for p in d.parts}
+    studies: dict[str, Study] = {}
+    for run in (run for run in runs if only is None or run.id in only):
+        for part in (part for part in store.parts(run.id)[::-1] if part.name != probe.NAME):
+            name, series = names[run.id], (names[run.id], part.digest, repr(part.settings))
+            if taken[series] == MOST_RUNS:
+                older = f"Older runs of {name} on {part.name}"
+                build.omit(f"{older}: left out, as the newest {MOST_RUNS} are shown.")
+                continue
+            with build.leaving_out(f"{part.name} of run {run.label or run.id}", UNREADABLE):
+                _check_finished(store, run, part, part.id in decided)
+                study = studies[part.digest] = studies.get(part.digest) or store.study(part)
+                scored = _score_run(build, run, part, study)
+                load = partial(studies.__getitem__, part.digest)
+                stopped = part.id in decided and bool(run.options.get("early_stop"))
+                result = Result(name, lineages[run.id], *scored, load, run, part.settings, stopped)
+                yield part.id, result
+                taken[series] += 1
+
+
+def _check_finished(store: Store, run: RunRecord, part: RunStudy, is_decided: bool) -> None:
+    """`--early-stop` asks in random order, so any part of such a run is a fair sample."""
+    asked, wanted = store.count_replies(part).attempts, part.size * run.repeats
+    is_sample = is_decided or run.options.get("early_stop")
+    if not (is_sample or VerdictOptions().tolerates(wanted - asked, wanted)):
+        cause = ", by an interrupted or early-stopped comparison" * ("side" in run.options)
+        raise LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked{cause}")
+
+
+def _score_run(build: Build, run: RunRecord, part: RunStudy, study: Study) -> _Scored:
+    """If a judge only looked for refusals and its verdicts are gone, offline rules stand in."""
+    source, has_judge = f"run:{run.id}", run.options.get("scoring", {}).get("judge")
+    if has_judge:
+        with suppress(LlmdriftError):
+            return _score(build, source, study, ScoringOptions())[:2]
+    imported = "model" not in run.options and (run.from_elsewhere or part.settings is None)
+    with because(_WITHHELD if imported and withheld_by(study.spec) else UNSCORABLE):
         try:
-            yield
-        except _LeftOut as why:
-            self._say(f"{what}: left out, as {why}.")
-            if why.__cause__:
-                note(redact(f"  {why.__cause__}"))
-
-    def _say(self, omission: str) -> None:
-        if omission not in self.omissions:
-            self.omissions.append(omission)
-            note(omission)
+            # Unlike None, an empty judge overrides the one that the run stored.
+            conditions, figures, _ = _score(build, source, study, ScoringOptions(judge=""))
+        except NoJudgeError:
+            raise LeftOut(_UNJUDGED) from None
+    if has_judge:
+        build.omit(f"Run {run.label or run.id} is scored without its model judge.")
+    return conditions, figures
 
 
-class _RunReader:
-    def __init__(
-        self,
-        store: Store,
-        names: Mapping[str, str],
-        lineages: Mapping[str, Lineage],
-        options: ScoringOptions,
-    ) -> None:
-        self._store, self._lineages, self._options = store, lineages, options
-        self._studies: dict[str, tuple[Study, str]] = {}
-        self._scorers: dict[tuple[str, ScoringOptions], OfflineScorer] = {}
-        self.names = names
-        self.unjudged: list[str] = []
-        """Runs in which the offline rules stand in for a judge that looked for refusals."""
-
-    def measure(self, run: RunRecord, part: RunStudy) -> Measurement:
-        with _because("it could not be read"):
-            study, digest = self._study(part)
-            options, side = scoring_of(run, self._options), StoredSide(self._store, run)
-            replies = side.replies(study)
-        asked, wanted = self._store.count_replies(part).attempts, part.size * run.repeats
-        held = {item for item, _, _ in replies}
-        steps = steps_asked(run, study, held) if len(held) < part.size else None
-        if not steps and not VerdictOptions().tolerates(wanted - asked, wanted):
-            raise _LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked")
-        items = study.with_items([i for i in study.items if i.id in held]) if steps else study
-        scorer = self._scorer(run, part, options)
-        with _because("it could not be scored"):
-            scores = scorer.score(replies, run.repeats, items)
-        if scorer.options.judge and not scorer.needs_judge and _lacks_verdicts(scores):
-            scorer = self._scorer(run, part, replace(options, judge=None))
-            with _because("it could not be scored"):
-                scores = scorer.score(replies, run.repeats, items)
-        if options.judge and not scorer.options.judge:
-            self.unjudged.append(run.label or run.id)
-        settings = side.settings(study)
-        return Measurement(
-            self.names[run.id],
-            self._lineages[run.id],
-            run,
-            study,
-            _complete(scores),
-            conditions_of(study, digest, scores.scoring, settings, scorer.options.judge),
-            settings,
-            scorer if scorer.measure.needs_both_sides else None,
-            steps,
-        )
-
-    def _scorer(self, run: RunRecord, part: RunStudy, options: ScoringOptions) -> OfflineScorer:
-        study, _ = self._study(part)
-        imported = "model" not in run.options and (run.from_elsewhere or part.settings is None)
-        if (key := (part.digest, options)) not in self._scorers:
-            with _because(_WITHHELD if imported and withheld_by(study.spec) else _UNSCORABLE):
-                self._scorers[key] = _prepared(study, options)
-        return self._scorers[key]
-
-    def _study(self, part: RunStudy) -> tuple[Study, str]:
-        """The digest is taken anew, as an older release may have declared fewer fields."""
-        if part.digest not in self._studies:
-            study = self._store.study(part)
-            self._studies[part.digest] = study, study_digest(study)
-        return self._studies[part.digest]
-
-
-@contextmanager
-def _because(reason: str) -> Iterator[None]:
-    try:
-        yield
-    except (LlmdriftError, ValueError) as error:
-        raise _LeftOut(reason) from error
-
-
-def _names(runs: Sequence[RunRecord], lineages: Mapping[str, Lineage]) -> dict[str, str]:
-    """By run id. One name may have served several models, which their lineage tells apart."""
-    names, served = distinct_names(run.model for run in runs), defaultdict(set)
-    for run in runs:
-        served[run.model, precision_of(run)].add(lineages[run.id])
-
-    def name_of(run: RunRecord) -> str:
-        lineage, precision = lineages[run.id], precision_of(run)
-        name = names[run.model] + (f" in {precision}" if precision else "")
-        others = served[run.model, precision]
-        said = (
-            getattr(lineage, part)
-            for part in ("family", "released")
-            if len({getattr(each, part) for each in others}) > 1
-        )
-        return f"{name} ({', '.join(filter(None, said))})" if len(others) > 1 else name
-
-    return {run.id: name_of(run) for run in runs}
-
-
-def _prepared(study: Study, options: ScoringOptions) -> OfflineScorer:
-    try:
-        scorer = OfflineScorer(study, options)
-    except NoJudgeError:
-        raise _LeftOut(_UNJUDGED) from None
-    except LlmdriftError:
-        if not options.judge:
-            raise
-        return _prepared(study, replace(options, judge=None))  # the judge may be gone
-    if scorer.measure.needs_both_sides and not scorer.metric.judge_use:
-        raise _LeftOut(f"{scorer.metric.measure} runs the models themselves")
-    scorer.prepare()
-    return scorer
-
-
-def _lacks_verdicts(scores: StudyScores) -> bool:
-    return any(NOT_STORED in said for said in (*scores.notes, *(why for why, _ in scores.errors)))
-
-
-def _complete(scores: StudyScores) -> StudyScores:
+def _score(
+    build: Build, source: str, study: Study, scoring: ScoringOptions
+) -> tuple[Conditions, Figures, StudyScores]:
+    """On the items that were asked."""
+    with build.plan([source], [study], PlanOptions(scoring=scoring)) as plan:
+        [side], [study] = plan.sides, plan.studies
+        scorer = plan.scorer(study)
+        scorer.prepare()
+        held = {item for item, _, _ in side.replies(study)}
+        asked = study.with_items([item for item in study.items if item.id in held])
+        [scores] = plan.scores_on(asked, [side]).values()
+        conditions = conditions_of(scorer, side.settings(study))
+        side.release()
     errors, total = scores.outcomes["error"], len(scores.scored)
-    if not VerdictOptions().tolerates(errors, total):
-        lost = f"errors took {errors:,} of its {total:,} replies"
-        raise _LeftOut(_UNJUDGED if scores.errors[0][0] == NOT_STORED else lost)
-    if not scores.n:
-        raise _LeftOut("no item has a score")
-    return scores
+    is_usable = VerdictOptions().tolerates(errors, total)
+    said = [*scores.notes, *(reason for reason, _ in scores.errors if not is_usable)]
+    if any(NOT_STORED in sentence for sentence in said):
+        raise MeasurementError(_UNJUDGED)
+    if not is_usable:
+        raise LeftOut(f"errors took {errors:,} of its {total:,} replies")
+    if scores.score is None:
+        raise LeftOut("no item has a score")
+    return conditions, figures_of(scorer, scores), scores

@@ -11,9 +11,9 @@ from llmdrift.detectors.data.families import all_families
 from llmdrift.detectors.options import EmgOptions
 from llmdrift.detectors.registry import detector_names
 from llmdrift.detectors.store import stored_results
+from llmdrift.figures import Chart, Dot
 from llmdrift.privacy import distinct_names, public_name
-from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
-from llmdrift.reports.leaderboard.parts import Board, Cell, Column, Row, Sort
+from llmdrift.reports.leaderboard.parts import Board, Cell, ChartCard, Column, Row, Sort, evenly
 from llmdrift.terminal import excerpt
 
 Record = Mapping[str, Any]
@@ -53,18 +53,18 @@ class _Detector(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Scores:
     versions: Sequence[Record]
     emg: Record | None
     created: str
 
 
-_Table = dict[_Texts, dict[_Detector, _Found]]
+_Table = dict[_Texts, dict[_Detector, _Scores]]
 
 
 def current_results() -> list[dict[str, Any]]:
     """The stored results, less the families that were removed or have lost a version since."""
-    families = {name: {v.name for v in each.versions} for name, each in all_families().items()}
+    families = {name: {v.name for v in family.versions} for name, family in all_families().items()}
     results = stored_results()
     for result in results:
         cells = result.get("cells", ())
@@ -74,14 +74,14 @@ def current_results() -> list[dict[str, Any]]:
     return results
 
 
-def measured_detectors(results: Sequence[Record]) -> tuple[list[Board], list[Chart]]:
+def measured_detectors(results: Sequence[Record]) -> tuple[list[Board], list[ChartCard]]:
     """A board for each scorer. `results` are oldest first, and a later one replaces an earlier."""
     tables: dict[str, _Table] = defaultdict(lambda: defaultdict(dict))
     names = distinct_names(name for result in results for name in result["settings"])
-    values = (value for r in results for each in r["settings"].values() for value in each.values())
+    values = (value for r in results for own in r["settings"].values() for value in own.values())
     public = distinct_names(value for value in values if isinstance(value, str))
     families = {
-        name: tuple(each.name for each in family.versions if each.role in ("base", "later"))
+        name: tuple(v.name for v in family.versions if v.role in ("base", "later"))
         for name, family in (all_families() if results else {}).items()
     }
     for result in results:
@@ -89,10 +89,12 @@ def measured_detectors(results: Sequence[Record]) -> tuple[list[Board], list[Cha
         for name, settings in result["settings"].items():
             own = {key: value for key, value in settings.items() if shared.get(key) != value}
             detector = _Detector(names[name], _described(own, public))
-            for texts, found in _by_family(result, name, families):
-                tables[_described(shared, public)][texts][detector] = found
-    colours = _colours([d for table in tables.values() for each in table.values() for d in each])
-    ordered = sorted(tables.items(), key=lambda each: -sum(map(len, each[1].values())))
+            for texts, scores in _by_family(result, name, families):
+                tables[_described(shared, public)][texts][detector] = scores
+    colours = _colours(
+        [d for table in tables.values() for column in table.values() for d in column]
+    )
+    ordered = sorted(tables.items(), key=lambda entry: -sum(map(len, entry[1].values())))
     charts = [
         _chart(texts, column, settings, colours)
         for settings, table in ordered
@@ -104,7 +106,7 @@ def measured_detectors(results: Sequence[Record]) -> tuple[list[Board], list[Cha
 
 def _shared_settings(settings: Mapping[str, Record]) -> Record:
     """One command has one scorer. A trained classifier uses none, and stands beside the rest."""
-    first = max(settings.values(), key=lambda each: "scorer" in each, default={})
+    first = max(settings.values(), key=lambda own: "scorer" in own, default={})
     return {key: first[key] for key in _SHARED if key in first}
 
 
@@ -123,7 +125,7 @@ def _described(settings: Record, public: Mapping[str, str]) -> str:
 
 def _by_family(
     result: Record, detector: str, whole: Mapping[str, tuple[str, ...]]
-) -> Iterator[tuple[_Texts, _Found]]:
+) -> Iterator[tuple[_Texts, _Scores]]:
     selection = result["selection"]
     taken = f"first {selection['limit']} pairs a file" if selection["limit"] else "whole files"
     if sample := selection.get("sample"):
@@ -149,7 +151,7 @@ def _by_family(
             taken,
             len(versions) > 2 and versions == whole.get(family),
         )
-        yield texts, _Found(counted, emg.get(family), result["created"])
+        yield texts, _Scores(counted, emg.get(family), result["created"])
 
 
 def _board(settings: str, table: _Table) -> Board:
@@ -167,21 +169,21 @@ def _board(settings: str, table: _Table) -> Board:
     return Board("Detectors by family", "measured", note, "Detector", headings, rows)
 
 
-def _cell(found: _Found, texts: _Texts) -> Cell:
-    auroc = fmean(row["auroc"] for row in found.versions)
-    ci = found.versions[0]["ci"] if len(found.versions) == 1 else None
+def _cell(scores: _Scores, texts: _Texts) -> Cell:
+    auroc = fmean(row["auroc"] for row in scores.versions)
+    ci = scores.versions[0]["ci"] if len(scores.versions) == 1 else None
     emg, line = None, "EMG needs the first version and a later one"
-    if found.emg and found.emg["emg"] is not None:
-        emg, ci, ends = found.emg["emg"], found.emg["auroc_ci"], found.emg["ci"]
+    if scores.emg and scores.emg["emg"] is not None:
+        emg, ci, ends = scores.emg["emg"], scores.emg["auroc_ci"], scores.emg["ci"]
         line = f"EMG {emg:+.2f}" + (f" ({ends[0]:+.1f} to {ends[1]:+.1f})" if ends else "")
-    n, about = f"{texts.pairs:,} pairs", f"measured on {found.created[:10]}"
+    n, about = f"{texts.pairs:,} pairs", f"measured on {scores.created[:10]}"
     reach, interval = (ci[1], f"{ci[0]:.3f} to {ci[1]:.3f}") if ci else (None, "")
-    flag = _near_chance(auroc, ci, found.versions[0])
+    flag = _near_chance(auroc, ci, scores.versions[0])
     return Cell([auroc, emg], f"{auroc:.3f}", n, auroc, reach, interval, "", [line], flag, about)
 
 
 def _near_chance(auroc: float, ci: Sequence[float] | None, first: Record) -> str | None:
-    """A detector that detects nothing has nothing to lose, so its EMG looks good."""
+    """A detector at chance level cannot get worse, so its EMG would look good."""
     if auroc < _CHANCE:
         return "worse than chance"
     if first["auroc"] < _CHANCE:
@@ -191,36 +193,41 @@ def _near_chance(auroc: float, ci: Sequence[float] | None, first: Record) -> str
 
 def _chart(
     texts: _Texts,
-    column: Mapping[_Detector, _Found],
+    column: Mapping[_Detector, _Scores],
     settings: str,
     colours: Mapping[_Detector, int],
-) -> Chart:
-    places, names = evenly(len(texts.versions)), Counter(each.name for each in column)
-    series = [
-        Series(
-            detector.name + f" ({detector.own_settings})" * (names[detector.name] > 1),
-            colours[detector],
-            [
-                Point(place, row["version"], row["auroc"], row["ci"], f"{row['n']:,} pairs")
-                for place, row in zip(places, found.versions, strict=True)
-            ],
-        )
-        for detector, found in column.items()
+) -> ChartCard:
+    counts = Counter(detector.name for detector in column)
+    names = {d: d.name + f" ({d.own_settings})" * (counts[d.name] > 1) for d in column}
+    dots = [
+        auroc_dot(names[detector], row, f"{row['n']:,} pairs")
+        for detector, scores in column.items()
+        for row in scores.versions
     ]
+    chart = auroc_chart(dots, {name: colours[detector] for detector, name in names.items()})
     about = " · ".join(filter(None, [texts.description, settings]))
-    ticks = version_ticks(texts.versions)
-    return Chart(texts.family, "AUROC", "measured", about, series, ticks, "", of_versions=True)
+    return ChartCard(texts.family, "measured", about, chart)
 
 
-def version_ticks(versions: Sequence[str]) -> list[tuple[float, str]]:
-    """Long names lose the words that they all begin with, and then their middle."""
-    names = list(versions)
+def auroc_dot(detector: str, row: Record, n: str) -> Dot:
+    version, auroc, ci = row["version"], row["auroc"], row.get("ci")
+    interval = f" ({ci[0]:.3g} to {ci[1]:.3g})" if ci else ""
+    tooltip = f"{detector} on {version}: {auroc:.3g}{interval}, n = {n}"
+    return Dot(version, detector, auroc, ci, tooltip=tooltip)
+
+
+def auroc_chart(dots: Sequence[Dot], colours: Mapping[str, int]) -> Chart:
+    """Long names of versions lose the words that they all begin with, and then their middle."""
+    names = list(dict.fromkeys(dot.label for dot in dots))
     while max(map(len, names)) > _LONGEST_TICK:
         first, *others = {name.partition("-")[0] for name in names}
         if others or not first.isalpha() or first in names:
             break
         names = [name.partition("-")[2] for name in names]
-    return list(zip(evenly(len(names)), (excerpt(n, _LONGEST_TICK) for n in names), strict=True))
+    labels = list(zip(evenly(len(names)), (excerpt(n, _LONGEST_TICK) for n in names), strict=True))
+    return Chart(
+        "AUROC", dots, upright=True, joined=True, labels=labels, slanted=True, colours=colours
+    )
 
 
 def colour_of(detector: str) -> int:
@@ -230,11 +237,11 @@ def colour_of(detector: str) -> int:
 
 
 def _colours(detectors: Sequence[_Detector]) -> dict[_Detector, int]:
-    """The user's own take those that no built-in one here has, a new hue if there is one."""
-    known, first = detector_names(), {each.name: each for each in reversed(detectors)}
-    colours = {each: colour_of(name) for name, each in first.items() if name in known}
-    for each in dict.fromkeys(d for d in detectors if d not in colours):
+    """The user's detectors get styles that no built-in one here has, an unused hue first."""
+    known, first = detector_names(), {d.name: d for d in reversed(detectors)}
+    colours = {detector: colour_of(name) for name, detector in first.items() if name in known}
+    for detector in dict.fromkeys(d for d in detectors if d not in colours):
         hues = Counter(colour % _HUES for colour in colours.values())
         free = [colour for colour in range(_STYLES) if colour not in colours.values()]
-        colours[each] = min(free, key=lambda colour: hues[colour % _HUES], default=len(colours))
+        colours[detector] = min(free, key=lambda colour: hues[colour % _HUES], default=len(colours))
     return colours

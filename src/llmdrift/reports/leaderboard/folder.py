@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from llmdrift.errors import UsageError
@@ -22,21 +22,21 @@ class SiteFolder:
         check_writable(path / MANIFEST)
         self._listed = self._read_manifest()
 
-    def write(self, names: Sequence[str], contents: Iterable[str]) -> None:
-        for name in set(names) - self._listed:
+    def write(self, files: Mapping[str, str]) -> None:
+        for name in files.keys() - self._listed:
             if (self.path / name).exists():
                 raise UsageError(f"{self.path / name} is not from this site. Move it away first.")
         # Listed before they are written, so that a build that is cut short can be run again.
-        self._write_manifest(self._listed | set(names))
-        for name, text in zip(names, contents, strict=True):
+        self._write_manifest(self._listed | set(files))
+        for name, text in files.items():
             write_text(self.path / name, text)
         # A page that is left behind may hold text that this build withholds.
-        for name in self._listed - set(names):
+        for name in self._listed - set(files):
             (self.path / name).unlink(missing_ok=True)
-        self._write_manifest(names)
+        self._write_manifest(files)
 
     def _read_manifest(self) -> set[str]:
-        if not self.path.exists() or all(each.name == ".git" for each in self.path.iterdir()):
+        if not self.path.exists() or all(entry.name == ".git" for entry in self.path.iterdir()):
             return set()
         try:
             manifest = json.loads((self.path / MANIFEST).read_bytes())

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 
-from llmdrift.privacy import public_name
+from llmdrift.privacy import distinct_names, public_name
 from llmdrift.sources import all_datasets
 from llmdrift.store import RunRecord
 
@@ -43,14 +43,14 @@ class Lineage:
     """An ISO date, or a year and month."""
     number: tuple[int, ...] = ()
     """A training step, or the digits of `v1.2`."""
-    apart: str = ""
-    """Parts two families of one name, as a folder does. It is never shown."""
+    folder: str = ""
+    """Separates two families that have one name. It is never shown."""
 
     @property
     def key(self) -> tuple[str, str]:
         """`GPT4` and `gpt-4` are one family."""
         spelt = re.sub(r"[_ ]", "-", self.family.casefold())
-        return re.sub(r"(?<=[a-z])-(?=\d)", "", spelt), self.apart
+        return re.sub(r"(?<=[a-z])-(?=\d)", "", spelt), self.folder
 
     def precedes(self, other: "Lineage") -> bool:
         """False also where the order is not known."""
@@ -91,20 +91,40 @@ def lineages_of(runs: Sequence[RunRecord]) -> dict[str, Lineage]:
     by_model = defaultdict(list)
     for run in runs:
         by_model[run.model].append(run)
-    found = {}
+    lineages = {}
     for spec, own in by_model.items():
         said = zip(own, _carried(own, "family"), _carried(own, "released"), strict=True)
         for run, family, released in said:
             lineage = lineage_of(spec, family, released)
-            if precision := precision_of(run):
+            if precision := _precision_of(run):
                 family = f"{lineage.family} in {precision}"
                 lineage = replace(lineage, family=family)
-            found[run.id] = lineage
-    return found
+            lineages[run.id] = lineage
+    return lineages
 
 
-def precision_of(run: RunRecord) -> str | None:
-    """It belongs to the model: as a setting, it would part local from hosted models."""
+def names_of(runs: Sequence[RunRecord], lineages: Mapping[str, Lineage]) -> dict[str, str]:
+    """By run id. If one name served several models, their family or date is added to it."""
+    public, served = distinct_names(run.model for run in runs), defaultdict(set)
+    for run in runs:
+        served[run.model, _precision_of(run)].add(lineages[run.id])
+
+    def name_of(run: RunRecord) -> str:
+        lineage, precision = lineages[run.id], _precision_of(run)
+        name = public[run.model] + (f" in {precision}" if precision else "")
+        namesakes = served[run.model, precision]
+        distinct = (
+            getattr(lineage, part)
+            for part in ("family", "released")
+            if len({getattr(other, part) for other in namesakes}) > 1
+        )
+        return f"{name} ({', '.join(filter(None, distinct))})" if len(namesakes) > 1 else name
+
+    return {run.id: name_of(run) for run in runs}
+
+
+def _precision_of(run: RunRecord) -> str | None:
+    """Part of the model's name. As a setting, it would give local models their own column."""
     dtype = run.facts.get("dtype", "float32")
     return None if dtype == "float32" else str(dtype)
 
@@ -112,19 +132,19 @@ def precision_of(run: RunRecord) -> str | None:
 def _carried(runs: Iterable[RunRecord], tag: str) -> Iterator[str | None]:
     given = [run.options.get(tag) for run in runs]
     last = next(filter(None, given), None)
-    for each in given:
-        yield (last := each or last)
+    for value in given:
+        yield (last := value or last)
 
 
 def _without_date(name: str) -> tuple[str, str | None]:
     for pattern in _DATES:
-        for found in pattern.finditer(name):
-            if _NUMBER.match(name[: found.end()], _start_of_word(name, found.start())):
+        for match in pattern.finditer(name):
+            if _NUMBER.match(name[: match.end()], _start_of_word(name, match.start())):
                 continue  # checkpoint-2405 is a step
-            year, month, day = map(found.groupdict().get, ("year", "month", "day"))
+            year, month, day = map(match.groupdict().get, ("year", "month", "day"))
             with suppress(ValueError):
                 when = date(2000 + int(year or 0) % 100, int(month or 0), int(day or 1)).isoformat()
-                return name[: found.start()] + name[found.end() :], when if day else when[:7]
+                return name[: match.start()] + name[match.end() :], when if day else when[:7]
     return name, None
 
 
@@ -146,4 +166,4 @@ def _folder(spec: str) -> str:
 def _recorded_dates() -> dict[str, str]:
     """They give the year of a name such as `gpt-4-0613`, wherever it is served."""
     recorded = (dataset.recorded for dataset in all_datasets().values() if dataset.recorded)
-    return {name: day for each in recorded for name, day in each.models.items()}
+    return {name: day for source in recorded for name, day in source.models.items()}

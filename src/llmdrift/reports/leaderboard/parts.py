@@ -1,14 +1,15 @@
-"""What the page is made of: views, which hold boards and charts."""
+"""What the index is made of: views, which hold boards and charts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from llmdrift.content import content_dir, import_content
 from llmdrift.decision import Better
-
-if TYPE_CHECKING:
-    from llmdrift.reports.leaderboard.charts import Chart
-    from llmdrift.reports.leaderboard.links import Link
+from llmdrift.decision.units import amount
+from llmdrift.figures import Chart
+from llmdrift.registry import public_modules
+from llmdrift.reports.leaderboard.tags import Link
 
 Source = Literal["measured", "published"]
 
@@ -48,7 +49,7 @@ class Cell:
     flag: str | None = None
     """Why the figure is not what it seems. Such a figure is sorted after the others."""
     about: str = ""
-    links: Sequence["Link"] = ()
+    links: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,47 @@ class Board:
 
 
 @dataclass(frozen=True)
+class ChartCard:
+    topic: str
+    source: Source
+    settings: str
+    chart: Chart
+    """Its title is the measure. The card lists each dot's tooltip."""
+    links: Sequence[Link | None] = ()
+    """One for each dot, or none at all."""
+
+
+@dataclass(frozen=True)
 class View:
     name: str
     boards: Sequence[Board]
-    charts: Sequence["Chart"]
+    charts: Sequence[ChartCard]
 
     @property
     def topics(self) -> list[str]:
         in_boards = (column.topic for board in self.boards for column in board.columns)
         return sorted({*in_boards, *(chart.topic for chart in self.charts)})
+
+
+def with_published(view: View) -> View:
+    """Adds the papers' own figures, which never share a board or a chart with measured ones.
+
+    A module `datasets_scripts/_boards/NAME.py` names its `VIEW`, and defines `boards()`,
+    `charts()` or both.
+    """
+    boards, charts = list(view.boards), list(view.charts)
+    for name in public_modules([content_dir("datasets_scripts") / "_boards"]):
+        paper = import_content("datasets_scripts", f"_boards.{name}")
+        if view.name == paper.VIEW:
+            boards += getattr(paper, "boards", list)()
+            charts += getattr(paper, "charts", list)()
+    return View(view.name, boards, charts)
+
+
+def rate_cell(rate: float, n: str) -> Cell:
+    return Cell([rate], amount(rate), n, rate)
+
+
+def evenly(count: int) -> list[float]:
+    """Positions along a chart."""
+    return [index / (count - 1) for index in range(count)] if count > 1 else [0.5]

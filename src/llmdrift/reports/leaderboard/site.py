@@ -1,30 +1,26 @@
 """Puts the site together."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from llmdrift.document import Limits, document
-from llmdrift.options import VerdictOptions
+from llmdrift.options import ScoringOptions, VerdictOptions
 from llmdrift.privacy import Privacy
-from llmdrift.reports.html import draw_page
 from llmdrift.reports.html.page import render_page
-from llmdrift.reports.leaderboard import published
-from llmdrift.reports.leaderboard.collect import Collector
-from llmdrift.reports.leaderboard.comparisons import Page, compare_versions
+from llmdrift.reports.leaderboard.boards import consistency_boards, drift_boards
+from llmdrift.reports.leaderboard.build import UNREADABLE, Build
+from llmdrift.reports.leaderboard.collect import collect
+from llmdrift.reports.leaderboard.detectors import current_results, measured_detectors
 from llmdrift.reports.leaderboard.folder import SiteFolder
-from llmdrift.reports.leaderboard.links import Links, highlights, links_of
-from llmdrift.reports.leaderboard.measurement import Measurement
-from llmdrift.reports.leaderboard.parts import View
-from llmdrift.reports.leaderboard.scores import consistency_boards, drift_boards
-from llmdrift.reports.leaderboard.selection import selected_runs
+from llmdrift.reports.leaderboard.matches import matches_of
+from llmdrift.reports.leaderboard.pages import Page, pages_of
+from llmdrift.reports.leaderboard.parts import View, with_published
+from llmdrift.reports.leaderboard.results import Result
+from llmdrift.reports.leaderboard.tags import Links, by_candidate, highlights
 from llmdrift.reports.leaderboard.timelines import timelines
-from llmdrift.store import open_store
+from llmdrift.store import RunRecord, open_store
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_LIMITS = Limits(items=2_000, characters=4_000_000)
-_OF_RECORDED_PROSE = Limits(items=60, characters=400_000)
-"""Nearly every such reply differs, and anyone can get them all from `compare`."""
 
 
 def build_site(
@@ -41,68 +37,72 @@ def build_site(
     `runs` are ids, labels, models or patterns of those. With them, the site shows those runs alone,
     unless `recorded` adds the recorded models and the papers' figures.
     No model or judge is asked. What cannot be scored is reported, and the rest goes on.
+
+    >>> build_site(Path("site"), runs=["nightly-*"])  # doctest: +SKIP
     """
-    folder, collector, only = SiteFolder(Path(out)), Collector(sandbox), None
-    if runs:
-        with open_store() as store:
-            only = selected_runs(store, [runs] if isinstance(runs, str) else runs)
-    slow, recorded = bool(recorded), not runs if recorded is None else recorded
-    measurements = collector.measurements(only, recorded, slow)
-    privacy = Privacy("public", show_sensitive, include_text)
-    pages = compare_versions(measurements, privacy)
-    links = links_of(pages)
-    views = list(_score_views(measurements, links))
-    views.append(View("detectors", [], []) if runs else _detector_view(collector))
-    if recorded:
-        views = [_with_published(view) for view in views]
+    folder = SiteFolder(Path(out))
+    ScoringOptions(sandbox=sandbox)  # refuses an unknown name
+    build = Build(Privacy("public", show_sensitive, include_text), sandbox)
+    only = _selected_runs([runs] if isinstance(runs, str) else runs) if runs else None
+    recorded = bool(recorded) if runs else recorded
+    results, decisions = collect(build, only, recorded)
+    pages = pages_of(build, matches_of(results, decisions))
+    links = [link for page in pages for link in page.links]
+    views = list(_score_views(results, by_candidate(links)))
+    views.append(View("detectors", [], []) if runs else _detector_view(build))
+    if recorded is not False:
+        views = list(map(with_published, views))
     views = [view for view in views if view.boards] or views[:1]
-    index = render_page(
+    files = {page.path: page.html for page in pages}
+    files["README.md"] = (_TEMPLATES / "space.md").read_text(encoding="utf-8")
+    files["index.html"] = render_page(
         _TEMPLATES,
         "leaderboard",
         views=views,
         pages=pages,
-        highlights=highlights(chain(*links.values())),
+        highlights=highlights(links),
         counts=_counts(views, pages),
-        omissions=collector.omissions,
+        omissions=build.omissions,
         options=VerdictOptions(),
     )
-    paths = [*(page.path for page in pages), "README.md", "index.html"]
-    folder.write(paths, _contents(pages, index, privacy))
+    folder.write(files)
     return folder.path
 
 
-def _score_views(measurements: Sequence[Measurement], links: Links) -> Iterator[View]:
-    drift = [each for each in measurements if each.consistency is None]
+def _selected_runs(names: Sequence[str]) -> set[str]:
+    """The ids of every run that a name fits. A name that fits none is a usage error."""
+    selected: set[str] = set()
+    with open_store() as store:
+        runs = store.runs()
+        for name in (name.removeprefix("run:") for name in names):
+            selected |= {run.id for run in runs if _fits(run, name)} or {store.find_run(name).id}
+    return selected
+
+
+def _fits(run: RunRecord, pattern: str) -> bool:
+    """A comparison's runs also answer to the `--label` that it was given."""
+    role = "".join(f"-{run.options[tag]}" for tag in ("side", "position") if tag in run.options)
+    labels = [run.label, run.label.removesuffix(role)] if run.label else []
+    names = [run.id, run.model, run.model.partition("@http")[0], *labels]
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
+
+
+def _score_views(results: Sequence[Result], links: Links) -> Iterator[View]:
+    drift = [result for result in results if not result.figures.rule]
     yield View("drift", list(drift_boards(drift, links)), list(timelines(drift, links)))
-    rest = [each for each in measurements if each.consistency is not None]
+    rest = [result for result in results if result.figures.rule]
     yield View("consistency", list(consistency_boards(rest, links)), list(timelines(rest, links)))
 
 
-def _detector_view(collector: Collector) -> View:
-    from llmdrift.reports.leaderboard.detectors import measured_detectors
-
-    return View("detectors", *measured_detectors(collector.detections()))
-
-
-def _with_published(view: View) -> View:
-    boards, charts = published.boards(view.name), published.charts(view.name)
-    return View(view.name, [*view.boards, *boards], [*view.charts, *charts])
-
-
-def _contents(pages: Sequence[Page], index: str, privacy: Privacy) -> Iterator[str]:
-    for page in pages:
-        prose = all(after.is_free_text and not after.run for _, after, _ in page.matches)
-        limits = _OF_RECORDED_PROSE if prose else _LIMITS
-        withheld = {shown.study.name: shown.withheld for shown in page.filters if shown.withheld}
-        drawn = document(page.comparison, privacy, limits, withheld=withheld)
-        yield draw_page(drawn, home="../index.html")
-    yield (_TEMPLATES / "space.md").read_text(encoding="utf-8")
-    yield index
+def _detector_view(build: Build) -> View:
+    detections = []
+    with build.leaving_out("The detectors' results", UNREADABLE):
+        detections = current_results()
+    return View("detectors", *measured_detectors(detections))
 
 
 def _counts(views: Sequence[View], pages: Sequence[Page]) -> Mapping[str, int]:
     counts = {"measured figures": 0, "published figures": 0, "comparisons": len(pages)}
     for board in (board for view in views for board in view.boards):
-        cells = (cell for row in board.rows for cell in row.cells if cell)
-        counts[f"{board.source} figures"] += sum(1 for _ in cells)
+        counts[f"{board.source} figures"] += sum(bool(c) for row in board.rows for c in row.cells)
     return {name: count for name, count in counts.items() if count}

@@ -6,16 +6,19 @@ from datetime import date
 from itertools import pairwise
 from typing import Literal
 
-from llmdrift.reports.leaderboard.charts import Chart, Point, Series, evenly
-from llmdrift.reports.leaderboard.links import Links
+from llmdrift.decision import Measure
+from llmdrift.decision.units import amount
+from llmdrift.figures import Chart, Dot
+from llmdrift.reports.leaderboard.boards import Comparable, columns_of
 from llmdrift.reports.leaderboard.matches import Version, by_family, newest
-from llmdrift.reports.leaderboard.measurement import Measurement
-from llmdrift.reports.leaderboard.scale import Scale
-from llmdrift.reports.leaderboard.scores import Comparable, columns_of
+from llmdrift.reports.leaderboard.parts import ChartCard, evenly
+from llmdrift.reports.leaderboard.results import Result, shared_scale
+from llmdrift.reports.leaderboard.tags import Link, Links
 from llmdrift.terminal import excerpt
 
 Order = Literal["release", "number", "first run", "run"]
-Line = tuple[str, Sequence[Measurement]]
+Series = dict[Result, str]
+"""The results of one chart, in order, each with the name of its line."""
 
 _ORDER: dict[Order, str] = {
     "release": "",
@@ -28,75 +31,80 @@ _LEAST_GAP = 0.3
 _LONGEST_TICK = 13
 
 
-def timelines(measurements: Sequence[Measurement], links: Links) -> Iterator[Chart]:
-    families = dict.fromkeys(each.lineage.key for each in measurements)
-    colours = {key: index for index, key in enumerate(families)}
-    for column in (each for each in columns_of(measurements) if not each[0].pair_scorer):
-        scale, first = Scale.of(column), column[0]
-        for order, lines in _charts(column):
-            at = _places(order, lines)
-            series = [
-                Series(
-                    name,
-                    colours[line[0].lineage.key],
-                    [_point(each, at[each], scale, links, order) for each in line],
-                )
-                for name, line in lines
-            ]
-            ticks = _apart(sorted((place, _tick(each, order)) for each, place in at.items()))
-            about = " · ".join(filter(None, [first.conditions.description, _ORDER[order]]))
-            measure = scale.measure
-            yield Chart(
-                first.study.name, measure.name, "measured", about, series, ticks, measure.unit
+def timelines(results: Sequence[Result], links: Links) -> Iterator[ChartCard]:
+    families = list(dict.fromkeys(result.lineage.key for result in results))
+    for column in (column for column in columns_of(results) if not column[0].conditions.paired):
+        measure = shared_scale([result.figures.score for result in column])
+        for order, series in _charts(column):
+            at = _positions(order, list(series))
+            chart = Chart(
+                measure.name,
+                [_dot(result, name, at[result], measure) for result, name in series.items()],
+                upright=True,
+                joined=True,
+                unit=measure.unit,
+                labels=_spaced(sorted((at[result], _tick(result, order)) for result in series)),
+                colours={name: families.index(r.lineage.key) for r, name in series.items()},
             )
+            about = " · ".join(filter(None, [column[0].conditions.text, _ORDER[order]]))
+            steps = [_step(links.get(result, ()), order) for result in series]
+            yield ChartCard(column[0].conditions.study, "measured", about, chart, steps)
 
 
-def _charts(column: Comparable) -> Iterator[tuple[Order, list[Line]]]:
-    """Releases share a calendar. Any other line has an axis of its own."""
-    lines: dict[Order, list[Line]] = defaultdict(list)
+def _charts(column: Comparable) -> Iterator[tuple[Order, Series]]:
+    """Releases share a calendar. Any other line has a chart of its own."""
+    charts: dict[Order, list[Series]] = defaultdict(list)
+    releases: Series = {}
     for family in by_family(column):
         dated = [version for version in family if version[0].lineage.released]
         name = family[-1][0].lineage.family
         if len({version[0].lineage.released for version in dated}) > 1:
-            lines["release"].append((name, _newest_of(dated)))
+            is_taken = name in releases.values()  # by a family in another folder
+            releases |= _line(f"{name} ({len(releases)})" if is_taken else name, dated)
         if len(family) > max(1, len(dated)):
             known = all(a[0].lineage.precedes(b[0].lineage) for a, b in pairwise(family))
-            lines["number" if known else "first run"].append((name, _newest_of(family)))
-        lines["run"] += [(version[0].model, version) for version in family if len(version) > 1]
-    for order, found in sorted(lines.items(), key=lambda each: list(_ORDER).index(each[0])):
-        groups = [found] if order == "release" else [[line] for line in found]
-        yield from ((order, group) for group in groups)
+            charts["number" if known else "first run"].append(_line(name, family))
+        charts["run"] += [dict.fromkeys(runs, runs[0].model) for runs in family if len(runs) > 1]
+    charts["release"] = [releases] if releases else []
+    return ((order, series) for order in _ORDER for series in charts[order])
 
 
-def _newest_of(versions: Sequence[Version]) -> list[Measurement]:
-    return [each for version in versions for each in newest(version)]
+def _line(name: str, versions: Sequence[Version]) -> Series:
+    return {result: name for version in versions for result in newest(version)}
 
 
-def _places(order: Order, lines: Sequence[Line]) -> dict[Measurement, float]:
-    drawn = [each for _, line in lines for each in line]
+def _positions(order: Order, results: Sequence[Result]) -> dict[Result, float]:
     if order != "release":
-        return dict(zip(drawn, evenly(len(drawn)), strict=True))
-    days = {m: date.fromisoformat(f"{m.lineage.released}-01"[:10]).toordinal() for m in drawn}
+        return dict(zip(results, evenly(len(results)), strict=True))
+    days = {r: date.fromisoformat(f"{r.lineage.released}-01"[:10]).toordinal() for r in results}
     first, last = min(days.values()), max(days.values())
-    return {each: (day - first) / max(1, last - first) for each, day in days.items()}
+    return {result: (day - first) / max(1, last - first) for result, day in days.items()}
 
 
-def _point(each: Measurement, position: float, scale: Scale, links: Links, order: Order) -> Point:
-    label = f"{each.model}, {each.origin}" if each.run else each.model
-    along = ("rerun",) if order == "run" else ("version", "sibling")
-    link = next((link for link in links.get(each, ()) if link.match.relation in along), None)
-    return Point(position, label, *scale.estimate(each), f"{each.scores.n:,}", link)
+def _dot(result: Result, series: str, position: float, measure: Measure) -> Dot:
+    label = f"{result.model}, {result.origin}" if result.run else result.model
+    _, value, ci, n = result.figures.score
+    assert value is not None
+    interval = f" ({amount(ci[0], measure)} to {amount(ci[1], measure)})" if ci else ""
+    tooltip = f"{label}: {amount(value, measure)}{interval}, n = {n:,}"
+    return Dot(label, series, value, ci, position, tooltip)
 
 
-def _tick(each: Measurement, order: Order) -> str:
-    lineage = each.lineage
+def _step(links: Sequence[Link], order: Order) -> Link | None:
+    """The comparison with the dot before."""
+    relations = ("rerun",) if order == "run" else ("version", "sibling")
+    return next((link for link in links if link.match.relation in relations), None)
+
+
+def _tick(result: Result, order: Order) -> str:
+    lineage = result.lineage
     if order == "run":
-        return each.run.created[:10] if each.run else "recorded"
+        return result.run.created[:10] if result.run else "recorded"
     own = lineage.version.removeprefix(lineage.family).strip("-_.@: ") or lineage.version
     return lineage.released or excerpt(own, _LONGEST_TICK)
 
 
-def _apart(ticks: Sequence[tuple[float, str]]) -> list[tuple[float, str]]:
+def _spaced(ticks: Sequence[tuple[float, str]]) -> list[tuple[float, str]]:
     kept = [ticks[0]]
     for tick in ticks[1:-1]:
         if min(tick[0] - kept[-1][0], ticks[-1][0] - tick[0]) >= _LEAST_GAP:

@@ -1,0 +1,181 @@
+"""The tag beside a figure: one comparison's decision in a few words, linked to its page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from llmdrift.comparison import StudyComparison
+from llmdrift.comparison.stored import SCORED_DIFFERENTLY, StoredDecision
+from llmdrift.decision import Difference, Verdict
+from llmdrift.decision.policy import Share
+from llmdrift.decision.units import NOTHING, amount, change, size
+from llmdrift.options import VerdictOptions
+from llmdrift.reports.leaderboard.matches import Match
+from llmdrift.reports.leaderboard.results import Figure, Result, is_free_text
+from llmdrift.studies import Study
+from llmdrift.terminal import excerpt
+
+_CHANGES = ("regressed", "improved", "changed")
+_MOST_HIGHLIGHTS = 4
+_MOST_DIFFERENCES = 2
+_LONGEST_FINDING = 110
+
+
+@dataclass(frozen=True)
+class Tag:
+    verdict: Verdict
+    policy: str
+    """How the decision departs from the defaults."""
+    findings: Sequence[str]
+    """What the verdict rests on, where the score's change does not tell."""
+    n: int
+    win_rate: Figure | None
+    measure: str = "text"
+    change: str = ""
+    movement: str = NOTHING
+    size: float = 0.0
+    """As a share of the scale, so that changes in different measures can be ranked."""
+
+
+@dataclass(frozen=True)
+class Link:
+    href: str
+    match: Match
+    tag: Tag
+
+    @property
+    def study(self) -> str:
+        return self.match.candidate.conditions.study
+
+    @property
+    def title(self) -> str:
+        before, after, *_ = self.match
+        if before.model == after.model and before.run and after.run:
+            return f"{after.model}, {before.run.created[:10]} → {after.run.created[:10]}"
+        return f"{before.model} → {after.model}"
+
+    @property
+    def against(self) -> str:
+        before, after, relation, _ = self.match
+        name = f"its {before.origin}" if before.model == after.model else before.model
+        name = name if after.run else name.removeprefix("recorded:")
+        if before.conditions != after.conditions:
+            return f"{name}, under other settings"
+        if after.lineage.precedes(before.lineage):
+            return f"{name}, a later version"
+        return f"{name}, the version before" if relation == "version" else name
+
+
+Links = Mapping[Result, Sequence[Link]]
+"""By candidate, the most useful first."""
+
+
+def by_candidate(links: Iterable[Link]) -> Links:
+    grouped = defaultdict(list)
+    for link in sorted(links, key=lambda link: link.match.rank):
+        grouped[link.match.candidate].append(link)
+    return grouped
+
+
+def tag_of(study: StudyComparison, policy: str) -> Tag:
+    """`study` holds only text that may be published."""
+    score, ci = study.difference, study.candidate_ci
+    win_rate = (
+        Figure(score.measure, score.candidate, (ci[0], ci[1]), score.n) if score and ci else None
+    )
+    findings = [excerpt(finding, _LONGEST_FINDING) for finding in _findings(study)]
+    common = study.verdict, policy, findings, score.n if score else 0, win_rate
+    if (shown := _difference_to_show(study)) is None:
+        told_apart = f"{(1 + study.texts.size) / 2:.0%} told apart" if study.texts else NOTHING
+        return Tag(*common, change="text" * _text_changed(study), movement=told_apart)
+    points = change(shown.delta, shown.measure)
+    scale = shown.measure.span or max(abs(shown.baseline), abs(shown.candidate))
+    return Tag(
+        *common,
+        measure=shown.measure.name,
+        change=points if shown is score else f"{shown.name} {points}",
+        movement=_movement(shown),
+        size=abs(shown.delta) / scale if scale else 0.0,
+    )
+
+
+def _difference_to_show(study: StudyComparison) -> Difference | None:
+    """That of the score or check that gave the verdict. Else the score's, if it means anything."""
+    deciding = [m.difference for m in study.gating if m.verdict == study.verdict]
+    if deciding and study.verdict in _CHANGES:
+        return deciding[0]
+    is_void = study.verdict == "invalid" or is_free_text(study.baseline_scores.study)
+    return None if is_void else study.difference
+
+
+def _findings(study: StudyComparison) -> Iterator[str]:
+    if SCORED_DIFFERENTLY in study.warnings:
+        yield "decided before the reader or metric changed"
+    if study.stopped_early_of and study.difference:
+        yield f"on {study.difference.n:,} items, anytime-valid"
+    for check in study.gating[1:]:
+        if check.difference and check.verdict in _CHANGES:
+            yield f"{check.name} {check.verdict}: {_movement(check.difference)}"
+    if (texts := study.texts) and is_free_text(study.baseline_scores.study):
+        told_apart = f"told apart on {(1 + texts.size) / 2:.0%} of {texts.n:,} items"
+        yield "identical replies" if texts.identical == texts.n else told_apart
+        yield from (difference.summary for difference in texts.differences[:_MOST_DIFFERENCES])
+    elif study.verdict in _CHANGES and not any(m.verdict in _CHANGES for m in study.gating):
+        others = "a slice moved" if study.moved_slices else "the answers changed"
+        yield "the replies changed" if _text_changed(study) else others
+
+
+def _text_changed(study: StudyComparison) -> bool:
+    return study.text_test is not None and study.text_test.verdict == "changed"
+
+
+def _movement(difference: Difference) -> str:
+    measure = difference.measure
+    return f"{amount(difference.baseline, measure)} → {amount(difference.candidate, measure)}"
+
+
+def policy_terms(stored: StoredDecision, study: Study, candidate: Result, on_page: int) -> str:
+    """How a decision on `study` departs from the defaults, and from how the cell is scored.
+
+    A reader or metric is not named, as its name may hold a pattern or a path.
+    """
+    policy, usual, own = stored.decision.policy, VerdictOptions(), candidate.load_study()
+    spec, score, terms = study.spec, stored.decision.findings[0], []
+    if isinstance(policy.margin, Share):
+        terms.append(f"margin {100 * policy.margin:g}%")
+    elif policy.margin is not None:
+        terms.append(f"margin {size(policy.margin, score.measure)}")
+    is_rescored = (spec.metric, spec.better) != (own.spec.metric, own.spec.better)
+    rows = {item.id: item.reference for item in own.items}
+    is_subset = len(study.items) < len(own.items) and not stored.stopped_early_of
+    departures = {
+        f"alpha {policy.alpha:g}": policy.alpha != usual.alpha,
+        f"at most {100 * stored.max_errors:g}% errors": stored.max_errors != usual.max_errors,
+        f"clustered by {spec.cluster}": spec.cluster and spec.cluster != own.spec.cluster,
+        "another reader": spec.reader != own.spec.reader,
+        f"scored by {score.name}": is_rescored,
+        "another judge": stored.judge != candidate.conditions.judge,
+        f"{stored.scoring} scoring": stored.scoring != candidate.conditions.scoring,
+        "other references": any(rows.get(i.id, i.reference) != i.reference for i in study.items),
+        f"on {len(study.items):,} of the items": is_subset,
+        f"corrected for {stored.comparisons} comparisons": stored.comparisons > on_page,
+    }
+    return ", ".join([*terms, *(term for term, applies in departures.items() if applies)])
+
+
+def highlights(links: Iterable[Link]) -> list[Link]:
+    """The largest changes, the user's own first: one to a study, and one of each verdict."""
+
+    def order(link: Link) -> tuple[bool, float]:
+        return link.match.candidate.run is None, -link.tag.size
+
+    related = (link for link in links if link.match.relation != "reference")
+    changes = sorted((link for link in related if link.tag.verdict in _CHANGES), key=order)
+    chosen: dict[str, Link] = {}
+    for group in ([link for link in changes if link.match.candidate.run], changes):
+        for verdict in dict.fromkeys(link.tag.verdict for link in group):
+            unused = [c for c in group if c.tag.verdict == verdict and c.study not in chosen]
+            chosen.update((link.study, link) for link in unused[:1])
+        for link in group:
+            chosen.setdefault(link.study, link)
+    return sorted(list(chosen.values())[:_MOST_HIGHLIGHTS], key=order)

@@ -1,0 +1,244 @@
+"""The leaderboard shows what `compare` decided, and gives no verdict of its own."""
+
+import re
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+import llmdrift
+from llmdrift.records import Reply
+from llmdrift.store import open_store
+from support.samples import FAILED, quiz, right_on, store_run, study_of
+from support.sites import Shown, index_of, replay_only, text_of
+
+OLD, NEW = "openai:m-v1", "openai:m-v2"
+ROWS = [
+    {"prompt": f"Is {i} a number?", "reference": "yes", "vital": "yes" * (i % 100 == 7)}
+    for i in range(600)
+]
+LENIENT = True
+
+
+def agrees(prompt):
+    return "Yes"
+
+
+def wavers(prompt):
+    return "Yes" if int(prompt.split()[1]) % 2 else "No"
+
+
+def is_polite(reply):
+    return LENIENT or reply == "Yes"
+
+
+def two_versions(study, old, new):
+    store_run(OLD, study, old, id="old")
+    store_run(NEW, study, new, id="new")
+
+
+def only_link(shown):
+    """The tag and its page give one verdict."""
+    [page] = shown.pages
+    [link] = page.links
+    assert re.findall(r'class="[^"]*\bstudy (\w+)', page.html) == [link.tag.verdict]
+    return link
+
+
+def forget_decisions(home):
+    with closing(sqlite3.connect(home / "store.sqlite")) as database, database:
+        database.execute("DELETE FROM decisions")
+
+
+def teams(size):
+    rows = [{"prompt": f"{i}?", "reference": "yes", "team": i // 20} for i in range(size)]
+    return study_of(rows, reader="yes-no")
+
+
+FLAGS = {
+    "margin": (quiz(400), right_on(380), ["--margin", "0.10"], "equivalent", "margin 10 points"),
+    "share": (quiz(400), right_on(380), ["--margin", "10%"], "equivalent", "margin 10%"),
+    "alpha": (quiz(), right_on(33), ["--alpha", "0.001"], "inconclusive", "alpha 0.001"),
+    "cluster": (
+        teams(80),
+        right_on(60),
+        ["--cluster", "team"],
+        "inconclusive",
+        "clustered by team",
+    ),
+    "limit": (quiz(), right_on(20), ["--limit", 10], "inconclusive", "on 10 of the items"),
+    "reader": (
+        quiz(200),
+        "No, yes",
+        ["--reader", "regex:(?i)(yes)"],
+        "equivalent",
+        "another reader",
+    ),
+    "metric": (
+        quiz(200),
+        "No",
+        ["--metric", f"py:{__name__}:is_polite"],
+        "equivalent",
+        "scored by is_polite",
+    ),
+    "invalid": (
+        quiz(),
+        lambda i, _: "No" if i else FAILED,
+        ["--max-errors", 0.01],
+        "invalid",
+        "at most 1% errors",
+    ),
+}
+
+
+@pytest.mark.parametrize(("study", "new", "flags", "verdict", "policy"), FLAGS.values(), ids=FLAGS)
+def test_the_stored_decision_is_shown_with_its_policy(cli, study, new, flags, verdict, policy):
+    two_versions(study, "Yes", new)
+    tag = only_link(Shown()).tag
+    assert (tag.verdict, tag.policy) == ("regressed", "")
+    done = cli("compare", "run:old", "run:new", *flags, "--json")
+    assert done.json["studies"][0]["verdict"] == verdict
+    shown = Shown()
+    link = only_link(shown)
+    assert (link.tag.verdict, link.tag.policy) == (verdict, policy)
+    assert link.against == f"{OLD}, the version before"
+    assert policy in shown.pages[0].html
+    assert "has changed since" not in shown.pages[0].html
+
+
+def test_the_latest_comparison_counts_and_a_build_stores_none(tmp_path):
+    two_versions(quiz(400), "Yes", right_on(380))
+    index_of(tmp_path)
+    with open_store() as store:
+        assert store.decisions() == []
+    llmdrift.compare("run:old", "run:new", margin=0.1)
+    assert "margin 10 points" in index_of(tmp_path)
+    llmdrift.compare("run:old", "run:new")
+    assert Shown().tags(NEW) == ["-5.0 regressed"]
+
+
+def test_the_correction_across_candidates_and_studies_is_kept():
+    two_versions(quiz(), "Yes", right_on(34))
+    store_run("openai:other", quiz(), "Yes", id="other")
+    assert Shown().tags(NEW) == ["-15.0 regressed"]
+    llmdrift.compare("run:old", ["run:new", "run:other"])
+    [link] = Shown().cell(NEW).links
+    assert (link.tag.verdict, link.tag.policy) == ("inconclusive", "corrected for 2 comparisons")
+
+
+def test_a_backwards_comparison_keeps_its_policy_with_the_older_version_as_baseline():
+    two_versions(quiz(400), "Yes", right_on(380))
+    llmdrift.compare("run:new", "run:old", margin=0.1)
+    shown = Shown()
+    assert (shown.tags(OLD), shown.tags(NEW)) == ([], ["-5.0 equivalent"])
+    assert only_link(shown).tag.policy == "margin 10 points"
+
+
+def test_a_backwards_decision_that_does_not_mirror_is_shown_as_it_was_made():
+    two_versions(quiz(), "Yes", right_on(34))
+    store_run("openai:other", quiz(), right_on(34), id="other")
+    llmdrift.compare("run:new", ["run:old", "run:other"])
+    shown = Shown()
+    assert (shown.tags(OLD), shown.tags(NEW)) == (["+15.0 inconclusive"], [])
+    assert shown.cell(OLD).links[0].against == f"{NEW}, a later version"
+
+
+def test_a_decision_is_not_shown_for_replies_that_it_did_not_see():
+    two_versions(quiz(400), "Yes", lambda i, _: "Yes" if i >= 20 else FAILED)
+    llmdrift.compare("run:old", "run:new", margin=0.1)
+    with open_store() as store:
+        resumed = [((f"q{i}", "", 0), Reply("No")) for i in range(20)]
+        store.save_replies(store.parts("new")[0], resumed)
+    shown = Shown()
+    assert (shown.tags(NEW), only_link(shown).tag.policy) == (["-5.0 regressed"], "")
+    assert "a run was resumed since" in shown.omissions[0]
+
+
+def test_a_decision_outlives_an_edit_of_its_metric_and_says_so(monkeypatch):
+    two_versions(quiz(200), "Yes", "No")
+    llmdrift.compare("run:old", "run:new", metric=f"py:{__name__}:is_polite")
+    monkeypatch.setattr(sys.modules[__name__], "LENIENT", False)
+    shown = Shown()
+    tag = only_link(shown).tag
+    assert tag.verdict == "equivalent"
+    assert tag.findings == ["decided before the reader or metric changed"]
+    monkeypatch.delattr(sys.modules[__name__], "is_polite")
+    shown = Shown()
+    assert not shown.pages
+    assert f"quiz (equivalent) of {OLD} → {NEW}: left out" in shown.omissions[0]
+
+
+def test_what_a_decision_quotes_is_withheld_like_any_text(cli, tmp_path):
+    two_versions(quiz(), "Yes", lambda i, _: "No" if i else Reply(error="PRIVATE.example is down"))
+    rows = (f"q{i},Question {i}?,yes,OWN-{i % 2},yes" for i in range(40))
+    (tmp_path / "quiz.csv").write_text("\n".join(["id,prompt,reference,team,vital", *rows]))
+    flags = "--slice", "team", "--fail-on", "slice", "--must-pass", "vital"
+    flags += "--study", tmp_path / "quiz.csv", "--reader", "regex:(?i)(PRIVATE|yes|no)"
+    assert cli("compare", "run:old", "run:new", *flags).status == 1
+    assert "another reader" in index_of(tmp_path)
+    assert not re.search("OWN-|PRIVATE|q1, q", text_of(tmp_path / "site"))
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 5, "must_pass": "vital"}])
+def test_an_early_stop_is_shown_with_its_own_test(options):
+    [study] = llmdrift.compare(agrees, wavers, ROWS, early_stop=True, **options).studies
+    shown, difference = Shown(), study.difference
+    link = only_link(shown)
+    assert link.match.candidate.partial == f"stopped early, after {difference.n} of 600"
+    assert link.match.candidate.partial in shown.cell(link.match.candidate.model).lines
+    assert (link.tag.verdict, link.tag.n, link.tag.policy) == ("regressed", difference.n, "")
+    assert difference.test in shown.pages[0].html
+    assert f"{100 * difference.ci[0]:+.1f} to {100 * difference.ci[1]:+.1f}" in shown.pages[0].html
+
+
+@pytest.mark.parametrize("is_marked", [True, False], ids=["second release", "first release"])
+def test_an_earlier_releases_early_stop_gets_no_verdict_until_it_is_compared(home, is_marked):
+    runs = llmdrift.compare(agrees, wavers, ROWS, early_stop=True).runs.values()
+    forget_decisions(home)
+    with open_store() as store:
+        for run in () if is_marked else runs:
+            store.tag_run(run, {"early_stop": None})
+    shown = Shown()
+    assert not shown.pages
+    assert ("a run is partial" if is_marked else "early-stopped") in shown.omissions[0]
+    assert [r.partial[:11] for r in shown.results] == ["partial run"] * 2 * is_marked
+    llmdrift.compare(*(f"run:{run}" for run in runs), early_stop=True)
+    assert only_link(Shown()).tag.verdict == "regressed"
+
+
+def test_a_nearly_finished_run_gets_no_test_of_fixed_size_either():
+    two_versions(quiz(), "Yes", lambda i, _: "No" if i < 38 else None)
+    shown = Shown()
+    assert (shown.cell(NEW).lines, shown.pages) == (["partial run, after 38 of 40"], [])
+
+
+def test_an_interrupted_comparison_is_no_early_stop():
+    store_run(
+        "py:a:f", quiz(), lambda i, _: "Yes" if i < 20 else None, options={"side": "baseline"}
+    )
+    shown = Shown()
+    assert not shown.results
+    assert "unfinished: 20 of 40" in shown.omissions[0]
+
+
+def test_a_cell_shows_a_whole_set_score_and_not_a_mean():
+    pytest.importorskip("evaluate")
+    rows = [{"prompt": f"{i}?", "reference": "ab"[i < 8]} for i in range(40)]
+    study = study_of(rows, metric={"name": "evaluate:f1", "average": "macro"})
+    store_run(OLD, study, "a", id="old")
+    [scores] = llmdrift.run("run:old").studies
+    figure = Shown().results[0].figures.score
+    assert (figure.value, figure.ci) == (pytest.approx(4 / 9), scores.ci)
+
+
+@pytest.mark.upstream
+@pytest.mark.parametrize("stored", [["gpt-4-0613"], ["gpt-4-0314", "gpt-4-0613"]])
+def test_a_decision_on_recorded_replies_replaces_the_default(monkeypatch, stored):
+    replay_only(monkeypatch, "happy-numbers")
+    sides = {name: f"recorded:{name}" for name in ("gpt-4-0314", "gpt-4-0613")}
+    sides |= {name: llmdrift.run(sides[name], "happy-numbers") for name in stored}
+    assert Shown(recorded=True).tags("recorded:gpt-4-0613")[0].endswith("regressed")
+    llmdrift.compare(*sides.values(), margin=0.9)
+    [link] = Shown(recorded=True).cell("recorded:gpt-4-0613").links
+    assert (link.tag.verdict, link.tag.policy) == ("equivalent", "margin 90 points")
