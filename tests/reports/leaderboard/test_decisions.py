@@ -4,11 +4,13 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
+from statistics import fmean
 
 import pytest
 
 import llmdrift
 from llmdrift.records import Reply
+from llmdrift.scoring import Measure, Metric, Score
 from llmdrift.store import open_store
 from support.samples import FAILED, quiz, right_on, store_run, study_of
 from support.sites import Shown, index_of, replay_only, text_of
@@ -31,6 +33,16 @@ def wavers(prompt):
 
 def is_polite(reply):
     return LENIENT or reply == "Yes"
+
+
+class SquaredAccuracy(Metric):
+    measure = "squared accuracy"
+
+    def describe(self):
+        return Measure(self.measure, aggregate=lambda right: fmean(right) ** 2)
+
+    def score(self, attempts):
+        return [Score(right := attempt.answer == "yes", sample=right) for attempt in attempts]
 
 
 def two_versions(study, old, new):
@@ -94,7 +106,7 @@ FLAGS = {
 
 @pytest.mark.parametrize(("study", "new", "flags", "verdict", "policy"), FLAGS.values(), ids=FLAGS)
 def test_the_stored_decision_is_shown_with_its_policy(cli, study, new, flags, verdict, policy):
-    two_versions(study, "Yes", new)
+    two_versions(study, "yes", new)
     tag = only_link(Shown()).tag
     assert (tag.verdict, tag.policy) == ("regressed", "")
     done = cli("compare", "run:old", "run:new", *flags, "--json")
@@ -170,7 +182,7 @@ def test_a_decision_outlives_an_edit_of_its_metric_and_says_so(monkeypatch):
 
 
 def test_what_a_decision_quotes_is_withheld_like_any_text(cli, tmp_path):
-    two_versions(quiz(), "Yes", lambda i, _: "No" if i else Reply(error="PRIVATE.example is down"))
+    two_versions(quiz(), "yes", lambda i, _: "no" if i else Reply(error="PRIVATE.example is down"))
     rows = (f"q{i},Question {i}?,yes,OWN-{i % 2},yes" for i in range(40))
     (tmp_path / "quiz.csv").write_text("\n".join(["id,prompt,reference,team,vital", *rows]))
     flags = "--slice", "team", "--fail-on", "slice", "--must-pass", "vital"
@@ -222,14 +234,14 @@ def test_an_interrupted_comparison_is_no_early_stop():
     assert "unfinished: 20 of 40" in shown.omissions[0]
 
 
-def test_a_cell_shows_a_whole_set_score_and_not_a_mean():
-    pytest.importorskip("evaluate")
-    rows = [{"prompt": f"{i}?", "reference": "ab"[i < 8]} for i in range(40)]
-    study = study_of(rows, metric={"name": "evaluate:f1", "average": "macro"})
-    store_run(OLD, study, "a", id="old")
-    [scores] = llmdrift.run("run:old").studies
-    figure = Shown().results[0].figures.score
-    assert (figure.value, figure.ci) == (pytest.approx(4 / 9), scores.ci)
+def test_a_whole_set_score_is_no_mean_in_a_cell_or_a_stored_decision():
+    study = quiz(metric={"name": f"py:{__name__}:SquaredAccuracy"})
+    two_versions(study, "Yes", right_on(20))
+    [compared] = llmdrift.compare("run:old", "run:new").studies
+    shown = Shown()
+    figure = shown.results[1].figures.score
+    assert (figure.value, figure.ci) == (0.25, compared.candidate_scores.ci)
+    assert (shown.cell(NEW).text, shown.tags(NEW)) == ("25.0%", ["-75.0 regressed"])
 
 
 @pytest.mark.upstream

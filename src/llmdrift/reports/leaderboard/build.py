@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from llmdrift.comparison import Comparison, compare_plan
 from llmdrift.errors import LlmdriftError
 from llmdrift.options import BudgetOptions, StudyOptions
 from llmdrift.privacy import Privacy
@@ -72,6 +73,13 @@ class Build:
                 if scorer.measure.needs_both_sides and not scorer.metric.judge_use:
                     raise LeftOut(f"{scorer.metric.measure} runs the models themselves")
             yield plan
+
+    def compare(
+        self, sources: Sequence[str], studies: Sequence[Study], options: PlanOptions
+    ) -> Comparison:
+        """As `llmdrift compare` does, but nothing is stored."""
+        with self.plan(sources, studies, options) as plan:
+            return compare_plan(plan, stores_decisions=False)[0]
 
     def omit(self, omission: str) -> None:
         """Lists it on the site, and prints it."""

@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from llmdrift.comparison import Comparison, StudyComparison, compare_plan
+from llmdrift.comparison import Comparison
 from llmdrift.comparison.stored import StoredDecision
-from llmdrift.errors import LlmdriftError
+from llmdrift.document import Limits, document
 from llmdrift.notes import Note
 from llmdrift.options import ScoringOptions
-from llmdrift.privacy import Privacy, shown
-from llmdrift.reports.html import Limits, render_report
+from llmdrift.privacy import Privacy
+from llmdrift.reports.html import draw_page
 from llmdrift.reports.leaderboard.build import Build
 from llmdrift.reports.leaderboard.cache import cached, is_repeatable
 from llmdrift.reports.leaderboard.matches import Match
@@ -22,7 +21,6 @@ from llmdrift.reports.leaderboard.tags import Link, Tag, policy_terms, tag_of
 from llmdrift.runs import PlanOptions
 from llmdrift.sources import all_datasets
 from llmdrift.store import open_store
-from llmdrift.studies import Study
 
 _LIMITS = Limits(items=2_000, characters=4_000_000)
 _LIMITS_OF_RECORDED_TEXT = Limits(items=60, characters=400_000)
@@ -72,8 +70,7 @@ def pages_of(build: Build, matches: Sequence[Match]) -> list[Page]:
 def _page(build: Build, path: str, matches: Sequence[Match]) -> Page:
     baseline, candidate, *_ = matches[0]
     if decisions := [match.decided for match in matches if match.decided]:
-        matches, comparison, terms = _as_decided(build, matches, decisions)
-        drawn = _draw(matches, comparison, build.privacy, terms)
+        matches, drawn = _draw_decided(build, matches, decisions)
     elif baseline.run or candidate.run:
         drawn, _ = _draw_undecided(build, matches)
     else:
@@ -92,17 +89,16 @@ def _draw_undecided(build: Build, matches: Sequence[Match]) -> tuple[_Drawn, boo
     studies = [match.candidate.load_study() for match in matches]
     scoring = ScoringOptions(candidate.conditions.scoring, judge=candidate.conditions.judge or "")
     sides = baseline.source, candidate.source
-    comparison = _compare(build, sides, studies, PlanOptions(scoring=scoring))
-    scores = [s for c in comparison.studies for s in (c.baseline_scores, c.candidate_scores)]
-    return _draw(matches, comparison, build.privacy, [""] * len(matches)), all(
-        map(is_repeatable, scores)
-    )
+    comparison = build.compare(sides, studies, PlanOptions(scoring=scoring))
+    drawn = _draw(build.privacy, comparison, matches, [""] * len(matches))
+    scores = (s for c in comparison.studies for s in (c.baseline_scores, c.candidate_scores))
+    return drawn, all(map(is_repeatable, scores))
 
 
-def _as_decided(
+def _draw_decided(
     build: Build, matches: Sequence[Match], decisions: Sequence[Decided]
-) -> tuple[Sequence[Match], Comparison, list[str]]:
-    """The stored decisions of one command, on the items that they saw, and the policy of each."""
+) -> tuple[Sequence[Match], _Drawn]:
+    """The decisions of one command, on the items that they saw. It may turn the matches round."""
     records = [decided.record for decided in decisions]
     stored = [StoredDecision.from_json(record.decision) for record in records]
     with open_store() as store:
@@ -111,55 +107,39 @@ def _as_decided(
         policy_terms(decision, study, decided.candidate, len(matches))
         for decision, study, decided in zip(stored, studies, decisions, strict=True)
     ]
-    sides = records[0].baseline, records[0].candidate
-    options = stored[0].plan_options
+    sides, options = (records[0].baseline, records[0].candidate), stored[0].plan_options
     if matches[0].baseline is not decisions[0].baseline:
         # The newer version was the baseline. Swap the sides, if that only mirrors each verdict.
-        with suppress(LlmdriftError):
-            swapped = (
-                None if stored[0].early_stop else _compare(build, sides[::-1], studies, options)
-            )
-            mirrored = [_OPPOSITE.get(record.verdict, record.verdict) for record in records]
-            if swapped and [study.verdict for study in swapped.studies] == mirrored:
-                return matches, swapped, terms
+        mirrored = [_OPPOSITE.get(record.verdict, record.verdict) for record in records]
+        if not stored[0].early_stop:
+            swapped = build.compare(sides[::-1], studies, options)
+            if [study.verdict for study in swapped.studies] == mirrored:
+                return matches, _draw(build.privacy, swapped, matches, terms)
         matches = [Match(made.baseline, made.candidate, "compared", made) for made in decisions]
-    comparison = _compare(build, sides, studies, options)
+    comparison = build.compare(sides, studies, options)
     restored = list(map(StoredDecision.applied_to, stored, comparison.studies))
-    return matches, replace(comparison, studies=restored, options=restored[0].options), terms
-
-
-def _compare(
-    build: Build, sides: Sequence[str], studies: Sequence[Study], options: PlanOptions
-) -> Comparison:
-    with build.plan(sides, studies, options) as plan:
-        return compare_plan(plan, stores_decisions=False)[0]
+    return matches, _draw(build.privacy, replace(comparison, studies=restored), matches, terms)
 
 
 def _draw(
-    matches: Sequence[Match], comparison: Comparison, privacy: Privacy, terms: Sequence[str]
+    privacy: Privacy, comparison: Comparison, matches: Sequence[Match], terms: Sequence[str]
 ) -> _Drawn:
-    studies = list(map(_for_the_page, comparison.studies, matches, terms))
+    studies, withheld, tags = [], {}, []
+    for study, match, policy in zip(comparison.studies, matches, terms, strict=True):
+        study = replace(study, warnings=[*_notices(match, policy), *study.warnings])
+        if not study.text_test:  # describing the wording would double the time of a build
+            study = replace(study, find_texts=lambda: None)
+        reason = _withholds(match.baseline, privacy) or _withholds(match.candidate, privacy)
+        shown = privacy.filter(study.baseline_scores.study, reason=reason)
+        withheld.update({study.name: reason} if reason else {})
+        studies.append(study)
+        tags.append(tag_of(study, shown, policy))
     baseline, candidate = _names(matches[0])
-    comparison = replace(
-        comparison, baseline=baseline, candidate=candidate, studies=studies, spent=None
-    )
-    withheld = {
-        study.name: reason
-        for study, match in zip(studies, matches, strict=True)
-        for side in match[:2]
-        if (reason := _withholds(side, privacy))
-    }
-    public = shown(comparison, privacy, withheld=withheld)
+    comparison = replace(comparison, baseline=baseline, candidate=candidate, studies=studies)
     is_long = all(m.candidate.conditions.free_text and not m.candidate.run for m in matches)
     limits = _LIMITS_OF_RECORDED_TEXT if is_long else _LIMITS
-    html = render_report(public, public.withheld, limits, home="../index.html")
-    return _Drawn(html, list(map(tag_of, public.studies, terms)))
-
-
-def _for_the_page(study: StudyComparison, match: Match, terms: str) -> StudyComparison:
-    study = replace(study, warnings=[*study.warnings, *_notices(match, terms)])
-    # Describing the wording beside every score would double the time of a build.
-    return study if study.text_test else replace(study, find_texts=lambda: None)
+    page = document(comparison, privacy, limits, withheld=withheld)
+    return _Drawn(draw_page(page, home="../index.html"), tags)
 
 
 def _notices(match: Match, terms: str) -> Iterator[Note]:

@@ -8,8 +8,10 @@ from llmdrift.comparison import StudyComparison
 from llmdrift.comparison.stored import SCORED_DIFFERENTLY, StoredDecision
 from llmdrift.decision import Difference, Verdict
 from llmdrift.decision.policy import Share
-from llmdrift.decision.units import NOTHING, amount, change, size
+from llmdrift.decision.units import NOTHING, change, size
+from llmdrift.document.wording import movement
 from llmdrift.options import VerdictOptions
+from llmdrift.privacy import StudyFilter
 from llmdrift.reports.leaderboard.matches import Match
 from llmdrift.reports.leaderboard.results import Figure, Result, is_free_text
 from llmdrift.studies import Study
@@ -77,25 +79,24 @@ def by_candidate(links: Iterable[Link]) -> Links:
     return grouped
 
 
-def tag_of(study: StudyComparison, policy: str) -> Tag:
-    """`study` holds only text that may be published."""
+def tag_of(study: StudyComparison, shown: StudyFilter, policy: str) -> Tag:
     score, ci = study.difference, study.candidate_ci
     win_rate = (
         Figure(score.measure, score.candidate, (ci[0], ci[1]), score.n) if score and ci else None
     )
-    findings = [excerpt(finding, _LONGEST_FINDING) for finding in _findings(study)]
+    findings = [excerpt(finding, _LONGEST_FINDING) for finding in _findings(study, shown)]
     common = study.verdict, policy, findings, score.n if score else 0, win_rate
-    if (shown := _difference_to_show(study)) is None:
+    if (moved := _difference_to_show(study)) is None:
         told_apart = f"{(1 + study.texts.size) / 2:.0%} told apart" if study.texts else NOTHING
         return Tag(*common, change="text" * _text_changed(study), movement=told_apart)
-    points = change(shown.delta, shown.measure)
-    scale = shown.measure.span or max(abs(shown.baseline), abs(shown.candidate))
+    points = change(moved.delta, moved.measure)
+    scale = moved.measure.span or max(abs(moved.baseline), abs(moved.candidate))
     return Tag(
         *common,
-        measure=shown.measure.name,
-        change=points if shown is score else f"{shown.name} {points}",
-        movement=_movement(shown),
-        size=abs(shown.delta) / scale if scale else 0.0,
+        measure=moved.measure.name,
+        change=points if moved is score else f"{moved.name} {points}",
+        movement=movement(moved),
+        size=abs(moved.delta) / scale if scale else 0.0,
     )
 
 
@@ -108,18 +109,18 @@ def _difference_to_show(study: StudyComparison) -> Difference | None:
     return None if is_void else study.difference
 
 
-def _findings(study: StudyComparison) -> Iterator[str]:
+def _findings(study: StudyComparison, shown: StudyFilter) -> Iterator[str]:
     if SCORED_DIFFERENTLY in study.warnings:
         yield "decided before the reader or metric changed"
     if study.stopped_early_of and study.difference:
         yield f"on {study.difference.n:,} items, anytime-valid"
     for check in study.gating[1:]:
         if check.difference and check.verdict in _CHANGES:
-            yield f"{check.name} {check.verdict}: {_movement(check.difference)}"
+            yield f"{check.name} {check.verdict}: {movement(check.difference)}"
     if (texts := study.texts) and is_free_text(study.baseline_scores.study):
         told_apart = f"told apart on {(1 + texts.size) / 2:.0%} of {texts.n:,} items"
         yield "identical replies" if texts.identical == texts.n else told_apart
-        yield from (difference.summary for difference in texts.differences[:_MOST_DIFFERENCES])
+        yield from (shown.sentence(d.summary) for d in texts.differences[:_MOST_DIFFERENCES])
     elif study.verdict in _CHANGES and not any(m.verdict in _CHANGES for m in study.gating):
         others = "a slice moved" if study.moved_slices else "the answers changed"
         yield "the replies changed" if _text_changed(study) else others
@@ -127,11 +128,6 @@ def _findings(study: StudyComparison) -> Iterator[str]:
 
 def _text_changed(study: StudyComparison) -> bool:
     return study.text_test is not None and study.text_test.verdict == "changed"
-
-
-def _movement(difference: Difference) -> str:
-    measure = difference.measure
-    return f"{amount(difference.baseline, measure)} → {amount(difference.candidate, measure)}"
 
 
 def policy_terms(stored: StoredDecision, study: Study, candidate: Result, on_page: int) -> str:
