@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from llmdrift.comparison import Comparisons, comparison_json
 from llmdrift.comparison.caveats import differing_settings
+from llmdrift.decision import ANY_VERDICT, Caveat, Policy
 from llmdrift.document import document
 from llmdrift.privacy import Privacy, distinct_names, public_name
 from llmdrift.privacy.names import without_places
@@ -15,8 +17,9 @@ from llmdrift.records import Reply
 from llmdrift.reports.html import draw_page, render_html
 from llmdrift.reports.junit import render_junit
 from llmdrift.reports.markdown import render_markdown
+from llmdrift.scoring import Summary
 from llmdrift.studies import Study, built_in_runner
-from support.samples import GREEDY, compared, quiz
+from support.samples import GREEDY, compared, paraphrases, quiz, study_of
 
 MARKER = re.compile("zq[a-z]+", re.IGNORECASE)
 HASH = re.compile("'sha256-.*?'")
@@ -107,6 +110,43 @@ def test_a_run_of_a_sensitive_study_leaves_no_marker(cli, folder):
     ]
     assert markers(*(each.out + each.err for each in outputs)) == set()
     assert "zqerror" in cli("show", "latest", "--show-sensitive").out
+
+
+def every_output(result):
+    renderers = (render_html, render_markdown, render_junit, str, lambda r: r._repr_html_())
+    return [*(render(result) for render in renderers), json.dumps(comparison_json(result, False))]
+
+
+def test_what_a_plug_in_says_in_plain_strings_is_hidden_whole():
+    comparison = compared((quiz(sensitive=True), "Yes", "No"))
+    [study] = comparison.studies
+    summary = Summary(findings=["zqfinding"], details={"worst": {"reply": ["zqdetail"], "n": 7}})
+    doubted = study.with_score(study.main.with_caveats(Caveat("zqinvalid", ANY_VERDICT)))
+    study = replace(doubted, pair_summary=summary, warnings=["zqwarning"]).decided(Policy())
+    result = Comparisons([replace(comparison, studies=[study], candidate=n) for n in "ab"])
+    assert markers(*every_output(result)) == set()
+    assert comparison_json(result, False)["comparisons"][1]["studies"][0]["worst"]["n"] == 7
+    assert len(markers(json.dumps(comparison_json(result, True)))) == 4
+
+
+def test_a_slice_that_fails_the_gate_and_a_field_in_a_reason_are_hidden():
+    rows = [{"prompt": f"zqslice{'ab'[n % 2]}", "reference": {"zqfield": 1}} for n in range(60)]
+    study = study_of(rows, reader="json", slices=["prompt"], sensitive=True, cluster="id")
+    fell = compared((study, '{"zqfield": 1}', lambda i, _: json.dumps({"zqfield": i % 2})))
+    doubted = compared((study, '{"zqfield": 2}', '{"zqfield": 3}'))
+    result = Comparisons([fell.failing_on("slice"), replace(doubted, candidate="other")])
+    assert "zqslicea" in result[0].studies[0].failures[0]
+    assert "zqfield" in " ".join(result[1].studies[0].warnings)
+    assert markers(*every_output(result)) == set()
+
+
+def test_the_answers_of_a_consistency_study_are_hidden():
+    study = paraphrases()
+    declared = {"sensitive": True, "reader": type(study.spec.reader)(name="exact")}
+    study = replace(study, spec=study.spec.model_copy(update=declared))
+    result = Comparisons([compared((study, "zqanswer", "zqanswer"))])
+    assert "zqanswer" in json.dumps(result.to_dict())
+    assert markers(*every_output(result)) == set()
 
 
 def test_files_that_are_passed_on_name_no_server_and_no_folder():

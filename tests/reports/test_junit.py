@@ -34,6 +34,11 @@ def test_a_tripped_gate_is_a_failure_and_an_invalid_study_an_error(fail_on, fail
     assert "100.0% → 25.0%" in root.find(".//testcase[@name='fell']/system-out").text
 
 
+def test_the_message_of_an_error_gives_its_reason():
+    error = parsed(compared((quiz(), "Yes", FAILED))).find(".//error")
+    assert error.get("message") == "invalid: Nothing could be paired, so there is no result."
+
+
 @given(ANY_TEXT)
 def test_any_text_gives_valid_xml(text):
     comparison = compared((quiz(2, name=text), "Yes", Reply(error=f"x{text}")), names=(text, text))

@@ -42,7 +42,7 @@ def as_text(drawn: parts.Document, width: int = _PIPED_WIDTH) -> str:
 
 
 def _document(drawn: parts.Document) -> Iterator[RenderableType]:
-    """The summaries come last, where they stay on the screen."""
+    """Summaries come last, as a failed gate does in a section, so that they stay on the screen."""
     heading = ""
     for index, section in enumerate([*drawn.sections, *drawn.summaries]):
         if index:
@@ -60,7 +60,8 @@ def _section(section: parts.Section) -> Iterator[RenderableType]:
     elif section.title:
         yield text(section.title, "bold")
     indent, follows_title = 2 if section.title else 0, False
-    for block in (*section.alerts, *map(parts.Paragraph, section.account), *section.blocks):
+    blocks = [*section.alerts, *map(parts.Paragraph, section.account), *section.blocks]
+    for block in sorted(blocks, key=_is_failure):
         if block.title:
             yield text(f"\n{block.heading}", "bold")
         elif follows_title:
@@ -71,6 +72,10 @@ def _section(section: parts.Section) -> Iterator[RenderableType]:
                 yield text(" " * indent) + renderable
             else:
                 yield Padding(renderable, (0, 0, 0, indent), expand=False)
+
+
+def _is_failure(block: parts.Block) -> bool:
+    return isinstance(block, parts.Paragraph) and block.role == "failure"
 
 
 def _block(block: parts.Block) -> Iterator[RenderableType]:

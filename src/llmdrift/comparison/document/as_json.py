@@ -5,7 +5,7 @@ from typing import Any
 
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
-from llmdrift.notes import HIDDEN
+from llmdrift.notes import HIDDEN, Note
 from llmdrift.privacy import Privacy, StudyFilter
 
 Json = dict[str, Any]
@@ -38,6 +38,7 @@ def _withheld(study: StudyComparison, entry: Json, shown: StudyFilter) -> Json:
         side: shown.scores_json(entry["sides"][side], scores[side].summary.details)
         for side in scores
     }
+    data["reason"] = study.reason and shown.sentence(study.reason)
     data["warnings"] = shown.warnings(study.warnings)
     data["findings"] = shown.warnings(study.pair_summary.findings)
     for part in (*data["slices"], *data["moved_slices"]):
@@ -50,8 +51,7 @@ def _withheld(study: StudyComparison, entry: Json, shown: StudyFilter) -> Json:
         for difference in data["differences"]:
             difference["examples"] = [HIDDEN] * len(difference["examples"])
         data["text"] = data["text"] and data["text"] | {"most_moved": []}
-        data |= {key: _without_strings(data[key]) for key in study.pair_summary.details}
-    return data
+    return data | {key: _without_strings(data[key]) for key in study.pair_summary.details}
 
 
 def _without_strings(value: Any) -> Any:
@@ -60,4 +60,4 @@ def _without_strings(value: Any) -> Any:
         return {key: _without_strings(member) for key, member in value.items()}
     if isinstance(value, list):
         return [_without_strings(member) for member in value]
-    return HIDDEN if isinstance(value, str) else value
+    return HIDDEN if isinstance(value, str) and not isinstance(value, Note) else value

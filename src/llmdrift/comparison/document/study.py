@@ -45,7 +45,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         study.name,
         [
             *(_findings(entry, limits) if study.difference else ()),
-            *_examples(entry, limits, examples),
+            *(() if limits.is_page else _examples(entry, limits, examples)),
             *(Paragraph(warning, "warning", "changed", "Warning") for warning in warnings),
             *(_source(entry) if limits.is_page else ()),
         ],
