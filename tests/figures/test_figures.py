@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 import llmdrift
 from llmdrift.comparison.figures import ComparisonFigures
+from llmdrift.decision import RATE
 from llmdrift.figures import (
     Chart,
     Dot,
@@ -19,7 +20,8 @@ from llmdrift.figures import (
     as_markdown,
     save_tables,
 )
-from llmdrift.figures.svg import as_svg
+from llmdrift.figures.svg import as_html, as_svg
+from support.samples import compared, study_of
 
 SVG = "{http://www.w3.org/2000/svg}"
 DOTS = f".//{SVG}g[@data-name]/{SVG}circle"
@@ -84,3 +86,25 @@ def test_reproduce_draws_figure_2_and_writes_its_tables(cli, tmp_path):
     assert len(ElementTree.parse(files[0]).findall(DOTS)) == 60
     assert files[1].read_text().count(r"\begin{table}") == 2
     assert "| known discrepancy |" in files[2].read_text()
+
+
+def test_an_upright_chart_puts_larger_values_higher_and_later_labels_further_right():
+    dots = [Dot("<v1>", "a", 0.2, [0.1, 0.3]), Dot("v2", "a", 0.6), Dot("v2", 'b"', 0.4)]
+    chart = Chart("t", dots, upright=True, joined=True, unit=RATE, colours={'b"': 9})
+    root = ElementTree.fromstring(as_html(chart))
+    first, second, third = (
+        [float(c.get(k)[:-1]) for k in ("cx", "cy")] for c in root.iter("circle")
+    )
+    assert first[0] < second[0] == third[0]
+    assert (first[1], second[1], third[1]) == (80, 0, 40)
+    looks = {series.get("data-name"): series.get("class") for series in root.iter("g")}
+    assert looks == {"a": "series colour-0", 'b"': "series colour-1 dashed"}
+    assert {"<v1>", "10%", "60%"} <= {text.text for text in root.iter("text")}
+    assert len(root.findall(".//line[@class='step']")) == 1
+
+
+def test_the_table_gives_the_text_test_its_own_row():
+    prose = study_of([{"prompt": f"Order {n}"} for n in range(60)], reference=None)
+    result = compared((prose, "It ships.", "Certainly! It ships."))
+    p_values = {row[2]: row[7].value for row in ComparisonFigures([result]).tables()[0].rows}
+    assert p_values["answer rate"] == 1 and p_values["text"] < 1e-6

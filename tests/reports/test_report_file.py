@@ -7,6 +7,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+import llmdrift
 from llmdrift.document import Limits, document
 from llmdrift.figures.chart import Axis
 from llmdrift.records import Reply
@@ -90,3 +91,10 @@ def test_compare_writes_all_three_before_the_gate_trips(cli, tmp_path, monkeypat
     )
     assert done.status == 1
     assert all("100.0% → 0.0%" in (tmp_path / name).read_text("utf-8") for name in outputs[1::2])
+
+
+def test_a_run_has_a_page_too(tmp_path):
+    (tmp_path / "s.csv").write_text("prompt,reference\nIs 2 prime?,yes\nIs 4 prime?,no")
+    html = render_html(llmdrift.run(lambda prompt: "Yes", tmp_path / "s.csv"))
+    assert "50.0%" in html
+    assert "2 ok" in html

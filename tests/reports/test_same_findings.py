@@ -201,3 +201,13 @@ def test_no_sentence_contradicts_the_verdict_or_the_interval(size):
             assert -0.03 < low <= high < 0.03
         if study.verdict == "regressed":
             assert "can show" not in text
+
+
+def test_a_list_that_is_cut_keeps_the_slice_that_moved_and_counts_the_rest():
+    rows = [{"prompt": f"Is {n} odd?", "reference": "yes", "part": n // 12} for n in range(360)]
+    study = study_of(rows, reader="yes-no", slices=["part"])
+    outputs = drawn(compared((study, "Yes", right_on(348))))
+    assert all(re.search("part = 29 [^%]*100.0% → 0.0%", text) for text in outputs.values())
+    for output, heading in {"str": 23, "markdown": 23, "junit": 10}.items():
+        assert f"Breakdown ({heading} more in --json)" in outputs[output]
+    assert "more in --json" not in outputs["html"]

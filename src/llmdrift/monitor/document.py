@@ -66,9 +66,8 @@ def _timeline(timeline: Timeline, view: View) -> Document:
     since = f"Look {len(looks):,}, taken {moment(latest.created)}. Watched since {_day(looks[0])}."
     series = _all_series(looks)
     sections = [_chart_section(looks, one, with_legend=one is series[-1]) for one in series]
-    sections.append(
-        Section("Alarms and events", [*_history(looks)] or [Paragraph("None.", "aside")])
-    )
+    history = list(_history(looks)) or [Paragraph("None.", "aside")]
+    sections.append(Section("Alarms and events", history))
     sections.append(Section("Latest looks", [_looks_table(looks)], anchor="looks"))
     return Document(model, sections, [status], [Paragraph(since, "aside"), *_latest_look(timeline)])
 
@@ -91,9 +90,8 @@ def _status(look: Snapshot) -> tuple[Badge, str]:
         return Badge("baseline", "equivalent"), "baseline taken; later looks are tested against it"
     if "errors" in look.events:
         return Badge("more errors", "changed"), "no change shown, but errors rose"
-    return Badge(
-        "steady", "inconclusive" if "limit" in look.events else "improved"
-    ), "no change shown"
+    tone = "inconclusive" if "limit" in look.events else "improved"
+    return Badge("steady", tone), "no change shown"
 
 
 def _latest_look(timeline: Timeline) -> Iterator[Paragraph]:
@@ -102,7 +100,7 @@ def _latest_look(timeline: Timeline) -> Iterator[Paragraph]:
     commands = {(alarm.study, alarm.measure): alarm.compare for alarm in alarms if alarm.compare}
     pending = {(alarm.study, alarm.measure) for alarm in look.pending}
     moves: list[Alarm | OpenAlarm] = [*look.alarms, *look.still_unresolved]
-    given = set()
+    given = set()  # several alarms may have one command
     for moved in moves:
         key = moved.study, moved.measure
         command = commands.get(key) if key in pending and commands.get(key) not in given else None

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from llmdrift.comparison.document import summaries
 from llmdrift.comparison.document.entry import Entry, entries_of
 from llmdrift.comparison.document.items import with_items
 from llmdrift.comparison.document.study import section_of
+from llmdrift.comparison.document.summaries import GATE_FAILED, summaries_of
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.document import Badge, Document, View, fitted, register, wording
@@ -45,7 +45,7 @@ def _comparisons(comparisons: Comparisons, view: View) -> Document:
         f"{names[first.baseline]} → {against}",
         [section_of(entry, limits, examples) for entry in entries],
         status=list(_status(entries)),
-        summaries=list(summaries.of(comparisons, names[first.baseline], entries, limits)),
+        summaries=list(summaries_of(comparisons, names[first.baseline], entries, limits)),
         footnotes=list(_footnotes(comparisons, candidates, view)),
         baseline=names[first.baseline],
         candidates=candidates,
@@ -65,7 +65,7 @@ def _urgency(verdict: str) -> int:
 
 def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
     if any(entry.study.failures for entry in entries):
-        yield summaries.GATE_FAILED
+        yield GATE_FAILED
     counts = Counter(entry.study.verdict for entry in entries)
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
 

@@ -25,7 +25,7 @@ def alerts(entry: Entry) -> Iterator[str]:
     for part in surprising[:_MOST_SLICES_NAMED]:
         name = slice_name(entry, part, 30)
         yield f"The slice {name} moved: {part.measure.name} {wording.movement(part)}."
-    for used in usage(study):
+    for used in known_usage(study):
         rise = used.difference if used.verdict == "regressed" else None
         if rise and 0 < 2 * rise.baseline <= rise.candidate:
             times = rise.candidate / rise.baseline
@@ -36,7 +36,7 @@ def slice_name(entry: Entry, part: Difference, width: int) -> str:
     return f"{part.column} = {excerpt(entry.shown.slice_value(part.column, part.name), width)}"
 
 
-def usage(study: StudyComparison) -> Iterator[MeasureComparison]:
+def known_usage(study: StudyComparison) -> Iterator[MeasureComparison]:
     """What is known of time, tokens and cost. The time of a plain function is only noise."""
     for used in study.measures:
         most = max((side["mean"] or 0 for side in used.sides.values()), default=0)

@@ -5,7 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from llmdrift.answers.readers.tool_calls import text_or_calls
-from llmdrift.comparison.document import account
+from llmdrift.comparison.document.account import (
+    USAGE_NAMES,
+    account,
+    alerts,
+    known_usage,
+    slice_name,
+)
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
 from llmdrift.decision import Difference
 from llmdrift.decision.units import NOTHING, amount, change, worded_change
@@ -54,7 +60,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         about="" if entry.leads_with_text else study.measure + direction,
         alerts=list(_alerts(entry)),
         headline=headline,
-        account=account.account(entry, with_score=not headline or entry.leads_with_text),
+        account=account(entry, with_score=not headline or entry.leads_with_text),
         candidate=entry.candidate,
         anchor=entry.anchor,
         link=Link("See the items", link) if link else None,
@@ -68,7 +74,7 @@ def _alerts(entry: Entry) -> Iterator[Paragraph]:
         link = Link("Must-pass items that differ", address) if address else None
         yield Paragraph(f"{failures}.", "failure", "regressed", "Gate failed", link=link)
     tone = "invalid" if entry.study.verdict == "invalid" else "changed"
-    yield from (Paragraph(alert, "notice", tone) for alert in account.alerts(entry))
+    yield from (Paragraph(alert, "notice", tone) for alert in alerts(entry))
 
 
 def _headline(entry: Entry) -> Headline | None:
@@ -218,14 +224,16 @@ def _slices(entry: Entry, limits: Limits) -> Differences:
     study, alpha, moved = entry.study, entry.study.options.alpha, entry.study.moved_slices
     # A steady answer rate in a slice is no news.
     own = [part for part in study.slices if not study.text_test or part.p_adjusted <= alpha]
-    slices = [*own, *(part for part in moved if part not in own)]
-    kept = sorted(slices, key=lambda part: (part not in moved, part.p_value))[: limits.rows]
-    listed = slices if limits.rows is None else [part for part in slices if part in kept]
+    slices = {_slice_key(part): part for part in (*own, *moved)}
+    clear = set(map(_slice_key, moved))
+    clearest = sorted(slices, key=lambda key: (key not in clear, slices[key].p_value))
+    kept = set(clearest[: limits.rows])
+    listed = [part for key, part in slices.items() if key in kept]
     mixed = any(part.measure.name != study.measure for part in listed)
     margins = {measure.name: measure.margin for measure in study.gating}
 
     def row(part: Difference) -> Measured:
-        name = account.slice_name(entry, part, limits.excerpt // 2)
+        name = slice_name(entry, part, limits.excerpt // 2)
         tone = part.measure.direction(part.delta) if part.p_adjusted <= alpha else "inconclusive"
         link = entry.link(slice=f"{part.column} = {part.name}")
         named = DifferenceRow(name + f" ({part.measure.name})" * mixed, tone, link=link)
@@ -240,13 +248,17 @@ def _slices(entry: Entry, limits: Limits) -> Differences:
     )
 
 
+def _slice_key(part: Difference) -> tuple[str, str | None, str]:
+    return part.measure.name, part.column, part.name
+
+
 def _weight(rows: int) -> Literal["detail", "minor"]:
     return "detail" if rows <= _MOST_UNFOLDED else "minor"
 
 
 def _usage(entry: Entry) -> Table:
     rows = []
-    for used in account.usage(entry.study):
+    for used in known_usage(entry.study):
         sides, difference = (used.sides["baseline"], used.sides["candidate"]), used.difference
         figures = (
             " → ".join(amount(side[figure], used.measure) for side in sides)
@@ -257,7 +269,7 @@ def _usage(entry: Entry) -> Table:
             share = f"{difference.delta / difference.baseline:+,.0%}"
         word = _MORE_OR_LESS.get(used.verdict)
         badges = [Badge(word, used.verdict)] if word else []
-        rows.append(Row([account.USAGE_NAMES[used.name], *figures, share, badges]))
+        rows.append(Row([USAGE_NAMES[used.name], *figures, share, badges]))
     header = ("For each item", "Mean", "Median", "p95", "Change", "")
     return Table(header, rows, range(1, 5), title="Time, tokens and cost", weight="detail")
 

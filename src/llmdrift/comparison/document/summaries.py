@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from llmdrift.comparison.document import account
+from llmdrift.comparison.document.account import (
+    USAGE_NAMES,
+    alerts,
+    known_usage,
+)
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import StudyComparison
@@ -23,7 +27,7 @@ from llmdrift.terminal import excerpt
 GATE_FAILED = Badge("gate failed", "regressed", is_failure=True)
 
 
-def of(
+def summaries_of(
     comparisons: Comparisons, baseline: str, entries: Sequence[Entry], limits: Limits
 ) -> Iterator[Section]:
     """A page plots the verdicts beside a ranking too. A comment always opens with a table."""
@@ -61,10 +65,9 @@ def _verdict(entry: Entry, limits: Limits) -> Measured:
     row = DifferenceRow(name, study.main.verdict, _badges(study), remark="; ".join(tests))
     if not limits.is_page:
         return Measured(row, study.difference)
-    first, *others = list(account.alerts(entry)) or [""]
-    measure = f"{study.name}: " * entry.has_rivals + (
-        "text" if entry.leads_with_text else study.measure
-    )
+    first, *others = list(alerts(entry)) or [""]
+    measure = "text" if entry.leads_with_text else study.measure
+    measure = f"{study.name}: {measure}" if entry.has_rivals else measure
     row = replace(
         row,
         link=f"#{entry.anchor}",
@@ -80,9 +83,9 @@ def _verdict(entry: Entry, limits: Limits) -> Measured:
 def _ranking(comparisons: Comparisons, baseline: str, entries: Sequence[Entry]) -> Table:
     """Quality beside cost, best first, and the baseline last."""
     places = {id(comparison): place for place, comparison in enumerate(comparisons.ranked())}
-    usages = (used for entry in entries for used in account.usage(entry.study))
+    usages = (used for entry in entries for used in known_usage(entry.study))
     known = {used.name for used in usages if used.sides["candidate"]["mean"]}
-    columns = [name for name in account.USAGE_NAMES if name in known]
+    columns = [name for name in USAGE_NAMES if name in known]
     names = 2 if len(comparisons[0].studies) > 1 else 1
 
     def usage(study: StudyComparison, side: str) -> list[str]:
@@ -108,5 +111,5 @@ def _ranking(comparisons: Comparisons, baseline: str, entries: Sequence[Entry]) 
         cells = [*[baseline, study.name][:names], [Badge("baseline", "baseline")], score, "", ""]
         rows.append(Row([*cells, *usage(study, "baseline")], "baseline"))
     header = [*["Candidate", "Study"][:names], "Verdict", "Score", "Change", "Interval"]
-    header += [account.USAGE_NAMES[name].capitalize() for name in columns]
+    header += [USAGE_NAMES[name].capitalize() for name in columns]
     return Table(header, rows, range(names + 1, len(header)), names)
