@@ -102,6 +102,11 @@ def test_no_attribute_is_stored(home):
     assert not any(KEY.encode() in path.read_bytes() for path in files)
 
 
+class AsyncClient(Client):
+    async def __call__(self, prompt):
+        return self._word
+
+
 def is_freed(reference):
     for _ in range(100):  # the thread that called it ends a moment after the call
         gc.collect()
@@ -114,7 +119,7 @@ def is_freed(reference):
 @pytest.mark.parametrize("call", ["run", "compare", "watch"])
 def test_no_object_outlives_the_call_and_its_result(call):
     given = {"judge": Client("ANSWERED"), "metric": Matches("old"), "reader": Client("read")}
-    models = [Client("old"), Client("new")][: 1 + (call == "compare")]
+    models = [AsyncClient("old"), Client("new")][: 1 + (call == "compare")]
     of_models, of_scoring = ([*map(weakref.ref, held)] for held in (models, given.values()))
     result = getattr(llmdrift, call)(*models, ROWS, **given)
     del models, given

@@ -62,12 +62,12 @@ def _named(studies: list[Study], names: tuple[str, ...]) -> list[Study]:
 
 
 def _choose(study: StudyScores, selection: Selection) -> list[Scored]:
-    scored = [each for each in study.scored if selection.outcome in (None, each.outcome)]
+    scored = [attempt for attempt in study.scored if selection.outcome in (None, attempt.outcome)]
     if selection.id:
-        return [each for each in scored if each.attempt.item.id in selection.id]
+        return [chosen for chosen in scored if chosen.attempt.item.id in selection.id]
     sign = -1 if study.better == "lower" else 1
 
-    def badness(each: Scored) -> Any:
-        return each.value is None, sign * (each.value or 0)
+    def badness(attempt: Scored) -> Any:
+        return attempt.value is None, sign * (attempt.value or 0)
 
     return nsmallest(selection.limit, scored, key=badness)
