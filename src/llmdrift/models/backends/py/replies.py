@@ -51,7 +51,7 @@ def as_reply(result: Any, settings: Settings) -> Reply:
 def masked(reply: Reply) -> Reply:
     """The function may have read any key in the environment, or have just loaded one."""
     remember_environment(if_grown=True)
-    values = {each.name: without_keys(getattr(reply, each.name)) for each in fields(reply)}
+    values = {part.name: without_keys(getattr(reply, part.name)) for part in fields(reply)}
     calls = (without_keys([call.id, call.name, call.arguments]) for call in reply.tool_calls)
     values["tool_calls"] = tuple(ToolCall(*call) for call in calls)
     values["error"] = reply.error and redact(reply.error)
@@ -110,5 +110,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, SimpleNamespace):
         return _plain(vars(value))
     if isinstance(value, Mapping):
-        return {name: _plain(each) for name, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+        return {name: _plain(part) for name, part in value.items()}
+    return [_plain(part) for part in value] if isinstance(value, list | tuple) else value
