@@ -17,6 +17,8 @@ import llmdrift
 from llmdrift import options
 from llmdrift.cli.app import TOPICS, app
 from llmdrift.cli.help import topics
+from llmdrift.options.group import Group
+from llmdrift.options.plan import COMPARE_GROUPS, RUN_GROUPS
 
 MADE = "<!-- Made from the code by `make reference`. Do not edit. -->"
 KEYWORDS_FILE = Path(options.__file__).with_name("keywords.py")
@@ -36,19 +38,12 @@ from typing import Any, Literal, TypedDict
 
 def keywords() -> dict[str, dict[str, str]]:
     """For each function, the keywords that it adds to those of `run`, with their types."""
-    run = _keywords_of(
-        options.StudyOptions,
-        options.ScoringOptions,
-        options.ModelOptions,
-        options.RunOptions,
-        options.BudgetOptions,
-    )
-    compare = (
-        _keywords_of(options.VerdictOptions, options.GateOptions)
-        | _keywords_of(options.SideOptions, prefix="baseline_")
-        | _keywords_of(options.SideOptions, prefix="candidate_")
-    )
-    return {"run": run, "compare": compare, "watch": _keywords_of(options.WatchOptions)}
+    added = [group for name, group in COMPARE_GROUPS.items() if name not in RUN_GROUPS]
+    return {
+        "run": _keywords_of(*RUN_GROUPS.values()),
+        "compare": _keywords_of(*added),
+        "watch": _keywords_of(Group(options.WatchOptions)),
+    }
 
 
 def keywords_module() -> str:
@@ -61,14 +56,14 @@ def keywords_module() -> str:
     return "\n\n".join([KEYWORDS_HEAD, *classes])
 
 
-def _keywords_of(*groups: type, prefix: str = "") -> dict[str, str]:
+def _keywords_of(*groups: Group) -> dict[str, str]:
     types = {}
-    for group in groups:
-        hints = get_type_hints(group)
-        for field in dataclasses.fields(group):
+    for kind, prefix, for_each in groups:
+        hints = get_type_hints(kind)
+        for field in dataclasses.fields(kind):
             repeats = field.default == ()
             one = _type_source(get_args(hints[field.name])[0] if repeats else hints[field.name])
-            several = f"Sequence[{one}]" if repeats or prefix == "candidate_" else None
+            several = f"Sequence[{one}]" if repeats or for_each else None
             also = "str" if "parse" in field.metadata else field.metadata.get("also")
             types[prefix + field.name] = " | ".join(filter(None, [one, several, also, "None"]))
     return types

@@ -1,6 +1,6 @@
 """`run`, `compare` and `watch`. A flag is a keyword: `--max-tokens` is `max_tokens`."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
@@ -9,20 +9,12 @@ from llmdrift.callables import NamedFunction
 from llmdrift.comparison import Comparison, Comparisons, compare_plan
 from llmdrift.errors import UsageError
 from llmdrift.naming import DIGEST_MARK, name_of
-from llmdrift.options import (
-    BudgetOptions,
-    GateOptions,
-    ModelOptions,
-    RunOptions,
-    ScoringOptions,
-    SideOptions,
-    StudyOptions,
-    VerdictOptions,
-    WatchOptions,
-)
-from llmdrift.options.from_keywords import Groups, grouped, values_of_each
+from llmdrift.options import WatchOptions
+from llmdrift.options.from_keywords import grouped
+from llmdrift.options.group import Group
 from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeywords
-from llmdrift.runs import PlanOptions, RunResult, open_plan, run_plan
+from llmdrift.options.plan import COMPARE_GROUPS, RUN_GROUPS, PlanOptions
+from llmdrift.runs import RunResult, open_plan, run_plan
 from llmdrift.studies import Study
 from llmdrift.terminal import note
 
@@ -35,20 +27,6 @@ Studies: TypeAlias = StudyName | Iterable[Any]
 ModelName: TypeAlias = str | RunResult | Callable[..., Any]
 Candidates: TypeAlias = list[Any] | tuple[ModelName, ...]
 
-_RUN_GROUPS: Groups = {
-    "study": (StudyOptions, ""),
-    "scoring": (ScoringOptions, ""),
-    "model": (ModelOptions, ""),
-    "run": (RunOptions, ""),
-    "budget": (BudgetOptions, ""),
-}
-_COMPARE_GROUPS: Groups = {
-    **_RUN_GROUPS,
-    "baseline": (SideOptions, "baseline_"),
-    "verdict": (VerdictOptions, ""),
-    "gate": (GateOptions, ""),
-}
-
 
 def run(
     model: ModelName | None = None, study: Studies = (), **options: Unpack[RunKeywords]
@@ -59,7 +37,7 @@ def run(
     >>> run(lambda prompt: "2", rows).studies[0].score
     1.0
     """
-    given = PlanOptions(**_grouped(options, _RUN_GROUPS))
+    given = PlanOptions(**grouped(options, RUN_GROUPS))
     models = [None] if model is None else _named([model])
     with open_plan(models, _listed(study, given), given) as plan:
         return run_plan(plan)
@@ -97,9 +75,7 @@ def compare(
     models = list(candidate) if isinstance(candidate, list | tuple) else [candidate]
     if not models:
         raise UsageError("Name at least one candidate.")
-    keywords: dict[str, Any] = dict(options)
-    of_candidates = values_of_each(keywords, SideOptions, "candidate_")
-    given = PlanOptions(**_grouped(keywords, _COMPARE_GROUPS), candidate=of_candidates)
+    given = PlanOptions(**grouped(options, COMPARE_GROUPS))
     with open_plan(_named([baseline, *models]), _listed(study, given), given) as plan:
         comparisons = compare_plan(plan)
     return comparisons if several or len(comparisons) > 1 else comparisons[0]
@@ -109,7 +85,7 @@ def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords
     """Takes one snapshot of `model`, and tests it against the earlier ones."""
     from llmdrift.monitor import Watch
 
-    groups = _grouped(options, {**_RUN_GROUPS, "watching": (WatchOptions, "")})
+    groups = grouped(options, {**RUN_GROUPS, "watching": Group(WatchOptions)})
     watching = groups.pop("watching")
     given = PlanOptions(**groups)
     [named] = _named([model])
@@ -156,16 +132,6 @@ def _named(models: Sequence[object]) -> list[str | RunResult]:
                 "'openai:NAME', 'hf:REPO' or 'file:PATH'."
             )
     return named
-
-
-def _grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
-    # A judge's verdicts are stored under its name, so an edited judge must get a new one.
-    functions = {
-        keyword: NamedFunction.of(given, name_of(given, follow_edits=keyword == "judge"))
-        for keyword in ("metric", "reader", "judge")
-        if callable(given := options.get(keyword))
-    }
-    return grouped({**options, **functions}, groups)
 
 
 def _listed(study: Studies | None, options: PlanOptions) -> list[str | Study]:

@@ -4,8 +4,9 @@ from importlib import import_module
 import pytest
 
 import llmdrift
-from llmdrift import api
-from llmdrift.options import SideOptions, WatchOptions, keywords
+from llmdrift.options import WatchOptions, keywords
+from llmdrift.options.group import Group
+from llmdrift.options.plan import COMPARE_GROUPS, RUN_GROUPS
 from support.functions import adds_one, as_model
 from support.tables import sums_study
 
@@ -57,11 +58,10 @@ def test_functions_and_rows_in_memory(kind):
 
 def test_every_option_is_a_typed_keyword():
     def names(groups):
-        return {prefix + f.name for group, prefix in groups for f in fields(group)}
+        return {group.prefix + f.name for group in groups for f in fields(group.kind)}
 
-    comparing = [*api._COMPARE_GROUPS.values(), (SideOptions, "candidate_")]
-    watching = [*api._RUN_GROUPS.values(), (WatchOptions, "")]
-    assert keywords.RunKeywords.__optional_keys__ == names(api._RUN_GROUPS.values())
+    comparing, watching = COMPARE_GROUPS.values(), [*RUN_GROUPS.values(), Group(WatchOptions)]
+    assert keywords.RunKeywords.__optional_keys__ == names(RUN_GROUPS.values())
     assert keywords.CompareKeywords.__optional_keys__ == names(comparing)
     assert keywords.WatchKeywords.__optional_keys__ == names(watching)
 

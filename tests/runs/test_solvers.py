@@ -86,6 +86,12 @@ def test_a_run_resumes_at_any_step(cli, stop_at):
     assert len(model.asked) == 40
 
 
+def test_a_file_of_replies_answers_every_step(cli, tmp_path):
+    run = llmdrift.run(Counted().spec, study_of(prompts=CHAIN))
+    cli("show", run.id, "--items", items := tmp_path / "items.jsonl")
+    assert llmdrift.run(f"file:{items}", study_of(prompts=CHAIN)).studies[0].score == 1
+
+
 def test_another_solver_needs_no_change_to_asking_or_scoring(cli, monkeypatch):
     turns = [Question(f"turn {n}", Prompt(text="{chat}"), ["chat"], []) for n in range(3)]
 

@@ -13,10 +13,9 @@ from llmdrift.decision import Caveat, Decision, Difference, Evidence, Gate, Meas
 from llmdrift.decision.policy import Share
 from llmdrift.errors import MeasurementError
 from llmdrift.notes import Note, Quote
-from llmdrift.options import ModelOptions, ScoringOptions, VerdictOptions
+from llmdrift.options import ModelOptions, PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.records import Scoring
 from llmdrift.redaction import without_keys
-from llmdrift.runs import PlanOptions
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.missing import MissingDataBounds
 from llmdrift.stats.tests import Unpaired

@@ -27,6 +27,7 @@ from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models.local import launch
 from llmdrift.options import OptionGroup
 from llmdrift.options.from_keywords import grouped
+from llmdrift.options.group import Group
 
 DetectorSpec = str | OwnDetector
 
@@ -133,4 +134,4 @@ def _several(detector: DetectorSpec | Sequence[DetectorSpec]) -> Sequence[Detect
 
 
 def _groups(options: Mapping[str, Any], *kinds: type[OptionGroup]) -> list[Any]:
-    return list(grouped(options, {kind.__name__: (kind, "") for kind in kinds}).values())
+    return list(grouped(options, {kind.__name__: Group(kind) for kind in kinds}).values())

@@ -16,8 +16,8 @@ from llmdrift.monitor.identity import Setup, find_history, watch_keys
 from llmdrift.monitor.look import NextLook
 from llmdrift.monitor.timeline import Event, Snapshot, Timeline
 from llmdrift.monitor.webhook import Webhook, is_due, message_of
-from llmdrift.options import StudyOptions, WatchOptions
-from llmdrift.runs import Plan, PlanOptions, RunResult, open_plan, run_plan
+from llmdrift.options import PlanOptions, StudyOptions, WatchOptions
+from llmdrift.runs import Plan, RunResult, open_plan, run_plan
 from llmdrift.runs.requests import effective_settings
 from llmdrift.scoring import Scorer, make_metric
 from llmdrift.store import RunRecord, Store, open_store

@@ -6,9 +6,9 @@ one, run `make reference`, which writes the keywords' types to `keywords.py`.
 
 from llmdrift.options.group import OptionGroup, flag_of, option
 from llmdrift.options.model import ModelOptions
+from llmdrift.options.plan import PlanOptions, SideOptions
 from llmdrift.options.run import BudgetOptions, RunOptions
 from llmdrift.options.scoring import ScoringOptions
-from llmdrift.options.side import SideOptions
 from llmdrift.options.study import StudyOptions
 from llmdrift.options.verdict import GateOptions, VerdictOptions
 from llmdrift.options.watch import WatchOptions
@@ -18,6 +18,7 @@ __all__ = [
     "GateOptions",
     "ModelOptions",
     "OptionGroup",
+    "PlanOptions",
     "RunOptions",
     "ScoringOptions",
     "SideOptions",

@@ -5,46 +5,34 @@ from dataclasses import Field, fields
 from typing import Any
 
 from llmdrift.errors import UsageError, unknown
-from llmdrift.options.group import OptionGroup
-
-Groups = dict[str, tuple[type[OptionGroup], str]]
-"""By name: a group, and the prefix of its keywords."""
+from llmdrift.options.group import Group
 
 _TYPES: dict[object, type] = {int: int, int | None: int, str | None: str}
 
 
-def grouped(options: Mapping[str, Any], groups: Groups) -> dict[str, Any]:
-    known = [prefix + f.name for group, prefix in groups.values() for f in fields(group)]
+def grouped(options: Mapping[str, Any], groups: Mapping[str, Group]) -> dict[str, Any]:
+    known = [group.prefix + f.name for group in groups.values() for f in fields(group.kind)]
     for keyword in options.keys() - known:
         raise unknown("option", keyword, known)
-    return {
-        name: group(
-            **{
-                declared.name: _typed(keyword, declared, options[keyword])
-                for declared in fields(group)
-                if options.get(keyword := prefix + declared.name) is not None
-            }
-        )
-        for name, (group, prefix) in groups.items()
+    return {name: _filled(group, options) for name, group in groups.items()}
+
+
+def _filled(group: Group, options: Mapping[str, Any]) -> object:
+    read = _typed_list if group.repeats else _typed
+    values = {
+        declared.name: read(keyword, declared, options[keyword])
+        for declared in fields(group.kind)
+        if options.get(keyword := group.prefix + declared.name) is not None
     }
+    return values if group.repeats else group.kind(**values)
 
 
-def values_of_each(
-    options: dict[str, Any], group: type[OptionGroup], prefix: str
-) -> dict[str, list[Any]]:
-    """Takes the group's keywords out of `options`. Each may be one value, or a list of them."""
-    values = {}
-    for declared in fields(group):
-        if (given := options.pop(keyword := prefix + declared.name, None)) is None:
-            continue
-        if declared.default == ():
-            values[declared.name] = list(_typed(keyword, declared, given))
-        else:
-            several = given if isinstance(given, list | tuple) else [given]
-            values[declared.name] = [
-                v if v is None else _typed(keyword, declared, v) for v in several
-            ]
-    return values
+def _typed_list(keyword: str, declared: Field[Any], given: Any) -> list[Any]:
+    """`given` is one value, or a list of them."""
+    if declared.default == ():
+        return list(_typed(keyword, declared, given))
+    several = given if isinstance(given, list | tuple) else [given]
+    return [value if value is None else _typed(keyword, declared, value) for value in several]
 
 
 def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
@@ -54,6 +42,8 @@ def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
         return (
             (value,) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(value)
         )
+    if callable(value) and "Callable" in declared.metadata.get("also", ""):
+        return value
     wanted = Mapping if declared.metadata.get("metavar") == "JSON" else _TYPES.get(declared.type)
     if wanted and not isinstance(value, wanted):
         raise UsageError(

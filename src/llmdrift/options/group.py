@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from llmdrift.errors import UsageError, suggest
 
@@ -38,6 +38,21 @@ class OptionGroup:
             for single in value if isinstance(value, tuple) else [value]:
                 if single is not None:
                     _check(flag_of(declared.name), single, declared.metadata)
+
+
+class Group(NamedTuple):
+    """An option group, as one command takes it."""
+
+    kind: type[OptionGroup]
+    prefix: str = ""
+    repeats: bool = False
+    """True if each option may be given several times. The command gets the values by field."""
+
+
+def given_options(options: OptionGroup) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    values = ((declared, getattr(options, declared.name)) for declared in fields(options))
+    return {declared.name: value for declared, value in values if value != declared.default}
 
 
 def _check(flag: str, value: Any, rules: Mapping[str, Any]) -> None:

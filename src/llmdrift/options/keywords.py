@@ -63,13 +63,13 @@ class RunKeywords(TypedDict, total=False):
 
 
 class CompareKeywords(RunKeywords, total=False):
+    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
+    must_pass: str | None
+    min_score: float | None
     margin: float | str | None
     alpha: float | None
     max_errors: float | None
     early_stop: bool | None
-    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
-    must_pass: str | None
-    min_score: float | None
     baseline_system: str | None
     baseline_temperature: float | None
     baseline_max_tokens: int | None

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from llmdrift.callables import NamedFunction
+from llmdrift.naming import name_of
 from llmdrift.options.group import OptionGroup, option
 from llmdrift.records import Scoring
 
@@ -43,3 +45,11 @@ class ScoringOptions(OptionGroup):
     judge_max_tokens: int | None = option(
         None, "The judge's token limit. Default: 2048.", at_least=1
     )
+
+    def __post_init__(self) -> None:
+        for option_name in ("reader", "judge", "metric"):
+            if callable(function := getattr(self, option_name)):
+                # A judge's verdicts are stored under its name, so an edited judge gets a new one.
+                name = name_of(function, follow_edits=option_name == "judge")
+                object.__setattr__(self, option_name, NamedFunction.of(function, name))
+        super().__post_init__()

@@ -9,9 +9,10 @@ from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import exclusively
 from llmdrift.models import Model, open_model
 from llmdrift.options import ModelOptions, ScoringOptions, flag_of
+from llmdrift.options.group import given_options
+from llmdrift.options.plan import Role
 from llmdrift.redaction import without_keys
 from llmdrift.runs.asking import AskedSide
-from llmdrift.runs.options import Role, given_options
 from llmdrift.runs.sides import WEIGHTS, Side
 from llmdrift.store import RunRecord, Store, study_digest
 from llmdrift.studies import Study

@@ -11,6 +11,8 @@ from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, open_model
 from llmdrift.options import RunOptions, flag_of
+from llmdrift.options.group import given_options
+from llmdrift.options.plan import PlanOptions, SideSetup, side_setups
 from llmdrift.runs.asking import AskedSide
 from llmdrift.runs.lifecycle import (
     check_same_studies,
@@ -20,7 +22,6 @@ from llmdrift.runs.lifecycle import (
     scoring_of,
     start_runs,
 )
-from llmdrift.runs.options import PlanOptions, SideSetup, given_options, side_setups
 from llmdrift.runs.overlap import shared_studies, shared_with
 from llmdrift.runs.result import RunResult, scored_with
 from llmdrift.runs.sides import Functions, Side, StoredSide, ask_in_turn

@@ -9,8 +9,8 @@ from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import Model, Prices, open_model
 from llmdrift.options import ModelOptions
+from llmdrift.options.plan import Role
 from llmdrift.records import Reply, Slot
-from llmdrift.runs.options import Role
 from llmdrift.store import RunRecord, RunStudy, Store
 from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.selection import with_template

@@ -9,7 +9,7 @@ from typing import Any, Self
 from llmdrift.answers import Reader, make_reader
 from llmdrift.errors import UsageError, unknown
 from llmdrift.options import ScoringOptions
-from llmdrift.records import Item, Message, Row, Scoring, text_of
+from llmdrift.records import Item, Message, Row, Scoring
 from llmdrift.sources import get_dataset
 from llmdrift.studies.spec import Choice, Paper, Prompt, StudySpec
 from llmdrift.studies.template import ANSWER_PREFIX, Conversation, Template, as_text
@@ -48,8 +48,7 @@ class Question:
 
     def text(self, values: Row) -> str:
         """The last thing that the user says."""
-        said = [turn["content"] for turn in self.messages(values) if turn["role"] == "user"]
-        return text_of(said[-1]) if said else ""
+        return self._conversation.last_user_text(values)
 
     def inputs(self, values: Row) -> tuple[str, ...]:
         return tuple(template.render(values) for template in self._inputs)

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any, cast
 
 from llmdrift.errors import UsageError, suggest
-from llmdrift.records import Message, Row
+from llmdrift.records import Message, Row, text_of
 from llmdrift.studies.spec import Turn
 from llmdrift.tables.paths import CellPath, parse_path
 
@@ -75,6 +75,12 @@ class Conversation:
         if self._chat_column and _is_chat(cell := values.get(self._chat_column)):
             return tuple(map(_message, cell or ()))
         return tuple({"role": role, "content": text.render(values)} for role, text in self._turns)
+
+    def last_user_text(self, values: Row) -> str:
+        if self._chat_column and not _is_chat(cell := values.get(self._chat_column)):
+            return as_text(cell)
+        said = [turn["content"] for turn in self.render(values) if turn["role"] == "user"]
+        return text_of(said[-1]) if said else ""
 
 
 def _path(inner: str, names: Collection[str]) -> CellPath | None:

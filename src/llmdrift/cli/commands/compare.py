@@ -1,10 +1,10 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from llmdrift.api import stored_spec
 from llmdrift.cli.comparison_output import ReportOptions, report_comparisons
-from llmdrift.cli.flags import AsJson, Prefixed, ShowSensitive, with_option_groups
+from llmdrift.cli.flags import AsJson, ShowSensitive, with_option_groups
 from llmdrift.cli.outputs import (
     DryRun,
     ItemsFile,
@@ -15,17 +15,8 @@ from llmdrift.cli.outputs import (
 from llmdrift.comparison import compare_plan
 from llmdrift.figures import FigureFiles
 from llmdrift.files.outputs import claim_output
-from llmdrift.options import (
-    BudgetOptions,
-    GateOptions,
-    ModelOptions,
-    RunOptions,
-    ScoringOptions,
-    SideOptions,
-    StudyOptions,
-    VerdictOptions,
-)
-from llmdrift.runs import PlanOptions, open_plan
+from llmdrift.options.plan import COMPARE_GROUPS, PlanOptions
+from llmdrift.runs import open_plan
 from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
@@ -42,15 +33,7 @@ def command(
     as_json: AsJson = False,
     report: ReportOptions,
     figures: FigureFiles,
-    gate: GateOptions,
-    verdict: VerdictOptions,
-    study_options: StudyOptions,
-    scoring: ScoringOptions,
-    both: ModelOptions,
-    first: Annotated[SideOptions, Prefixed("baseline_")],
-    others: Annotated[dict[str, list[Any]], Prefixed("candidate_", each_of=SideOptions)],
-    run_options: RunOptions,
-    budget: BudgetOptions,
+    options: Annotated[PlanOptions, COMPARE_GROUPS],
 ) -> None:
     """Say whether each CANDIDATE differs from BASELINE, by how much, and why.
 
@@ -67,9 +50,6 @@ def command(
     figures.check(study or ())
     for name in ("html", "markdown", "junit"):
         claim_output(f"--{name}", getattr(report, name), study or ())
-    options = PlanOptions(
-        study_options, scoring, both, run_options, budget, verdict, gate, first, others
-    )
     planned = open_plan([*map(stored_spec, [baseline, *candidates])], study or (), options)
     if dry_run:
         with planned as plan:

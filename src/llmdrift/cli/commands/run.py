@@ -14,9 +14,9 @@ from llmdrift.cli.outputs import (
     write_items,
 )
 from llmdrift.errors import MeasurementError
-from llmdrift.options import BudgetOptions, ModelOptions, RunOptions, ScoringOptions, StudyOptions
+from llmdrift.options.plan import RUN_GROUPS, PlanOptions
 from llmdrift.privacy import Privacy
-from llmdrift.runs import PlanOptions, open_plan, run_json, run_plan
+from llmdrift.runs import open_plan, run_json, run_plan
 from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
@@ -26,11 +26,7 @@ def command(
     *,
     model: Annotated[str | None, typer.Argument(metavar="MODEL", show_default=False)] = None,
     study: Studies = None,
-    study_options: StudyOptions,
-    scoring: ScoringOptions,
-    model_options: ModelOptions,
-    run_options: RunOptions,
-    budget: BudgetOptions,
+    options: Annotated[PlanOptions, RUN_GROUPS],
     dry_run: DryRun = False,
     items: ItemsFile = None,
     as_json: AsJson = False,
@@ -42,7 +38,6 @@ def command(
     With --resume, MODEL and --study may be left out.
     """
     check_items_file(items, [model, *(study or ())])
-    options = PlanOptions(study_options, scoring, model_options, run_options, budget)
     planned = open_plan([model and stored_spec(model)], study or (), options)
     if dry_run:
         with planned as plan:

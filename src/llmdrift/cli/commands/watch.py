@@ -15,17 +15,12 @@ from llmdrift.files import write_text
 from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.monitor import OutageError, Timeline, Watch
 from llmdrift.options import (
-    BudgetOptions,
-    ModelOptions,
     OptionGroup,
-    RunOptions,
-    ScoringOptions,
-    StudyOptions,
     WatchOptions,
     option,
 )
+from llmdrift.options.plan import RUN_GROUPS, PlanOptions
 from llmdrift.redaction import redact
-from llmdrift.runs import PlanOptions
 from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import note, prints_to_stderr
 
@@ -50,11 +45,7 @@ def command(
     study: Studies = None,
     routine: Routine,
     watching: WatchOptions,
-    study_options: StudyOptions,
-    scoring: ScoringOptions,
-    model_options: ModelOptions,
-    run_options: RunOptions,
-    budget: BudgetOptions,
+    options: Annotated[PlanOptions, RUN_GROUPS],
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
@@ -64,9 +55,8 @@ def command(
     the model recovers, or you --accept it. A new --label starts a new history.
     """
     claim_output("--html", routine.html)
-    if routine.every and (run_options.resume or routine.history or routine.accept):
+    if routine.every and (options.run.resume or routine.history or routine.accept):
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
-    options = PlanOptions(study_options, scoring, model_options, run_options, budget)
     watch = Watch(model, study or (), options, watching)
     if dry_run:
         with watch.open_plan() as plan:

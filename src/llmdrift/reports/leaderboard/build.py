@@ -7,10 +7,10 @@ from pathlib import Path
 
 from llmdrift.comparison import Comparison, compare_plan
 from llmdrift.errors import LlmdriftError
-from llmdrift.options import BudgetOptions, StudyOptions
+from llmdrift.options import BudgetOptions, PlanOptions, StudyOptions
 from llmdrift.privacy import Privacy
 from llmdrift.redaction import redact
-from llmdrift.runs import Plan, PlanOptions, Side
+from llmdrift.runs import Plan, Side
 from llmdrift.runs.plan import ScoresBySide
 from llmdrift.scoring import StudyScores
 from llmdrift.store import Store, open_store, study_digest

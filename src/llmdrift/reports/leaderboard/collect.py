@@ -9,7 +9,7 @@ from functools import cache, partial
 from llmdrift.errors import LlmdriftError, MeasurementError
 from llmdrift.logs.allow_list import withheld_by
 from llmdrift.monitor import probe
-from llmdrift.options import ScoringOptions, VerdictOptions
+from llmdrift.options import PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.reports.leaderboard.build import UNREADABLE, UNSCORABLE, Build, LeftOut, because
 from llmdrift.reports.leaderboard.cache import cached, is_repeatable
 from llmdrift.reports.leaderboard.lineage import lineage_of, lineages_of, names_of
@@ -22,7 +22,6 @@ from llmdrift.reports.leaderboard.results import (
     figures_of,
     is_free_text,
 )
-from llmdrift.runs import PlanOptions
 from llmdrift.scoring import StudyScores
 from llmdrift.scoring.model_judge import NOT_STORED
 from llmdrift.scoring.scorer import NoJudgeError

@@ -10,7 +10,7 @@ from llmdrift.comparison import Comparison
 from llmdrift.comparison.stored import StoredDecision
 from llmdrift.document import Limits, document
 from llmdrift.notes import Note
-from llmdrift.options import ScoringOptions
+from llmdrift.options import PlanOptions, ScoringOptions
 from llmdrift.privacy import Privacy
 from llmdrift.reports.html import draw_page
 from llmdrift.reports.leaderboard.build import Build
@@ -18,7 +18,6 @@ from llmdrift.reports.leaderboard.cache import cached, is_repeatable
 from llmdrift.reports.leaderboard.matches import Match
 from llmdrift.reports.leaderboard.results import Decided, Result, fingerprint
 from llmdrift.reports.leaderboard.tags import Link, Tag, policy_terms, tag_of
-from llmdrift.runs import PlanOptions
 from llmdrift.sources import all_datasets
 from llmdrift.store import open_store
 

@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from llmdrift.options import (
-    BudgetOptions,
-    GateOptions,
-    ModelOptions,
-    OptionGroup,
-    RunOptions,
-    ScoringOptions,
-    SideOptions,
-    StudyOptions,
-    VerdictOptions,
-)
-from llmdrift.options.side import for_each_candidate
+from llmdrift.errors import UsageError
+from llmdrift.options.group import Group, flag_of, given_options, option
+from llmdrift.options.model import ModelOptions
+from llmdrift.options.run import BudgetOptions, RunOptions
+from llmdrift.options.scoring import ScoringOptions
+from llmdrift.options.study import StudyOptions
+from llmdrift.options.verdict import GateOptions, VerdictOptions
+
+
+@dataclass(frozen=True)
+class SideOptions(ModelOptions):
+    """All that takes the prefix `baseline_` or `candidate_`."""
+
+    template: str | None = option(None, "This side's prompt, built from columns.")
+    price_in: float | None = option(None, "Price of a million prompt tokens.", at_least=0)
+    price_out: float | None = option(None, "Price of a million reply tokens.", at_least=0)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,23 @@ class PlanOptions:
     baseline: SideOptions = field(default_factory=SideOptions)
     candidate: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """By field of `SideOptions`: one value for all candidates, or one for each."""
+
+
+# The fields of `PlanOptions` that each command fills, from flags or keywords.
+RUN_GROUPS = {
+    "study": Group(StudyOptions),
+    "scoring": Group(ScoringOptions),
+    "model": Group(ModelOptions),
+    "run": Group(RunOptions),
+    "budget": Group(BudgetOptions),
+}
+COMPARE_GROUPS = {
+    "gate": Group(GateOptions),
+    "verdict": Group(VerdictOptions),
+    **RUN_GROUPS,
+    "baseline": Group(SideOptions, "baseline_"),
+    "candidate": Group(SideOptions, "candidate_", repeats=True),
+}
 
 
 class Role(NamedTuple):
@@ -61,7 +82,7 @@ def side_setups(models: Sequence[object], options: PlanOptions) -> list[SideSetu
     if not candidates:
         return [SideSetup(Role(), 0, options.model, SideOptions())]
     setups = [SideSetup(Role("baseline"), 0, _merged(options, options.baseline), options.baseline)]
-    given = for_each_candidate(options.candidate, candidates)
+    given = _for_each_candidate(options.candidate, candidates)
     indexed = [(1 + at % candidates, own) for at, own in enumerate(given)]
     for position, (model, own) in enumerate(indexed, start=1):
         role = Role("candidate", position if len(given) > 1 else 0)
@@ -71,10 +92,23 @@ def side_setups(models: Sequence[object], options: PlanOptions) -> list[SideSetu
     return setups
 
 
-def given_options(options: OptionGroup) -> dict[str, Any]:
-    """The options that differ from their defaults."""
-    values = ((declared, getattr(options, declared.name)) for declared in fields(options))
-    return {declared.name: value for declared, value in values if value != declared.default}
+def _for_each_candidate(given: Mapping[str, Sequence[Any]], models: int) -> list[SideOptions]:
+    """An option has one value for all candidates, or one for each. One model serves them all."""
+    repeatable = {declared.name for declared in fields(SideOptions) if declared.default == ()}
+    single = {name: values for name, values in given.items() if name not in repeatable}
+    count = max([models, *map(len, single.values())])
+    for name, values in single.items():
+        if len(values) > 1 and (len(values) != count or models not in (1, count)):
+            candidates = models if models > 1 else count
+            raise UsageError(
+                f"{flag_of('candidate_' + name)} is given {len(values)} times for {candidates} "
+                "candidates. Give it once, or once for each."
+            )
+    shared: dict[str, Any] = {name: tuple(given[name]) for name in repeatable & given.keys()}
+    return [
+        SideOptions(**shared, **{name: v[at % len(v)] for name, v in single.items() if v})
+        for at in range(count)
+    ]
 
 
 def _merged(options: PlanOptions, own: SideOptions) -> ModelOptions:
