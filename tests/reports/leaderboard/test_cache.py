@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
+from pydantic import TypeAdapter
 
 import llmdrift
 from llmdrift.options import StudyOptions
@@ -92,8 +93,8 @@ def test_the_users_runs_and_decisions_never_enter_it(scored, home, tmp_path):
 
 def test_writers_at_once_and_a_result_that_may_not_repeat():
     def read(_):
-        return cache.cached("key", str, lambda: ("page " * 100_000, True))
+        return cache.cached("key", TypeAdapter(str), lambda: ("page " * 100_000, True))
 
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(read, range(32)))) == 1
-    assert [cache.cached("other", int, lambda n=n: (n, False)) for n in (1, 2)] == [1, 2]
+    assert [cache.cached(0, TypeAdapter(int), lambda n=n: (n, False)) for n in (1, 2)] == [1, 2]

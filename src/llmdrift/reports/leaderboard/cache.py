@@ -25,21 +25,20 @@ T = TypeVar("T")
 FORMAT = 1
 
 
-def cached(key: Any, kind: type[T], compute: Callable[[], tuple[T, bool]]) -> T:
+def cached(key: Any, kind: TypeAdapter[T], compute: Callable[[], tuple[T, bool]]) -> T:
     """`compute` gives the value, and whether a later build may use it.
 
     `key` must hold every input that is not part of the installation.
     """
     folder = home() / "cache" / "leaderboard" / f"{FORMAT}-{installation_digest()}"
     path = folder / f"{fingerprint(key, length=32)}.json.gz"
-    adapter = TypeAdapter(kind)
     with suppress(OSError, EOFError, ValueError, zlib.error):  # gzip's checksum finds any damage
-        return adapter.validate_json(gzip.decompress(path.read_bytes()))
+        return kind.validate_json(gzip.decompress(path.read_bytes()))
     value, is_repeatable = compute()
     if is_repeatable:
         with suppress(OSError, ValueError, LlmdriftError):
             with atomic_file(path) as stream:
-                stream.write(gzip.compress(adapter.dump_json(value), compresslevel=1))
+                stream.write(gzip.compress(kind.dump_json(value), compresslevel=1))
             for outdated in set(folder.parent.iterdir()) - {folder}:
                 shutil.rmtree(outdated)
     return value

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from pydantic import TypeAdapter
+
 from llmdrift.errors import LlmdriftError, MeasurementError
-from llmdrift.logs.allow_list import withheld_by
-from llmdrift.monitor import probe
 from llmdrift.options import PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.reports.leaderboard.build import UNREADABLE, UNSCORABLE, Build, LeftOut, because
 from llmdrift.reports.leaderboard.cache import cached, is_repeatable
@@ -27,18 +27,18 @@ from llmdrift.scoring.model_judge import NOT_STORED
 from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
 from llmdrift.store import DecisionRecord, RunRecord, RunStudy, Store, open_store
-from llmdrift.studies import Study, StudySpec, built_in_runners, load_studies, shuffled
-from llmdrift.studies.yaml_file import read_declaration
+from llmdrift.studies import Study, built_in_runner, built_in_runners, load_studies, shuffled
 from llmdrift.terminal import note
 
 MOST_RUNS = 30
 """Of one model under one set of conditions. A monitor adds hundreds a year."""
 MOST_RECORDED_TEXTS = 200
 """Free text is the slowest to compare."""
-_WITHHELD = "it was imported, and is scored by code or a model that an imported run may not call"
+_UNSCORABLE_IMPORT = f"{UNSCORABLE}, or is code that an imported run may not call"
 _UNJUDGED = "only a model judge can score it, and the store lacks that judge's verdicts"
 
 _Scored = tuple[Conditions, Figures]
+_BY_MODEL = TypeAdapter(dict[str, _Scored])
 
 
 def collect(
@@ -81,15 +81,15 @@ def _decided(
             reason = (
                 "its other side is not here" if record.is_current else "a run was resumed since"
             )
-            build.omit(f"A decision on {record.name} of {side.origin}: left out, as {reason}.")
+            what = f"The decision on {record.name} ({record.verdict}) of {side.origin}"
+            build.omit(f"{what}: left out, as {reason}.")
 
 
 def _recorded(build: Build, wanted: Collection[str], slow: bool) -> Iterator[Result]:
     """The `wanted` studies are shown even if they are slow to score, and with all their items."""
     datasets = all_datasets()
-    for name, path in built_in_runners().items():
-        spec = read_declaration(path)
-        dataset = datasets.get(spec.dataset) if isinstance(spec, StudySpec) else None
+    for name in built_in_runners():
+        dataset = datasets.get(spec.dataset) if (spec := built_in_runner(name)) else None
         recorded = dataset.recorded if dataset else None
         if recorded is None or (recorded.slow and not slow and name not in wanted):
             continue
@@ -97,7 +97,7 @@ def _recorded(build: Build, wanted: Collection[str], slow: bool) -> Iterator[Res
         with build.leaving_out(f"{name} of the recorded models"):
             key = "figures", name, name in wanted, build.sandbox
             compute = partial(_score_recorded, build, load, recorded.models)
-            for model, scored in cached(key, dict[str, _Scored], compute).items():
+            for model, scored in cached(key, _BY_MODEL, compute).items():
                 yield Result(model, lineage_of(model), *scored, load)
 
 
@@ -136,7 +136,7 @@ def _stored(
     decided = {p for d in decisions if d.is_current and d.verdict != "invalid" for p in d.parts}
     studies: dict[str, Study] = {}
     for run in (run for run in runs if only is None or run.id in only):
-        for part in (part for part in store.parts(run.id)[::-1] if part.name != probe.NAME):
+        for part in (part for part in store.parts(run.id)[::-1] if not _is_probe(run, part)):
             name, series = names[run.id], (names[run.id], part.digest, repr(part.settings))
             if taken[series] == MOST_RUNS:
                 older = f"Older runs of {name} on {part.name}"
@@ -145,12 +145,20 @@ def _stored(
             with build.leaving_out(f"{part.name} of run {run.label or run.id}", UNREADABLE):
                 _check_finished(store, run, part, part.id in decided)
                 study = studies[part.digest] = studies.get(part.digest) or store.study(part)
-                scored = _score_run(build, run, part, study)
+                scored = _score_run(build, run, study)
                 load = partial(studies.__getitem__, part.digest)
                 stopped = part.id in decided and bool(run.options.get("early_stop"))
                 result = Result(name, lineages[run.id], *scored, load, run, part.settings, stopped)
                 yield part.id, result
                 taken[series] += 1
+
+
+def _is_probe(run: RunRecord, part: RunStudy) -> bool:
+    if "watch" not in run.options:
+        return False
+    from llmdrift.monitor import probe  # slow to import
+
+    return part.name == probe.NAME
 
 
 def _check_finished(store: Store, run: RunRecord, part: RunStudy, is_decided: bool) -> None:
@@ -162,14 +170,13 @@ def _check_finished(store: Store, run: RunRecord, part: RunStudy, is_decided: bo
         raise LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked{cause}")
 
 
-def _score_run(build: Build, run: RunRecord, part: RunStudy, study: Study) -> _Scored:
+def _score_run(build: Build, run: RunRecord, study: Study) -> _Scored:
     """If a judge only looked for refusals and its verdicts are gone, offline rules stand in."""
     source, has_judge = f"run:{run.id}", run.options.get("scoring", {}).get("judge")
     if has_judge:
         with suppress(LlmdriftError):
             return _score(build, source, study, ScoringOptions())[:2]
-    imported = "model" not in run.options and (run.from_elsewhere or part.settings is None)
-    with because(_WITHHELD if imported and withheld_by(study.spec) else UNSCORABLE):
+    with because(UNSCORABLE if "model" in run.options else _UNSCORABLE_IMPORT):
         try:
             # Unlike None, an empty judge overrides the one that the run stored.
             conditions, figures, _ = _score(build, source, study, ScoringOptions(judge=""))

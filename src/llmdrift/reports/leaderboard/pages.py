@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
 from llmdrift.comparison import Comparison
 from llmdrift.comparison.stored import StoredDecision
 from llmdrift.document import Limits, document
@@ -45,6 +47,9 @@ class _Drawn(NamedTuple):
     tags: Sequence[Tag]
 
 
+_DRAWN = TypeAdapter(_Drawn)
+
+
 def pages_of(build: Build, matches: Sequence[Match]) -> list[Page]:
     """A page holds the studies of one `compare`, or all those of two runs that nobody compared."""
     by_path = defaultdict(list)
@@ -75,7 +80,7 @@ def _page(build: Build, path: str, matches: Sequence[Match]) -> Page:
     else:
         key = "page", baseline.source, candidate.source, build.sandbox, repr(build.privacy)
         columns = [match.candidate.conditions.key for match in matches]
-        drawn = cached((*key, columns), _Drawn, partial(_draw_undecided, build, matches))
+        drawn = cached((*key, columns), _DRAWN, partial(_draw_undecided, build, matches))
     links = [
         Link(f"{path}#study-{position}", match, tag)
         for position, (match, tag) in enumerate(zip(matches, drawn.tags, strict=True), start=1)
@@ -144,7 +149,9 @@ def _draw(
 def _notices(match: Match, terms: str) -> Iterator[Note]:
     conditions = match.candidate.conditions
     if terms:
-        yield Note("policy", "This is the decision of `compare`, with: {terms}.", terms=terms)
+        yield Note(
+            "policy", "This verdict was not decided with the defaults: {terms}.", terms=terms
+        )
     if not (match.baseline.conditions.known and conditions.known):
         yield _UNKNOWN_SETTINGS
     for notice in filter(None, [conditions.sample, conditions.licence]):
