@@ -116,18 +116,18 @@ class Store:
     def find_run(self, name: str) -> RunRecord:
         """By id, or the newest with that label, or the newest of all for `latest`."""
         name, runs = name.removeprefix("run:"), self.runs()
-        found = (
+        named = (
             [run for run in runs if run.id == name]
             or [run for run in runs if run.label == name]
             or [run for run in runs if name == "latest" and not run.from_elsewhere]
         )
-        if not found:
+        if not named:
             known = dict.fromkeys(filter(None, (n for run in runs for n in (run.label, run.id))))
             raise UsageError(
                 f"No stored run is called '{name}'. {suggest(name, known)} "
                 "`llmdrift runs` lists them."
             )
-        return found[0]
+        return named[0]
 
     def parts(self, run: str) -> list[RunStudy]:
         rows = self._database.query(
@@ -171,8 +171,8 @@ class Store:
     def fields_set(self, part: RunStudy, names: Sequence[str]) -> list[str]:
         """Those of these fields that at least one reply has."""
         counts = ", ".join(f"count({name})" for name in names)
-        [found] = self._database.query(f"SELECT {counts} FROM replies WHERE part = ?", part.id)
-        return list(compress(names, found))
+        [totals] = self._database.query(f"SELECT {counts} FROM replies WHERE part = ?", part.id)
+        return list(compress(names, totals))
 
     def count_replies(self, part: RunStudy) -> ReplyCount:
         [(stored, failed, attempts)] = self._database.query(
@@ -239,18 +239,18 @@ class Store:
 
         Format 1 kept only the verdict, which then stands for the reply's text.
         """
-        found, query = {}, self._database.query
+        replies, query = {}, self._database.query
         for key in keys:
             for (verdict,) in query("SELECT value FROM verdicts WHERE key = ?", pack(key)):
-                found[key] = Reply(unpack(verdict))
+                replies[key] = Reply(unpack(verdict))
             for (reply,) in query("SELECT reply FROM judgments WHERE key = ?", pack(key)):
-                found[key] = decode_reply(json.loads(reply))
-        return found
+                replies[key] = decode_reply(json.loads(reply))
+        return replies
 
     def save_judgment(self, key: str, reply: Reply, about: Iterable[str | Item] = ()) -> None:
         """`about` is the item and each judged reply's raw text: it is deleted along with them."""
         values = (pack(key), to_json(encode_reply(reply)), time.time())
-        subjects = [(subject_digest(each), pack(key)) for each in about]
+        subjects = [(subject_digest(subject), pack(key)) for subject in about]
         with self._database.transaction() as db:
             db.execute("INSERT OR REPLACE INTO judgments VALUES (?, ?, ?)", values)
             db.executemany("INSERT OR IGNORE INTO judged VALUES (?, ?)", subjects)

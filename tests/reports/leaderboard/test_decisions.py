@@ -11,8 +11,9 @@ import pytest
 import llmdrift
 from llmdrift.records import Reply
 from llmdrift.scoring import Measure, Metric, Score
-from llmdrift.store import open_store
-from support.samples import FAILED, quiz, right_on, store_run, study_of
+from llmdrift.store import RunRecord, open_store
+from support.chat_server import ChatServer
+from support.samples import FAILED, GREEDY, quiz, replies_to, right_on, store_run, study_of
 from support.sites import Shown, index_of, replay_only, text_of
 
 OLD, NEW = "openai:m-v1", "openai:m-v2"
@@ -130,13 +131,53 @@ def test_the_latest_comparison_counts_and_a_build_stores_none(tmp_path):
     assert Shown().tags(NEW) == ["-5.0 regressed"]
 
 
-def test_the_correction_across_candidates_and_studies_is_kept():
+def test_the_correction_across_candidates_is_kept():
     two_versions(quiz(), "Yes", right_on(34))
     store_run("openai:other", quiz(), "Yes", id="other")
     assert Shown().tags(NEW) == ["-15.0 regressed"]
     llmdrift.compare("run:old", ["run:new", "run:other"])
     [link] = Shown().cell(NEW).links
     assert (link.tag.verdict, link.tag.policy) == ("inconclusive", "corrected for 2 comparisons")
+
+
+def test_each_study_has_its_own_latest_decision():
+    studies = quiz(), quiz(name="other")
+    with open_store() as store:
+        for spec, name, model in ((OLD, "old", "Yes"), (NEW, "new", right_on(34))):
+            parts = [(studies[0], GREEDY, replies_to(studies[0], model))]
+            parts += [(studies[1], GREEDY, replies_to(studies[1], "Yes"))]
+            store.add_run(RunRecord(spec, id=name), parts)
+
+    def tags():
+        pages = Shown().pages
+        return [[(link.tag.verdict, link.tag.policy) for link in page.links] for page in pages]
+
+    llmdrift.compare("run:old", "run:new")
+    assert tags() == [[("inconclusive", "")] * 2]
+    llmdrift.compare("run:old", "run:new", studies[1], margin=0.2)
+    assert tags() == [
+        [("inconclusive", "corrected for 2 comparisons")],
+        [("equivalent", "margin 20 points")],
+    ]
+
+
+def test_a_judge_given_to_compare_is_not_asked_again():
+    two_versions(quiz(200), "Yes", "No")
+    with ChatServer(lambda body: "CORRECT") as server:
+        llmdrift.compare("run:old", "run:new", reader="judge", judge=server.spec("kind"))
+        asked, tag = len(server.calls), only_link(Shown()).tag
+        assert len(server.calls) == asked
+    assert (tag.verdict, tag.policy) == ("equivalent", "another reader, another judge")
+
+
+def test_an_early_stop_on_free_text_keeps_its_test_of_the_text():
+    study = study_of([{"prompt": f"Write {i}"} for i in range(400)], reference=None)
+    two_versions(study, lambda i, _: f"Fox {i} ran far.", lambda i, _: f"Sure!\n\n- **Dog {i}**")
+    [compared] = llmdrift.compare("run:old", "run:new", early_stop=True).studies
+    shown = Shown()
+    assert compared.stopped_early_of
+    assert (shown.tags(NEW), only_link(shown).tag.n) == (["text changed"], compared.difference.n)
+    assert compared.texts.summary in shown.pages[0].html
 
 
 def test_a_backwards_comparison_keeps_its_policy_with_the_older_version_as_baseline():
