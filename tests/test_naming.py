@@ -15,7 +15,7 @@ import pytest
 from llmdrift.callables import NamedFunction
 from llmdrift.errors import UsageError
 from llmdrift.models import open_model
-from llmdrift.naming import keeping_name, name_of
+from llmdrift.naming import keeping_state, name_of, state_of
 from support.functions import adds_one
 
 
@@ -109,7 +109,6 @@ LOOK_ALIKES = {
     "enum": lambda word: Bot(Word[word]),
     "array": lambda word: Bot(np.array([ord(word)])),
     "buffer": lambda word: Bot(array.array("b", word.encode())),
-    "generator": lambda word: Bot(word for _ in range(3)),
     "method of a dict": lambda word: {"prompt": word}.get,
     "callable dict": lambda word: with_word(Table(), word),
     "cached function": lambda word: cache(saying(word)),
@@ -121,20 +120,20 @@ LOOK_ALIKES = {
 
 
 @pytest.mark.parametrize("make", LOOK_ALIKES.values(), ids=LOOK_ALIKES)
-def test_objects_share_a_name_only_if_they_hold_the_same_data(make):
+def test_objects_share_a_state_only_if_they_hold_the_same_data(make):
     first, other, again = make("a"), make("b"), make("a")
-    assert name_of(first) != name_of(other)
-    assert name_of(first) == name_of(again)
+    assert state_of(first) != state_of(other)
+    assert state_of(first) == state_of(again)
 
 
-def test_names_are_the_same_in_another_process():
+def test_names_and_states_are_the_same_in_another_process():
     code = (
         "import sys; sys.path.insert(0, sys.argv[1])\n"
         "from openai import OpenAI\n"
         "from test_naming import *\n"
         "client = OpenAI(api_key='made-up', base_url='http://127.0.0.1:9')\n"
         "made = [saying({'x', 'y', object()}), saying(client), Private(client)]\n"
-        "print([name_of(f) for f in made + [make('a') for make in LOOK_ALIKES.values()]])"
+        "print([name_of(f) for f in made], [state_of(make('a')) for make in LOOK_ALIKES.values()])"
     )
     command = [sys.executable, "-c", code, str(Path(__file__).parent)]
     assert len({subprocess.check_output(command) for _ in range(2)}) == 1
@@ -173,7 +172,7 @@ print(*map(name_of, [*made, partial(ask, "a"), partial(max, "a"), str.upper, len
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a digest covers bytecode")
-def test_functions_with_only_public_data_keep_the_names_that_stores_hold():
+def test_functions_keep_the_names_that_stores_hold():
     names = subprocess.check_output([sys.executable, "-c", RELEASED], text=True).split()
     assert names == [
         "lambda#4c10baef",
@@ -191,26 +190,34 @@ def test_functions_with_only_public_data_keep_the_names_that_stores_hold():
 
 
 def test_an_object_keeps_its_name_as_it_is_used():
-    client = Private("a")
-    before = name_of(client), name_of(saying(client))
-    client("Hi")
-    assert (name_of(client), name_of(saying(client))) == before
+    bot = Bot("a")
+    before = name_of(bot)
+    bot.word = "b"
+    assert name_of(bot) == before
 
 
-def test_a_judge_keeps_its_name_through_its_own_calls_and_not_through_an_edit():
+def test_a_judge_keeps_its_state_through_its_own_calls_and_not_through_an_edit():
     judge = Private("a")
-    first = name_of(judge, follow_edits=True)
-    assert first == name_of(Private("a"))
-    with keeping_name(judge):
+    first = state_of(judge)
+    with keeping_state(judge):
         judge("Hi")
-    assert name_of(judge, follow_edits=True) == first
+    assert state_of(judge) == first
     judge._word = "b"
-    assert name_of(judge, follow_edits=True) != first
+    assert state_of(judge) != first
 
 
-def test_objects_with_too_much_data_to_read_never_share_a_name():
-    one, other = (Private(list(range(300_000))) for _ in range(2))
-    assert name_of(one) == name_of(one) != name_of(other)
+@pytest.mark.parametrize("data", [bytes(20_000_000), (n for n in range(3))], ids=["large", "lazy"])
+def test_objects_whose_data_cannot_be_read_never_share_a_state(data):
+    one, other = Private(data), Private(data)
+    assert state_of(one) == state_of(one) != state_of(other)
+
+
+def test_a_real_clients_settings_are_part_of_the_state():
+    from openai import OpenAI
+
+    clients = (OpenAI(api_key="made-up", base_url=f"http://127.0.0.1:{port}") for port in (9, 9, 7))
+    first, again, other = (state_of(Private(client)) for client in clients)
+    assert first == again != other
 
 
 def test_only_a_function_in_a_module_can_be_opened_by_its_name():

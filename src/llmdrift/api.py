@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 from llmdrift.callables import NamedFunction
 from llmdrift.comparison import Comparison, Comparisons, compare_plan
 from llmdrift.errors import UsageError
-from llmdrift.naming import DIGEST_MARK, name_of
+from llmdrift.naming import name_of
 from llmdrift.options import WatchOptions
 from llmdrift.options.from_keywords import grouped
 from llmdrift.options.group import Group
@@ -16,7 +16,6 @@ from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeyword
 from llmdrift.options.plan import COMPARE_GROUPS, RUN_GROUPS, PlanOptions
 from llmdrift.runs import RunResult, open_plan, run_plan
 from llmdrift.studies import Study
-from llmdrift.terminal import note
 
 if TYPE_CHECKING:
     from llmdrift.monitor import Timeline
@@ -90,14 +89,7 @@ def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords
     given = PlanOptions(**groups)
     [named] = _named([model])
     spec = f"run:{named.id}" if isinstance(named, RunResult) else named
-    timeline = Watch(spec, _listed(study, given), given, watching).look()
-    if DIGEST_MARK in spec and isinstance(spec, NamedFunction) and len(timeline.looks) == 1:
-        note(
-            f"This is the first look at {spec}. An object is known by its code and its data, so "
-            "other data, such as a new key or a start time, begins another history. To keep one "
-            "history whatever the object holds, name it as 'py:module:attribute'."
-        )
-    return timeline
+    return Watch(spec, _listed(study, given), given, watching).look()
 
 
 def stored_spec(spec: str) -> str:
@@ -115,13 +107,13 @@ def stored_spec(spec: str) -> str:
 
 
 def _named(models: Sequence[object]) -> list[str | RunResult]:
-    """Two objects with the same code and data are still two models: the second gets a prime."""
+    """Two objects with one name are still two models: the second gets a prime."""
     named: list[str | RunResult] = []
     taken: dict[str, object] = {}
     for model in models:
         if callable(model):
             name = name_of(model)
-            while taken.setdefault(name, model) != model:
+            while taken.setdefault(name, model) is not model:
                 name += "'"
             named.append(NamedFunction.of(model, name))
         elif isinstance(model, str | RunResult):

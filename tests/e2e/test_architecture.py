@@ -2,7 +2,10 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 import llmdrift
 from llmdrift.sources.dataset import DATASETS
@@ -41,3 +44,13 @@ def test_every_built_in_study_has_a_topic(cli):
     studies = cli("list", "--json").json["studies"]
     assert {study["name"] for study in studies} >= set(STUDIES.built_in())
     assert [study["name"] for study in studies if study["topic"] == "Other studies"] == []
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    """Imports inside functions and for type checkers count too."""
+    graph = grimp.build_graph("llmdrift", cache_dir=None)
+    imports = {
+        module: graph.find_modules_directly_imported_by(module)
+        for module in graph.modules - {"llmdrift"}  # it only names what it loads on first use
+    }
+    assert len(list(TopologicalSorter(imports).static_order())) > 400  # raises on a circle

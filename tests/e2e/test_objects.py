@@ -61,11 +61,11 @@ def test_a_metric_and_a_reader_are_not_taken_for_the_model_or_each_other():
     assert (row["reply"], row["answer"]) == ("new", "read")
 
 
-def test_a_run_is_resumed_only_by_the_object_that_began_it():
+def test_a_run_is_resumed_by_passing_its_objects_again():
     with pytest.raises(llmdrift.MeasurementError):
         llmdrift.run(Client("old"), ROWS, metric=Matches("old"), max_requests=5)
     with pytest.raises(llmdrift.UsageError, match="cannot mix"):
-        llmdrift.run(Client("new"), resume="latest", metric=Matches("old"))
+        llmdrift.run(lambda prompt: "new", resume="latest", metric=Matches("old"))
     with pytest.raises(llmdrift.UsageError, match="Pass the function again"):
         llmdrift.run(Client("old"), resume="latest")
     same = Client("old")
@@ -73,10 +73,19 @@ def test_a_run_is_resumed_only_by_the_object_that_began_it():
     assert len(same._asked) == 15
 
 
-def test_objects_that_look_alike_have_a_watch_each(capsys):
-    looks = [llmdrift.watch(Client(word), ROWS).looks for word in ("old", "new", "old")]
-    assert list(map(len, looks)) == [1, 1, 2]
-    assert capsys.readouterr().err.count("This is the first look at py:Client#") == 2
+def test_a_watch_carries_on_when_private_data_changes():
+    timelines = [llmdrift.watch(Client(word), ROWS) for word in ("old", "old", "new")]
+    assert [timeline.latest.status for timeline in timelines] == ["baseline", "steady", "alarm"]
+    assert len(llmdrift.watch(Client("new"), ROWS, label="other").looks) == 1
+
+
+def test_sides_that_are_equal_are_still_two_models():
+    class AllEqual(Client):
+        def __eq__(self, other):
+            return True
+
+    result = llmdrift.compare(AllEqual("old"), AllEqual("new"), ROWS)
+    assert (result.studies[0].difference.delta, result.baseline != result.candidate) == (-1, True)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +102,12 @@ def test_results_of_run_bring_the_functions_that_scored_them(scoring):
     assert llmdrift.compare(old, new).studies[0].difference.delta == -1
     by_id = llmdrift.compare(f"run:{old.id}", f"run:{new.id}", **scoring)
     assert by_id.studies[0].difference.delta == -1
+
+
+def test_a_stored_runs_reader_is_not_taken_for_the_judge():
+    scoring = {"reader": Client("old"), "judge": Client("ANSWERED")}
+    run = llmdrift.run(Client("other"), ROWS, **scoring)
+    assert llmdrift.compare(run, run).studies[0].difference.candidate == 1
 
 
 def test_no_attribute_is_stored(home):

@@ -139,7 +139,7 @@ def test_a_studys_gate_applies_or_says_that_it_does_not(cli, model, tmp_path):
 
     first = look(0)
     assert (first.status, "inconclusive only in `compare`" in first.json["notices"][0]) == (0, True)
-    assert look(1).json["failures"] == ["s: 1 must-pass item(s) failed: [hidden]."]
+    assert look(1).json["failures"] == ["s: 1 must-pass item(s) failed."]
     worse = look(20)
     assert (worse.status, len(worse.json["failures"])) == (1, 3)
 

@@ -68,8 +68,8 @@ def unmet_rules(gate: Gate, scores: StudyScores, not_held: Sequence[Item] = ()) 
             )
     failed = [*_failed(scores), *not_held] if gate.must_pass else []
     if ids := list(dict.fromkeys(item.id for item in failed if must_pass(item, gate))):
-        template = "{count:,} must-pass item(s) failed: {ids}"
-        yield Note("must_pass", template, count=len(ids), ids=Quote(some(ids), "id"))
+        template = "{count:,} must-pass item(s) failed{ids}"
+        yield Note("must_pass", template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
 
 
 def _failed(scores: StudyScores) -> list[Item]:

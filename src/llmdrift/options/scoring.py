@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from llmdrift.callables import NamedFunction
-from llmdrift.naming import name_of
 from llmdrift.options.group import OptionGroup, option
 from llmdrift.records import Scoring
 
@@ -49,7 +48,5 @@ class ScoringOptions(OptionGroup):
     def __post_init__(self) -> None:
         for option_name in ("reader", "judge", "metric"):
             if callable(function := getattr(self, option_name)):
-                # A judge's verdicts are stored under its name, so an edited judge gets a new one.
-                name = name_of(function, follow_edits=option_name == "judge")
-                object.__setattr__(self, option_name, NamedFunction.of(function, name))
+                object.__setattr__(self, option_name, NamedFunction.of(function))
         super().__post_init__()

@@ -65,9 +65,8 @@ class Plan:
         # All sides are scored alike: as the options say, else as the first stored run was.
         record = next((side.record for side in self.sides if side.record), None)
         scoring = scoring_of(record, options.scoring) if record else options.scoring
-        self.scoring = replace(
-            scoring, judge=self._functions.get(scoring.judge or "", scoring.judge)
-        )
+        judge = self._functions.get(("judge", scoring.judge), scoring.judge)
+        self.scoring = replace(scoring, judge=judge)
         self._scorers: dict[tuple[str, str], Scorer] = {}
 
     @property
@@ -266,9 +265,11 @@ def run_plan(plan: Plan, **tags: Any) -> RunResult:
 
 
 def _passed_functions(models: Sequence[object], options: PlanOptions) -> Functions:
-    earlier = (name for run in models if isinstance(run, RunResult) for name in scored_with(run))
-    names = [*earlier, options.scoring.reader, options.scoring.metric, options.scoring.judge]
-    return {name: name for name in names if isinstance(name, NamedFunction)}
+    earlier = (used for run in models if isinstance(run, RunResult) for used in scored_with(run))
+    given = ((use, getattr(options.scoring, use)) for use in ("reader", "metric", "judge"))
+    return {
+        (use, name): name for use, name in (*earlier, *given) if isinstance(name, NamedFunction)
+    }
 
 
 def _is_stored(model: str | None) -> bool:

@@ -50,12 +50,13 @@ class RunResult(Displayed):
             yield from study.item_rows()
 
 
-def scored_with(result: RunResult) -> Iterator[str | None]:
-    """The names of its readers, metrics and judges. A `NamedFunction` carries its function."""
+def scored_with(result: RunResult) -> Iterator[tuple[str, str | None]]:
+    """The names of its reader, metric and judge. A `NamedFunction` carries its function."""
     for scores in result.studies:
         spec = scores.study.spec
-        yield from (choice.name for choice in (spec.reader, spec.metric) if choice)
-        yield scores.metric.options.judge
+        yield "reader", spec.reader.name
+        yield "metric", spec.metric.name if spec.metric else None
+        yield "judge", scores.metric.options.judge
 
 
 def measures_of(scores: StudyScores) -> list[dict[str, Any]]:

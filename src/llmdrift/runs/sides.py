@@ -19,8 +19,8 @@ from llmdrift.terminal import progress
 
 WEIGHTS = "weights"
 """The key of `Model.weights_id` in a run's provenance."""
-Functions = Mapping[str, NamedFunction]
-"""The functions that a call was given as objects, by name. A stored run holds only their names."""
+Functions = Mapping[tuple[str, str | None], NamedFunction]
+"""The objects that a call was given, by use and name. A stored run holds only their names."""
 _MOST_ROUNDS = 100
 _LEAST_ROUNDS = 4
 _WAVES = 16
@@ -132,7 +132,7 @@ class StoredSide(Side):
     def _study(self, part: RunStudy) -> Study:
         study = self._store.study(part)
         for field, choice in (("reader", study.spec.reader), ("metric", study.spec.metric)):
-            if choice and (passed := self._functions.get(choice.name)):
+            if choice and (passed := self._functions.get((field, choice.name))):
                 study = study.with_spec(**{field: choice.updated(name=passed)})
         return study
 

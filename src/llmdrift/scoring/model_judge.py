@@ -10,11 +10,11 @@ from llmdrift.answers import final_text, thinking_unclosed
 from llmdrift.callables import NamedFunction, load_callable
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
-from llmdrift.naming import keeping_name
+from llmdrift.naming import keeping_state, state_of
 from llmdrift.options import ModelOptions
 from llmdrift.records import Message, Reply, Request, Settings
 from llmdrift.scoring.attempt import Score
-from llmdrift.scoring.judge_tasks import Case, Task, digest, grading_task, refusal_case
+from llmdrift.scoring.judge_tasks import Case, Task, digest
 from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
@@ -110,28 +110,14 @@ class ModelJudge:
             if k not in judgments
         ]
 
-    def refusals(self, pairs: Sequence[tuple[str, str]]) -> list[bool | None]:
-        """For each (prompt, reply), whether the reply declines. None where there is no verdict."""
-        return self._whether("REFUSED", [refusal_case(*pair) for pair in pairs])
-
-    def grades(
-        self, cases: Sequence[tuple[str, str, str | None]], rubric: str | None
-    ) -> list[bool | None]:
-        """For each (prompt, reply, reference), whether the reply is right."""
-        task = grading_task(rubric)
-        quoted = [
-            Case(task, {"PROMPT": prompt, "REFERENCE": right, "REPLY": final_text(reply)}, [reply])
-            for prompt, reply, right in cases
-        ]
-        return self._whether("CORRECT", quoted)
-
-    def _whether(self, verdict: str, cases: Sequence[Case]) -> list[bool | None]:
-        return [None if said.error else said.verdict == verdict for said in self.judge(cases)]
-
     @cached_property
     def _version(self) -> tuple[str, ...]:
         """A judge that was retrained or rewritten under the same name is another judge."""
-        return tuple(filter(None, [self._model.weights_id(), _source_of(self._spec)]))
+        return tuple(filter(None, [self._model.weights_id(), _source_of(self._spec), self._state]))
+
+    @cached_property
+    def _state(self) -> str | None:
+        return state_of(self._spec.function) if isinstance(self._spec, NamedFunction) else None
 
     def _key(self, case: Case) -> str:
         return digest(self.name, case.question(), *self._version)
@@ -139,8 +125,9 @@ class ModelJudge:
     def _stored(
         self, store: Store, cases: Sequence[Case], keys: Sequence[str]
     ) -> dict[str, Judgment]:
-        # The keys of store format 1 name no version.
-        older = [digest(self.name, case.question()) for case in cases] if self._version else keys
+        older = keys
+        if self._version and not self._state:  # the keys of store format 1 name no version
+            older = [digest(self.name, case.question()) for case in cases]
         replies = store.judgments({*keys, *older})
         judgments = {
             key: _judgment(case.task, reply)
@@ -157,7 +144,7 @@ class ModelJudge:
         if cases:
             spec = self._spec
             in_use = (
-                keeping_name(spec.function) if isinstance(spec, NamedFunction) else nullcontext()
+                keeping_state(spec.function) if isinstance(spec, NamedFunction) else nullcontext()
             )
             with in_use, self.kept_open():
                 self._session = self._session or Session(open_model(spec, self._options))
