@@ -120,7 +120,7 @@ def test_each_test_keeps_its_p_value_and_usage_takes_no_alpha():
     ]
     [adjusted] = corrected([evidence])
     assert [test.p_value for test in adjusted] == [0.02, 0.001, 0.01, 0.04]
-    assert [test.p_adjusted for test in adjusted] == pytest.approx([0.04, 0.004, 0.01, 0.04])
+    assert [test.p_adjusted for test in adjusted] == pytest.approx([0.02, 0.004, 0.015, 0.06])
 
 
 @pytest.mark.parametrize(
@@ -132,3 +132,13 @@ def test_the_margin_on_each_scale(margin, expected):
     measures = score, Measure("stars", unit="", bounds=(1, 5)), Measure("cost", bounds=None)
     margins = [Policy(margin=margin).margin_for(measure, score, 20) for measure in measures]
     assert margins == pytest.approx(expected)
+
+
+def test_a_change_of_text_hands_on_only_its_own_part_of_alpha():
+    """The answer rates are still in question, so the five must share alpha."""
+    studies = [
+        [shown("regressed", p_value=0.02), shown("changed", "behaviour", p_value=10.0**-power)]
+        for power in range(5, 10)
+    ]
+    verdicts = [decide(study, Policy()).verdict for study in corrected(studies)]
+    assert verdicts == ["changed"] * 5
