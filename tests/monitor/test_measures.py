@@ -5,6 +5,7 @@ import random
 import pytest
 
 import llmdrift
+from llmdrift.text.sketch import SketchChange
 from support.chat_server import completion
 from support.functions import Counted, adds_one, number_in
 from support.tables import sums_study, write_jsonl
@@ -100,6 +101,17 @@ def test_free_text_alarms_on_a_habit_from_one_reply_a_look(cli, tmp_path):
     assert look().latest.alarms
     assert cli("watch", model.spec, "--study", prompts, "--accept").status == 0
     assert look().latest.status == "steady"
+
+
+def test_a_chance_wobble_after_the_texts_came_back_does_not_delay_the_recovery(monkeypatch):
+    changed = SketchChange(1e-9, 60, 0.9, (0.7, 1.0), "")
+    wobble = SketchChange(0.15, 60, 0.04, (0.0, 0.3), "")
+    alike = SketchChange(0.6, 60, 0.06, (0.0, 0.3), "")
+    changes = iter([changed, wobble, alike])
+    monkeypatch.setattr("llmdrift.monitor.alarms.compare_sketches", lambda *_: next(changes))
+    model, rows = Counted(lambda prompt: "We looked."), [{"prompt": word} for word in WORDS]
+    statuses = [llmdrift.watch(model.spec, rows).latest.status for _ in range(4)]
+    assert statuses == ["baseline", "alarm", "unresolved", "steady"]
 
 
 def test_without_references_silence_is_a_regression(tmp_path):

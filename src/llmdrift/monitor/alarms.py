@@ -243,8 +243,8 @@ def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float
     if open_alarm:
         if not verdict and change.size <= max(margin, open_alarm.now / 2):
             return replace(state, recovered=f"{scores.study} recovered. {change.summary}")
-        # One look's size is noisy, so a low one must not lower the bar for the next.
-        size = change.size if change.p_value <= alpha else open_alarm.now
+        # A size that may be mere noise must not lower the bar for the next look's recovery.
+        size = change.size if change.ci[0] > 0 else open_alarm.now
         return replace(state, open_alarm=replace(open_alarm, now=size))
     if not verdict:
         return state
