@@ -12,8 +12,7 @@ class ExactMatch(Metric):
     measure = "accuracy"
 
     def prepare(self, items: Sequence[Item]) -> None:
-        graded_by_judge = self.answers_are_verdicts
-        if not graded_by_judge and all(item.reference is None for item in items):
+        if all(item.reference is None for item in items):
             raise UsageError("exact_match needs right answers. Set `reference` to their column.")
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:

@@ -5,11 +5,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+import llmdrift
 from llmdrift.decision import RATE
 from llmdrift.errors import UsageError
 from llmdrift.scoring import Measure
 from llmdrift.scoring.declared import measure
 from support.functions import as_model
+from support.tables import write_jsonl
 
 MODULE = """
 import datasets
@@ -129,3 +131,16 @@ def test_llmdrifts_own_modules_need_no_hub(score):
     assert values(score("", ["Rome", "Oslo"], rows, metric=options["metric"])) == [1, 0]
     with pytest.raises(UsageError, match="names no module"):
         score("", ["a"], metric="evaluate:./absent")
+
+
+@pytest.mark.parametrize(
+    "declared", ["checks: {ok: {metric: 'py:rules.py:ok'}}", "metric: py:rules.py:ok"]
+)
+def test_a_function_beside_the_study_is_found_from_another_folder(tmp_path, declared):
+    (folder := tmp_path / "elsewhere").mkdir()
+    (folder / "rules.py").write_text("def ok(reply) -> bool:\n    return reply == 'a'\n")
+    write_jsonl(folder / "rows.jsonl", [{"prompt": "a"}, {"prompt": "b"}])
+    (folder / "study.yaml").write_text(f"dataset: rows.jsonl\n{declared}\n")
+    look = llmdrift.watch(lambda prompt: prompt, folder / "study.yaml").latest
+    values = {measure["measure"]: measure["value"] for measure in look.measures}
+    assert values["ok"] == 0.5

@@ -31,10 +31,6 @@ class MetricContext:
     prices: Prices = field(default_factory=Prices)
     """Of the model whose replies are being scored."""
 
-    @property
-    def folder(self) -> Path | None:
-        return self.study.folder
-
 
 class Metric(ABC):
     """Scores attempts. A subclass needs only `measure` and `score`.

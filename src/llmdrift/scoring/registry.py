@@ -41,8 +41,10 @@ def make_metric(
 
     `folder` is where `py:` looks.
     """
-    metric, target = _resolved(name, folder)
-    return metric({**settings, "target": target} if target else settings, options)
+    kind, target = _resolved(name, folder)
+    metric = kind({**settings, "target": target} if target else settings, options)
+    metric.folder = folder
+    return metric
 
 
 def _resolved(name: str, folder: Path | None) -> tuple[type[Metric], str | None]:

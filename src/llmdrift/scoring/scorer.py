@@ -68,7 +68,7 @@ class Scorer:
         self._announced = False
         self.context = MetricContext(study, budget, self._judge)
         for metric in (self._alone, *self.metrics, *self._usage):
-            metric.context, metric.folder = self.context, study.folder
+            metric.context = self.context
 
     @property
     def metrics(self) -> list[Metric]:
@@ -216,7 +216,7 @@ def _metric_for(study: Study, options: ScoringOptions) -> Metric:
     if named := study.spec.metric:
         return make_metric(named.name, named.options, options, study.folder)
     default = "answer_rate" if study.open_ended else "exact_match"
-    return make_metric(_readers_metric(study, options) or default, {}, options)
+    return make_metric(_readers_metric(study, options) or default, {}, options, study.folder)
 
 
 def _readers_metric(study: Study, options: ScoringOptions) -> str | None:
@@ -229,7 +229,7 @@ def _checks_for(study: Study, options: ScoringOptions) -> dict[str, Metric]:
     own = _readers_metric(study, options) if named else None
     # A judge's grades were asked for by name, so another main metric does not replace them.
     if named and own and own != named.name and get_metric(own).judge_use:
-        checks[own] = make_metric(own, {}, options)
+        checks[own] = make_metric(own, {}, options, study.folder)
     if study.spec.checks and study.items:
         from llmdrift.scoring.checks import make_check
 
