@@ -360,3 +360,17 @@ class TestRequests:
                 as_model(asked.append), path, reader="tool-calls" if "tools" in columns else "json"
             )
         assert not asked
+
+
+def test_early_stop_does_not_rest_on_scores_that_shared_rules_replace(tmp_path):
+    """Each side alone scores 0, as both word `place` in another way than the reference."""
+    study = table(tmp_path, 800, reference=lambda n: {"amount": n, "place": f"shelf {n} left"})
+
+    def before(n):
+        return {"amount": n, "place": f"left on shelf {n}"}
+
+    def after(n):
+        return before(n) | {"amount": n + (n % 25 == 0)}
+
+    result = compared(study, before, after, 800, reader="json", early_stop=True, seed=5)
+    assert (result["verdict"], result["stopped_early_of"]) == ("regressed", None)

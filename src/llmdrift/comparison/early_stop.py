@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from llmdrift.comparison.behaviour import text_evidence
 from llmdrift.comparison.gates import must_pass
 from llmdrift.comparison.result import StudyComparison
@@ -19,6 +21,7 @@ from llmdrift.decision import (
     corrected,
     decide,
 )
+from llmdrift.fields.settling import with_shared_rules
 from llmdrift.notes import Note
 from llmdrift.options import VerdictOptions
 from llmdrift.records import Item
@@ -93,7 +96,8 @@ class Sequential:
         self._running: dict[str, RunningDifference | None] = {}
         """By name. None for a measure that no anytime-valid test can follow."""
         self._texts: SequentialTest | None = None
-        self._follows_texts, self._needs_alike_texts = study.open_ended, False
+        """For a study without references, until a full comparison shows that no text is tested."""
+        self._needs_alike_texts = False
         self._stopped: StudyComparison | None = None
 
     @property
@@ -110,7 +114,7 @@ class Sequential:
             return
         self._update(sides, pairing)
         if self._asked < len(self._study.items) and self._is_settled(self._running_decision()):
-            study = self.if_stopped()
+            study = self._if_stopped()
             decision = decide(corrected([study.evidence])[0], self._policy)
             # A slice that has begun to move may yet overturn `equivalent`.
             moving = any(s.regressed + s.improved > s.n / 2 for s in study.slices if s.delta)
@@ -131,15 +135,18 @@ class Sequential:
 
         return replace(study, evidence=list(map(with_less_alpha, study.evidence)))
 
-    def if_stopped(self) -> StudyComparison:
+    def _if_stopped(self) -> StudyComparison:
         """The steps so far, with p-values and intervals that hold wherever the asking stops."""
-        study = self._compare(self._so_far(), self._anytime_test)
+        sides = self._so_far()
+        if _is_rescored_by_shared_rules(sides):  # the running test has followed other scores
+            self._running[sides[0].measure] = None
+        study = self._compare(sides, self._anytime_test)
         if self._texts and study.text_test and study.texts:
             texts = self._texts.applied_to(study.texts)
             study = replace(study, find_texts=lambda: texts)
             self._needs_alike_texts = study.reads_whole_replies
         elif study.difference:
-            self._texts, self._follows_texts = None, False
+            self._texts = None
 
         def valid_at_a_stop(test: Evidence) -> Evidence:
             if test is study.text_test and self._texts and study.texts:
@@ -157,6 +164,11 @@ class Sequential:
     def _update(self, sides: Sides, pairing: Pairing) -> None:
         design = sides[0].design(self._options.alpha)
         score, *further = (PairedTest(*columns, design) for columns in paired_columns(*sides))
+        if self._study.open_ended and not self._running:  # at the first step
+            from llmdrift.text.sequential import SequentialTest
+
+            margin = self._policy.margin_for(Measure("share"), score.measure, 1)
+            self._texts = SequentialTest(margin, _EARLY_SHARE)
         for test in (score, *(test for test in further if test.measure.gates)):
             measure = test.measure
             margin = self._policy.margin_for(measure, score.measure, 0)
@@ -164,12 +176,8 @@ class Sequential:
             self._untested[measure.name] = untested
             if running := self._running_test(measure):
                 running.add(test)
-        if self._follows_texts:
-            from llmdrift.text.sequential import SequentialTest
-
-            margin = self._policy.margin_for(Measure("share"), score.measure, 1)
+        if self._texts:
             clusters = design.clusters_of(score.items)
-            self._texts = self._texts or SequentialTest(margin, _EARLY_SHARE)
             self._texts.add(
                 cases_of(pairing.pairs), None if clusters is None else clusters.tolist()
             )
@@ -222,3 +230,11 @@ class Sequential:
             first.followed_by(*rest) for first, *rest in zip(*self._steps, strict=True)
         )
         return before, after
+
+
+def _is_rescored_by_shared_rules(sides: Sides) -> bool:
+    """As when both sides reword a field, which then counts as free text and fails no item."""
+    return not all(
+        np.array_equal(alone.score_column.values, shared.score_column.values, equal_nan=True)
+        for alone, shared in zip(sides, with_shared_rules(*sides), strict=True)
+    )

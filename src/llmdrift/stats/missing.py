@@ -1,7 +1,7 @@
 """Scores that were lost, counted at their worst, and the verdicts that they rule out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -89,7 +89,7 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
             bars.add("improved")
         yield Caveat(Note("losses_lean", _COUNTS + _LEANING, **values), bars)
     at_worst = Note("losses_at_worst", _COUNTS + _AT_WORST, **values)
-    if evidence.is_within_margin and not ((-margin < low and high < margin) or low == high == 0):
+    if evidence.is_within_margin and not replace(evidence, interval=(low, high)).is_within_margin:
         yield Caveat(at_worst, {"equivalent", "improved", "changed"})
     elif leaning and low <= 0 <= high:
         yield Caveat(at_worst, {"improved"})
