@@ -75,10 +75,31 @@ def test_one_line_that_recurs_by_chance_does_not_discredit_the_ids():
     assert list(align(first, second).partners) == list(range(7))
 
 
-def test_where_most_lines_repeat_a_few_swapped_ones_prove_no_renumbering():
+def named(prompts):
+    return ItemKeys(list(prompts), ["task-" + "x" * n for n in range(len(prompts))])
+
+
+def test_where_most_lines_repeat_a_few_swapped_ones_do_not_overrule_names():
     usual = "abc" * 10
-    result = align(numbered(usual + "PQRSTU"), numbered(usual + "QPSRVW"))
+    result = align(named(usual + "PQRSTU"), named(usual + "QPSRVW"))
     assert list(result.partners) == list(range(36))
+
+
+@pytest.mark.parametrize("keys", [numbered, named])
+def test_copies_elsewhere_do_not_hide_that_two_rows_were_swapped(keys):
+    before, after = "aaaaabcdefgh", "aaaaacbdefgh"
+    pairs = all_pairs(keys(before), keys(after))
+    assert [after[j] for _, j in pairs] == list(before)
+
+
+def test_one_copy_does_not_make_names_immune_to_a_veto():
+    result = align(named("aabcde"), named("aabcdZ"), lambda i, j: False)
+    assert (result.partners[5], result.replaced) == (UNPAIRED, [5])
+
+
+def test_rows_shifted_among_copies_and_reworded_ones_never_pair_across_prompts():
+    before, after = "aabbaabbcde", "Zaabbaabbcdf"
+    assert all(before[i] == after[j] for i, j in all_pairs(numbered(before), numbered(after)))
 
 
 def test_a_few_copies_do_not_hide_that_rows_shifted():

@@ -1,11 +1,8 @@
 """Pairs the items of two lists: by id, else by what is sent. An ambiguous item stays unpaired.
 
-The steps of `align`, in order:
-
-1. Decide whether the ids were renumbered. If not, pair equal ids.
-2. Pair the prompts that stand once on each side.
-3. Tell the items that share a prompt apart by their other columns.
-4. Pair copies of one item in order. Leave any other items that are still alike unpaired.
+1. Equal ids pair, unless they were renumbered, or stand for two questions.
+2. The other items pair by prompt. Those that share a prompt are told apart by their other columns.
+3. Copies of one item pair in order. Any other items that are still alike stay unpaired.
 """
 
 import re
@@ -21,6 +18,8 @@ Cells = Mapping[str, Hashable]
 SameQuestion = Callable[[int, int], bool]
 
 _COPY_NUMBER = re.compile(r"~\d+$")
+_ROW_NUMBER = re.compile(r"\d$|^\D*\d+\D*$")
+"""An id such as `7`, `2024-q7` or `7b`, which may count rows. Any other id is a name."""
 _AGREEING_SHARE = 0.9
 """A column describes the items, not a model's replies, if this share of the ties agree on it."""
 
@@ -53,13 +52,16 @@ class Alignment:
     """Positions in `a` that were paired by id, though the prompts differ."""
     replaced: list[int] = field(default_factory=list)
     """Unpaired positions in `a` whose id stands for another question in `b`, or may do so."""
-    in_order: list[int] = field(default_factory=list)
-    """Positions in `a` of interchangeable items, which were paired by equal id or in order."""
+    copies: list[Tie] = field(default_factory=list)
+    """Interchangeable items. They are paired by equal id or in order, as far as both sides go."""
     ties: list[Tie] = field(default_factory=list)
     """The other items that share a prompt. They are left unpaired."""
 
     def pairs(self) -> Iterator[tuple[int, int]]:
         return ((i, j) for i, j in enumerate(self.partners) if j != UNPAIRED)
+
+    def paired_in_order(self) -> list[int]:
+        return [i for tie in self.copies for i in tie.a if self.partners[i] != UNPAIRED]
 
 
 def align(
@@ -95,14 +97,13 @@ class _Aligner:
         self.taken = bytearray(len(b.prompts))
         positions = {key: j for j, key in enumerate(b.ids) if key}
         self.same_id = array("q", (positions.get(key, UNPAIRED) for key in a.ids))
-        self.same_id_sets = len(a.ids) == len(b.ids) and UNPAIRED not in self.same_id
 
     def run(self) -> Alignment:
         # Which use of a repeated id gets `~2` depends on the rows' order, so prompts go first.
         copied = _repeated_ids(self.a.ids) | _repeated_ids(self.b.ids)
         differing = (i for i, j in self._id_pairs() if self._differ(i, j))
         conflicts = array("q", (i for i in differing if self.a.ids[i] not in copied))
-        renumbered, refused = self._weigh_ids(conflicts)
+        renumbered, refused = self._weigh_ids(conflicts) if conflicts else (False, set())
         if not renumbered:
             for i, j in self._id_pairs():
                 if i not in refused and self.a.ids[i] not in copied:
@@ -135,41 +136,32 @@ class _Aligner:
     def _weigh_ids(self, conflicts: Sequence[int]) -> tuple[bool, set[int]]:
         """Whether the ids were renumbered; if not, the positions in `a` not to pair by id.
 
-        A conflict is one id with two prompts. It speaks for renumbering if either prompt stands
-        once on each side. A prompt that repeats, such as an agent task's opening line, turns up
-        under other ids by chance, so the more copies there are, the more evidence is needed. Ids
-        that end in a number may count rows, and are doubted sooner than names.
+        A conflict is one id with two prompts. Renumbering moves prompts between ids, and leaves
+        each as often on one side as on the other, which chance seldom does. Ids that fit win
+        unless most conflicts show such a move. Row numbers that do not fit get no such benefit.
         """
-        if not conflicts:
-            return False, set()
         in_a, in_b = Counter(self.a.prompts), Counter(self.b.prompts)
-        moved, repeating = array("q"), 0
-        for i in conflicts:
+
+        def counts(i: int) -> list[tuple[int, int]]:
             prompts = self.a.prompts[i], self.b.prompts[self.same_id[i]]
-            if any(in_a[prompt] == in_b[prompt] == 1 for prompt in prompts):
-                moved.append(i)
-            else:
-                repeating += any(max(in_a[prompt], in_b[prompt]) > 1 for prompt in prompts)
-        copies = max(_copies(in_a), _copies(in_b))
-        may_count_rows = all(self.a.ids[i][-1].isdecimal() for i in conflicts)
-        if copies and not may_count_rows and (self.same_id_sets or repeating > len(moved)):
-            return False, set()
-        if len(moved) * 2 > max(len(conflicts), copies):
+            return [(in_a[prompt], in_b[prompt]) for prompt in prompts]
+
+        are_names = not all(_ROW_NUMBER.search(self.a.ids[i]) for i in conflicts)
+        if are_names and (_mostly_repeat(in_a) or _mostly_repeat(in_b)):
+            return False, set()  # an agent's tasks, which their opening lines do not identify
+        moved = array("q", (i for i in conflicts if (1, 1) in counts(i)))
+        if len(moved) * 2 > len(conflicts):
             return True, set()
         refused = {i for i in conflicts if not self.same_question(i, self.same_id[i])}
-        if not may_count_rows:
+        if are_names:
             return False, refused
-        # Adding, deleting or sorting rows leaves all the prompts of one side in the other.
-        same_prompts = in_a <= in_b or in_b <= in_a
-        if self.same_id_sets:
-            renumbered = same_prompts and bool(refused)
-        else:
-            renumbered = same_prompts or len(moved) >= max(repeating, 1)
-        if renumbered:
+        both_counts = [pair for i in conflicts for pair in counts(i)]
+        repeating = [(a, b) for a, b in both_counts if max(a, b) > 1]
+        ids_fit = not refused and set(self.a.ids) == set(self.b.ids)
+        kept, changed = sum(a == b for a, b in both_counts), sum(a != b for a, b in repeating)
+        if not ids_fit and kept >= max(changed, 1):
             return True, set()
-        if not repeating and len(moved) * 2 > copies:  # a few rows moved among reworded ones
-            refused.update(moved)
-        return False, refused
+        return False, refused if repeating else refused.union(moved)
 
     def _pair_by_prompt(self, barred: set[int]) -> None:
         """An item in `barred` has lost its id's row, and takes no row whose prompt repeats."""
@@ -203,7 +195,7 @@ class _Aligner:
             rest = [i for i in tie.a if i not in pairs], sorted(in_tie.difference(pairs.values()))
             for i, j in (*pairs.items(), *zip(*rest, strict=False)):
                 self._pair(i, j)
-                self.result.in_order.append(i)
+            self.result.copies.append(tie)
         else:
             self.result.ties.append(tie)
 
@@ -237,9 +229,9 @@ def _told_apart(ties: list[Tie], a: ItemKeys, b: ItemKeys) -> list[Tie]:
     return ties
 
 
-def _copies(prompts: Counter[Hashable]) -> int:
-    """How many items repeat an earlier item's prompt."""
-    return sum(count - 1 for prompt, count in prompts.items() if prompt is not None)
+def _mostly_repeat(prompts: Counter[Hashable]) -> bool:
+    shared = sum(count for prompt, count in prompts.items() if count > 1 and prompt is not None)
+    return shared * 2 >= prompts.total()
 
 
 def _repeated(prompts: Iterable[Hashable]) -> set[Hashable]:

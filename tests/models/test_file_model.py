@@ -318,6 +318,13 @@ def test_task_names_win_over_opening_lines_that_repeat(run):
     assert run(replies, study=study).replies == ["1", "2", "3", "4"]
 
 
+def test_a_repeated_prompt_does_not_excuse_another_question_under_a_name(run):
+    asked = dict(zip("abcdef", ["Peru", "Peru", "Chile", "Kenya", "Nepal", "Japan"], strict=True))
+    study = table("id,prompt", [(key, f"Capital of {c}?") for key, c in asked.items()])
+    rows = [(key, f"Capital of {c}?", c) for key, c in (asked | {"f": "Spain"}).items()]
+    assert run(table("id,prompt,reply", rows), study=study).replies[-2:] == ["Nepal", None]
+
+
 @pytest.mark.upstream
 def test_the_results_of_mmlu_pro_fit_themselves(cli, tmp_path):
     name = "eval_results/model_outputs_Phi-3-mini-4k-instruct_5shots.zip"

@@ -1,6 +1,5 @@
 """Stores logs as runs: one for each model, with a study for each task."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,7 @@ from llmdrift.logs.log import Entry, ImportOptions, Log
 from llmdrift.logs.restoring import import_run
 from llmdrift.logs.study_builder import StudyBuilder
 from llmdrift.store import RunRecord, open_store
-from llmdrift.tables.ids import free_id
+from llmdrift.tables.ids import UniqueIds
 from llmdrift.terminal import note, progress
 
 
@@ -114,12 +113,12 @@ def _grouped_into_runs(builders: list[StudyBuilder]) -> list[list[StudyBuilder]]
 
 
 def _records(runs: list[list[StudyBuilder]], given_label: str | None) -> Iterator[RunRecord]:
-    labels: set[str] = set()
+    labels = UniqueIds()
     for first, *_ in runs:
         log = first.log
         label = given_label or log.short_name
         if given_label and len(runs) > 1:
             label = f"{given_label}-{log.short_name}"
-        labels.add(label := free_id(label, labels, Counter()))
+        label = labels.add(label)
         record = RunRecord(log.model or f"file:{log.path.name}", label=label, repeats=first.repeats)
         yield replace(record, created=log.created or record.created)

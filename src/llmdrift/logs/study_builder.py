@@ -1,8 +1,7 @@
 """Turns a log's entries into a study with its replies. Only the items stay in memory."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
 from typing import Any
 
 from llmdrift.alignment import UNPAIRED, ItemKeys, align
@@ -16,7 +15,7 @@ from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.infer_reader import with_inferred_reader
 from llmdrift.studies.spec import Choice
 from llmdrift.tables.cells import counted, some
-from llmdrift.tables.ids import content_id, free_id
+from llmdrift.tables.ids import UniqueIds, content_id
 from llmdrift.tables.replies import MOST_REPEATS
 from llmdrift.tables.spool import Spool
 
@@ -26,8 +25,7 @@ class StudyBuilder:
         self.log = log
         self._note = note
         self._rows: dict[str, dict[str, Any]] = {}
-        self._ids: dict[int, set[str]] = defaultdict(set)
-        self._repeated_ids: dict[int, Counter[str]] = defaultdict(Counter)
+        self._ids: dict[int, UniqueIds] = defaultdict(UniqueIds)
         self._conflicts: dict[int, dict[str, dict[str, Any]]] = defaultdict(dict)
         """By repeat and id, the rows whose id another repeat uses for another prompt."""
         self._replies = Spool[tuple[Any, ...]]()
@@ -41,9 +39,7 @@ class StudyBuilder:
     def add(self, entry: Entry) -> None:
         if not 0 <= entry.repeat < MOST_REPEATS:
             raise UsageError(f"{self.log.path}: an item may have {MOST_REPEATS:,} repeats.")
-        taken = self._ids[entry.repeat]
-        given = entry.id or content_id([entry.prompt])
-        taken.add(item := free_id(given, taken, self._repeated_ids[entry.repeat]))
+        item = self._ids[entry.repeat].add(entry.id or content_id([entry.prompt]))
         row = {"id": item, "prompt": entry.prompt, "reference": entry.reference or None}
         row = {**entry.columns, **row}
         if self._rows.setdefault(item, row)["prompt"] != entry.prompt:
@@ -68,10 +64,11 @@ class StudyBuilder:
 
     def _moved_replies(self) -> Iterator[tuple[tuple[str, int], str]]:
         """The item of each id and repeat, where the repeats list a repeated id in other orders."""
-        repeated = set().union(*self._repeated_ids.values())
+        repeated = set(self._repeated_ids())
         for repeat, rows in self._conflicts.items():
+            new_ids = UniqueIds(self._rows)
             ids = [key for key in rows if key in repeated or key.rpartition("~")[0] in repeated]
-            settled = self._ids[repeat].difference(ids)
+            settled = self._ids[repeat].taken.difference(ids)
             items = [key for key in self._rows if key not in settled]
             alignment = align(
                 ItemKeys([repr(rows[key]["prompt"]) for key in ids], ids),
@@ -79,9 +76,7 @@ class StudyBuilder:
                 interchangeable=lambda tie: True,
             )
             for key, partner in zip(ids, alignment.partners, strict=True):
-                item = (
-                    free_id(key, self._rows, Counter()) if partner == UNPAIRED else items[partner]
-                )
+                item = new_ids.add(key) if partner == UNPAIRED else items[partner]
                 self._rows.setdefault(item, {**rows[key], "id": item})
                 yield (key, repeat), item
 
@@ -116,8 +111,11 @@ class StudyBuilder:
                 values["extra"] = extra | ({"answer": answer} if answers and answer else {})
             yield (moved.get((item, repeat), item), "", repeat), decode_reply(values)
 
+    def _repeated_ids(self) -> list[str]:
+        return list(dict.fromkeys(key for ids in self._ids.values() for key in ids.repeated))
+
     def _report_repeated(self) -> None:
-        if ids := list(dict.fromkeys(chain(*self._repeated_ids.values()))):
+        if ids := self._repeated_ids():
             self._note(
                 f"{self.log.path}: {counted(len(ids), 'repeated id')}: {some(ids)}. "
                 "Each row is kept as an item, with ~2, ~3 added to its id."

@@ -18,7 +18,7 @@ from llmdrift.studies import Question, Study
 from llmdrift.studies.item_cells import cell_text, differ_in, item_cells, sent_columns
 from llmdrift.studies.template import LETTERED
 from llmdrift.tables.cells import as_id, fold
-from llmdrift.tables.ids import free_id
+from llmdrift.tables.ids import UniqueIds
 from llmdrift.tables.replies import ReplyRow
 
 _WORD = re.compile(r"\d+|[\u3040-\u9fff]|[^\W\d_]+")
@@ -46,8 +46,7 @@ class ReplyIndex:
         self.id_column = "id"
         self.prompt_is_guessed = False
         self.used = bytearray()
-        self.repeated: Counter[str] = Counter()
-        self._taken_ids: set[str] = set()
+        self.unique_ids = UniqueIds()
 
     def add(self, row: ReplyRow) -> None:
         at, (prompt, *last_turn) = len(self.replies), _chat_texts(row.prompt)
@@ -59,8 +58,7 @@ class ReplyIndex:
             cells = _folded(row.record)
             if all(name in cells for name in self._columns):
                 self.filled_cells[at] = hash(_joined(cells[name] for name in self._columns))
-        self.ids.append(row.id and free_id(row.id, self._taken_ids, self.repeated))
-        self._taken_ids.add(self.ids[-1])
+        self.ids.append(self.unique_ids.add(row.id))
         self.replies.append(row.reply)
         self.prompts.append(hash(prompt) if prompt else self.filled_cells.get(at))
         self.used.append(False)
@@ -81,7 +79,6 @@ class Pairing:
         self._index, self._study, self._question = index, study, question
         self._columns, self._sent = template_columns(question), sent_columns(study)
         self._row_cells: dict[int, Cells] = {}
-        self._spare_rows: dict[int, int] = {}
         self._wrapped: list[int] = []
         self._row_keys = self._keys_of_rows()
         self._item_keys = self._keys_of_items()
@@ -96,19 +93,20 @@ class Pairing:
             self._interchangeable,
         )
         self._rows = alignment.partners
-        same_id = {
-            i for i in (*self._wrapped, *alignment.in_order) if ids and self._has_id(i, ids[i])
-        }
+        in_order = alignment.paired_in_order()
+        same_id = {i for i in (*self._wrapped, *in_order) if ids and self._has_id(i, ids[i])}
         self.reworded = self._ids([*alignment.reworded, *same_id.intersection(self._wrapped)])
-        self.in_order = self._ids(set(alignment.in_order) - same_id)
+        self.in_order = self._ids(set(in_order) - same_id)
         self.replaced = self._ids(alignment.replaced)
         self.ambiguous = self._ids(i for tie in alignment.ties for i in tie.a)
+        for items, rows in alignment.copies:  # a row without an id answers each copy of its prompt
+            for i in items:
+                if self._rows[i] == UNPAIRED and not index.ids[rows[-1]]:
+                    self._rows[i] = rows[-1]
 
     def take(self, position: int) -> Reply | None:
         """The reply to the study's item at this position."""
         if (row := self._rows[position]) == UNPAIRED:
-            row = self._spare_rows.get(position, UNPAIRED)
-        if row == UNPAIRED:
             return None
         self._index.used[row] = True
         return self._index.replies[row]
@@ -126,15 +124,11 @@ class Pairing:
     def _item_ids(self) -> list[str]:
         """The table's ids may be in a column, such as `question_id`, that the study has too."""
         study, wanted = self._study, fold(self._index.id_column)
-        column = next((name for name in study.columns if fold(name) == wanted), None)
-        if column in (None, study.spec.id) or wanted == "id":
+        column = next((name for name in study.columns if fold(name) == wanted), study.spec.id)
+        if column == study.spec.id or wanted == "id":
             return [item.id for item in study.items]
-        ids, taken, repeated = [], set[str](), Counter[str]()
-        for item in study.items:
-            given = cell_text(item.row.get(column or ""))
-            ids.append(given and free_id(given, taken, repeated))
-            taken.add(ids[-1])
-        return ids
+        ids = UniqueIds()
+        return [ids.add(cell_text(item.row.get(column))) for item in study.items]
 
     def _forms(self, item: Item) -> list[str]:
         """The fullest first: the conversation, its last turn, the cells that fill the template."""
@@ -229,11 +223,8 @@ class Pairing:
         # Spare rows may answer other questions, if the table has only a stem or a last turn.
         chat = self._chat_of(self._study.items[tie.a[0]])
         is_whole = hash(_chat_texts(chat)[0]) == self._row_keys[tie.b[0]]
-        if len(tie.b) > len(tie.a) and not is_whole and (self._study.spec.choices or len(chat) > 2):
-            return False
-        if not self._index.ids[tie.b[-1]]:  # a row without an id answers each copy of its prompt
-            self._spare_rows.update(dict.fromkeys(tie.a, tie.b[-1]))
-        return True
+        is_partial = not is_whole and bool(self._study.spec.choices or len(chat) > 2)
+        return len(tie.b) <= len(tie.a) or not is_partial
 
     def _same_question(self, position: int, row: int) -> bool:
         """Whether a row with the item's id, but other words, can be the same question."""

@@ -108,6 +108,7 @@ def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[Note]]:
     def ids(positions: Iterable[int], of: Sequence[Item] = items) -> list[str]:
         return [of[at].id for at in sorted(positions)]
 
+    in_order = alignment.paired_in_order()
     tied = {i for tie in alignment.ties for i in tie.a}
     unpaired = {i for i, j in enumerate(alignment.partners) if j == UNPAIRED}
     corrected = {i for i, j in alignment.pairs() if _references_differ(items[i], held[j])}
@@ -115,8 +116,8 @@ def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[Note]]:
         "items_not_in_run": ids(unpaired - tied),
         "items_only_in_run": ids(unused - {j for tie in alignment.ties for j in tie.b}, held),
         "items_ambiguous": ids(tied),
-        "items_paired_by_prompt": ids(moved.keys() - alignment.in_order),
-        "items_paired_in_order": ids(alignment.in_order),
+        "items_paired_by_prompt": ids(moved.keys() - in_order),
+        "items_paired_in_order": ids(in_order),
         "items_other_reference": ids(corrected.difference(alignment.reworded)),
         "items_reworded": ids(alignment.reworded),
     }

@@ -1,7 +1,6 @@
 """A user's table as a study: its columns matched, its rows checked, and each given an id."""
 
 import re
-from collections import Counter
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -24,7 +23,7 @@ from llmdrift.tables import Table, as_id, as_text, columns, read_table
 from llmdrift.tables.cells import BadCell, as_json, counted, some, trimmed
 from llmdrift.tables.chat import as_prompt
 from llmdrift.tables.hub import HUB_PREFIX
-from llmdrift.tables.ids import content_id, free_id
+from llmdrift.tables.ids import UniqueIds, content_id
 from llmdrift.tables.json_text import nested_or_text
 from llmdrift.tables.memory import table_of
 from llmdrift.tables.text import unpacked_name
@@ -161,8 +160,7 @@ class _Rows:
         self.may_be_chat = {name for name in self.filled_in if f"{{{name}}}" in whole}
         self.labels = [*filter(None, [spec.reference, spec.balance]), *spec.slices]
         self.has_ids = spec.id in table.columns
-        self.ids: set[str] = set()
-        self.repeated: Counter[str] = Counter()
+        self.ids = UniqueIds()
         self.flawed: dict[str, list[int]] = {}
 
     def usable(self) -> list[Row]:
@@ -208,10 +206,7 @@ class _Rows:
         row.update(parts, **labels)
         if reference:
             row[reference] = row[reference] or None
-        row[self.spec.id] = free_id(
-            given_id or content_id(list(parts.values())), self.ids, self.repeated
-        )
-        self.ids.add(row[self.spec.id])
+        row[self.spec.id] = self.ids.add(given_id or content_id(list(parts.values())))
         return True
 
     def _part(self, name: str, value: Any) -> str | list[Message]:
@@ -223,7 +218,7 @@ class _Rows:
         return False
 
     def _report(self) -> None:
-        name, repeated = self.table.name, self.repeated
+        name, repeated = self.table.name, self.ids.repeated
         self.table.report(self.flawed)
         if repeated:
             what = "id" if self.has_ids else "prompt"

@@ -2,22 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from llmdrift.alignment import Cells
-from llmdrift.errors import UsageError
 from llmdrift.studies.study import Study
 from llmdrift.studies.tooling import Tooling
 from llmdrift.tables.cells import as_id, as_json, fold
-from llmdrift.tables.json_text import nested_value
+from llmdrift.tables.json_text import nested_or_text
 
 
 def cell_text(cell: Any) -> str:
     """The same text for a value in any file format: a CSV file holds a list as text."""
-    with suppress(UsageError):
-        cell = nested_value(cell)
-    value = as_json(cell)
+    value = as_json(nested_or_text(cell))
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, sort_keys=True)
     return as_id(value)

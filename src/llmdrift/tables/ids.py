@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 
 from llmdrift.records import Message
 from llmdrift.tables.cells import as_id
@@ -15,10 +15,18 @@ def content_id(parts: Sequence[str | list[Message]]) -> str:
     return hashlib.sha256("\0".join(texts).encode("utf-8", "surrogatepass")).hexdigest()[:12]
 
 
-def free_id(wanted: str, taken: Container[str], repeated: Counter[str]) -> str:
-    """Adds `~2` to the second use of an id and `~3` to the third, and counts those."""
-    given = wanted
-    while given in taken:
-        repeated[wanted] += 1
-        given = f"{wanted}~{repeated[wanted] + 1}"
-    return given
+class UniqueIds:
+    """Adds `~2` to the second use of an id, and `~3` to the third."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = set(taken)
+        self.repeated: Counter[str] = Counter()
+
+    def add(self, wanted: str) -> str:
+        """The id to use. An empty one stays empty."""
+        given = wanted
+        while given and given in self.taken:
+            self.repeated[wanted] += 1
+            given = f"{wanted}~{self.repeated[wanted] + 1}"
+        self.taken.add(given)
+        return given

@@ -174,7 +174,7 @@ class FileModel(Model):
         indexes, pairings = self._every_index(), self._every_pairing()
         findings = {
             ("repeated id", "(a second use stands for the item ID~2)"): [
-                name for index in indexes for name in index.repeated
+                name for index in indexes for name in index.unique_ids.repeated
             ],
             ("item", "with no reply in this file"): list(dict.fromkeys(self._missed)),
             ("row", "that no item used"): [
