@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import pytest
-from rich.console import Console
 
-from llmdrift.document.terminal import table
+from llmdrift.document import Document, Row, Section, Table
+from llmdrift.document.terminal import as_text
 from support.cli import COMMAND
 from support.functions import adds_one, as_model
 from support.tables import replies_file, sums_study
@@ -51,7 +51,6 @@ def test_items_never_overwrite_the_study(cli, study):
 @pytest.mark.parametrize("width", [20, 40, 60, 80])
 def test_a_narrow_terminal_cuts_no_figure(width):
     row = ("a-rather-long-name", "inconsistency", "1,000", "100.0%", "98.1-100.0")
-    out = Console(width=width)
-    with out.capture() as captured:
-        out.print(table(("Study", "Measure", "n", "Score", "Interval"), [row], right=[0, 2, 3, 4]))
-    assert {row[0], *row[2:]} <= set(captured.get().split())
+    table = Table(("Study", "Measure", "n", "Score", "Interval"), [Row(row)], [0, 2, 3, 4])
+    printed = as_text(Document("", [Section("", [table])]), width)
+    assert {row[0], *row[2:]} <= set(printed.split())

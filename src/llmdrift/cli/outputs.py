@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import print_json
-from llmdrift.document import Limits, document
 from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.privacy import Audience, Privacy
 from llmdrift.runs import Estimate
@@ -61,7 +60,7 @@ def show_estimate(estimate: Estimate, as_json: bool) -> None:
 def print_result(
     result: object, audience: Privacy | Audience = "owner", examples: int | None = None
 ) -> None:
-    from llmdrift.document.terminal import console, print_document
+    from llmdrift.document import Limits, document
+    from llmdrift.document.terminal import print_document, terminal_width
 
-    out = console()
-    print_document(document(result, audience, Limits.of_terminal(out.width, examples)), out)
+    print_document(document(result, audience, Limits.of_terminal(terminal_width(), examples)))

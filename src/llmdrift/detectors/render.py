@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table, as_plain_text
-from llmdrift.figures.formats import wrapped
+from llmdrift.document import Document, Section
+from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table
 
 Row = Mapping[str, Any]
 
@@ -19,8 +19,10 @@ def points(change: float | None, interval: Sequence[float] | None) -> Number:
 
 def page(tables: Sequence[Table], notes: Sequence[str]) -> str:
     """For a terminal."""
-    blocks = [*map(as_plain_text, tables), "\n".join(map(wrapped, notes))]
-    return "\n\n".join(filter(None, blocks))
+    from llmdrift.document.terminal import UNWRAPPED, as_text
+
+    sections = [*map(Section.of_table, tables), Section("", account=notes)]
+    return as_text(Document("", sections), UNWRAPPED).strip()
 
 
 def label(detector: str, settings: Mapping[str, Row]) -> str:
@@ -113,10 +115,8 @@ def plot(result: Row) -> Plot:
     """AUROC along each family's versions, as in the paper's Figure 2."""
     dots: dict[str, list[Dot]] = {}
     for row in result["versions"]:
-        series, panel = (
-            label(row["detector"], result["settings"]),
-            dots.setdefault(row["family"], []),
-        )
+        series = label(row["detector"], result["settings"])
+        panel = dots.setdefault(row["family"], [])
         if row["auroc"] is not None:
             panel.append(Dot(_version(row), series, row["auroc"], row["ci"]))
         if row["published"] is not None:

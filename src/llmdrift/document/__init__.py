@@ -1,14 +1,14 @@
 """A result as sections, tables and charts, built once for an audience. Renderers only draw it."""
 
-from llmdrift.document.building import Displayed, Limits, Size, View, document, fitted, register
+from llmdrift.document.building import Displayed, Limits, Size, document, fitted, register
 from llmdrift.document.parts import (
     Badge,
     Block,
+    Cell,
     DifferenceRow,
     Differences,
     Document,
     Drawing,
-    Examples,
     Figures,
     Finding,
     Findings,
@@ -25,12 +25,12 @@ from llmdrift.document.parts import (
 __all__ = [
     "Badge",
     "Block",
+    "Cell",
     "DifferenceRow",
     "Differences",
     "Displayed",
     "Document",
     "Drawing",
-    "Examples",
     "Figures",
     "Finding",
     "Findings",
@@ -44,7 +44,6 @@ __all__ = [
     "Section",
     "Size",
     "Table",
-    "View",
     "document",
     "fitted",
     "register",

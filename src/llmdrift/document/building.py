@@ -2,15 +2,14 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from llmdrift.document.parts import Block, Differences, Document, Paragraph, Section, Table
-from llmdrift.privacy import Audience, Privacy, SideSettings, StudyFilter
-from llmdrift.studies import Study
+from llmdrift.privacy import Audience, Privacy
 
 if TYPE_CHECKING:
     import pandas
@@ -50,46 +49,26 @@ class Limits:
         return cls(is_page=False, rows=7, examples=examples, excerpt=excerpt, quick=True)
 
 
-@dataclass(frozen=True)
-class View:
-    """What a builder is told. It holds the arguments of `document`."""
-
-    privacy: Privacy
-    limits: Limits
-    settings: Mapping[str, Sequence[SideSettings]]
-    withheld: Mapping[str, str]
-
-    def filter(self, study: Study) -> StudyFilter:
-        settings, reason = self.settings.get(study.name, ()), self.withheld.get(study.name)
-        return self.privacy.filter(study, settings, reason)
-
-
 def document(
-    result: object,
-    audience: Privacy | Audience = "owner",
-    limits: Limits | None = None,
-    settings: Mapping[str, Sequence[SideSettings]] | None = None,
-    withheld: Mapping[str, str] | None = None,
+    result: object, audience: Privacy | Audience = "owner", limits: Limits | None = None
 ) -> Document:
     """A comparison, a run or a timeline, with only the text that `audience` may see.
-
-    By study, `settings` are those of its runs, and `withheld` gives further reasons to hide it.
 
     >>> result = llmdrift.compare(old, new, "prompts.csv")  # doctest: +SKIP
     >>> document(result, "team").sections[0].verdict  # doctest: +SKIP
     'regressed'
     """
     privacy = Privacy(audience) if isinstance(audience, str) else audience
-    return _build(result, View(privacy, limits or Limits(), settings or {}, withheld or {}))
+    return _build(result, privacy, limits or Limits())
 
 
 @singledispatch
-def _build(result: object, view: View) -> Document:
+def _build(result: object, privacy: Privacy, limits: Limits) -> Document:
     raise TypeError(f"A {type(result).__name__} is not a comparison, a run or a timeline.")
 
 
 register = _build.register
-"""Decorates a builder `(result, view) -> Document`, for the type of its `result`."""
+"""Decorates a builder `(result, privacy, limits) -> Document`, for the type of its `result`."""
 
 
 def fitted(whole: Document, size: Size) -> Document:

@@ -6,9 +6,10 @@ A `tone` is the verdict whose colour a part takes. A `link` is an address within
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from llmdrift.figures import Chart
+from llmdrift.figures import Table as NumberTable
 
 
 class Badge(NamedTuple):
@@ -115,8 +116,19 @@ class Findings(Block):
     rows: Sequence[Finding]
 
 
+class Passage(NamedTuple):
+    """A prompt or a reply, with a line for each exchange."""
+
+    note: str
+    lines: Sequence[str]
+    remarks: Sequence[str] = ()
+
+
+Cell = str | Passage | Sequence[Badge]
+
+
 class Row(NamedTuple):
-    cells: Sequence[str | Sequence[Badge]]
+    cells: Sequence[Cell]
     tone: str = ""
     link: str | None = None
 
@@ -129,20 +141,6 @@ class Table(Block):
     """The columns that align right."""
     names: int = 0
     """How many of the first columns hold users' names for things."""
-
-
-class Passage(NamedTuple):
-    """A prompt or a reply, with a line for each exchange."""
-
-    note: str
-    lines: Sequence[str]
-    remarks: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Examples(Block):
-    header: Sequence[str]
-    rows: Sequence[Sequence[Passage]]
 
 
 @dataclass(frozen=True)
@@ -175,8 +173,14 @@ class Section:
     candidate: str = ""
     anchor: str = ""
     link: Link | None = None
-    withheld: str | None = None
-    """Why none of the study's text is shown."""
+
+    @classmethod
+    def of_table(cls, table: NumberTable) -> Self:
+        """A table for papers, with its numbers rounded."""
+        header, *rows = table.lines()
+        numeric = [at for at, is_numeric in enumerate(table.numeric()) if is_numeric]
+        note = [Paragraph(table.note, "aside")] if table.note else []
+        return cls(table.title, [Table(header, list(map(Row, rows)), numeric), *note])
 
     @property
     def verdict(self) -> str | None:

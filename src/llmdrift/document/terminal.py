@@ -17,6 +17,8 @@ import llmdrift.document.parts as parts
 from llmdrift.decision.units import NOTHING
 from llmdrift.terminal import printable
 
+UNWRAPPED = 1000
+"""A width at which no table wraps."""
 _PIPED_WIDTH = 120
 _LEAST_WRAPPED = 12
 _COLOURS = {
@@ -28,17 +30,23 @@ _COLOURS = {
 }
 
 
-def print_document(drawn: parts.Document, out: Console) -> None:
-    for renderable in _document(drawn):
-        out.print(renderable, soft_wrap=isinstance(renderable, Text))
+def print_document(drawn: parts.Document) -> None:
+    _print(drawn, _stdout())
 
 
 def as_text(drawn: parts.Document, width: int = _PIPED_WIDTH) -> str:
     written = StringIO()
-    print_document(
-        drawn, Console(file=written, width=width, color_system=None, force_jupyter=False)
-    )
+    _print(drawn, Console(file=written, width=width, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
+
+
+def terminal_width() -> int:
+    return _stdout().width
+
+
+def _print(drawn: parts.Document, out: Console) -> None:
+    for renderable in _document(drawn):
+        out.print(renderable, soft_wrap=isinstance(renderable, Text))
 
 
 def _document(drawn: parts.Document) -> Iterator[RenderableType]:
@@ -46,30 +54,30 @@ def _document(drawn: parts.Document) -> Iterator[RenderableType]:
     heading = ""
     for index, section in enumerate([*drawn.sections, *drawn.summaries]):
         if index:
-            yield text("")
+            yield _text("")
         title = f"{drawn.baseline} → {section.candidate}" if section.candidate else drawn.title
         if title != heading and (section.candidate or not index):
-            yield text(f"{title}\n", "bold")
+            yield _text(f"{title}\n", "bold")
             heading = title
         yield from _section(section)
 
 
 def _section(section: parts.Section) -> Iterator[RenderableType]:
     if section.status:
-        yield text(f"{section.title}{section.qualifier}: ", "bold") + _badges([section.status])
+        yield _text(f"{section.title}{section.qualifier}: ", "bold") + _badges([section.status])
     elif section.title:
-        yield text(section.title, "bold")
+        yield _text(section.title, "bold")
     indent, follows_title = 2 if section.title else 0, False
     blocks = [*section.alerts, *map(parts.Paragraph, section.account), *section.blocks]
     for block in sorted(blocks, key=_is_failure):
         if block.title:
-            yield text(f"\n{block.heading}", "bold")
+            yield _text(f"\n{block.heading}", "bold")
         elif follows_title:
-            yield text("")
+            yield _text("")
         follows_title = bool(block.title)
         for renderable in _block(block):
             if isinstance(renderable, Text):
-                yield text(" " * indent) + renderable
+                yield _text(" " * indent) + renderable
             else:
                 yield Padding(renderable, (0, 0, 0, indent), expand=False)
 
@@ -82,21 +90,18 @@ def _block(block: parts.Block) -> Iterator[RenderableType]:
     match block:
         case parts.Paragraph():
             emphasis = {"aside": "dim", "failure": "bold"}.get(block.role, "")
-            yield text(str(block), f"{emphasis} {_COLOURS.get(block.tone, '')}")
-            yield from (text(f"  {point}") for point in block.points)
+            yield _text(str(block), f"{emphasis} {_COLOURS.get(block.tone, '')}")
+            yield from (_text(f"  {point}") for point in block.points)
             if block.command:
-                yield text(f"See the items: {block.command}")
+                yield _text(f"See the items: {block.command}")
         case parts.Differences():
-            yield table(None, map(_difference, block.rows), right=range(2, 7))
-            yield from (text(f"{r.name}: {r.caution}", "yellow") for r in block.rows if r.caution)
+            yield _table(None, map(_difference, block.rows), right=range(2, 7))
+            yield from (_text(f"{r.name}: {r.caution}", "yellow") for r in block.rows if r.caution)
         case parts.Findings():
             rows = ((row.label, row.size, row.text, row.p_value) for row in block.rows)
-            yield table(None, rows, right=[1, 3])
+            yield _table(None, rows, right=[1, 3])
         case parts.Table():
-            cells = ([c if isinstance(c, str) else _badges(c) for c in r.cells] for r in block.rows)
-            yield table(block.header, cells, block.figures)
-        case parts.Examples():
-            yield table(block.header, (list(map(_passage, row)) for row in block.rows))
+            yield _table(block.header, (map(_cell, row.cells) for row in block.rows), block.figures)
 
 
 def _difference(row: parts.DifferenceRow) -> list[str | Text]:
@@ -107,14 +112,20 @@ def _difference(row: parts.DifferenceRow) -> list[str | Text]:
     return [row.name, _badges(row.badges), *figures, row.remark]
 
 
+def _cell(cell: parts.Cell) -> str | Text:
+    if isinstance(cell, parts.Passage):
+        return _passage(cell)
+    return cell if isinstance(cell, str) else _badges(cell)
+
+
 def _passage(passage: parts.Passage) -> Text:
-    lines = [text(passage.note, "dim")] if passage.note else []
-    lines += [*map(text, passage.lines), *(text(remark, "italic") for remark in passage.remarks)]
+    lines = [_text(passage.note, "dim")] if passage.note else []
+    lines += [*map(_text, passage.lines), *(_text(remark, "italic") for remark in passage.remarks)]
     return Text("\n").join(lines)
 
 
 def _badges(badges: Sequence[parts.Badge]) -> Text:
-    return Text(", ").join(text(b.text, f"bold {_COLOURS.get(b.tone, '')}") for b in badges)
+    return Text(", ").join(_text(b.text, f"bold {_COLOURS.get(b.tone, '')}") for b in badges)
 
 
 class _Console(Console):
@@ -123,25 +134,25 @@ class _Console(Console):
         raise BrokenPipeError
 
 
-def console() -> Console:
+def _stdout() -> Console:
     out = _Console(markup=False, emoji=False, highlight=False)
     if not sys.stdout.isatty():
         out.width = max(out.width, _PIPED_WIDTH)
     return out
 
 
-def text(content: str, style: str = "") -> Text:
+def _text(content: str, style: str = "") -> Text:
     return Text(printable(content), style.strip())
 
 
-def table(
-    header: Sequence[str] | None, rows: Iterable[Sequence[object]], right: Sequence[int] = ()
+def _table(
+    header: Sequence[str] | None, rows: Iterable[Iterable[str | Text]], right: Sequence[int]
 ) -> RenderableType:
     """Columns numbered in `right` hold figures: they align right and never wrap.
 
     Without a header, an empty column is left out.
     """
-    cells = [[c if isinstance(c, Text) else text(str(c)) for c in row] for row in rows]
+    cells = [[c if isinstance(c, Text) else _text(c) for c in row] for row in rows]
     if header is None:
         kept = [at for at, column in enumerate(zip(*cells, strict=True)) if any(column)]
         cells = [[row[at] for at in kept] for row in cells]
@@ -161,7 +172,7 @@ class _Table:
         if self._least_width() <= options.max_width:
             yield self._in_columns()
             return
-        labels = [text(name and f"{name}: ", "dim") for name in self._names()]
+        labels = [_text(name and f"{name}: ", "dim") for name in self._names()]
         for at, row in enumerate(self.rows):
             if at and self.header:
                 yield ""
@@ -175,7 +186,7 @@ class _Table:
         return self.header or [""] * max(map(len, self.rows), default=0)
 
     def _least_width(self) -> int:
-        columns = zip_longest(map(text, self._names()), *self.rows, fillvalue=Text())
+        columns = zip_longest(map(_text, self._names()), *self.rows, fillvalue=Text())
         widths = [max(cell.cell_len for cell in column) for column in columns]
         least = [w if at in self.right else min(w, _LEAST_WRAPPED) for at, w in enumerate(widths)]
         return sum(least) + (3 if self.header else 2) * (len(least) - 1)
@@ -190,7 +201,7 @@ class _Table:
         for index, name in enumerate(self._names()):
             figure = index in self.right
             result.add_column(
-                text(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
+                _text(name), justify="right" if figure else "left", no_wrap=figure, overflow="fold"
             )
         for row in self.rows:
             result.add_row(*row)

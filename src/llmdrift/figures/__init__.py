@@ -1,7 +1,7 @@
-"""A result's tables and plot, as text, CSV, Markdown, LaTeX and SVG."""
+"""A result's tables and plot, as CSV, Markdown, LaTeX and SVG."""
 
 from llmdrift.figures.chart import Chart, Dot, Plot
-from llmdrift.figures.formats import as_latex, as_markdown, as_plain_text
+from llmdrift.figures.formats import as_latex, as_markdown
 from llmdrift.figures.saving import FigureFiles, save_plot, save_tables
 from llmdrift.figures.table import Cell, Number, Table
 
@@ -15,7 +15,6 @@ __all__ = [
     "Table",
     "as_latex",
     "as_markdown",
-    "as_plain_text",
     "save_plot",
     "save_tables",
 ]

@@ -1,4 +1,4 @@
-"""Writes a table for a terminal, a spreadsheet, Markdown or LaTeX. A cell's text stays text."""
+"""Writes a table for a spreadsheet, Markdown or LaTeX. A cell's text stays text."""
 
 import re
 import textwrap
@@ -43,20 +43,6 @@ def wrapped(text: str, indent: str = "") -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
-
-
-def as_plain_text(table: Table) -> str:
-    cells = [list(map(_one_line, row)) for row in table.lines()]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    aligns = [str.rjust if right else str.ljust for right in table.numeric()]
-    rows = (
-        "  ".join(
-            align(cell, width) for cell, width, align in zip(row, widths, aligns, strict=True)
-        )
-        for row in cells
-    )
-    lines = [_one_line(table.title), *(f"  {row.rstrip()}" for row in rows)]
-    return "\n".join([*lines, wrapped(table.note, "  ")] if table.note else lines)
 
 
 def as_markdown(table: Table) -> str:

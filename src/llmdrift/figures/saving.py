@@ -63,7 +63,7 @@ class FigureFiles(OptionGroup):
 
     def check(self, others: Iterable[str | Path | None] = ()) -> None:
         """Before any work is paid for. `others` are what else the command reads or writes."""
-        taken, named = list(others), [("--table", each) for each in self.table]
+        taken, named = list(others), [("--table", name) for name in self.table]
         for flag, name in [*named, ("--plot", self.plot)] if self.plot else named:
             claim_output(flag, _checked(flag, name), taken)
 

@@ -10,16 +10,17 @@ from llmdrift.document import (
     Block,
     Document,
     Drawing,
+    Limits,
     Paragraph,
     Row,
     Section,
     Table,
-    View,
     register,
 )
 from llmdrift.figures.chart import Axis, Chart, Dot, Event
 from llmdrift.monitor import probe
 from llmdrift.monitor.timeline import Alarm, OpenAlarm, Snapshot, Timeline, moment
+from llmdrift.privacy import Privacy
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS, _MOST_LISTED = 40, 200
@@ -53,11 +54,11 @@ class _Series(NamedTuple):
 
 
 @register
-def _timeline(timeline: Timeline, view: View) -> Document:
+def _timeline(timeline: Timeline, privacy: Privacy, limits: Limits) -> Document:
     looks, latest = timeline.looks, timeline.latest
-    model = view.privacy.names([timeline.model])[timeline.model]
+    model = privacy.names([timeline.model])[timeline.model]
     status, meaning = _status(latest)
-    if not view.limits.is_page:
+    if not limits.is_page:
         rows = [_bar_row(latest, series) for series in _all_series(looks[-_MOST_BARS:])]
         title = f"{model}, look {len(looks)} at {latest.created}"
         blocks: list[Block] = [Table(None, rows, names=1)] if rows else []

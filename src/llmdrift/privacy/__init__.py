@@ -4,14 +4,13 @@
 """
 
 from llmdrift.privacy.names import distinct_names, public_name
-from llmdrift.privacy.policy import Audience, Privacy, SideSettings
+from llmdrift.privacy.policy import Audience, Privacy
 from llmdrift.privacy.study_filter import SENSITIVE_ITEMS, StudyFilter
 
 __all__ = [
     "SENSITIVE_ITEMS",
     "Audience",
     "Privacy",
-    "SideSettings",
     "StudyFilter",
     "distinct_names",
     "public_name",

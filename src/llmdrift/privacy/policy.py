@@ -1,7 +1,7 @@
 """Who reads an output, and so which studies it may quote."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from llmdrift.privacy.names import distinct_names
@@ -29,12 +29,12 @@ class Privacy:
     show_sensitive: bool = False
     include_text: bool = False
     """Lets the public see the owner's own studies, and data without a licence."""
+    also_withheld: Mapping[str, str] = field(default_factory=dict)
+    """By study: a reason to withhold it that the study alone does not show."""
 
-    def filter(
-        self, study: Study, settings: Iterable[SideSettings] = (), reason: str | None = None
-    ) -> StudyFilter:
-        """`settings` are those of the study's runs, and `reason` a further one to withhold it."""
-        withheld, is_public = reason or self.withholds(study, settings), self.audience == "public"
+    def filter(self, study: Study) -> StudyFilter:
+        withheld = self.also_withheld.get(study.name) or self.withholds(study)
+        is_public = self.audience == "public"
         is_private = bool(withheld) and not _is_built_in(study)
         return StudyFilter(
             study,

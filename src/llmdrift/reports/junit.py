@@ -6,11 +6,10 @@ from xml.etree import ElementTree
 
 from llmdrift.comparison import Comparison, Comparisons
 from llmdrift.document import Document, Limits, Section, document
-from llmdrift.document.terminal import as_text
+from llmdrift.document.terminal import UNWRAPPED, as_text
 from llmdrift.terminal import printable
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
-_UNWRAPPED = 1000
 
 
 def render_junit(comparison: Comparison | Comparisons) -> str:
@@ -38,11 +37,8 @@ def _add_suite(root: ElementTree.Element, drawn: Document, candidate: str) -> El
     title = f"{drawn.baseline} → {candidate}"
     suite = _add(root, "testsuite", name=title, skipped=0, **_counts(sections))
     properties = _add(suite, "properties")
-    for name, value in {
-        "baseline": drawn.baseline,
-        "candidate": candidate,
-        **drawn.settings,
-    }.items():
+    settings = {"baseline": drawn.baseline, "candidate": candidate, **drawn.settings}
+    for name, value in settings.items():
         _add(properties, "property", name=name, value=value)
     # Readers merge the cases that share a class and a name.
     classname = f"llmdrift.{candidate}" if len(drawn.candidates) > 1 else "llmdrift"
@@ -61,7 +57,7 @@ def _add_suite(root: ElementTree.Element, drawn: Document, candidate: str) -> El
 def _text(section: Section) -> str:
     """What the terminal would print."""
     alone = Document("", [replace(section, candidate="")])
-    return _legal(text=as_text(alone, _UNWRAPPED))["text"]
+    return _legal(text=as_text(alone, UNWRAPPED))["text"]
 
 
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

@@ -8,9 +8,9 @@ from llmdrift.decision.units import NOTHING
 from llmdrift.document import (
     Badge,
     Block,
+    Cell,
     Differences,
     Document,
-    Examples,
     Finding,
     Findings,
     Limits,
@@ -99,8 +99,6 @@ def _lines(block: Block) -> Iterator[str]:
                 for row in block.rows
             )
             yield from _table(block.header or (), rows, block.figures)
-        case Examples():
-            yield from _table(block.header, (list(map(_passage, row)) for row in block.rows), ())
 
 
 def _finding(row: Finding) -> str:
@@ -124,7 +122,9 @@ def _differences(block: Differences) -> Iterator[str]:
     yield from (f"\n{_code(r.name)}: {_prose(r.caution)}" for r in block.rows if r.caution)
 
 
-def _table_cell(cell: str | Sequence[Badge], is_name: bool) -> str:
+def _table_cell(cell: Cell, is_name: bool) -> str:
+    if isinstance(cell, Passage):
+        return _passage(cell)
     if not isinstance(cell, str):
         return _badges(cell)
     return _cell(cell) if is_name else _prose(cell)

@@ -7,7 +7,7 @@ from typing import Any
 from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.decision import Measure
 from llmdrift.decision.units import A_RATE, NOTHING, amount
-from llmdrift.document import Block, Document, Paragraph, Row, Section, Table, View, register
+from llmdrift.document import Block, Document, Limits, Paragraph, Row, Section, Table, register
 from llmdrift.privacy import SENSITIVE_ITEMS, Privacy, StudyFilter
 from llmdrift.runs.estimate import ASSUMED_CHURN, Estimate
 from llmdrift.runs.result import RunResult
@@ -38,15 +38,15 @@ def run_json(run: RunResult, privacy: Privacy) -> dict[str, Any]:
 
 
 @register
-def _run(run: RunResult, view: View) -> Document:
+def _run(run: RunResult, privacy: Privacy, limits: Limits) -> Document:
     record = run.record
     label = f" ({record.label})" if record.label else ""
     header = ("Study", "Measure", "n", "Score", "95% interval", "Outcomes")
     blocks: list[Block] = [Table(header, list(map(_score_row, run.studies)), [0, 2, 3, 4], names=1)]
     for scores in run.studies:
-        remarks = _remarks(scores, view.filter(scores.study))
+        remarks = _remarks(scores, privacy.filter(scores.study))
         blocks += [replace(remark, label=scores.study.name) for remark in remarks]
-    model = view.privacy.names([record.model])[record.model]
+    model = privacy.names([record.model])[record.model]
     return Document(f"Run {record.id}{label}: {model}", [Section("", blocks)])
 
 
@@ -87,11 +87,11 @@ def _remarks(scores: StudyScores, shown: StudyFilter) -> Iterator[Paragraph]:
 
 
 @register
-def _run_items(items: RunItems, view: View) -> Document:
-    run = _run(items.run, view)
+def _run_items(items: RunItems, privacy: Privacy, limits: Limits) -> Document:
+    run = _run(items.run, privacy, limits)
     sections = list(run.sections)
     for scores, chosen in zip(items.run.studies, items.chosen, strict=True):
-        shown = view.filter(scores.study)
+        shown = privacy.filter(scores.study)
         sections += [_item(scores, scored, shown, items.in_full) for scored in chosen]
     return replace(run, sections=sections)
 
@@ -102,7 +102,7 @@ def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool
     score = NOTHING if scored.value is None else f"{scored.value:g}"
     title = f"{scores.study.name} / {name}: {scored.outcome}, {scores.measure} {score}"
     if shown.withheld:
-        return Section(title, [Paragraph(SENSITIVE_ITEMS)], withheld=shown.withheld)
+        return Section(title, [Paragraph(SENSITIVE_ITEMS)])
     detail = scored.score.detail or ""
     about = [
         item.reference and f"expected {excerpt(item.reference, 60)}",
@@ -124,7 +124,7 @@ def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool
 
 
 @register
-def _estimate(estimate: Estimate, view: View) -> Document:
+def _estimate(estimate: Estimate, privacy: Privacy, limits: Limits) -> Document:
     header = ("Study", "Items", "Requests", "Prompt tokens", "Reply tokens", "Detectable change")
     rows = [
         Row(
@@ -137,10 +137,8 @@ def _estimate(estimate: Estimate, view: View) -> Document:
         )
         for study in estimate.studies
     ]
-    totals, cost = (
-        estimate.to_dict(),
-        "For the cost, give --price-in and --price-out, per million tokens.",
-    )
+    totals = estimate.to_dict()
+    cost = "For the cost, give --price-in and --price-out, per million tokens."
     if totals["cost"] is not None:
         cost = f"Cost: {totals['cost_of_prompts']:,.4f} to {totals['cost']:,.4f}."
     judged = f" ({totals['judge_requests']:,} to the judge)" if totals["judge_requests"] else ""

@@ -8,7 +8,8 @@ from typing import Any
 from llmdrift.answers.registry import READERS
 from llmdrift.cli.flags import AsJson, print_json
 from llmdrift.content import content_dir
-from llmdrift.document.terminal import console, table, text
+from llmdrift.document import Document, Row, Section, Table
+from llmdrift.document.terminal import print_document
 from llmdrift.errors import UsageError
 from llmdrift.models.backends.recorded import recorded_models
 from llmdrift.models.registry import MODELS
@@ -39,16 +40,17 @@ def command(as_json: AsJson = False) -> None:
         studies.sort(key=lambda study: study["name"])
         print_json({"studies": studies, **names, "extensions": list(map(asdict, extensions))})
         return
-    out, width = console(), max(len(study["name"]) for study in studies)
+    tables, width = [], max(len(study["name"]) for study in studies)
     for topic in topics:
-        rows = [(s["name"].ljust(width), _summary(s)) for s in studies if s["topic"] == topic]
-        out.print(table((topic, "What it asks"), rows), "")
+        rows = [Row([s["name"].ljust(width), _summary(s)]) for s in studies if s["topic"] == topic]
+        tables.append(Table((topic, "What it asks"), rows))
     for kind, listed in names.items():
         title = "Recorded models" if kind == "models" else kind.replace("_", " ").capitalize()
-        out.print(text(f"{title}: ", "bold") + text(", ".join(listed)), "", sep="\n")
+        tables.append(Table([title], [Row([", ".join(listed)])]))
     if extensions:
-        added = [(ext.name, ext.kind, ext.package, ext.target) for ext in extensions]
-        out.print(table(("Extension", "Adds to", "Package", "Entry point"), added))
+        added = [Row([ext.name, ext.kind, ext.package, ext.target]) for ext in extensions]
+        tables.append(Table(("Extension", "Adds to", "Package", "Entry point"), added))
+    print_document(Document("", [Section("", [table]) for table in tables]))
 
 
 def _topics(extensions: Iterable[Extension]) -> dict[str, list[str]]:

@@ -5,13 +5,14 @@ import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
 from llmdrift.decision.units import NOTHING
-from llmdrift.document.terminal import console, table, text
+from llmdrift.document import Badge, Document, Paragraph, Row, Section, Table
+from llmdrift.document.terminal import print_document
 from llmdrift.errors import MeasurementError
 from llmdrift.figures import FigureFiles
 from llmdrift.reproduce import Check, Reproduction, ReproductionFigures, reproduce, reproducible
 
 MISMATCH = 1
-_STYLES = {"match": "green", "mismatch": "bold red", "not available": "yellow"}
+_TONES = {"match": "improved", "mismatch": "regressed", "not available": "changed"}
 
 
 @with_option_groups
@@ -31,7 +32,7 @@ def command(
         print_json({"reproductions": [result.to_dict() for result in results]})
     else:
         for result in results:
-            _print(result)
+            print_document(_document(result))
     if any(result.count("mismatch") for result in results):
         raise typer.Exit(MISMATCH)
     if unchecked := [result.name for result in results if not result.count("match")]:
@@ -41,33 +42,21 @@ def command(
         )
 
 
-def _print(result: Reproduction) -> None:
-    out = console()
-    out.print(text(f"{result.title}\n", "bold"))
-    notes = list(dict.fromkeys(check.note for check in result.checks if check.note))
-    rows = (
-        (
-            *(check.study, check.measure, check.subject),
-            *(_figure(check, value) for value in (check.expected, check.recomputed)),
-            text(check.status, _STYLES.get(check.status, ""))
-            + text(f" [{notes.index(check.note) + 1}]" if check.note else "", "dim"),
-        )
-        for check in result.checks
-    )
+def _document(result: Reproduction) -> Document:
+    notes = dict.fromkeys(check.note for check in result.checks if check.note)
+    marks = {note: f"[{number}]" for number, note in enumerate(notes, start=1)}
+    rows = [_row(check, marks.get(check.note, "")) for check in result.checks]
     header = ("Study", "Measure", "Of", "Expected", "Recomputed", "Status")
-    out.print(table(header, rows, right=[3, 4, 5]))
-    for number, note in enumerate(notes, 1):
-        out.print(text(f"[{number}] {note}", "dim"), soft_wrap=True)
-    for extra in result.tables:
-        out.print(text(f"\n{extra.title}", "bold"))
-        out.print(table(extra.header, extra.rows))
-        if extra.note:
-            out.print(text(extra.note, "dim"), soft_wrap=True)
+    footnotes = [Paragraph(f"{mark} {note}", "aside") for note, mark in marks.items()]
     counts = Counter(check.status for check in result.checks)
-    out.print(
-        text("\n" + ", ".join(f"{n} {status}" for status, n in counts.items()) + "\n", "bold")
-    )
+    total = ", ".join(f"{n} {status}" for status, n in counts.items())
+    checks = Section("", [Table(header, rows, [3, 4, 5]), *footnotes])
+    extras = map(Section.of_table, result.tables)
+    return Document(result.title, [checks, *extras, Section(f"{total}\n")])
 
 
-def _figure(check: Check, value: float | None) -> str:
-    return NOTHING if value is None else f"{value:.{check.decimals}f}"
+def _row(check: Check, mark: str) -> Row:
+    values = check.expected, check.recomputed
+    figures = (NOTHING if value is None else f"{value:.{check.decimals}f}" for value in values)
+    status = Badge(f"{check.status} {mark}".strip(), _TONES.get(check.status, ""))
+    return Row([check.study, check.measure, check.subject, *figures, [status]])

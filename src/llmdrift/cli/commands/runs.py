@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json
-from llmdrift.document.terminal import console, table
+from llmdrift.document import Document, Row, Section, Table
+from llmdrift.document.terminal import print_document
 from llmdrift.errors import UsageError
 from llmdrift.files import exclusively
 from llmdrift.store import RunRecord, Store, open_store
@@ -28,7 +29,8 @@ def list_runs(context: typer.Context, as_json: AsJson = False) -> None:
         print("No runs yet. Make one with: llmdrift run MODEL --study primes-fresh")
     else:
         header = ("Run", "Label", "Model", "Studies", "Started (UTC)", "Replies", "Status")
-        console().print(table(header, map(_row, runs), right=[0, 4, 5]))
+        table = Table(header, [Row(_cells(run)) for run in runs], [0, 4, 5])
+        print_document(Document("", [Section("", [table])]))
 
 
 @command.command()
@@ -94,7 +96,7 @@ def _describe(store: Store, record: RunRecord) -> dict[str, Any]:
     }
 
 
-def _row(run: dict[str, Any]) -> tuple[str, ...]:
+def _cells(run: dict[str, Any]) -> tuple[str, ...]:
     studies = run["studies"]
     status = [] if run["finished"] else ["unfinished"]
     status += [f"{run['errors']:,} errors"] if run["errors"] else []

@@ -5,36 +5,40 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from llmdrift.comparison.document.entry import Entry, entries_of
-from llmdrift.comparison.document.items import with_items
 from llmdrift.comparison.document.study import section_of
 from llmdrift.comparison.document.summaries import GATE_FAILED, summaries_of
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
-from llmdrift.document import Badge, Document, View, fitted, register, wording
+from llmdrift.document import Badge, Document, Limits, fitted, register, wording
+from llmdrift.privacy import Privacy
 
 _MOST_URGENT_FIRST = ("invalid", "regressed", "changed", "improved", "inconclusive", "equivalent")
 _EXAMPLES_IN_ALL = 3
 
 
 @register
-def _study(study: StudyComparison, view: View) -> Document:
-    alone = _comparison(Comparison("", "", [study], study.options), view)
+def _study(study: StudyComparison, privacy: Privacy, limits: Limits) -> Document:
+    alone = _comparison(Comparison("", "", [study], study.options), privacy, limits)
     return replace(alone, title="")
 
 
 @register
-def _comparison(comparison: Comparison, view: View) -> Document:
-    return _comparisons(Comparisons([comparison]), view)
+def _comparison(comparison: Comparison, privacy: Privacy, limits: Limits) -> Document:
+    return _comparisons(Comparisons([comparison]), privacy, limits)
 
 
 @register
-def _comparisons(comparisons: Comparisons, view: View) -> Document:
-    limits, first = view.limits, comparisons[0]
-    names = view.privacy.names(name for c in comparisons for name in (c.baseline, c.candidate))
-    entries = entries_of(comparisons, names, view)
+def _comparisons(comparisons: Comparisons, privacy: Privacy, limits: Limits) -> Document:
+    first = comparisons[0]
+    names = privacy.names(name for c in comparisons for name in (c.baseline, c.candidate))
+    entries = entries_of(comparisons, names, privacy)
     if limits.size:
         entries.sort(key=lambda entry: (not entry.study.failures, _urgency(entry.study.verdict)))
-    items, entries = with_items(entries, limits) if limits.is_page else (None, entries)
+    items = None
+    if limits.is_page:
+        from llmdrift.comparison.document.items import with_items
+
+        items, entries = with_items(entries, limits)
     examples = limits.examples
     if examples is None:
         examples = 0 if len(comparisons) > 1 else _EXAMPLES_IN_ALL // len(first.studies)
@@ -46,7 +50,7 @@ def _comparisons(comparisons: Comparisons, view: View) -> Document:
         [section_of(entry, limits, examples) for entry in entries],
         status=list(_status(entries)),
         summaries=list(summaries_of(comparisons, names[first.baseline], entries, limits)),
-        footnotes=list(_footnotes(comparisons, candidates, view)),
+        footnotes=list(_footnotes(comparisons, candidates, limits)),
         baseline=names[first.baseline],
         candidates=candidates,
         settings={
@@ -70,16 +74,18 @@ def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
 
 
-def _footnotes(comparisons: Comparisons, candidates: Sequence[str], view: View) -> Iterator[str]:
+def _footnotes(
+    comparisons: Comparisons, candidates: Sequence[str], limits: Limits
+) -> Iterator[str]:
     alpha = comparisons[0].options.alpha
-    if not (view.limits.is_page or view.limits.size):
+    if not (limits.is_page or limits.size):
         return
     yield (
         f"Paired by item. Intervals are {wording.level(alpha)}, and a rate changes in points. A "
         f"verdict needs p ≤ {alpha:g} after Holm's correction over the studies and checks; slices "
         "and fields are corrected among themselves."
     )
-    if not view.limits.is_page:
+    if not limits.is_page:
         return
     yield (
         "Equivalent means that the whole interval lies inside the margin, which is the shaded "

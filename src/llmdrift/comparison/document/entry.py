@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.decision import RATE, Difference, Gate
 from llmdrift.decision.units import change, unit_of_change
-from llmdrift.document import DifferenceRow, Figures, View, wording
+from llmdrift.document import DifferenceRow, Figures, wording
 from llmdrift.document.text_table import as_label
 from llmdrift.figures.chart import Chart, Dot, shared_axis
-from llmdrift.privacy import StudyFilter
+from llmdrift.privacy import Privacy, StudyFilter
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Entry:
 
 
 def entries_of(
-    comparisons: Sequence[Comparison], names: Mapping[str, str], view: View
+    comparisons: Sequence[Comparison], names: Mapping[str, str], privacy: Privacy
 ) -> list[Entry]:
     studies = ((comparison, study) for comparison in comparisons for study in comparison.studies)
     return [
@@ -54,7 +54,7 @@ def entries_of(
             f"study-{number}",
             comparison,
             study,
-            view.filter(study.baseline_scores.study),
+            privacy.filter(study.baseline_scores.study),
             names[comparison.candidate],
             has_rivals=len(comparisons) > 1,
         )

@@ -20,7 +20,6 @@ from llmdrift.document import (
     Block,
     DifferenceRow,
     Differences,
-    Examples,
     Finding,
     Findings,
     Headline,
@@ -64,7 +63,6 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         candidate=entry.candidate,
         anchor=entry.anchor,
         link=Link("See the items", link) if link else None,
-        withheld=shown.withheld,
     )
 
 
@@ -282,8 +280,8 @@ def _examples(entry: Entry, limits: Limits, count: int) -> Iterator[Block]:
     if pairs and entry.shown.withheld:
         yield Paragraph(SENSITIVE_ITEMS, title=title)
     elif pairs:
-        rows = [_example(entry, pair, limits.excerpt) for pair in pairs]
-        yield Examples(("Prompt", "Baseline", "Candidate"), rows, title=title, weight="detail")
+        rows = [Row(_example(entry, pair, limits.excerpt)) for pair in pairs]
+        yield Table(("Prompt", "Baseline", "Candidate"), rows, title=title, weight="detail")
 
 
 def _example(entry: Entry, pair: Pair, width: int) -> list[Passage]:

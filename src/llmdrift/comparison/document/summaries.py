@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from llmdrift.comparison.document.account import (
-    USAGE_NAMES,
-    alerts,
-    known_usage,
-)
+from llmdrift.comparison.document.account import USAGE_NAMES, alerts, known_usage
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision.units import NOTHING, amount, change
 from llmdrift.document import (
     Badge,
+    Cell,
     DifferenceRow,
     Differences,
     Limits,
@@ -99,12 +96,7 @@ def _ranking(comparisons: Comparisons, baseline: str, entries: Sequence[Entry]) 
             figures = [amount(moved.candidate, moved.measure), change(moved.delta, moved.measure)]
             figures.append(wording.interval(moved.ci, moved.measure))
         named = [entry.candidate, study.name][:names]
-        cells: list[str | Sequence[Badge]] = [
-            *named,
-            _badges(study),
-            *figures,
-            *usage(study, "candidate"),
-        ]
+        cells: list[Cell] = [*named, _badges(study), *figures, *usage(study, "candidate")]
         rows.append(Row(cells, link=f"#{entry.anchor}"))
     for study in comparisons[0].studies:
         score = amount(moved.baseline, moved.measure) if (moved := study.difference) else NOTHING

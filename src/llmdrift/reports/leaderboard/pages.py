@@ -128,22 +128,23 @@ def _draw_decided(
 def _draw(
     privacy: Privacy, comparison: Comparison, matches: Sequence[Match], terms: Sequence[str]
 ) -> _Drawn:
-    studies, withheld, tags = [], {}, []
+    withheld = {
+        study.name: reason
+        for study, match in zip(comparison.studies, matches, strict=True)
+        if (reason := _withholds(match.baseline, privacy) or _withholds(match.candidate, privacy))
+    }
+    privacy, studies, tags = replace(privacy, also_withheld=withheld), [], []
     for study, match, policy in zip(comparison.studies, matches, terms, strict=True):
         study = replace(study, warnings=[*_notices(match, policy), *study.warnings])
         if not study.text_test:  # describing the wording would double the time of a build
             study = replace(study, find_texts=lambda: None)
-        reason = _withholds(match.baseline, privacy) or _withholds(match.candidate, privacy)
-        shown = privacy.filter(study.baseline_scores.study, reason=reason)
-        withheld.update({study.name: reason} if reason else {})
         studies.append(study)
-        tags.append(tag_of(study, shown, policy))
+        tags.append(tag_of(study, privacy.filter(study.baseline_scores.study), policy))
     baseline, candidate = _names(matches[0])
     comparison = replace(comparison, baseline=baseline, candidate=candidate, studies=studies)
     is_long = all(m.candidate.conditions.free_text and not m.candidate.run for m in matches)
     limits = _LIMITS_OF_RECORDED_TEXT if is_long else _LIMITS
-    page = document(comparison, privacy, limits, withheld=withheld)
-    return _Drawn(draw_page(page, home="../index.html"), tags)
+    return _Drawn(draw_page(document(comparison, privacy, limits), home="../index.html"), tags)
 
 
 def _notices(match: Match, terms: str) -> Iterator[Note]:
