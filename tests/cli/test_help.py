@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from docs.make_reference import contexts
@@ -27,3 +30,12 @@ def test_the_usage_line_reads_as_it_is_typed(cli, usage):
 
 def test_subcommands_are_grouped_too(cli):
     assert "\nHosted models:\n" in cli("evobench", "add", "--help").out
+
+
+@pytest.mark.parametrize("command", ["compare", "run"])
+def test_help_does_not_import_the_engine(command):
+    python = [sys.executable, "-X", "importtime", "-m", "llmdrift"]
+    done = subprocess.run([*python, command, "--help"], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "llmdrift.options" in imported
+    assert not imported & {"numpy", "llmdrift.studies"}

@@ -1,32 +1,20 @@
 """What `llmdrift compare` prints and writes, and its exit status."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import typer
 
 from llmdrift.cli.flags import print_json
-from llmdrift.cli.outputs import GATE_TRIPPED, print_result, write_items
+from llmdrift.cli.outputs import GATE_TRIPPED, ReportOptions, print_result, write_items
 from llmdrift.comparison import Comparisons, comparison_json
 from llmdrift.comparison.figures import ComparisonFigures
 from llmdrift.errors import MeasurementError
 from llmdrift.figures import FigureFiles
 from llmdrift.files import write_text
 from llmdrift.files.outputs import write_output
-from llmdrift.options import OptionGroup, option
 from llmdrift.privacy import Privacy
 from llmdrift.terminal import note
-
-
-@dataclass(frozen=True)
-class ReportOptions(OptionGroup):
-    topic = "Output"
-
-    html: Path | None = option(None, "Write a self-contained report.", metavar="FILE")
-    markdown: Path | None = option(None, "Write a pull-request comment.", metavar="FILE")
-    junit: Path | None = option(None, "Write JUnit XML, a test for each study.", metavar="FILE")
-    examples: int | None = option(None, "Changed items to print for each study.", at_least=0)
 
 
 def report_comparisons(

@@ -1,15 +1,24 @@
-"""What the commands that score a model share on the way in and out."""
+"""What the commands that score a model share on the way in and out.
+
+The engine is imported where it is used, so that a command's `--help` is quick.
+"""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from llmdrift.cli.flags import print_json
+from llmdrift.cli.help import OUTPUT
 from llmdrift.files.outputs import claim_output, write_output
-from llmdrift.privacy import Audience, Privacy
-from llmdrift.runs import Estimate
+from llmdrift.options import OptionGroup, option
+
+if TYPE_CHECKING:
+    from llmdrift.privacy import Audience, Privacy
+    from llmdrift.runs import Plan
 
 GATE_TRIPPED = 1
 
@@ -25,12 +34,22 @@ ItemsFile = Annotated[
         "--items",
         metavar="FILE",
         help="Write a row per item: .jsonl, .csv, .xlsx, ...",
-        rich_help_panel="Output",
+        rich_help_panel=OUTPUT,
     ),
 ]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Estimate requests, tokens and cost. Ask nothing.")
 ]
+
+
+@dataclass(frozen=True)
+class ReportOptions(OptionGroup):
+    topic = OUTPUT
+
+    html: Path | None = option(None, "Write a self-contained report.", metavar="FILE")
+    markdown: Path | None = option(None, "Write a pull-request comment.", metavar="FILE")
+    junit: Path | None = option(None, "Write JUnit XML, a test for each study.", metavar="FILE")
+    examples: int | None = option(None, "Changed items to print for each study.", at_least=0)
 
 
 def check_items_file(path: Path | None, inputs: Iterable[str | None] = ()) -> None:
@@ -50,15 +69,19 @@ def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
         write_output(path, lambda target: write_rows(target, rows))
 
 
-def show_estimate(estimate: Estimate, as_json: bool) -> None:
+def show_estimate(planned: AbstractContextManager["Plan"], as_json: bool) -> None:
+    from llmdrift.runs.estimate import estimate
+
+    with planned as plan:
+        estimated = estimate(plan)
     if as_json:
-        print_json(estimate.to_dict())
+        print_json(estimated.to_dict())
     else:
-        print_result(estimate)
+        print_result(estimated)
 
 
 def print_result(
-    result: object, audience: Privacy | Audience = "owner", examples: int | None = None
+    result: object, audience: "Privacy | Audience" = "owner", examples: int | None = None
 ) -> None:
     from llmdrift.document import Limits, document
     from llmdrift.document.terminal import print_document, terminal_width

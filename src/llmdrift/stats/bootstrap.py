@@ -139,7 +139,7 @@ class BootstrapTest(PairedTest):
         baseline, candidate = self._scores(clusters)
         return candidate - baseline
 
-    def _rng(self) -> np.random.Generator:
+    def _rng(self) -> "np.random.Generator":
         return np.random.default_rng(self.design.seed)
 
 
@@ -154,7 +154,7 @@ def aggregate_interval(column: Column, aggregate: Aggregate, score: float) -> tu
     return max(low, score - half), min(high, score + half)
 
 
-def _resamples(units: Sequence[Any], rng: np.random.Generator) -> Iterator[list[Any]]:
+def _resamples(units: Sequence[Any], rng: "np.random.Generator") -> Iterator[list[Any]]:
     for _ in range(_RESAMPLES):
         yield [units[at] for at in rng.integers(len(units), size=len(units)).tolist()]
 

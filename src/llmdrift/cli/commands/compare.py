@@ -2,22 +2,18 @@ from typing import Annotated
 
 import typer
 
-from llmdrift.api import stored_spec
-from llmdrift.cli.comparison_output import ReportOptions, report_comparisons
 from llmdrift.cli.flags import AsJson, ShowSensitive, with_option_groups
 from llmdrift.cli.outputs import (
     DryRun,
     ItemsFile,
+    ReportOptions,
     Studies,
     check_items_file,
     show_estimate,
 )
-from llmdrift.comparison import compare_plan
 from llmdrift.figures import FigureFiles
 from llmdrift.files.outputs import claim_output
 from llmdrift.options.plan import COMPARE_GROUPS, PlanOptions
-from llmdrift.runs import open_plan
-from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
 
@@ -46,14 +42,18 @@ def command(
     \b
       --baseline-base-url URL  --baseline-price-in 2.5  --candidate-system A --candidate-system B
     """
+    from llmdrift.api import stored_spec
+    from llmdrift.cli.comparison_output import report_comparisons
+    from llmdrift.comparison import compare_plan
+    from llmdrift.runs import open_plan
+
     check_items_file(items, [baseline, *candidates, *(study or ())])
     figures.check(study or ())
     for name in ("html", "markdown", "junit"):
         claim_output(f"--{name}", getattr(report, name), study or ())
     planned = open_plan([*map(stored_spec, [baseline, *candidates])], study or (), options)
     if dry_run:
-        with planned as plan:
-            show_estimate(estimate(plan), as_json)
+        show_estimate(planned, as_json)
         return
     with prints_to_stderr(), planned as plan:
         comparisons = compare_plan(plan)

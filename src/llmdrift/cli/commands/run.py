@@ -2,7 +2,6 @@ from typing import Annotated
 
 import typer
 
-from llmdrift.api import stored_spec
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
 from llmdrift.cli.outputs import (
     DryRun,
@@ -15,9 +14,6 @@ from llmdrift.cli.outputs import (
 )
 from llmdrift.errors import MeasurementError
 from llmdrift.options.plan import RUN_GROUPS, PlanOptions
-from llmdrift.privacy import Privacy
-from llmdrift.runs import open_plan, run_json, run_plan
-from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import prints_to_stderr
 
 
@@ -37,11 +33,14 @@ def command(
     recorded:NAME, file:PATH, run:ID or py:module:function.
     With --resume, MODEL and --study may be left out.
     """
+    from llmdrift.api import stored_spec
+    from llmdrift.privacy import Privacy
+    from llmdrift.runs import open_plan, run_json, run_plan
+
     check_items_file(items, [model, *(study or ())])
     planned = open_plan([model and stored_spec(model)], study or (), options)
     if dry_run:
-        with planned as plan:
-            show_estimate(estimate(plan), as_json)
+        show_estimate(planned, as_json)
         return
     with prints_to_stderr(), planned as plan:
         result = run_plan(plan)

@@ -14,14 +14,9 @@ from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import write_text
 from llmdrift.files.outputs import claim_output, write_output
 from llmdrift.monitor import OutageError, Timeline, Watch
-from llmdrift.options import (
-    OptionGroup,
-    WatchOptions,
-    option,
-)
+from llmdrift.options import OptionGroup, WatchOptions, option
 from llmdrift.options.plan import RUN_GROUPS, PlanOptions
 from llmdrift.redaction import redact
-from llmdrift.runs.estimate import estimate
 from llmdrift.terminal import note, prints_to_stderr
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -59,8 +54,7 @@ def command(
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
     watch = Watch(model, study or (), options, watching)
     if dry_run:
-        with watch.open_plan() as plan:
-            show_estimate(estimate(plan), as_json)
+        show_estimate(watch.open_plan(), as_json)
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
     elif routine.accept or routine.history:
