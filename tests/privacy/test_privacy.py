@@ -228,3 +228,11 @@ def test_names_stay_distinct_and_figures_are_not_taken_for_places():
     ]
     plain = "At 10:30, 3 of 4 in run:20260101-120000-ab12 and run:2026 got HTTP 500 and/or 1/2/3."
     assert without_places(plain) == plain
+
+
+def test_a_private_slice_is_hidden_even_if_no_item_at_hand_has_its_value():
+    rows = [{"prompt": "zqprompt", "reference": "Yes", "topic": "maths"}]
+    shown = Privacy().filter(study_of(rows, slices=["prompt", "topic"], sensitive=True))
+    assert shown.slice_value("prompt", "zqprompt") == "hidden value 1"
+    assert markers(shown.slice_value("prompt", "zqstored")) == set()
+    assert shown.slice_value("topic", "maths") == "maths"

@@ -138,7 +138,7 @@ CASES = {
         "reference: wanted\nreader: yes-no\nslices: [copy]\nid: copy\nsensitive: true\n"
         "gate: {must_pass: critical}",
         {},
-        [r"must-pass item\(s\) failed: \[hidden\]", "copy = hidden value 4 ", ONE_FALL],
+        [r"must-pass item\(s\) failed\.", "copy = hidden value 4 ", ONE_FALL],
     ),
 }
 

@@ -41,7 +41,7 @@ class Limits:
     items: int = 10_000
     """Changed items in a page. A fifth as many again may have the same score and other replies."""
     characters: int = 30_000_000
-    characters_of_a_text: int = 50_000
+    """Of all the texts in a page."""
 
     @classmethod
     def of_terminal(cls, width: int = 120, examples: int | None = None) -> Self:

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Iterable
 from zlib import crc32
 
-_LONGEST_LABEL = 200
+_LONGEST_LABEL, _LONGEST_TEXT = 200, 50_000
 
 
 class TextTable:
@@ -33,9 +33,9 @@ class TextTable:
             alike = bisect(ends, False, key=lambda end: not second.startswith(first[:end]))
             self._first_change[first] = self._first_change[second] = alike
 
-    def fitted(self, in_all: int, in_one: int) -> tuple[list[str], int | None]:
+    def fitted(self, characters: int) -> tuple[list[str], int | None]:
         """The texts, and the length to which the longest were cut, if any were."""
-        length = min(fair_share(map(len, self._positions), in_all), in_one)
+        length = min(fair_share(map(len, self._positions), characters), _LONGEST_TEXT)
         texts = [_cut(text, length, self._first_change.get(text, 0)) for text in self._positions]
         return texts, length if any(len(text) > length for text in self._positions) else None
 

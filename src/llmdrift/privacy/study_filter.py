@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args
 
-from llmdrift.notes import Note, Quote, Source, as_note
+from llmdrift.notes import HIDDEN, Note, Quote, Source, as_note
 from llmdrift.privacy.names import without_places
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
@@ -48,7 +48,9 @@ class StudyFilter:
 
     def slice_value(self, column: str | None, value: str) -> str:
         """A slice keeps its figures, so that the gate and the verdict can still be followed."""
-        return self._slice_aliases.get((column, value), value)
+        if self.withheld and column in self._private_columns:
+            return self._slice_aliases.get((column, value), HIDDEN)
+        return value
 
     def field_name(self, name: str, number: int) -> str:
         return f"field {number}" if self.withheld else name
@@ -77,11 +79,11 @@ class StudyFilter:
 
     @cached_property
     def _slice_aliases(self) -> dict[tuple[str | None, str], str]:
-        private = self._private_columns() if self.withheld else ()
-        columns = (column for column in self.study.spec.slices if column in private)
+        columns = (column for column in self.study.spec.slices if column in self._private_columns)
         slices = ((c, as_text(item.row.get(c))) for c in columns for item in self.study.items)
         return {key: f"hidden value {n}" for n, key in enumerate(dict.fromkeys(slices), 1)}
 
+    @cached_property
     def _private_columns(self) -> set[str]:
         study, spec = self.study, self.study.spec
         if self.hides_labels:

@@ -35,7 +35,7 @@ def with_items(entries: Sequence[Entry], limits: Limits) -> tuple[Items, list[En
     ]
     # The changed items of every study come before any whose score stayed.
     items.sort(key=lambda item: item["direction"] == SAME_SCORE)
-    fitted, cut_at = texts.fitted(limits.characters, limits.characters_of_a_text)
+    fitted, cut_at = texts.fitted(limits.characters)
     notices = [] if items else [Paragraph(_why_none(entries), "aside")]
     if selection.held_changed < selection.changed:
         notice = (

@@ -11,6 +11,7 @@ from llmdrift.comparison.texts import reply_text
 from llmdrift.decision import Measure
 from llmdrift.decision.units import amount
 from llmdrift.privacy import public_name
+from llmdrift.privacy.policy import SideSettings
 from llmdrift.records import Scoring
 from llmdrift.reports.leaderboard.lineage import Lineage
 from llmdrift.scoring import Scorer, StudyScores
@@ -18,9 +19,6 @@ from llmdrift.sources import all_datasets
 from llmdrift.stats import mean_interval
 from llmdrift.store import PULLED, DecisionRecord, RunRecord, study_digest
 from llmdrift.studies import Study
-
-Settings = Mapping[str, Any] | None
-"""A side's generation settings. None where they are unknown."""
 
 _WORDS = Measure("words a reply", "neither", "words", bounds=None)
 _LEAST_SECONDS = 0.01
@@ -81,7 +79,7 @@ class Result:
     load_study: Callable[[], Study]
     run: RunRecord | None = None
     """None for replies that a study published."""
-    settings: Settings = None
+    settings: SideSettings = None
     stopped_early: bool = False
     """True if a stored decision explains why items are missing."""
 
@@ -134,7 +132,7 @@ def fingerprint(value: Any, length: int = 4) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
-def conditions_of(scorer: Scorer, settings: Settings) -> Conditions:
+def conditions_of(scorer: Scorer, settings: SideSettings) -> Conditions:
     digest = study_digest(scorer.study)  # of the items, prompts, reader and metric
     study, scoring, judge = scorer.study, scorer.options.scoring, scorer.options.judge or None
     given = {k: v for k, v in (settings or {}).items() if v not in (None, [], {}) and k != "dtype"}

@@ -36,12 +36,12 @@ function draw(wanted) {
   if (view && addressOf(view) === addressOf(wanted)) return;
   view = wanted;
   search.pattern = patternOf(view.q);
-  const found = itemsIn(view);
-  const pages = Math.ceil(found.length / PAGE_SIZE);
+  const matching = itemsIn(view);
+  const pages = Math.ceil(matching.length / PAGE_SIZE);
   const page = Math.max(1, Math.min(Number.parseInt(view.page, 10) || 1, pages));
-  const cards = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(card);
+  const cards = matching.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(card);
   one("#list").replaceChildren(...(cards.length ? cards : [nothingFound()]));
-  one("#count").textContent = `${thousands(found.length)} of ${counted(items.length, "item")}`;
+  one("#count").textContent = `${thousands(matching.length)} of ${counted(items.length, "item")}`;
   one("#active").replaceChildren(...waysOut());
   one("#page").textContent = `Page ${thousands(page)} of ${thousands(pages)}`;
   one("#pager").hidden = pages < 2;
@@ -89,8 +89,8 @@ function setUpItems() {
 
 function printEveryPart() {
   let closed = [];
-  addEventListener("beforeprint", () => (closed = all("details:not([open])")).forEach((each) => (each.open = true)));
-  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)));
+  addEventListener("beforeprint", () => (closed = all("details:not([open])")).forEach((part) => (part.open = true)));
+  addEventListener("afterprint", () => closed.forEach((part) => (part.open = false)));
 }
 
 if (items.length) setUpItems();

@@ -26,8 +26,8 @@ function sortKey(row, heading, button) {
 
 /** Within each group of rows. Flagged figures follow the others, and missing ones go last. */
 function sortTable(table, button, order) {
-  for (const each of all("th[aria-sort]", table)) each.removeAttribute("aria-sort");
-  for (const each of all("button", table)) delete each.dataset.order;
+  for (const heading of all("th[aria-sort]", table)) heading.removeAttribute("aria-sort");
+  for (const other of all("button", table)) delete other.dataset.order;
   for (const body of table.tBodies) body.append(...firstOrder.get(body));
   if (!button) return;
   const heading = button.closest("th");
@@ -106,9 +106,9 @@ function readAddress() {
   const view = viewOf(chosen);
   if (named) {
     const state = new URLSearchParams(query);
-    for (const each of FILTERS) {
-      control(view, each).value = state.get(each) ?? "";
-      if (control(view, each).selectedIndex === -1) control(view, each).value = "";
+    for (const name of FILTERS) {
+      control(view, name).value = state.get(name) ?? "";
+      if (control(view, name).selectedIndex === -1) control(view, name).value = "";
     }
     const sorts = state.getAll("sort").map((sort) => sort.split("."));
     all("table", view).forEach((table, index) => {

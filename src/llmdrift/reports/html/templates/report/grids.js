@@ -15,8 +15,8 @@ function rowsOf(source) {
 }
 
 function gridsIn(text = "") {
-  const found = matchesOf(text, GRID, MOST_GRIDS);
-  return found.map(([start, end]) => ({ start, end, rows: rowsOf(text.slice(start, end)) })).filter((each) => each.rows);
+  const spans = matchesOf(text, GRID, MOST_GRIDS);
+  return spans.map(([start, end]) => ({ start, end, rows: rowsOf(text.slice(start, end)) })).filter((grid) => grid.rows);
 }
 
 const shapeOf = (rows) => `${rows.length} × ${rows[0].length}`;
