@@ -413,3 +413,10 @@ def test_a_batch_input_with_one_id_twice_is_refused(cli, tmp_path):
     output = write_jsonl(tmp_path / "out.jsonl", [{"custom_id": "a", "error": "failed"}])
     done = cli("import", output, "--requests", write_jsonl(tmp_path / "in.jsonl", asked))
     assert (done.status, "line 2: the custom_id a stands twice" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(("score", "status"), [("1,200", 2), ("1,25", 0), ("0,125", 0)])
+def test_a_score_whose_comma_may_mark_thousands_is_refused(cli, tmp_path, score, status):
+    (tmp_path / "t.csv").write_text(f"id;reply;score\n1;a;950\n2;b;{score}\n")
+    done = cli("import", tmp_path / "t.csv")
+    assert (done.status, "thousands or decimals" in done.err) == (status, bool(status))

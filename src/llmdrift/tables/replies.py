@@ -22,6 +22,7 @@ from llmdrift.terminal import note
 
 REPLY_TABLE_COLUMNS = ("reply", "id", "prompt", "reference", "study")
 MOST_REPEATS = 1000
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 
 _LIKELY_COLUMNS = (*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT, *columns.LIKE_AN_ID)
 _REPLY_PARTS = ("reply", "error", "tool_calls")
@@ -37,7 +38,6 @@ _TOKENS = {
     "completion_tokens": ("completiontokens", "outputtokens", "replytokens"),
     "reasoning_tokens": ("reasoningtokens",),
 }
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _USAGE = frozenset(("usage", *_SECONDS, *chain(*_TOKENS.values())))
 
 
@@ -277,7 +277,7 @@ def _usage(cells: Mapping[str, Any]) -> dict[str, Any]:
 def _amount(cell: Any) -> float | None:
     """A count or a duration. None for any other cell, such as "slow"."""
     if isinstance(cell, str):
-        cell = cell.replace(",", "" if _THOUSANDS.fullmatch(cell.strip()) else ".")
+        cell = cell.replace(",", "" if THOUSANDS.fullmatch(cell.strip()) else ".")
     try:
         amount = float(cell)
     except (TypeError, ValueError, OverflowError):

@@ -10,7 +10,13 @@ from llmdrift.logs.log import Entry, ImportOptions, Log, parse_score, slice_colu
 from llmdrift.studies import built_in_runner
 from llmdrift.studies.tooling import Tooling
 from llmdrift.tables import as_id, as_text, columns, fold
-from llmdrift.tables.replies import REPLY_TABLE_COLUMNS, ReplyColumns, ReplyRow, reply_rows
+from llmdrift.tables.replies import (
+    REPLY_TABLE_COLUMNS,
+    THOUSANDS,
+    ReplyColumns,
+    ReplyRow,
+    reply_rows,
+)
 from llmdrift.terminal import note
 
 _NOT_OF_THE_ITEM = {
@@ -79,13 +85,21 @@ def _entry(log: Log, row: ReplyRow, reference: str, options: ImportOptions) -> E
     cells = row.cells
     entry = Entry(log, row.id, row.prompt, row.reply, as_id(cells.get(reference)), row.repeat)
     if scored := [name for name in (options.score, "score") if name and fold(name) in cells]:
-        score = as_id(cells[fold(scored[0])]).replace(",", ".")
-        entry.scores = {scored[0]: parse_score(score, _TRUTH_VALUES)}
+        entry.scores = {scored[0]: _score(log.path, as_id(cells[fold(scored[0])]))}
         entry.answer = None if reference == "answer" else as_text(cells.get("answer")) or None
     if others := _item_columns(tuple(row.record), reference, options.score, options.reply_column):
         tooling = {name: cells[key] for key, name in _TOOLING.items() if cells.get(key)}
         entry.columns = slice_columns({name: row.record[name] for name in others}) | tooling
     return entry
+
+
+def _score(path: Path, text: str) -> float | None:
+    if THOUSANDS.fullmatch(text.removeprefix("-")):
+        raise UsageError(
+            f"{path}: the comma in the score {text} could mark thousands or decimals. Save the "
+            "scores with a decimal point, and no other mark."
+        )
+    return parse_score(text.replace(",", "."), _TRUTH_VALUES)
 
 
 @lru_cache(64)
