@@ -69,9 +69,20 @@ def test_a_list_of_prompts_keeps_lines_that_look_like_names_and_rules(load):
     assert load([["question"], *([text] for text in prompts)]) == [[text, None] for text in prompts]
 
 
+@pytest.mark.parametrize("header", ["prompt", "question"])
+def test_an_empty_row_sets_a_title_apart_from_the_header_of_one_column(load, header):
+    assert load([["Questions"], [], [header], ["Why?"]]) == [["Why?", None]]
+
+
+def test_an_empty_row_among_prompts_makes_no_header(load):
+    assert len(load([["question"], ["Why?"], [], ["prompt"], ["How?"]])) == 3
+    assert load([["question", "answer"], ["Hund", "dog"], [], ["prompt"]]) == [["Hund", "dog"]]
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "count"),
     [
+        ([["Questions"], ["prompt"], ["Why?"]], {"prompt_column": "Questions"}, 2),
         (
             [["Wort", "Englisch"], ["Hund", "dog"], ["sofort", "prompt"], ["Katze", "cat"]],
             {"prompt_column": "Wort", "reference_column": "Englisch"},

@@ -1,7 +1,7 @@
 """What every format is read into, and the conversions that the formats share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from llmdrift.options import OptionGroup, option
 from llmdrift.options.credentials import concealed
-from llmdrift.records import Message, Reply, ToolCall
+from llmdrift.records import Message, Reply
 from llmdrift.redaction import redact
 from llmdrift.tables import as_id, as_text
 from llmdrift.tables.text import check_file
@@ -118,14 +118,6 @@ def parse_score(value: Any, words: Mapping[str, float]) -> float | None:
         return float(words.get(text, text))
     except ValueError:
         return None
-
-
-def chat_tool_calls(calls: Iterable[ToolCall]) -> list[dict[str, Any]]:
-    """The `tool_calls` of an assistant's turn."""
-    return [
-        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-        for c in calls
-    ]
 
 
 def tooling_columns(request: Mapping[str, Any] | None) -> dict[str, Any]:

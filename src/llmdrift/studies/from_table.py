@@ -170,7 +170,7 @@ class _Rows:
                 if self._make_item(at, row):
                     rows.append(row)
             except UsageError as error:
-                raise self.table.error_at(at, error) from None
+                raise UsageError(f"{self.table.place(at)}: {error}") from None
         self._report()
         if not rows:
             raise UsageError(f"{self.table.name} has no usable row. Fill in its empty cells.")

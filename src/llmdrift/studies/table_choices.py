@@ -94,7 +94,7 @@ def _listed(table: Table, at: int, column: str) -> Any:
     try:
         return nested_value(as_json(table.rows[at].get(column)), f"the cell under '{column}'")
     except UsageError as error:
-        raise table.error_at(at, error) from None
+        raise UsageError(f"{table.place(at)}: {error}") from None
 
 
 def _option_columns(spec: StudySpec, table: Table) -> list[str]:

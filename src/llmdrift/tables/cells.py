@@ -89,13 +89,9 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def places(unit: str, numbers: Sequence[int]) -> str:
-    """Such as `lines 4, 9`."""
-    return f"{unit}{'s' if len(numbers) > 1 else ''} {some(numbers)}"
-
-
 def report_rows(table: str, unit: str, numbers_by_fate: Mapping[str, Sequence[int]]) -> None:
     """Prints notes such as `quiz.csv: 2 rows left out for an empty prompt: lines 4, 9.`"""
     for fate, numbers in numbers_by_fate.items():
         if numbers:
-            note(f"{table}: {counted(len(numbers), 'row')} {fate}: {places(unit, numbers)}.")
+            units = f"{unit}s" if len(numbers) > 1 else unit
+            note(f"{table}: {counted(len(numbers), 'row')} {fate}: {units} {some(numbers)}.")

@@ -1,6 +1,7 @@
 """Chat messages and tool calls in a cell: a list, or the JSON text of one."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from llmdrift.errors import UsageError, suggest
@@ -56,6 +57,14 @@ def as_calls(value: Any) -> tuple[ToolCall, ...]:
     return tuple(calls)
 
 
+def chat_tool_calls(calls: Iterable[ToolCall]) -> list[dict[str, Any]]:
+    """The `tool_calls` of an assistant's turn."""
+    return [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in calls
+    ]
+
+
 def _message(given: Any) -> Message:
     if isinstance(given, dict) and given.keys() >= {"from", "value"}:
         said_by = as_text(given["from"])
@@ -69,10 +78,7 @@ def _message(given: Any) -> Message:
         raise UsageError(f"Unknown role '{role}'. {suggest(role, _ROLES)}")
     message = Message(role=role, content=_content(given.get("content")))
     if calls := as_calls(given.get("tool_calls")):
-        message["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
-            for c in calls
-        ]
+        message["tool_calls"] = chat_tool_calls(calls)
     if call_id := as_text(given.get("tool_call_id")):
         message["tool_call_id"] = call_id
     if name := as_text(given.get("name")):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from llmdrift.tables.cells import fold
 
@@ -39,6 +39,14 @@ CONTEXT = ("context", "contexts", "passage", "article", "document")
 SYSTEM_PROMPT = ("system", "system prompt")
 
 
+class Fit(NamedTuple):
+    """How well some names fit those that are expected. A greater fit is a better one."""
+
+    named: int = 0
+    known: int = 0
+    """The named ones and the likely ones together."""
+
+
 @dataclass(frozen=True)
 class Expected:
     """Folded names that tell a header from the rows around it."""
@@ -52,21 +60,13 @@ class Expected:
         roots = (re.split(r"[.\[]", name)[0] for name in names)  # of paths into nested JSON
         return cls(frozenset(map(fold, names)), frozenset(map(fold, [*likely, *roots])) - {""})
 
-    def count(self, names: Iterable[str]) -> int:
-        return len(_folded(names) & (self.named | self.likely))
-
-    def fit(self, names: Iterable[str]) -> float:
-        """The number of named columns, and a fraction for the likely ones."""
-        folded = _folded(names)
-        return len(folded & self.named) + len(folded & (self.likely - self.named)) / 1000
+    def fit(self, names: Iterable[str]) -> Fit:
+        folded = {fold(name) for name in names if len(name) < 200}
+        return Fit(len(folded & self.named), len(folded & (self.named | self.likely)))
 
     @property
     def by_position(self) -> bool:
         return any(map(is_positional, self.named))
-
-
-def _folded(names: Iterable[str]) -> set[str]:
-    return {fold(name) for name in names if len(name) < 200}
 
 
 def is_positional(name: str) -> bool:

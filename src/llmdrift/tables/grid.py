@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from llmdrift.errors import UsageError
 from llmdrift.tables import columns, limits
 from llmdrift.tables.cells import BadCell, Records, fold, most, report_rows
-from llmdrift.tables.columns import Expected
+from llmdrift.tables.columns import Expected, Fit
 
 HEADER_WITHIN = 50
 """A header is looked for in this many rows that are not empty."""
@@ -51,7 +51,8 @@ def is_blank(cells: Sequence[Any]) -> bool:
 def find_header(top: Sequence[Row], expected: Expected) -> Header:
     """`top` holds the table's first rows, at least one."""
     texts = [_texts(row.cells) for row in top]
-    known = [expected.count(row) for row in texts]
+    fits = [expected.fit(row) for row in texts]
+    known = [fit.known for fit in fits]
     if expected.by_position:  # the user says that there is no header, so only a clear one counts
         candidates = [0] if known[0] > 1 or any(map(columns.is_positional, texts[0])) else []
     else:
@@ -60,16 +61,28 @@ def find_header(top: Sequence[Row], expected: Expected) -> Header:
         return _unknown_header(texts, expected)
     at = candidates[0]
     for later in candidates[1:]:
-        if known[later] > known[at]:
-            is_title = _is_set_apart(top, later) or _widens(texts, later, [texts[at]], _filled)
-        else:
-            is_title = known[later] == known[at] and _widens(texts, later, texts[:later], _extent)
-        at = later if is_title else at
-    doubtful = [at] if _follows_data(top, at, known[at]) and not _is_set_apart(top, at) else []
-    if known[at] == 1 < _extent(texts[at]):  # it may be a line of a form: `Instructions,Be brief`
-        fit = max(1, int(expected.fit(texts[at])))
-        doubtful += [row for row in candidates if row > at and int(expected.fit(texts[row])) > fit]
+        if _is_title(top, texts, fits, at, later):
+            at = later
+    rivals = [row for row in candidates if row > at and fits[row].named > fits[at].named]
+    if _follows_data(top, at, known[at]) and not _is_set_apart(top, at):
+        doubtful = [at]
+    elif _extent(texts[at]) == 1:  # `Questions`, directly above `prompt`
+        doubtful = [row for row in rivals if row == at + 1]
+    else:  # a line of a form, such as `Instructions,Be brief`, above several named columns
+        doubtful = [row for row in rivals if known[at] == 1 < fits[row].named]
     return Header(texts[at], at, known[at], top[doubtful[0]] if doubtful else None)
+
+
+def _is_title(
+    top: Sequence[Row], texts: list[list[str]], fits: list[Fit], at: int, later: int
+) -> bool:
+    """Whether row `at` is a title above row `later`. Both hold a name that we know."""
+    if fits[later].known > fits[at].known:
+        return _is_set_apart(top, later) or _widens(texts, later, [texts[at]], _filled)
+    if _extent(texts[at]) == _extent(texts[later]) == 1:  # then only an empty row can tell
+        is_header = _is_set_apart(top, later) and not _follows_data(top, later, 1)
+        return is_header and fits[later] >= fits[at]
+    return fits[later].known == fits[at].known and _widens(texts, later, texts[:later], _extent)
 
 
 def _unknown_header(texts: list[list[str]], expected: Expected) -> Header:
@@ -92,7 +105,7 @@ def _is_data(texts: list[list[str]], at: int, expected: Expected) -> bool:
     def holds_sentences(column: int) -> bool:
         return most(_is_sentence(row[column]) for row in others if column < len(row))
 
-    named = [column for column, text in enumerate(texts[at]) if expected.count([text])]
+    named = [column for column, text in enumerate(texts[at]) if expected.fit([text]).known]
     return not any(map(holds_sentences, named)) and any(
         _is_sentence(text) and holds_sentences(column)
         for column, text in enumerate(texts[at][: named[0]])

@@ -155,21 +155,21 @@ def _rows_in(document: Any, expected: Expected) -> list[Any] | None:
     """The rows of an array, of an object around an array, or of an object of columns."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
-    if expected.fit(key for key in document if fold(key) != "id") < 1:
-        arrays = [key for key, value in document.items() if _holds_objects(value)]
-        if len(arrays) == 1:
-            rows: list[Any] = document[arrays[0]]
-            inner, outer = expected.fit(rows[0]), expected.fit(document.keys() - {"id", *arrays})
-            is_one_row = inner < outer or (not inner and expected.fit(document))
-            return None if is_one_row else rows
-        if arrays or not expected.fit(document):
-            return None
+    names_a_column = expected.fit(key for key in document if fold(key) != "id").named
+    arrays = [key for key, value in document.items() if _holds_objects(value)]
+    if len(arrays) == 1 and not names_a_column:
+        rows: list[Any] = document[arrays[0]]
+        inner, outer = expected.fit(rows[0]), expected.fit(document.keys() - {"id", *arrays})
+        is_one_row = inner < outer or (not inner.known and expected.fit(document).known)
+        return None if is_one_row else rows
+    if arrays or not expected.fit(document).known:
+        return None
     columns = list(document.values())
     if not columns[0]:
         return None
     if all(isinstance(cells, dict) and cells.keys() == columns[0].keys() for cells in columns):
         return [{name: cells[at] for name, cells in document.items()} for at in columns[0]]
-    return None if any(map(_holds_objects, columns)) else rows_of_columns(document)
+    return rows_of_columns(document)
 
 
 def rows_of_columns(columns: dict[str, Any]) -> list[dict[str, Any]] | None:

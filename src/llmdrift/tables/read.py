@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from llmdrift.errors import UsageError, suggest
 from llmdrift.tables import grid, limits
-from llmdrift.tables.cells import Records, as_json, as_text, fold, places, report_rows, some
+from llmdrift.tables.cells import Records, as_json, as_text, fold, report_rows, some
 from llmdrift.tables.columns import Expected
 from llmdrift.tables.delimited import read_delimited
 from llmdrift.tables.hub import HUB_PREFIX, hub_files
@@ -82,18 +82,14 @@ class Table:
             hint = f"Its columns are: {some(self.columns, 20)}."
         raise UsageError(f"{self.name} has no column '{name}'. {hint} {way_out}".strip())
 
-    def error_at(self, position: int, error: UsageError) -> UsageError:
-        """The error, with the table's name and the row's line in front."""
-        return UsageError(f"{self.name}, {self.unit} {self.numbers[position]}: {error}")
+    def place(self, position: int) -> str:
+        """Where a row stands, such as `quiz.csv, line 4`."""
+        return f"{self.name}, {self.unit} {self.numbers[position]}"
 
     def report(self, positions_by_fate: Mapping[str, Iterable[int]]) -> None:
         """Prints a note for each fate, such as "left out for an empty prompt", with its lines."""
         for fate, positions in positions_by_fate.items():
             report_rows(self.name, self.unit, {fate: [self.numbers[at] for at in positions]})
-
-    def places(self, positions: Iterable[int]) -> str:
-        """Such as `lines 4, 9`."""
-        return places(self.unit, [self.numbers[at] for at in positions])
 
 
 def is_table(location: str) -> bool:

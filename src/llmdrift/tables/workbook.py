@@ -18,7 +18,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 from llmdrift.errors import LlmdriftError, UsageError, unknown
 from llmdrift.tables import grid, limits
 from llmdrift.tables.cells import BadCell, Records, fold
-from llmdrift.tables.columns import Expected
+from llmdrift.tables.columns import Expected, Fit
 from llmdrift.terminal import note
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -67,15 +67,18 @@ def _named(path: Path, book: Any, title: str) -> Any:
 
 def _likeliest(path: Path, book: Any, expected: Expected) -> Any:
     """The first visible sheet whose header fits best."""
-    fits: dict[str, float] = {}
+    fits: dict[str, Fit] = {}
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     for sheet in visible or book.worksheets:
-        top = list(islice(_rows(sheet), grid.HEADER_WITHIN))
-        fits[sheet.title] = expected.fit(grid.find_header(top, expected).names) if top else -1
-    if max(fits.values()) >= 1:  # between sheets with named columns, likely ones don't decide
-        fits = {title: int(fit) for title, fit in fits.items()}
-    best = max(fits, key=fits.__getitem__)
-    if others := [title for title, fit in fits.items() if fit > 0 and title != best]:
+        if top := list(islice(_rows(sheet), grid.HEADER_WITHIN)):
+            fits[sheet.title] = expected.fit(grid.find_header(top, expected).names)
+    if not fits:
+        raise grid.no_rows(path)
+    # Likely names, such as `question`, count only if no sheet has a named column.
+    has_named = any(fit.named for fit in fits.values())
+    counts = {title: fit.named if has_named else fit.known for title, fit in fits.items()}
+    best = max(counts, key=counts.__getitem__)
+    if others := [title for title, count in counts.items() if count and title != best]:
         note(f"{path}: reading sheet '{best}', not '{others[0]}'. Choose with --sheet.")
     return book[best]
 

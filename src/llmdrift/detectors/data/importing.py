@@ -92,7 +92,7 @@ def _versions(
     by_version: dict[str, _Imported] = {}
     seen: Counter[tuple[str, str]] = Counter()
     for at, row in enumerate(table.rows):
-        place = f"{table.name}, {table.places([at])}"
+        place = table.place(at)
         name = version or _cell(row.get(versions), "version", place).strip()
         area = domain or (
             _cell(row.get(domains), "domain", place).strip() if domains else _OWN_DOMAIN

@@ -55,7 +55,7 @@ def _rows(table: Table, text_column: str | None, label_column: str | None) -> It
     labels = table.column(label_column) if label_column else table.find("label")
     ids = table.find("id")
     for at, row in enumerate(table.rows):
-        place = f"{table.name}, {table.places([at])}"
+        place = table.place(at)
         own_id = as_text(row.get(ids)) if ids else ""
         label = _label(row.get(labels), place) if labels else None
         name = f"{table.name}, id {own_id}" if own_id else place

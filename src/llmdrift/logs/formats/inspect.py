@@ -11,7 +11,6 @@ from llmdrift.logs.log import (
     Entry,
     ImportOptions,
     Log,
-    chat_tool_calls,
     error_reply,
     parse_score,
     settings_from,
@@ -22,7 +21,7 @@ from llmdrift.logs.log import (
 from llmdrift.models.http.decoding import count, tool_call
 from llmdrift.records import Content, Message, Reply, ToolCall
 from llmdrift.tables import as_id, as_text, limits
-from llmdrift.tables.chat import content_text
+from llmdrift.tables.chat import chat_tool_calls, content_text
 from llmdrift.tables.json_text import parse_json
 from llmdrift.tables.text import check_file, text_of
 from llmdrift.terminal import note

@@ -10,7 +10,6 @@ from llmdrift.logs.log import (
     Entry,
     ImportOptions,
     Log,
-    chat_tool_calls,
     settings_from,
     tooling_columns,
     utc_time,
@@ -20,7 +19,7 @@ from llmdrift.records import Content, Message, Reply
 from llmdrift.redaction import redact
 from llmdrift.tables import as_id, as_text
 from llmdrift.tables.cells import counted, some
-from llmdrift.tables.chat import content_text
+from llmdrift.tables.chat import chat_tool_calls, content_text
 from llmdrift.tables.json_text import json_values
 from llmdrift.terminal import note
 
