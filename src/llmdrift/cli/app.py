@@ -131,7 +131,9 @@ def main(args: list[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(50_000)  # a large run is millions of objects, and none of them is garbage
+    # The imports and a small run make fewer objects than this, so they need no collection.
+    # A large run makes millions, and none of them is garbage.
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares a last sweep over everything that was imported
     try:
         with _launch(sys.argv[1:] if args is None else args):
