@@ -134,10 +134,10 @@ def _with_missing_items(study: StudyComparison) -> StudyComparison:
     def voided(evidence: Evidence, note: Note) -> Evidence:
         return replace(evidence, caveats=[Caveat(note, ANY_VERDICT)], alpha_share=0)
 
-    if study.difference is None or not options.tolerates(study.errors, study.size):
+    if not study.pairs or not options.tolerates(study.errors, study.size):
         template = "Errors took over {share:.0%} of the items. Fix them, and ask again."
         errors = Note("too_many_errors", template, share=options.max_errors)
-        note = errors if study.difference else _NOTHING_PAIRED
+        note = errors if study.pairs else _NOTHING_PAIRED
         return replace(study, evidence=[voided(evidence, note) for evidence in study.evidence])
     if options.tolerates(study.errors + absent, study.size):
         return study

@@ -113,7 +113,7 @@ class StudyComparison(Displayed):
 
     @property
     def difference(self) -> Difference | None:
-        """None when no item could be paired."""
+        """None when no item could be paired, or the score is undefined."""
         return self.main.difference
 
     @cached_property

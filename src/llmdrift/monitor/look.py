@@ -30,7 +30,7 @@ from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import RunResult
 from llmdrift.scoring import StudyScores, pair_up
 from llmdrift.stats.column import Column
-from llmdrift.stats.measures import fixed_size_test
+from llmdrift.stats.measures import fixed_size_test, undefined_note
 from llmdrift.stats.tests import Design
 from llmdrift.store import Store
 from llmdrift.tables.cells import counted
@@ -127,12 +127,10 @@ class NextLook:
 
 
 def _unchanged(column: Column) -> Evidence:
-    """An aggregate can be undefined, as a correlation is if all answers are the same."""
     evidence = Evidence(measure=column.measure, kind=column.kind, p_value=1)
     if not column.measure.aggregate or column.score() is not None:
         return evidence
-    note = Note("undefined", "{name} is undefined on these replies.", name=evidence.name)
-    return evidence.doubted(note, invalid=True)
+    return evidence.doubted(undefined_note(column.measure), invalid=True)
 
 
 def _limits(scores: StudyScores, decision: Decision, now: Snapshot) -> Iterator[str]:

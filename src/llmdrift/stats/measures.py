@@ -85,7 +85,8 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
     sides = {"baseline": test.before.summary(), "candidate": test.after.summary()}
     result = MeasureComparison(measure=measure, kind=test.before.kind, sides=sides)
     if estimate is None:
-        note = Note("nothing_paired", "No item has {name} on both sides.", name=measure.name)
+        unpaired = Note("nothing_paired", "No item has {name} on both sides.", name=measure.name)
+        note = undefined_note(measure) if len(test.items) else unpaired
         return result.doubted(note, invalid=result.decides)
     margin = policy.margin_for(measure, score, estimate.baseline)
     low, high = estimate.ci
@@ -105,6 +106,11 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
     if not result.decides:
         return result
     return _with_slices(_with_losses(_with_floor(result, test), test), test)
+
+
+def undefined_note(measure: Measure) -> Note:
+    """An aggregate can be undefined, as a correlation is if all answers are the same."""
+    return Note("undefined", "{name} is undefined on these replies.", name=measure.name)
 
 
 def _with_floor(result: MeasureComparison, test: PairedTest) -> MeasureComparison:
