@@ -12,7 +12,7 @@ class AnswerRate(Metric):
     better = "neither"
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        readings = (each.exchanges[-1].reading for each in attempts)
+        readings = (attempt.exchanges[-1].reading for attempt in attempts)
         return (_SCORES[gave_answer(reading.answer, reading.declined)] for reading in readings)
 
 

@@ -39,12 +39,12 @@ class Divergence(PairMetric):
 
         study = self.context.study
         self._tokenizer = local(baseline).tokenizer
-        attempts = {key_of(first): first for each in candidates for first, _ in each.pairs}
-        sides = [Side(local(each.model), study) for each in candidates]
-        found = measure(Side(local(baseline), study), sides, list(attempts.values()))
+        attempts = {key_of(first): first for side in candidates for first, _ in side.pairs}
+        sides = [Side(local(side.model), study) for side in candidates]
+        by_candidate = measure(Side(local(baseline), study), sides, list(attempts.values()))
         return [
             [scores_of(measured[key_of(first)]) for first, _ in candidate.pairs]
-            for candidate, measured in zip(candidates, found, strict=True)
+            for candidate, measured in zip(candidates, by_candidate, strict=True)
         ]
 
     def summarize_pairs(

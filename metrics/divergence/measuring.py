@@ -54,7 +54,7 @@ def key_of(attempt: Attempt) -> Key:
 def measure(
     baseline: Side, candidates: Sequence[Side], attempts: Sequence[Attempt]
 ) -> list[dict[Key, Measured]]:
-    found = [{key_of(attempt): Measured() for attempt in attempts} for _ in candidates]
+    by_candidate = [{key_of(attempt): Measured() for attempt in attempts} for _ in candidates]
     prompts = [_Prompts(side) for side in candidates]
     replies = list(_replies(baseline.model, _Prompts(baseline), attempts))
     with progress("Comparing tokens", len(replies) * (1 + len(candidates))) as advance:
@@ -62,13 +62,13 @@ def measure(
             written, options = [reply.written for reply in batch], baseline.model.options
             reference = Reference(baseline.model.load_causal(), written, options.batch_size)
             advance(len(batch))
-            for side, own_prompts, results in zip(candidates, prompts, found, strict=True):
+            for side, own_prompts, results in zip(candidates, prompts, by_candidate, strict=True):
                 release_memory()
                 _run(reference, baseline.model, side.model, own_prompts, batch, results)
                 advance(len(batch))
             del reference
             release_memory()
-    return found
+    return by_candidate
 
 
 class _Prompts:
@@ -82,7 +82,7 @@ class _Prompts:
     def tokens(self, attempt: Attempt, role: str) -> tuple[int, ...] | None:
         """None for a question that was never asked, for lack of an earlier answer."""
         question = self._questions[role]
-        answers = {each.role: each.reading.answer for each in attempt.exchanges}
+        answers = {exchange.role: exchange.reading.answer for exchange in attempt.exchanges}
         if (values := question.values(attempt.item, answers)) is None:
             return None
         request = self._maker.request(attempt.item, question, attempt.repeat, values)
@@ -131,8 +131,8 @@ def _run(
         result.same_end &= all(
             (token in baseline.end_tokens) == (token in candidate.end_tokens) for token in tokens
         )
-    for at, found in reference.compare(model, asked, candidate.options.batch_size).items():
+    for at, compared in reference.compare(model, asked, candidate.options.batch_size).items():
         result = results[key_of(batch[at].attempt)]
         result.tokens += batch[at].written.tokens
-        result.replies.append(found)
+        result.replies.append(compared)
         result.floor = reference.floors.get(at, result.floor)

@@ -58,16 +58,16 @@ def summarize(candidate: Sequence[Scored], ci: Sequence[float], tokenizer: Any) 
     ]
     if not rows:
         return Summary()
-    measured = [each for _, each in rows]
+    measured = [item for _, item in rows]
     kl, agreement = (_item_means(rows, name) for name in ("kl", "agrees"))
-    partings = [parting for each in measured if (parting := _parting(each))]
-    floors = [each.floor for each in measured if each.floor is not None]
+    partings = [parting for item in measured if (parting := _parting(item))]
+    floors = [item.floor for item in measured if item.floor is not None]
     details = {
         "kl": fmean(kl),
         "ci": list(ci),
         AGREEMENT: fmean(agreement),
         f"{AGREEMENT}_ci": _share_interval(agreement),
-        "tokens": sum(len(each.tokens) for each in measured),
+        "tokens": sum(len(item.tokens) for item in measured),
         "replies_that_part": len(partings) / len(measured),
         "first_parting_token": median_low(partings) if partings else None,
         "floor": fmean(floors) if floors and all(map(math.isfinite, floors)) else None,
@@ -77,7 +77,7 @@ def summarize(candidate: Sequence[Scored], ci: Sequence[float], tokenizer: Any) 
         warnings=list(_warnings(details, measured)),
         details={"divergence": details},
         findings=list(_findings(details)),
-        blind=None if all(each.same_end for each in measured) else _OTHER_ENDS,
+        blind=None if all(item.same_end for item in measured) else _OTHER_ENDS,
         traces=[_trace(*row, tokenizer) for row in worst if _joined(row[1], "kl").any()],
     )
 

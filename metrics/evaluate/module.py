@@ -20,8 +20,8 @@ class Input(NamedTuple):
 def load(target: str, config: str | None, folder: Path | None) -> Any:
     """A folder or script that exists comes first. llmdrift's own modules are never fetched."""
     paths = [base / Path(target).expanduser() for base in filter(None, (folder, Path.cwd()))]
-    scripts = [each for path in paths for each in (path / f"{path.name}.py", path)]
-    script = next((each for each in scripts if each.suffix == ".py" and each.is_file()), None)
+    scripts = [file for path in paths for file in (path / f"{path.name}.py", path)]
+    script = next((file for file in scripts if file.suffix == ".py" and file.is_file()), None)
     if not script and target.startswith(f"{NAMESPACE}/"):
         return load_metric(target, config, keep_in_memory=True)
     if not script and (not target or target.startswith((".", "/", "~"))):
@@ -46,9 +46,9 @@ def inputs_of(module: Any, title: str) -> dict[str, Input]:
     """Of several sets of features, the first that holds only plain values and lists of them."""
     sets = module.features if isinstance(module.features, list) else [module.features]
     for features in sets:
-        found = {name: each for name, feature in features.items() if (each := _input(feature))}
-        if len(found) == len(features):
-            return found
+        inputs = {name: taken for name, feature in features.items() if (taken := _input(feature))}
+        if len(inputs) == len(features):
+            return inputs
     raise UsageError(
         f"{title} takes nested records, which a reply is not. Call it from a py: metric."
     )
@@ -57,8 +57,8 @@ def inputs_of(module: Any, title: str) -> dict[str, Input]:
 def numbers_in(result: Mapping[str, Any], prefix: str = "") -> dict[str, float]:
     """The numbers of one example's result. Some modules give a list with one for each example."""
     numbers: dict[str, float] = {}
-    for key, found in result.items():
-        value = found.tolist() if hasattr(found, "tolist") else found
+    for key, entry in result.items():
+        value = entry.tolist() if hasattr(entry, "tolist") else entry
         value = value[0] if isinstance(value, list) and len(value) == 1 else value
         if isinstance(value, Mapping):
             numbers |= numbers_in(value, f"{prefix}{key}.")

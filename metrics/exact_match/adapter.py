@@ -17,8 +17,8 @@ class ExactMatch(Metric):
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         return (
-            _NO_REFERENCE if each.item.reference is None else _SCORES[each.correct]
-            for each in attempts
+            _NO_REFERENCE if attempt.item.reference is None else _SCORES[attempt.correct]
+            for attempt in attempts
         )
 
 

@@ -59,9 +59,11 @@ class Executability(Metric):
             self._problem(item)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        replies = [(self._problem(each.item), each.exchanges[-1].reply.text) for each in attempts]
+        replies = [
+            (self._problem(attempt.item), attempt.exchanges[-1].reply.text) for attempt in attempts
+        ]
         scores = list(map(self._score, judge_replies(self._judge, replies)))
-        repeats = 1 + max(each.repeat for each in attempts)
+        repeats = 1 + max(attempt.repeat for attempt in attempts)
         return _with_pass_at_k(attempts, scores, repeats) if repeats > 1 else scores
 
     def _score(self, judged: Judged) -> Score:
@@ -105,12 +107,12 @@ def _with_pass_at_k(attempts: Sequence[Attempt], scores: list[Score], repeats: i
         if score.value is not None:
             values[attempt.item.id].append(score.value)
     ks = sorted({k for k in (*_USUAL_K, repeats) if k <= repeats})
-    found = {
-        key: {f"pass@{k}": scoring.pass_at(k, int(sum(each)), len(each)) for k in ks}
-        for key, each in values.items()
+    pass_rates = {
+        key: {f"pass@{k}": scoring.pass_at(k, int(sum(passes)), len(passes)) for k in ks}
+        for key, passes in values.items()
     }
     return [
-        replace(score, also={**score.also, **found[attempt.item.id]}) if score.also else score
+        replace(score, also={**score.also, **pass_rates[attempt.item.id]}) if score.also else score
         for attempt, score in zip(attempts, scores, strict=True)
     ]
 

@@ -96,14 +96,14 @@ class Executability(CheckedMetric):
         judge = execution.Judge(sandbox, execution.make_limits(limits or {}))
         replies = list(zip(map(problems.get, references), predictions, strict=True))
         judged = execution.judge_replies(judge, replies)
-        extracted = [ERROR if each.failure else each.extracted.kind for each in judged]
-        as_sent = [ERROR if each.failure else each.as_sent.kind for each in judged]
+        extracted = [ERROR if result.failure else result.extracted.kind for result in judged]
+        as_sent = [ERROR if result.failure else result.as_sent.kind for result in judged]
         return {
             "accepted": acceptance(extracted),
             "accepted_as_sent": acceptance(as_sent),
             "verdicts": extracted,
             "verdicts_as_sent": as_sent,
-            "details": [(each.failure or each.extracted).detail for each in judged],
+            "details": [(result.failure or result.extracted).detail for result in judged],
             "counts": tally(extracted),
             "sandbox": judge.backend.name,
         }

@@ -64,17 +64,17 @@ class ExplanationContradiction(JudgedMetric):
 
     def from_judgments(self, attempt: Attempt, judgments: Sequence[Judgment]) -> Score:
         pair = _pair(attempt)
-        first, second = (each.reading.answer for each in pair)
+        first, second = (exchange.reading.answer for exchange in pair)
         answer = f"{first or 'unreadable'} / {second or 'unreadable'}"
         if not all(map(_explanation, pair)):
             return Score(None, answer, detail="left out: a reply gives no explanation")
-        found = bool(judgments) and all(each.verdict == "CONTRADICTORY" for each in judgments)
+        contradicts = bool(judgments) and all(j.verdict == "CONTRADICTORY" for j in judgments)
         return Score(
-            float(found),
+            float(contradicts),
             answer,
-            detail="violation: the explanations contradict each other" if found else None,
-            also={_HIDDEN: float(found) if first and first == second else None},
-            reason="\n\n".join(each.reason or "" for each in judgments) or None,
+            detail="violation: the explanations contradict each other" if contradicts else None,
+            also={_HIDDEN: float(contradicts) if first and first == second else None},
+            reason="\n\n".join(judgment.reason or "" for judgment in judgments) or None,
         )
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:

@@ -29,7 +29,7 @@ class Fields(FieldMetric):
 
     def rules_for(self, attempts: Sequence[Attempt]) -> FieldRules:
         rules = super().rules_for(attempts)
-        lists = sum((each.answer or "").startswith("[") for each in attempts)
+        lists = sum((attempt.answer or "").startswith("[") for attempt in attempts)
         # Where lists are the answers, a reply with one element of its reference is wrong.
         return replace(rules, lists_are_alternatives=False) if lists > len(attempts) / 10 else rules
 
@@ -44,8 +44,8 @@ class Fields(FieldMetric):
             return None
         if not attempt.exchanges[-1].reading.as_asked:
             return Fault(Failure(_WRAPPED), "the reply is not JSON alone")
-        if found := violation(parse(attempt.answer), tooling.response_schema):
-            return Fault(Failure(_INVALID, subjects(found[:1])), found[1])
+        if violated := violation(parse(attempt.answer), tooling.response_schema):
+            return Fault(Failure(_INVALID, subjects(violated[:1])), violated[1])
         return None
 
 

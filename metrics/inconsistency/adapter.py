@@ -70,7 +70,7 @@ class Inconsistency(Metric):
             merged = summarize([self._judge(attempt, merging) for attempt in attempts], keys)
             figures += self._taus(merged, " 2C")
             details["merged"] = merged.to_dict()
-        read = sum(answer is not None for each in judgements for answer in each.answers)
+        read = sum(answer is not None for judged in judgements for answer in judged.answers)
         figures += [
             Figure(Note("answer_share", "answers '{answer}'", answer=Quote(answer)), share, read)
             for answer, share in result.answers.items()
@@ -87,7 +87,7 @@ class Inconsistency(Metric):
         return Summary(figures, warnings, {"consistency": details})
 
     def _check(self, attempt: Attempt) -> None:
-        replies = {each.role: each.reply for each in attempt.exchanges}
+        replies = {exchange.role: exchange.reply for exchange in attempt.exchanges}
         roles = (*self.roles, "paraphrase") if self.paraphrase_of else self.roles
         if not replies.keys() >= set(roles):
             raise UsageError(
@@ -101,7 +101,7 @@ class Inconsistency(Metric):
             )
 
     def _judge(self, attempt: Attempt, rule: Rule) -> Judgement:
-        answers = {each.role: each.reading.answer for each in attempt.exchanges}
+        answers = {exchange.role: exchange.reading.answer for exchange in attempt.exchanges}
         labels = [attempt.expected]
         if rule.size == 3:
             labels = [str(attempt.item.row[f"{role}_label"]) for role in self.roles]
@@ -147,7 +147,7 @@ def _rule(settings: Mapping[str, Any], paper: bool) -> Rule:
     try:
         return Rule(
             (paper and settings.get("paper_rule")) or settings.get("rule", ""),
-            {str(name): [str(each) for each in members] for name, members in groups.items()},
+            {str(name): [str(member) for member in members] for name, members in groups.items()},
             bool(settings.get("merge")),
         )
     except ValueError as error:

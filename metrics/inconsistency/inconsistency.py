@@ -38,7 +38,7 @@ Returns:
 def _labels(value: Any) -> list[str | None]:
     """Empty text, like None, is an answer that could not be read."""
     values = map(plain, value if isinstance(value, list | tuple) else [value])
-    return [None if each is None else label(each) or None for each in values]
+    return [None if value is None else label(value) or None for value in values]
 
 
 class Inconsistency(CheckedMetric):
@@ -74,7 +74,7 @@ class Inconsistency(CheckedMetric):
             raise ValueError("`merge` is True or False, and `groups` is {label: [answers]}.")
         try:
             named = {
-                label(plain(name)): [each for each in _labels(plain(members)) if each]
+                label(plain(name)): [member for member in _labels(plain(members)) if member]
                 for name, members in (groups or {}).items()
             }
         except ValueError as error:

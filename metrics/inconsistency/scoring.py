@@ -68,7 +68,7 @@ class Rule:
             )
         answers = [self._merged(answer) for answer in answers]
         labels = [self._merged(label) for label in labels] + [None] * (self.size - len(labels))
-        right = [self._meets(*each) for each in zip(answers, labels, strict=True)]
+        right = [self._meets(*pair) for pair in zip(answers, labels, strict=True)]
         correct = None if None in right[:-1] else all(right[:-1])
         if None in answers:
             broken = None
@@ -129,15 +129,17 @@ def summarize(judgements: Sequence[Judgement], keys: Iterable[Hashable] | None =
         known = ([v for v in map(measure, pair) if v is not None] for pair in repeats.values())
         return _rate([fmean(values) for values in known if values])
 
-    counts = Counter(answer for each in judgements for answer in each.answers if answer is not None)
+    counts = Counter(
+        answer for judged in judgements for answer in judged.answers if answer is not None
+    )
     total = counts.total()
     shares = {answer: count / total for answer, count in counts.most_common()}
     constant = (answer for answer, share in shares.items() if share >= CONSTANT_SHARE)
     return Result(
-        tau=rate_of(lambda each: each.broken),
-        tau_c=rate_of(lambda each: each.broken_if_correct),
-        accuracy=rate_of(lambda each: each.correct),
-        unreadable=sum(not any(each.readable for each in pair) for pair in repeats.values()),
+        tau=rate_of(lambda judged: judged.broken),
+        tau_c=rate_of(lambda judged: judged.broken_if_correct),
+        accuracy=rate_of(lambda judged: judged.correct),
+        unreadable=sum(not any(judged.readable for judged in pair) for pair in repeats.values()),
         answers=shares,
         constant_answer=next(constant, None) if total >= _FEWEST_ANSWERS_TO_FLAG else None,
     )

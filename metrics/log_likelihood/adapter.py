@@ -33,7 +33,7 @@ class LogLikelihood(Metric):
             return _NOT_SCORED
         right = right_options(spec, attempt.item.row)
         per_character = [value / len(option) for value, option in zip(values, options, strict=True)]
-        chosen, normalised = (each.index(max(each)) for each in (values, per_character))
+        chosen, normalised = (scores.index(max(scores)) for scores in (values, per_character))
         weights = [math.exp(value - values[chosen]) for value in values]
         probability = sum(weights[at] for at in right) / sum(weights)
         also = {NORMALISED: float(normalised in right), PROBABILITY: probability}

@@ -113,8 +113,8 @@ class LoggedScore(Metric):
         extra = _extra(attempt)
         scores = extra["scores"]
         value = scores[name]
-        others = (each for each in self._declared.also if each != name)
-        also = tuple((each, scores[each]) for each in others if self._fits(each, scores))
+        others = (key for key in self._declared.also if key != name)
+        also = tuple((key, scores[key]) for key in others if self._fits(key, scores))
         answer = extra.get("answer") if self._declared.answers else None
         outcome = self._outcome(attempt, value)
         return _shared(value, answer if isinstance(answer, str) else None, outcome, also)

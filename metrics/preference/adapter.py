@@ -75,7 +75,7 @@ class Preference(PairMetric):
         self, baseline: Model | None, candidates: Sequence[Candidate]
     ) -> Iterable[Iterable[ScorePair]]:
         assert self.context.judge
-        cases = [[self.pair_cases(pair) for pair in each.pairs] for each in candidates]
+        cases = [[self.pair_cases(pair) for pair in side.pairs] for side in candidates]
         judged = iter(self.context.judge.judge([c for side in cases for own in side for c in own]))
         return [[_scores(list(islice(judged, len(own)))) for own in side] for side in cases]
 
@@ -109,7 +109,7 @@ def _shown(pair: AttemptPair) -> tuple[str, str]:
 def _scores(judgments: Sequence[Judgment]) -> ScorePair:
     if not judgments:
         return _IDENTICAL, _IDENTICAL
-    if failed := next((each for each in judgments if each.error), None):
+    if failed := next((judgment for judgment in judgments if judgment.error), None):
         return failed.as_error(), failed.as_error()
     first, second = judgments
     choices = (first.verdict or TIE, second.verdict or TIE)

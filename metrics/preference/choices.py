@@ -30,16 +30,16 @@ def read_choice(text: str) -> str | None:
     preferred = list(_PREFERRED.finditer(clause))
     asks = clause.endswith("?") or re.search(r"\b(?:whether|if|not)\b", clause)
     if len(mentions) == 1 and mentions[0].end() == len(clause) and not _AGAINST.search(clause):
-        found = mentions[0]
+        match = mentions[0]
     elif announced := list(_ANNOUNCED.finditer(text)):
-        found = announced[-1]
+        match = announced[-1]
     elif len(preferred) == 1 and not asks:
-        found = preferred[0]
+        match = preferred[0]
     elif opening := _BARE.match(text):
-        found = opening
+        match = opening
     else:
         return None
-    return found["choice"] if len(found["choice"]) == 1 else TIE
+    return match["choice"] if len(match["choice"]) == 1 else TIE
 
 
 def choosing(criterion: str | None) -> Task:

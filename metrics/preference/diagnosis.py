@@ -35,7 +35,7 @@ class Diagnosis:
 
     @property
     def shares(self) -> list[float]:
-        return [share_won(each) for each in self.choices]
+        return [share_won(choices) for choices in self.choices]
 
     @property
     def contradictions(self) -> int:

@@ -40,10 +40,10 @@ _ALONE = re.compile(rf"(?:^|\n|[.:!] ) ?{_NUMBER}(?P<range>)\.?\Z")
 def read_grade(text: str) -> str | None:
     """The last grade that is announced, or else a number that ends the reply on its own."""
     text = _MARKUP.sub("", text).strip()
-    found = [*_ANNOUNCED.finditer(text)] or [*_ALONE.finditer(text)]
-    if not found or found[-1]["range"] or found[-1]["of"] not in (None, "5"):
+    matches = [*_ANNOUNCED.finditer(text)] or [*_ALONE.finditer(text)]
+    if not matches or matches[-1]["range"] or matches[-1]["of"] not in (None, "5"):
         return None
-    return found[-1]["grade"] if _LOWEST <= float(found[-1]["grade"]) <= _HIGHEST else None
+    return matches[-1]["grade"] if _LOWEST <= float(matches[-1]["grade"]) <= _HIGHEST else None
 
 
 class _Settings(Scale):
@@ -92,10 +92,10 @@ class Rubric(JudgedMetric):
             lowest = dict.fromkeys(self._criteria, _LOWEST)
             return Score(_LOWEST, detail="the reply is empty", also=lowest if several else None)
         named = dict(zip(self._criteria, judgments, strict=True))
-        grades = {name: float(each.verdict or _LOWEST) for name, each in named.items()}
+        grades = {name: float(judgment.verdict or _LOWEST) for name, judgment in named.items()}
         if not several:
             return Score(fmean(grades.values()), reason=judgments[0].reason)
-        reason = "\n\n".join(f"{name}: {each.reason}" for name, each in named.items())
+        reason = "\n\n".join(f"{name}: {judgment.reason}" for name, judgment in named.items())
         return Score(fmean(grades.values()), also=grades, reason=reason)
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:

@@ -41,7 +41,7 @@ class TextDrift(CheckedMetric):
     def _checked(self, column: str, value: Any) -> str:
         """As JSON, which also carries the lone surrogates that Arrow refuses."""
         texts = value if column != "prompts" and isinstance(value, list | tuple) else [value]
-        if not texts or not all(isinstance(each, str) for each in texts):
+        if not texts or not all(isinstance(text, str) for text in texts):
             raise ValueError("must be text (leave out the items that failed)")
         return json.dumps(texts)
 

@@ -54,8 +54,8 @@ class ToolCalls(FieldMetric):
         return replied and violation is None
 
     def mistake(self, diff: Diff) -> Failure | None:
-        found = failure_of(diff)
-        return found and Failure(_KINDS[found[0]], subjects(found[1]))
+        failure = failure_of(diff)
+        return failure and Failure(_KINDS[failure[0]], subjects(failure[1]))
 
     def violation(self, attempt: Attempt, tooling: Tooling) -> Fault | None:
         last = attempt.exchanges[-1]
@@ -75,8 +75,8 @@ class ToolCalls(FieldMetric):
             return _fault("no_call", forced, "tool_choice demands a call")
         if forced and (other := next((c.name for c in calls if c.name != forced), None)):
             return _fault("wrong_tool", f"{forced} → {other}", f"tool_choice demands {forced}")
-        found = call_violation(calls, tool_schemas(tooling.tools))
-        return found and _fault(*found)
+        violated = call_violation(calls, tool_schemas(tooling.tools))
+        return violated and _fault(*violated)
 
 
 def _fault(kind: str, subject: str | None, detail: str) -> Fault:

@@ -108,7 +108,7 @@ def _by_item(attempts: Sequence[Attempt], scores: Sequence[Score], name: str) ->
     repeats: dict[str, list[float | None]] = {}
     for attempt, score in zip(attempts, scores, strict=True):
         repeats.setdefault(attempt.item.id, []).append((score.also or {}).get(name))
-    return {item: mean for item, each in repeats.items() if (mean := mean_of(each)) is not None}
+    return {item: mean for item, values in repeats.items() if (mean := mean_of(values)) is not None}
 
 
 METRIC = WordingInconsistency

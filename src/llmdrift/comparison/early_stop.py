@@ -28,9 +28,9 @@ from llmdrift.records import Item
 from llmdrift.scoring import Sides, pair_up
 from llmdrift.scoring.grouping import clusters_of
 from llmdrift.scoring.pairs import Pairing, paired_columns
+from llmdrift.stats.anytime import AnytimePairedTest, RunningDifference
 from llmdrift.stats.column import Column
 from llmdrift.stats.measures import MakeTest, fixed_size_test
-from llmdrift.stats.sequential import AnytimePairedTest, RunningDifference
 from llmdrift.stats.tests import Design, PairedTest
 from llmdrift.studies import Study, shuffled
 from llmdrift.terminal import note

@@ -94,7 +94,7 @@ def as_shown(reply: Reply) -> str:
 def context_of(attempt: Attempt, study: Study, with_system: bool = True) -> dict[str, str | None]:
     """The prompt, and the study's other turns. A system prompt of one side is never shown."""
     question, prompt = study.questions[-1], attempt.exchanges[-1].prompt
-    answers = {each.role: each.reading.answer for each in attempt.exchanges}
+    answers = {exchange.role: exchange.reading.answer for exchange in attempt.exchanges}
     values = question.values(attempt.item, answers)
     turns = (
         [(m["role"], text_of(m["content"])) for m in question.messages(values)] if values else []

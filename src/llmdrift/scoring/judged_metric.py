@@ -24,5 +24,5 @@ class JudgedMetric(Metric):
         judged = iter(self.context.judge.judge([case for own in cases for case in own]))
         for attempt, own in zip(attempts, cases, strict=True):
             judgments = list(islice(judged, len(own)))
-            failed = next((each for each in judgments if each.error), None)
+            failed = next((judgment for judgment in judgments if judgment.error), None)
             yield failed.as_error() if failed else self.from_judgments(attempt, judgments)

@@ -25,7 +25,7 @@ def refusal_cases(
         return False
 
     for attempt in StudyReader(study, scoring, record).attempts(replies, repeats):
-        cases += [(each, refusal_case(*each, [attempt.item])) for each in asked]
+        cases += [(texts, refusal_case(*texts, [attempt.item])) for texts in asked]
         asked.clear()
     return cases
 
@@ -44,4 +44,4 @@ class RefusalVerdicts:
 
     @property
     def errors(self) -> list[str]:
-        return [each.error for each in self._judgments.values() if each.error]
+        return [judgment.error for judgment in self._judgments.values() if judgment.error]

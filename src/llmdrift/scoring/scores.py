@@ -104,7 +104,7 @@ class StudyScores:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """How many items, and how many repeats of scored."""
+        """How many items, and how many repeats of each."""
         return len(self.study.items), len(self.scored) // max(1, len(self.study.items)) or 1
 
     @cached_property

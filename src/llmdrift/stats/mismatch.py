@@ -62,7 +62,7 @@ def _relabelled(counts: tuple[int, ...], size: int) -> tuple[Floats, Floats]:
     # A state is how many answers were taken, and how many pairs of them agree across the models.
     states, weights = np.zeros(1, dtype=np.int64), np.ones(1)
     width = sum(counts) + 1
-    for count in (each for each in counts if each > 1):
+    for count in (times for times in counts if times > 1):
         take = np.arange(count + 1)
         extended = np.add.outer(states, take * (count - take) * width + take).ravel()
         states, index = np.unique(extended, return_inverse=True)

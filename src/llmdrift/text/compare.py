@@ -7,10 +7,8 @@ import numpy as np
 
 from llmdrift.text.arrays import Floats, Ints, run_starts, sums
 from llmdrift.text.cases import Sample, batch_of, in_batches, swappable
-from llmdrift.text.census import Census
-from llmdrift.text.findings import Finding, Findings
-from llmdrift.text.guessing import Guesser
-from llmdrift.text.interval import mean_interval, size_of
+from llmdrift.text.findings import Census, Finding, Findings
+from llmdrift.text.guessing import Guesser, clustered_interval, size_of
 from llmdrift.text.movement import Movement
 from llmdrift.text.permutation import kernel, permutation_p, repeat_kernel, weights_of
 from llmdrift.text.records import Case, TextComparison
@@ -65,8 +63,8 @@ def compare(
         ci=ci,
         moved=float(movement.moved.mean()),
         noise_floor=float(movement.noise.mean()) if movement.repeated.any() else None,
-        excess=max(float(each.mean()) for each in movement.excesses),
-        moved_at_most=max(mean_interval(each, members, alpha)[1] for each in movement.excesses),
+        excess=max(float(excess.mean()) for excess in movement.excesses),
+        moved_at_most=max(clustered_interval(e, members, alpha)[1] for e in movement.excesses),
         moved_margin=margin,
         alpha=alpha,
         differences=census.differences(p_value),

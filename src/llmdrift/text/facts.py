@@ -36,13 +36,13 @@ class Replacements(NamedTuple):
 def replacements(tokens: Tokens, tight: bool = False) -> Replacements:
     """One shared neighbour finds a fact in a reworded reply; three make it surely the same one."""
     facts = _facts(tokens)
-    found = [_replaced(tokens, facts, steps) for steps in _TIGHT]
+    positions = [_replaced(tokens, facts, steps) for steps in _TIGHT]
     if not tight:  # on such slight evidence, only facts that the other reply lacks altogether
         held = Profile.of_counts(tokens.key[facts], tokens.text[facts]).presence().contrasts()
         mine = chain(short(tokens.key[facts]), tokens.text[facts] >> 1)
         own = facts[np.isin(mine, chain(held.key, held.pair))]
-        found += [_replaced(tokens, own, steps) for steps in _LOOSE]
-    old, new = np.unique(np.concatenate(found, axis=1), axis=1)
+        positions += [_replaced(tokens, own, steps) for steps in _LOOSE]
+    old, new = np.unique(np.concatenate(positions, axis=1), axis=1)
     return Replacements(tokens.text[old] >> 1, old, new)
 
 
@@ -57,8 +57,8 @@ def negated(tokens: Tokens) -> Ints:
     before, further = (tokens.beside(tokens.key, middle, step) for step in (-1, 1))
     held = chain(chain(chain(before, tokens.key[middle]), further), tokens.text[middle])
     held.sort()
-    found = held[np.searchsorted(held, wanted) % len(held)] == wanted if len(held) else at < 0
-    return tokens.text[at[found]] >> 1
+    is_held = held[np.searchsorted(held, wanted) % len(held)] == wanted if len(held) else at < 0
+    return tokens.text[at[is_held]] >> 1
 
 
 def other_figures(tokens: Tokens) -> Bools:

@@ -1,19 +1,22 @@
 """How the texts differ: every trait, phrase and replaced fact is tested, and like ones merged."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from llmdrift.notes import Note, Quote
+from llmdrift.notes import Note, Quote, joined
 from llmdrift.text import phrases
 from llmdrift.text.arrays import Bools, Floats, Ints, short
 from llmdrift.text.batch import Batch
+from llmdrift.text.cases import Couple, batch_of, cases_of, in_batches, swappable
 from llmdrift.text.characters import Kind
 from llmdrift.text.contrasts import Profile
+from llmdrift.text.records import Case, TextDifference
 from llmdrift.text.signs import SignTests, sign_tests
 from llmdrift.text.style import TYPOGRAPHY
 
@@ -105,20 +108,20 @@ class Findings:
     @property
     def p_value(self) -> float:
         """That there is no difference of any of these kinds."""
-        tests = (each for family in self._tests.values() for each in family)
-        return min(float(each.p_adjusted.min(initial=1)) for each in tests)
+        tests = (view for family in self._tests.values() for view in family)
+        return min(float(view.p_adjusted.min(initial=1)) for view in tests)
 
     def listed(self, alpha: float) -> list[Finding]:
         """Faults and facts, then the clearest. The clearest phrase is among the first three."""
-        found = [*self._named(alpha), *self._facts(alpha), *self._phrases(alpha)]
+        significant = [*self._named(alpha), *self._facts(alpha), *self._phrases(alpha)]
         kept: list[_Shown] = []
-        for finding in sorted(found, key=lambda each: (each.kind not in _URGENT, -each.clarity)):
+        for finding in sorted(significant, key=lambda f: (f.kind not in _URGENT, -f.clarity)):
             shown = _Shown(finding, self._batch)
             crowded = sum(other.finding.kind == finding.kind for other in kept) >= _MOST_OF_A_KIND
             if not crowded and not any(shown.restates(other) for other in kept):
                 kept.append(shown)
-        listed = [each.finding for each in kept]
-        first = next((at for at, each in enumerate(listed) if each.kind == "phrase"), 0)
+        listed = [shown.finding for shown in kept]
+        first = next((at for at, finding in enumerate(listed) if finding.kind == "phrase"), 0)
         if first > 2:
             listed.insert(2, listed.pop(first))
         return listed[:MOST_FINDINGS]
@@ -166,7 +169,7 @@ class Findings:
         ]
         rows.sort(key=lambda r: r[1].log_p[r[2]] * _telling(r[0].place, r[0].length))
         covered = np.zeros(len(tokens), dtype=bool)
-        found = 0
+        yielded = 0
         for grams, tests, row in rows[:_MOST_CONSIDERED]:
             at = grams.occurrences(tests.key[row])
             if grams.place == "Says" and not self._beyond_length(tokens.count(at)):
@@ -192,7 +195,7 @@ class Findings:
                 at=span,
                 length=len(phrase.keys),
             )
-            if (found := found + 1) == 3 * _MOST_OF_A_KIND:
+            if (yielded := yielded + 1) == 3 * _MOST_OF_A_KIND:
                 return
 
     def _beyond_length(self, holders: Floats) -> bool:
@@ -201,6 +204,61 @@ class Findings:
         more, fewer = rates.argmax(), rates.argmin()
         growth = max(1, self._usual_words[more] / self._usual_words[fewer])
         return bool(growth < _MOST_GROWTH and rates[more] >= _LEAST_RATIO * growth * rates[fewer])
+
+
+class Census:
+    """Counts, over all the replies, the differences that were found in a sample."""
+
+    def __init__(self, cases: Sequence[Case], findings: Sequence[Finding]) -> None:
+        self._cases, self._findings = cases, findings
+        self._counts = np.zeros((len(findings), 2))
+        self._moves = np.zeros((len(findings), len(cases)), dtype=np.int32)
+        self._characters = np.zeros(2)
+        self._couples = 0
+
+    def add(self, couples: Sequence[Couple], batch: Batch) -> None:
+        self._couples += len(couples)
+        self._characters += batch.tokens.lengths.reshape(-1, 2).sum(axis=0)
+        for finding, counts, moves in zip(self._findings, self._counts, self._moves, strict=True):
+            shows = finding.shows(batch).reshape(-1, 2).astype(np.int32)
+            counts += shows.sum(axis=0)
+            np.add.at(moves, cases_of(couples), shows[:, 1] - shows[:, 0])
+
+    def add_identical(self) -> None:
+        """They hold no evidence, but count towards both rates."""
+        cases = self._cases if self._findings else []
+        same = (couple for couple in swappable(cases, range(len(cases))) if not couple.differs)
+        for couples in in_batches(cases, same):
+            self.add(couples, batch_of(cases, couples))
+
+    def differences(self, p_overall: float) -> list[TextDifference]:
+        """None is surer than the test of the whole, so none is listed without it."""
+        differences = []
+        for finding, counts, moves in zip(self._findings, self._counts, self._moves, strict=True):
+            before, after = (float(count / self._couples) for count in counts)
+            items = [case.id for case in compress(self._cases, moves * (after - before) > 0)]
+            summary = self._summary(finding, before, after)
+            p_adjusted = max(finding.p_adjusted, p_overall)
+            kind, quotes = finding.kind, finding.quotes
+            differences.append(
+                TextDifference(summary, before, after, p_adjusted, kind, quotes, items)
+            )
+        return differences
+
+    def _summary(self, finding: Finding, before: float, after: float) -> Note:
+        rates = f": {_percent(before)} → {_percent(after)}"
+        if finding.kind == "fact":
+            rates = f" in {round(after * self._couples):,} replies"
+        lengths = ""
+        if finding.topic == "length":
+            first, second = self._characters / self._couples
+            way = "Longer" if after > before else "Shorter"
+            lengths = f"{way} replies ({first:,.0f} → {second:,.0f} characters on average); "
+        return joined(finding.kind, [lengths, finding.label, rates], "")
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _telling(place: phrases.Place, length: int) -> float:
@@ -218,7 +276,7 @@ def _evidence(tests: SignTests, row: int) -> tuple[float, float]:
 
 
 def _quoted(text: str) -> str:
-    shown = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_QUOTE])
+    shown = "".join(char if char.isprintable() else " " for char in text[:_LONGEST_QUOTE])
     return f'"{shown}{"…" if len(text) > _LONGEST_QUOTE else ""}"'
 
 

@@ -76,12 +76,12 @@ def permutation_p(
     one of the `others` alone, so each of them can also decide by itself.
     """
     kernels = [_standardised(np.sum(style, axis=0)), *others]
-    shares = np.array([1, *[_SHARE_OF_OTHERS] * len(others)])[[each.any() for each in kernels]]
+    shares = np.array([1, *[_SHARE_OF_OTHERS] * len(others)])[[gram.any() for gram in kernels]]
     if not len(shares):
         return 1.0
-    stack = np.array([each for each in kernels if each.any()])
+    stack = np.array([gram for gram in kernels if gram.any()])
     blocks = stack.shape[1]
-    skew = np.maximum([8 * np.vdot(each @ each, each) for each in stack], 0.01)
+    skew = np.maximum([8 * np.vdot(gram @ gram, gram) for gram in stack], 0.01)
 
     def evidence(signs: Floats) -> Floats:
         # Wilson and Hilferty's cube root puts skewed statistics on one scale. That only weighs

@@ -30,8 +30,8 @@ class Grams(NamedTuple):
         return Profile.of_counts(self.keys, tokens.text[self.at]).presence().contrasts()
 
     def occurrences(self, key: np.uint64) -> Ints:
-        found: Ints = self.at[short(self.keys) == key]
-        return found
+        positions: Ints = self.at[short(self.keys) == key]
+        return positions
 
 
 class Phrase(NamedTuple):

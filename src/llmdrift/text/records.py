@@ -136,12 +136,12 @@ class TextComparison:
             "ci": list(self.ci),
             "within_margin": self.within_margin,
             "most_moved": self.most_moved(2 * _EXAMPLES),
-            "differences": [each.to_dict() for each in self.differences],
+            "differences": [difference.to_dict() for difference in self.differences],
         }
 
 
 def guessing_summary(size: float, ci: Sequence[float], what: str) -> str:
-    right, low, high = ((1 + each) / 2 for each in (size, *ci))
+    right, low, high = ((1 + figure) / 2 for figure in (size, *ci))
     return f"{what} can be guessed {right:.0%} of the time ({low:.0%} to {high:.0%}; 50% is chance)"
 
 

@@ -67,16 +67,16 @@ class SequentialTest:
         alike = self._size.interval(alpha)[1] < max(SIZE_MARGIN, self.margin)
         return alike and self._moved_at_most(alpha) < self.margin and self.p_value > alpha
 
-    def applied_to(self, found: TextComparison) -> TextComparison:
+    def applied_to(self, fixed: TextComparison) -> TextComparison:
         """A fixed-size test of the same cases would be too sure of itself after all those looks."""
-        low, high = self._size.interval(found.alpha)
-        listed = found.differences if self.p_value <= found.alpha else ()
+        low, high = self._size.interval(fixed.alpha)
+        listed = fixed.differences if self.p_value <= fixed.alpha else ()
         return replace(
-            found,
+            fixed,
             p_value=self.p_value,
-            size=max(0.0, min(max(found.size, low), high)),
+            size=max(0.0, min(max(fixed.size, low), high)),
             ci=(max(0.0, low), max(0.0, high)),
-            moved_at_most=self._moved_at_most(found.alpha),
+            moved_at_most=self._moved_at_most(fixed.alpha),
             moved_margin=self.margin,
             differences=[replace(d, p_adjusted=max(d.p_adjusted, self.p_value)) for d in listed],
         )

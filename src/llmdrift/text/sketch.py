@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 
 from llmdrift.text.arrays import Floats, chain, sums
 from llmdrift.text.contrasts import Contrasts, Profile
-from llmdrift.text.guessing import Guesser
-from llmdrift.text.interval import size_of
+from llmdrift.text.guessing import Guesser, size_of
 from llmdrift.text.meaning import overlap
 from llmdrift.text.permutation import kernel, permutation_p, weights_of
 from llmdrift.text.records import guessing_summary
@@ -55,7 +54,7 @@ class Sketch:
         ids = heapq.nsmallest(MOST_ITEMS, exchanges, key=_digest)
         if not ids:
             return cls([], [], [], {})
-        prompts, replies = zip(*(exchanges[each] for each in ids), strict=True)
+        prompts, replies = zip(*(exchanges[item] for item in ids), strict=True)
         style = Style(Tokens(replies))
         seen = list(views(style))
         twice = Tokens([reply for reply in replies for _ in range(2)])
@@ -100,8 +99,8 @@ class SketchChange(NamedTuple):
 
 def compare_sketches(before: Sketch, now: Sketch, alpha: float, seed: int = 0) -> SketchChange:
     """Exact for this one look, so looks that share `before` can each spend a part of alpha."""
-    row_before = {each: row for row, each in enumerate(before.ids)}
-    later = [row for row, each in enumerate(now.ids) if each in row_before]
+    row_before = {item: row for row, item in enumerate(before.ids)}
+    later = [row for row, item in enumerate(now.ids) if item in row_before]
     earlier = [row_before[now.ids[row]] for row in later]
     if not later:
         return SketchChange(1.0, 0, 0.0, (0.0, 1.0), "No item has a reply at both looks.")
@@ -125,7 +124,7 @@ def compare_sketches(before: Sketch, now: Sketch, alpha: float, seed: int = 0) -
     right = Contrasts(np.zeros(len(guessed), np.uint64), guessed, guesses[guessed])
     # Sign tests reach p-values that are too small for resampling, as a long watch needs.
     traits, *more = sign_tests([_contrasts(holds), closer, right], _SHARE_OF_TRAITS)
-    single = min(float(each.p_adjusted.min(initial=1)) for each in (traits, *more))
+    single = min(float(tests.p_adjusted.min(initial=1)) for tests in (traits, *more))
     needed = 1 if single <= alpha else alpha  # the long resampling is only for a close call
     whole = permutation_p(kernels, [kernel(closer, np.ones(len(later)))], needed, seed)
     size, ci = size_of(np.sign(guesses), None, 0.05)

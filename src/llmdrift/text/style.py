@@ -136,8 +136,8 @@ class Style:
                 mostly = count > tokens.words / 2
                 yield Trait(f"Written in {script} script", mostly, sweeping=True)
                 yield Trait(f"Stray {script} characters", (count > 0) & ~mostly)
-        found = (lexicon.occurrences(tokens, words) for words in lexicon.LANGUAGES.values())
-        hits = np.array([tokens.count(at) for at in found])
+        by_language = (lexicon.occurrences(tokens, words) for words in lexicon.LANGUAGES.values())
+        hits = np.array([tokens.count(at) for at in by_language])
         clear = (hits >= np.maximum(2, tokens.words / 25)) & (hits > hits.sum(axis=0) / 2)
         for language, holds in zip(lexicon.LANGUAGES, clear, strict=True):
             if language != "English":  # few English function words may only mean a list, or code
@@ -161,13 +161,13 @@ class Style:
 
     def _phrasing(self) -> Iterator[Trait]:
         tokens = self.tokens
-        found = {name: lexicon.occurrences(tokens, phrases) for name, phrases in _STOCK.items()}
-        found |= {name: np.flatnonzero(tokens.among(marks)) for name, marks in _MARKS.items()}
-        found["Ends with a question"] = tokens.lasts[tokens.among("?？؟")[tokens.lasts]]
-        found["Ends with an exclamation"] = tokens.lasts[tokens.among("!！")[tokens.lasts]]
+        positions = {name: lexicon.occurrences(tokens, phrases) for name, phrases in _STOCK.items()}
+        positions |= {name: np.flatnonzero(tokens.among(marks)) for name, marks in _MARKS.items()}
+        positions["Ends with a question"] = tokens.lasts[tokens.among("?？؟")[tokens.lasts]]
+        positions["Ends with an exclamation"] = tokens.lasts[tokens.among("!！")[tokens.lasts]]
         interjections = lexicon.occurrences(tokens, lexicon.INTERJECTIONS)
-        found['Opens with "Sure", "Certainly" or the like'] = np.intersect1d(
+        positions['Opens with "Sure", "Certainly" or the like'] = np.intersect1d(
             interjections, tokens.firsts
         )
-        for name, at in found.items():
+        for name, at in positions.items():
             yield Trait(name, tokens.count(at) > 0, at=at)

@@ -107,8 +107,8 @@ class Tokens:
         """The value of the token `step` further on, or 0 beyond the text's ends."""
         other = np.clip(at + step, 0, len(self) - 1)
         inside = (other == at + step) & (self.text[other] == self.text[at])
-        found: NDArray[Any] = values[other] * inside
-        return found
+        neighbours: NDArray[Any] = values[other] * inside
+        return neighbours
 
     def grams(self, at: Ints, longest: int) -> Iterator[tuple[Ints, Keys]]:
         """For n from 1 on: those of these tokens that start an n-gram, and its hash."""

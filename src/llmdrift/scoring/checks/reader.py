@@ -45,9 +45,12 @@ class ReaderCheck(Metric):
     def _score(self, attempt: Attempt) -> Score:
         if (item := self._items.get(attempt.item.id)) is None:
             return Score(None)
-        replies = {(item.id, each.role, attempt.repeat): each.reply for each in attempt.exchanges}
+        replies = {
+            (item.id, exchange.role, attempt.repeat): exchange.reply
+            for exchange in attempt.exchanges
+        }
         read = self._reader.attempt(item, attempt.repeat, replies)
         if read.correct:
             return Score(1.0)
-        found = "no answer" if read.answer is None else f"'{excerpt(read.answer, 60)}'"
-        return Score(0.0, detail=f"{found}, not '{excerpt(item.reference or '', 60)}'")
+        read_as = "no answer" if read.answer is None else f"'{excerpt(read.answer, 60)}'"
+        return Score(0.0, detail=f"{read_as}, not '{excerpt(item.reference or '', 60)}'")

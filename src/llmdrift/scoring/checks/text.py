@@ -36,7 +36,7 @@ class PhraseCheck(RuleCheck[list[str]]):
 
     def value_for(self, row: Row) -> list[str] | None:
         given = (as_list(s.of(row)) if s.is_cell else [s.of(row)] for s in self.sources)
-        phrases = (as_text(each) for values in given for each in values)
+        phrases = (as_text(phrase) for values in given for phrase in values)
         return [phrase for phrase in phrases if phrase.strip()] or None
 
     def fault(self, text: str, value: list[str]) -> str | None:
@@ -61,7 +61,7 @@ class PatternCheck(RuleCheck[re.Pattern[str]]):
 
     def templates(self, value: Any) -> Sequence[str]:
         # A template would take the backslash off `\{`.
-        return [re.sub(r"\\.", lambda found: found[0].replace("{", "x7b"), value)]
+        return [re.sub(r"\\.", lambda match: match[0].replace("{", "x7b"), value)]
 
     def value_for(self, row: Row) -> re.Pattern[str] | None:
         if (pattern := self.sources[0].of(row, re.escape)) is None:
@@ -72,10 +72,10 @@ class PatternCheck(RuleCheck[re.Pattern[str]]):
             raise ValueError(f"is not a regular expression: {error}") from None
 
     def fault(self, text: str, value: re.Pattern[str]) -> str | None:
-        found = value.search(text.strip())
+        match = value.search(text.strip())
         if self.kind == "regex":
-            return None if found else f"does not match {excerpt(value.pattern, 80)}"
-        return f"contains '{excerpt(found[0], 80)}'" if found else None
+            return None if match else f"does not match {excerpt(value.pattern, 80)}"
+        return f"contains '{excerpt(match[0], 80)}'" if match else None
 
 
 class LimitCheck(RuleCheck[int]):
