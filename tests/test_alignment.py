@@ -1,4 +1,5 @@
 import doctest
+import random
 
 import pytest
 from hypothesis import given
@@ -90,6 +91,15 @@ def test_copies_elsewhere_do_not_hide_that_two_rows_were_swapped(keys):
     before, after = "aaaaabcdefgh", "aaaaacbdefgh"
     pairs = all_pairs(keys(before), keys(after))
     assert [after[j] for _, j in pairs] == list(before)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_names_that_fit_win_where_only_some_opening_lines_recur(seed):
+    rng, own = random.Random(seed), [f"own line {n}" for n in range(24)]
+    first, second = ([*rng.choices("abcde", k=16), *own] for _ in range(2))
+    result = align(named(first), named(second), lambda i, j: False)
+    assert list(result.partners) == list(range(40))
+    assert list(align(numbered(first), numbered(second)).partners) == list(range(40))
 
 
 def test_one_copy_does_not_make_names_immune_to_a_veto():

@@ -147,17 +147,21 @@ class _Aligner:
             return [(in_a[prompt], in_b[prompt]) for prompt in prompts]
 
         are_names = not all(_ROW_NUMBER.search(self.a.ids[i]) for i in conflicts)
-        if are_names and (_mostly_repeat(in_a) or _mostly_repeat(in_b)):
-            return False, set()  # an agent's tasks, which their opening lines do not identify
+        same_ids = set(self.a.ids) == set(self.b.ids)
         moved = array("q", (i for i in conflicts if (1, 1) in counts(i)))
-        if len(moved) * 2 > len(conflicts):
+        recurring = sum(max(map(max, counts(i))) > 1 for i in conflicts)
+        # An agent's opening lines recur across tasks, and so do not identify a task.
+        by_chance = same_ids and recurring > 1 and in_a != in_b
+        if are_names and (by_chance or _mostly_repeat(in_a) or _mostly_repeat(in_b)):
+            return False, set()
+        if len(moved) * 2 > len(conflicts) and not (by_chance and recurring * 2 > len(moved)):
             return True, set()
         refused = {i for i in conflicts if not self.same_question(i, self.same_id[i])}
         if are_names:
             return False, refused
         both_counts = [pair for i in conflicts for pair in counts(i)]
         repeating = [(a, b) for a, b in both_counts if max(a, b) > 1]
-        ids_fit = not refused and set(self.a.ids) == set(self.b.ids)
+        ids_fit = same_ids and not refused
         kept, changed = sum(a == b for a, b in both_counts), sum(a != b for a, b in repeating)
         if not ids_fit and kept >= max(changed, 1):
             return True, set()
