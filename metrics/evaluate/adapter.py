@@ -155,7 +155,9 @@ class EvaluateModule(OwnMetric):
         self.check_keys(self._keys_of_the_set)
 
     def _aggregate(self, key: str | None, examples: Sequence[Example]) -> float:
-        return self._whole_set.score(key or self.main_key or "", examples)
+        score = self._whole_set.score(key or self.main_key or "", examples)
+        self.check_bounds(score, key, "a set of items")
+        return score
 
     def _as_sample(self, example: Example) -> Score:
         """A reply's own value only says which items did better or worse."""

@@ -53,3 +53,14 @@ def test_a_distance_far_past_the_margin_names_the_correction(candidates, verdict
     assert evidence.interval[0] > 0.5
     assert decision.verdict == verdict
     assert candidates == 1 or decision.reason.code == "lost_to_correction"
+
+
+def test_a_slice_is_listed_for_each_check_that_it_fell_on():
+    rows = [{"reference": "1", "topic": "a" if at < 12 else "b"} for at in range(200)]
+    checks = {"hi": {"contains": "Hi"}, "bye": {"contains": "Bye"}}
+    study = study_of(rows, reader="number", slices=["topic"], checks=checks)
+    result = compared(study, ["Hi. 1. Bye."] * 200, ["1"] * 12 + ["Hi. 1. Bye."] * 188)
+    assert [(part.name, part.measure.name) for part in result.moved_slices] == [
+        ("a", "hi"),
+        ("a", "bye"),
+    ]

@@ -90,3 +90,21 @@ def test_early_stop_asks_such_a_measure_in_full(study, capsys):
 def test_a_missing_keyword_is_named_before_any_model_is_asked(study):
     with pytest.raises(llmdrift.UsageError, match="average: macro"):
         llmdrift.run(lambda prompt: pytest.fail("it was asked"), study(compute="{}"))
+
+
+def test_a_class_that_is_lost_whole_rules_out_equivalent(study):
+    said = replies(wrong=[])
+    failing = [None if right == "anger" else right for right in said]
+
+    def candidate(prompt):
+        return failing[int(prompt.split()[-1])].strip()
+
+    options = {"margin": 0.2, "max_errors": 0.2}
+    [result] = llmdrift.compare(model(said), candidate, study(), **options).studies
+    assert (result.verdict, result.reason.code) == ("inconclusive", "losses_unbounded")
+
+
+def test_a_score_outside_its_declared_bounds_is_refused(study):
+    said = replies(wrong=[])
+    with pytest.raises(llmdrift.UsageError, match="outside its bounds"):
+        llmdrift.compare(model(said), model(said), study("{average: macro}, bounds: [0, 0.5]"))

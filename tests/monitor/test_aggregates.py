@@ -122,7 +122,7 @@ def test_only_samples_without_text_outlast_their_runs(cli, look, metric, status)
 def test_a_look_whose_aggregate_is_undefined_passes_no_gate(look):
     assert look((), "Precision", fail_on="regression").failures == []
     timeline = look(range(22), "Precision", fail_on="regression")
-    assert timeline.failures == ["p: invalid."]
+    assert (timeline.latest.status, bool(timeline.failures)) == ("invalid", True)
     assert timeline.latest.notices == ["p: precision is undefined on these replies."]
 
 

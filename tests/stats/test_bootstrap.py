@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from llmdrift.decision import Measure
+from llmdrift.decision import Gate, Measure, Policy, decide
 from llmdrift.stats import bootstrap, paired
 from llmdrift.stats.bootstrap import BootstrapTest
 from llmdrift.stats.column import Column
+from llmdrift.stats.measures import compare_measure
 from llmdrift.stats.tests import Design
 
 SHARES = [0.6, 0.3, 0.1]
@@ -81,3 +82,19 @@ def test_more_repeats_on_one_side_change_nothing():
     thrice = column(predictions.repeat(3), references.repeat(3), repeats=3)
     result = BootstrapTest(once, thrice, Design()).estimate()
     assert (result.delta, result.p_value) == (0, 1)
+
+
+@pytest.mark.parametrize(("constant_side", "failures"), [(0, []), (1, ["invalid"])])
+def test_a_slice_on_which_only_the_candidate_is_undefined_fails_its_gate(constant_side, failures):
+    def unless_constant(samples):
+        return macro_f1(samples) if len({said for said, _ in samples}) > 1 else np.nan
+
+    references = [0, 1] * 200
+    sides = [references, references]
+    sides[constant_side] = [0] * 4 + references[4:]
+    columns = (column(side, references, unless_constant) for side in sides)
+    test = BootstrapTest(*columns, Design(slices={("topic", "a"): np.arange(4)}))
+    score = compare_measure(test, Policy(), test.measure)
+    decision = decide([score, *score.slice_evidence()], Policy(gate=Gate(["slice"])))
+    assert decision.failures == failures
+    assert decision.verdict == ("inconclusive" if failures else "equivalent")

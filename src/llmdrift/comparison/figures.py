@@ -19,8 +19,11 @@ class _Row(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        """The score's row stands for the study."""
-        return self.study.verdict if self.test.kind == "score" else self.test.verdict
+        """The test's own. The score's row also stands for its slices, which have no rows."""
+        by_slices = all(
+            test.verdict != self.study.verdict for test in self.study.evidence if test.decides
+        )
+        return self.study.verdict if by_slices and self.test.kind == "score" else self.test.verdict
 
 
 @dataclass(frozen=True)

@@ -143,11 +143,8 @@ class StudyComparison(Displayed):
     @property
     def moved_slices(self) -> Sequence[Difference]:
         """The slices that clearly moved by more than the margin, clearest first."""
-        moved = (test.estimate for test in self.decision.moved_slices) if self.decision else ()
-        clearest: dict[tuple[str | None, str, bool], Difference] = {}
-        for part in filter(None, moved):
-            clearest.setdefault((part.column, part.name, part.is_worse), part)
-        return list(clearest.values())
+        moved = self.decision.moved_slices if self.decision else ()
+        return [test.estimate for test in moved if test.estimate]
 
     @property
     def fields(self) -> Sequence[Difference]:

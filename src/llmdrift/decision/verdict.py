@@ -83,9 +83,10 @@ def _with_verdict(test: Evidence, alpha: float) -> Evidence:
 def _failures(
     verdict: Verdict, findings: Sequence[Evidence], moved: Sequence[Evidence], gate: Gate
 ) -> Iterator[Note]:
+    gated = [t for t in findings if t.decides or (t.kind == "slice" and "slice" in gate.fail_on)]
     if any(verdict in _TRIPS.get(rule, ()) for rule in gate.fail_on):
         yield Note(verdict, verdict)
-    elif gate and any(test.decides and test.verdict == "invalid" for test in findings):
+    elif gate and any(test.verdict == "invalid" for test in gated):
         yield Note("invalid", "invalid")  # what could not be measured has passed no gate
     for test in moved if "slice" in gate.fail_on else ():
         if test.estimate and test.estimate.is_worse:

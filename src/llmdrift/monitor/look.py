@@ -66,8 +66,11 @@ class NextLook:
         news = [*news, *events.never_served_before(served, self.earlier)]
         if not run.measured:
             return replace(now, unresolved=self._open).saying([events.too_many_errors(run), *news])
-        news += [*events.restored(self.earlier), *events.rising_errors(run, self.earlier)]
         decisions = [(scores, self._decision_without_change(scores)) for scores in studies]
+        if void := [f"{s.study.name}: {d.reason}" for s, d in decisions if d.verdict == "invalid"]:
+            reasons = [Event("limit", reason) for reason in void]
+            return replace(now, unresolved=self._open).saying([*reasons, *news])
+        news += [*events.restored(self.earlier), *events.rising_errors(run, self.earlier)]
         unmet = [f"{s.study.name}: {_unquoted(rule)}." for s, d in decisions for rule in d.failures]
         histories = [
             ScoreHistory(self.store, self.history, self.earlier, s, setup.items[s.study.name])
@@ -128,7 +131,7 @@ class NextLook:
 
 def _unchanged(column: Column) -> Evidence:
     evidence = Evidence(measure=column.measure, kind=column.kind, p_value=1)
-    if not column.measure.aggregate or column.score() is not None:
+    if not (column.measure.aggregate and column.measure.gates) or column.score() is not None:
         return evidence
     return evidence.doubted(undefined_note(column.measure), invalid=True)
 
@@ -138,7 +141,8 @@ def _limits(scores: StudyScores, decision: Decision, now: Snapshot) -> Iterator[
     name, rules = scores.study.name, decision.policy.gate.fail_on
     if unused := " and ".join(rule for rule in rules if rule not in WATCHED_RULES):
         yield f"The gate of {name} fails on {unused} only in `compare`, not here."
-    yield from (f"{name}: {note}" for note in (decision.reason, decision.blind_spot) if note)
+    if decision.blind_spot:
+        yield f"{name}: {decision.blind_spot}"
     worst = scores.score_column.fitted().measure.worst
     has_alarm = any(alarm.study == name for alarm in now.unresolved)
     if worst is not None and scores.score == worst and not has_alarm:

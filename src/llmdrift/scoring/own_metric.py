@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -49,7 +50,7 @@ class OwnMetric(Metric):
         return rescaled(self._measure(name), Scale(gates=False) if name == self.main_key else None)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        self._measures: dict[str | None, Measure] = {}
+        self._measures.clear()
         with prints_to_stderr():
             scores = [self._score(attempt) for attempt in attempts]
         self.check_keys({key for score in scores for key in score.also or ()})
@@ -87,21 +88,30 @@ class OwnMetric(Metric):
             value = value.item()
         if value is None:
             return None
-        where = f"{self.title} gave {value!r:.60} for {f'{key} of ' if key else ''}item"
         if not isinstance(value, Number) or isinstance(value, complex):
+            hidden = self.context.study.spec.sensitive  # it may be the reply
+            given = f"a {type(value).__name__}" if hidden else f"{value!r:.60}"
             raise UsageError(
-                f"{where} {attempt.item.id}. Return a bool, a number, or a dict of them."
+                f"{self.title} gave {given} for {f'{key} of ' if key else ''}item "
+                f"{attempt.item.id}. Return a bool, a number, or a dict of them."
             )
         number = float(value)  # type: ignore[arg-type]
+        self.check_bounds(number, key, f"item {attempt.item.id}")
+        return number
+
+    def check_bounds(self, number: float, key: str | None, subject: str) -> None:
         if key not in self._measures:
             self._measures[key] = self._measure(key)
         bounds = self._measures[key].bounds
         if bounds and math.isfinite(number) and not bounds[0] - 1e-9 <= number <= bounds[1] + 1e-9:
             raise UsageError(
-                f"{where} {attempt.item.id}, outside its bounds of {bounds[0]:g} to {bounds[1]:g}. "
-                "Correct the score or the bounds."
+                f"{self.title} gave {number:g} for {f'{key} of ' if key else ''}{subject}, outside "
+                f"its bounds of {bounds[0]:g} to {bounds[1]:g}. Correct the score or the bounds."
             )
-        return number
+
+    @cached_property
+    def _measures(self) -> dict[str | None, Measure]:
+        return {}
 
     def _failed(self, what: str) -> Score:
         return Score(None, outcome="error", detail=f"{self.title} {what}")

@@ -78,6 +78,9 @@ class BootstrapTest(PairedTest):
             measure=measure,
         )
 
+    def baseline_is_defined_on(self, items: Positions) -> bool:
+        return not math.isnan(self.score_with(np.intersect1d(items, self.items), items[:0]))
+
     def cluster_moves(self, items: Positions) -> Floats:
         return np.array([before != after for before, after in self._clusters(items)], float)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from llmdrift.decision import Caveat, Difference, Evidence, Measure, Policy
 from llmdrift.decision.policy import DEFAULT_MARGIN
-from llmdrift.notes import Note
+from llmdrift.notes import Note, Quote
 from llmdrift.stats import paired
 from llmdrift.stats.bootstrap import BootstrapTest
 from llmdrift.stats.column import Column
@@ -19,6 +19,7 @@ from llmdrift.stats.tests import Design, PairedTest
 MakeTest = Callable[[Column, Column, Design], PairedTest]
 
 _NEAR_WORST = 0.1
+_BROKEN_SLICES = "candidate_undefined_on_slices"
 _AT_WORST = "Neither side can be told from the worst {name}, so no fall could show."
 _IF_MISREAD = (
     " If the replies are right, they are being misread: pick another --reader or --metric, or "
@@ -55,6 +56,8 @@ class MeasureComparison(Evidence):
                 direction=self.measure.direction(part.delta) if counts else None,
                 estimate=part,
             )
+        for note in {caveat.note for caveat in self.caveats if caveat.note.code == _BROKEN_SLICES}:
+            yield Evidence(measure=self.measure, kind="slice").doubted(note, invalid=True)
 
     def to_dict(self) -> dict[str, Any]:
         unknown = dict.fromkeys(("delta", "ci", "p_value", "p_adjusted"))
@@ -139,9 +142,19 @@ def _with_losses(result: MeasureComparison, test: PairedTest) -> MeasureComparis
 
 
 def _with_slices(result: MeasureComparison, test: PairedTest) -> MeasureComparison:
-    estimates = list(test.by_slice().values())
-    if undefined := estimates.count(None):
-        template = "{name} is undefined on {count:,} slice(s), which are not listed."
-        note = Note("undefined_on_slices", template, name=result.name, count=undefined)
+    """An aggregate can be undefined on a slice. Where it is for the candidate alone, it broke."""
+    estimates = test.by_slice()
+    undefined = [key for key, estimate in estimates.items() if estimate is None]
+    broken = [key for key in undefined if test.baseline_is_defined_on(test.design.slices[key])]
+    if count := len(undefined) - len(broken):
+        template = (
+            "{name} is undefined for the baseline on {count:,} slice(s), which are not listed."
+        )
+        note = Note("undefined_on_slices", template, name=result.name, count=count)
         result = result.with_caveats(Caveat(note))
-    return replace(result, slices=list(filter(None, estimates)))
+    if broken:
+        template = "{name} is undefined on the candidate's replies where {slices}."
+        names = Quote(", ".join(f"{column} = {value[:30]}" for column, value in broken[:5]))
+        note = Note(_BROKEN_SLICES, template, name=result.name, slices=names)
+        result = result.with_caveats(Caveat(note)).doubted(note)
+    return replace(result, slices=list(filter(None, estimates.values())))

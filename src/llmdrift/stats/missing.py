@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from llmdrift.decision import Caveat, Evidence, Verdict
+from llmdrift.decision import ANY_VERDICT, Caveat, Evidence, Verdict
 from llmdrift.decision.units import change, worded_change
 from llmdrift.decision.verdict import SMALL_SHARE
 from llmdrift.notes import Note
@@ -18,6 +18,7 @@ _LEANING = (
     "The difference in {name} could be anywhere from {lowest} to {highest}. Fix what failed or is "
     "missing, and ask again."
 )
+_UNBOUNDED = "A few items, such as a rare class, can move {name} far. Ask for them again."
 _AT_WORST = "At their worst, the difference is from {lowest} to {highest}."
 
 
@@ -93,3 +94,6 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
         yield Caveat(at_worst, {"equivalent", "improved", "changed"})
     elif leaning and low <= 0 <= high:
         yield Caveat(at_worst, {"improved"})
+    elif evidence.is_within_margin and evidence.measure.aggregate:
+        note = Note("losses_unbounded", _COUNTS + _UNBOUNDED, **values)
+        yield Caveat(note, ANY_VERDICT - {"inconclusive"})

@@ -73,6 +73,10 @@ class PairedTest:
         )
         return Difference(measure.name, p_adjusted=figures["p_value"], measure=measure, **figures)
 
+    def baseline_is_defined_on(self, items: Positions) -> bool:
+        """A mean always is."""
+        return True
+
     def cluster_moves(self, items: Positions) -> Floats:
         """Each cluster's net move. It is 0 where swapping the cluster's sides changes nothing."""
         return paired.by_cluster(self.moves[items], self.design.clusters_of(items))[0]

@@ -17,7 +17,7 @@ _LEAST_SECONDS = 0.01
 
 def alerts(entry: Entry) -> Iterator[str]:
     study = entry.study
-    notes = filter(None, [study.reason, study.blind_spot, *study.notes])
+    notes = dict.fromkeys(filter(None, [study.reason, study.blind_spot, *study.notes]))
     yield from map(entry.shown.sentence, notes)
     # Beside a regression, a slice that moved is no news. Beside an improvement, a fall is.
     moved = [] if study.verdict == "regressed" else study.moved_slices
