@@ -227,14 +227,14 @@ def _slices(entry: Entry, limits: Limits) -> Differences:
     clearest = sorted(slices, key=lambda key: (key not in clear, slices[key].p_value))
     kept = set(clearest[: limits.rows])
     listed = [part for key, part in slices.items() if key in kept]
-    mixed = any(part.measure.name != study.measure for part in listed)
     margins = {measure.name: measure.margin for measure in study.gating}
 
     def row(part: Difference) -> Measured:
         name = slice_name(entry, part, limits.excerpt // 2)
         tone = part.measure.direction(part.delta) if part.p_adjusted <= alpha else "inconclusive"
         link = entry.link(slice=f"{part.column} = {part.name}")
-        named = DifferenceRow(name + f" ({part.measure.name})" * mixed, tone, link=link)
+        check = f" ({part.measure.name})" if part.measure.name != study.measure else ""
+        named = DifferenceRow(name + check, tone, link=link)
         return Measured(named, part, margins.get(part.measure.name, 0))
 
     return Differences(
