@@ -128,6 +128,8 @@ class Reading:
     """The reply chose an option that means "no answer"."""
     as_asked: bool = True
     """False when the answer had to be dug out, such as JSON from a code fence."""
+    unsure: bool = False
+    """True when a person might score the reply otherwise. `answer` is then the best reading."""
 
 
 Slot = tuple[str, str, int]
