@@ -21,16 +21,18 @@ class ImportOptions(OptionGroup):
     label: str | None = option(None, "A name to find the run by. Default: the model's name.")
     model: str | None = option(None, "Take only this model, or name the model.", metavar="NAME")
     score: str | None = option(
-        None, "Which of the log's scores to compare. Default: its first.", metavar="NAME"
+        None, "The log's score to compare, or a table's column of scores.", metavar="NAME"
     )
     requests: Path | None = option(None, "A Batch input file, for the prompts.", metavar="FILE")
     sheet: str | None = option(None, "The worksheet of an xlsx file.", metavar="NAME")
     encoding: str | None = option(None, "Of a text table that is not UTF-8.", metavar="NAME")
     reply_column: str | None = option(None, "A table's column of replies.", metavar="PATH")
-    reference_column: str | None = option(None, "Its column of right answers.", metavar="COLUMN")
-    scale: str | None = option(None, "The bounds of that score, as in 1:5.", metavar="LOW:HIGH")
+    reference_column: str | None = option(None, "Its column of right answers.", metavar="PATH")
+    prompt_column: str | None = option(None, "Its column of prompts.", metavar="PATH")
+    id_column: str | None = option(None, "Its column of ids.", metavar="PATH")
+    scale: str | None = option(None, "The bounds of the score, as in 1:5.", metavar="LOW:HIGH")
     better: Literal["higher", "lower", "neither"] | None = option(
-        None, "Which way of that score is an improvement.", choices=("higher", "lower", "neither")
+        None, "Which way of the score is an improvement.", choices=("higher", "lower", "neither")
     )
 
 

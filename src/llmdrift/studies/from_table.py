@@ -20,7 +20,7 @@ from llmdrift.studies.table_columns import (
 from llmdrift.studies.template import LETTERED, filled
 from llmdrift.studies.tooling import Tooling
 from llmdrift.tables import Table, as_id, as_text, columns, read_table
-from llmdrift.tables.cells import BadCell, as_json, counted, some, trimmed
+from llmdrift.tables.cells import BadCell, as_json, counted, is_total, some
 from llmdrift.tables.chat import as_prompt
 from llmdrift.tables.hub import HUB_PREFIX
 from llmdrift.tables.ids import UniqueIds, content_id
@@ -28,8 +28,6 @@ from llmdrift.tables.json_text import nested_or_text
 from llmdrift.tables.memory import table_of
 from llmdrift.tables.text import unpacked_name
 from llmdrift.terminal import note
-
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def study_from_table(
@@ -186,7 +184,7 @@ class _Rows:
             for name, part in parts.items()
             if name != LETTERED
         ]
-        if at == len(self.table.rows) - 1 > 0 and _is_total(row):
+        if at == len(self.table.rows) - 1 > 0 and is_total(row):
             return self._flag(at, "left out as a line of totals")
         if empty and all(empty):
             return self._flag(at, "left out for an empty prompt")
@@ -226,8 +224,3 @@ class _Rows:
                 f"{name}: {counted(len(repeated), f'repeated {what}')}: {some(repeated)}. "
                 "Each row is kept as an item, with ~2, ~3 added to its id."
             )
-
-
-def _is_total(row: Row) -> bool:
-    words = [cell for cell in map(trimmed, row.values()) if any(map(str.isalpha, cell))]
-    return len(words) == 1 and words[0].lower().rstrip(":") in _TOTALS

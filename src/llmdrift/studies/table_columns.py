@@ -163,7 +163,8 @@ class ColumnMatch:
             self.guessed_reference, column = True, self._answers_within(matches[0])
             self._taken.append(f"the references from '{column}'")
             return column
-        offered = matches or maybe or self._filled(columns.LIKE_A_REPLY, used)
+        # A column of replies is never offered: any other model would regress against it.
+        offered = matches or maybe
         if offered and not (spec.metric or spec.checks):
             note(
                 f"{table.name} has no column 'reference', so no reply is right or wrong. To score "

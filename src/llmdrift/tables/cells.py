@@ -17,6 +17,7 @@ Records = Iterator[tuple[int, dict[str, Any]]]
 """Rows by column name, each with the line or row number that the user sees."""
 
 _BLANKS = re.compile(r"[\s_\-\u200b\ufeff]+")
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum)(?:[_ ](?:true|correct|right|pass(?:ed)?))?:?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,12 @@ def as_json(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return as_json(value.tolist())
     return None if isinstance(value, BadCell | bytes) else str(value)
+
+
+def is_total(row: Mapping[str, Any]) -> bool:
+    """Whether a row's only word is one such as `Total` or `TOTAL_TRUE`."""
+    words = [cell for cell in map(trimmed, row.values()) if any(map(str.isalpha, cell))]
+    return len(words) == 1 and bool(_TOTAL.fullmatch(words[0].lower()))
 
 
 def most(conditions: Iterable[object]) -> bool:

@@ -24,12 +24,18 @@ LIKE_A_REFERENCE = (
         for kind in ("expected", "correct", "gold", "ideal")
         for noun in ("", "answer", "answers", "output", "response")
     ),
+    *(
+        f"{kind} {noun}"
+        for kind in ("expected", "correct", "gold", "golden", "true", "target", "ground truth")
+        for noun in ("label", "labels", "class", "category", "intent")
+    ),
 )
-MAYBE_A_REFERENCE = ("label", "solution")
+MAYBE_A_REFERENCE = ("label", "labels", "solution")
 
 LIKE_A_REPLY = (
     *("replies", "output", "response", "completion", "prediction", "generation", "generated text"),
     *("model output", "model response", "model answer", "actual output"),
+    *(f"predicted {noun}" for noun in ("label", "labels", "class", "category", "intent")),
 )
 MAYBE_A_REPLY = ("answer",)
 

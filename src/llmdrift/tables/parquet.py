@@ -7,6 +7,7 @@ from typing import Any
 from llmdrift.errors import UsageError
 from llmdrift.tables import limits
 from llmdrift.tables.cells import BadCell, Records, as_json
+from llmdrift.tables.text import opened
 
 
 def read_parquet(path: Path) -> Records:
@@ -14,7 +15,7 @@ def read_parquet(path: Path) -> Records:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
+        with opened(path) as stream, pq.ParquetFile(stream) as file:
             if file.metadata.num_rows > limits.ROWS:
                 raise limits.exceeded(path, limits.ROWS, "rows")
             classes = _class_names(file.schema_arrow.metadata or {})

@@ -16,11 +16,16 @@ from llmdrift.tables.hub import HUB_PREFIX, hub_files
 from llmdrift.tables.json_text import read_json
 from llmdrift.tables.parquet import read_parquet
 from llmdrift.tables.paths import CellPath, parse_path
-from llmdrift.tables.text import check_encoding, check_file, unpacked_name
+from llmdrift.tables.text import (
+    TABLE_SUFFIXES,
+    check_encoding,
+    check_file,
+    tables_in_zip,
+    unpacked_name,
+)
 from llmdrift.terminal import excerpt
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(?:\[\s*)?\{\s*"')
 
@@ -95,7 +100,7 @@ class Table:
 def is_table(location: str) -> bool:
     """Whether this names a table rather than a dataset or a study."""
     name = location.lower().removesuffix(".gz")
-    return location.startswith(HUB_PREFIX) or name.endswith(_TABLE_SUFFIXES)
+    return location.startswith(HUB_PREFIX) or name.endswith((*TABLE_SUFFIXES, ".zip"))
 
 
 def read_table(
@@ -138,6 +143,9 @@ def _open(
     path: Path, expected: Expected, sheet: str | None, encoding: str | None
 ) -> tuple[str, Records]:
     start, suffix = check_file(path), unpacked_name(path).suffix.lower()
+    if suffix == ".zip" and start.startswith(b"PK"):
+        held = some(tables_in_zip(path)) or "no table, or is damaged"
+        raise UsageError(f"{path} holds {held}. Unpack it, and name one table.")
     if start.startswith(b"PK\x03\x04"):
         from llmdrift.tables.workbook import read_workbook
 

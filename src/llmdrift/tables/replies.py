@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from llmdrift.codec import EXPORT_MARK, check_export_format
 from llmdrift.errors import UsageError
 from llmdrift.records import Message, Reply
 from llmdrift.tables import columns
-from llmdrift.tables.cells import as_id, as_json, as_text, fold, some
+from llmdrift.tables.cells import Records, as_id, as_json, as_text, fold, is_total, some
 from llmdrift.tables.chat import as_calls, as_prompt, content_text
 from llmdrift.tables.json_text import parse_json
 from llmdrift.tables.paths import CellPath, parse_path
@@ -51,6 +51,8 @@ class ReplyColumns:
     prompts: Sequence[str] = ()
     """The study's id column and the columns that fill its template: one table may be both."""
     reference: str | None = None
+    named: Mapping[str, str] = field(default_factory=dict)
+    """For `prompt` and `id`: the column or path that the user named."""
 
 
 @dataclass(slots=True)
@@ -89,7 +91,7 @@ def reply_rows(
     names = names or ReplyColumns()
     unit, records = stream_table(
         location,
-        expect=[*REPLY_TABLE_COLUMNS, *filter(None, [names.reply])],
+        expect=[*REPLY_TABLE_COLUMNS, *filter(None, [names.reply]), *names.named.values()],
         likely=[*_LIKELY_COLUMNS, names.id or "id", *names.prompts],
         sheet=sheet,
         encoding=encoding,
@@ -105,34 +107,47 @@ def reply_rows(
         if stand_ins and not quiet:
             taken = " and ".join(f"the {name} from '{path}'" for name, path in stand_ins.items())
             note(f"{location}: taking {taken}.")
+        records = _without_total(records, None if quiet else f"{location}, {unit}")
     # Only our own CSV files are known to put an apostrophe before what looks like a formula.
     guarded = str(location).lower().endswith((".csv", ".tsv")) and first.keys() >= _OWN_LAYOUT
     for number, record in records:
         if guarded:
             record = {k: unguard(v) if isinstance(v, str) else v for k, v in record.items()}
         try:
-            row = _parse(record, stand_ins)
+            row = _parse(record, stand_ins, guessed="prompt" in stand_ins.keys() - names.named)
             yield from _exchanges(row) if row.study and row.cells.get("exchanges") else (row,)
         except UsageError as error:
             raise UsageError(f"{location}, {unit} {number}: {error}") from None
 
 
+def _without_total(records: Records, place: str | None) -> Records:
+    """Leaves out a last row of totals, and reports it if given its `place`."""
+    first = last = next(records)
+    for record in records:
+        yield last
+        last = record
+    if last is first or not is_total(last[1]):
+        yield last
+    elif place:
+        note(f"{place} {last[0]}: left out as a line of totals.")
+
+
 def _stand_ins(top: Table, names: ReplyColumns) -> dict[str, CellPath]:
     """The columns that stand in for `reply`, `prompt` and `id`, where the table lacks those."""
-    stand_ins = {}
+    stand_ins = {role: top.path(name) for role, name in names.named.items()}
     if names.reply:
         stand_ins["reply"] = top.path(names.reply)
     elif not top.find("reply") and (reply := _likely_reply(top, names.reference)):
         stand_ins["reply"] = CellPath(reply)
     others = [name for name in top.columns if name not in {p.column for p in stand_ins.values()}]
-    has_prompt = bool(columns.named(columns.PROMPT, top.columns))
+    has_prompt = "prompt" in stand_ins or bool(columns.named(columns.PROMPT, top.columns))
     if not has_prompt and (prompt := _likely_prompt(others, names.prompts)):
         stand_ins["prompt"] = prompt
     id_column = _id_column(top, others, names.id, has_prompt)
     if id_column and fold(id_column) != "id":
-        stand_ins["id"] = CellPath(id_column)
+        stand_ins.setdefault("id", CellPath(id_column))
     has_replies = "reply" in stand_ins or columns.named(_REPLY_PARTS, top.columns)
-    if not has_replies or not (id_column or has_prompt or "prompt" in stand_ins):
+    if not has_replies or not (id_column or has_prompt or stand_ins.keys() & {"prompt", "id"}):
         raise UsageError(
             f"{top.name} needs a column 'reply', and a column 'id' or 'prompt'. Its columns are: "
             f"{some(top.columns, 20)}. Name the replies with --reply-column, such as a.b for "
@@ -197,7 +212,10 @@ def _exchanges(row: ReplyRow) -> Iterator[ReplyRow]:
         yield _parse({**row.record, **({} if exchange is listed[-1] else earlier), **exchange}, {})
 
 
-def _parse(record: Mapping[str, Any], stand_ins: Mapping[str, CellPath]) -> ReplyRow:
+def _parse(
+    record: Mapping[str, Any], stand_ins: Mapping[str, CellPath], guessed: bool = False
+) -> ReplyRow:
+    """`guessed` says that the prompt's column was taken for its name alone."""
     cells = dict(zip(map(fold, record), record.values(), strict=True))
     for name, path in stand_ins.items():
         cells[name] = path.get(record.get(path.column))
@@ -210,7 +228,7 @@ def _parse(record: Mapping[str, Any], stand_ins: Mapping[str, CellPath]) -> Repl
         id=as_id(cells.get("id")),
         role=_role(cells),
         repeat=int(repeat),
-        prompt=_guessed_prompt(prompt) if "prompt" in stand_ins else as_prompt(prompt),
+        prompt=_guessed_prompt(prompt) if guessed else as_prompt(prompt),
         reply=_reply(cells),
         record=record,
         cells=cells,
@@ -267,10 +285,10 @@ def _usage(cells: Mapping[str, Any]) -> dict[str, Any]:
     for name, scale in _SECONDS.items():
         if (amount := _amount(cells.get(name))) is not None:
             usage.setdefault("seconds", amount * scale)
-    for field, names in _TOKENS.items():
+    for kind, names in _TOKENS.items():
         for name in names:
             if (amount := _amount(cells.get(name))) is not None:
-                usage.setdefault(field, round(amount))
+                usage.setdefault(kind, round(amount))
     return usage
 
 

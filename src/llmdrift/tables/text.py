@@ -5,9 +5,10 @@ import gzip
 import io
 import json
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import IO, cast
@@ -17,7 +18,12 @@ from llmdrift.files.outputs import claim_input
 from llmdrift.tables import limits
 from llmdrift.terminal import note
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES += (".xlsx", ".xlsm", ".xls", ".parquet")
+
 _GZIP = b"\x1f\x8b"
+_BESIDE_A_TABLE = (".", "readme", "license", "licence")
+"""How the names of other files in a zip begin. macOS adds `._NAME` for each file."""
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or name it .xlsx",
     **dict.fromkeys(
@@ -33,26 +39,51 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2-\xf4][\x80-\xbf]{2}")
 
 
 def unpacked_name(path: PurePath) -> PurePath:
-    """`test.jsonl` for `test.jsonl.gz`."""
+    """`test.jsonl` for `test.jsonl.gz`, and for a zip whose one table has that name."""
+    if len(tables := tables_in_zip(path)) == 1:
+        return PurePath(tables[0])
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
+def tables_in_zip(path: PurePath) -> list[str]:
+    """Empty for any other file."""
+    names = []
+    if path.suffix.lower() == ".zip":
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(Path(path).expanduser()) as z:
+            names = z.namelist()
+    tables = (name for name in names if name.lower().endswith(TABLE_SUFFIXES))
+    return [name for name in tables if not PurePath(name).name.lower().startswith(_BESIDE_A_TABLE)]
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, unpacked if it is gzipped."""
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked if it is gzipped, or is a zip that holds one table."""
     with path.open("rb") as stream:
         try:
-            packed = stream.peek(2).startswith(_GZIP)
-            yield cast("IO[bytes]", gzip.GzipFile(fileobj=stream)) if packed else stream
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            if len(tables := tables_in_zip(path)) == 1:
+                yield _member(path, stream, tables[0])
+            else:
+                packed = stream.peek(2).startswith(_GZIP)
+                yield cast("IO[bytes]", gzip.GzipFile(fileobj=stream)) if packed else stream
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
             raise UsageError(f"{path} is damaged or cut short ({error}). Get it again.") from error
+
+
+def _member(path: Path, archive: IO[bytes], name: str) -> IO[bytes]:
+    try:
+        return zipfile.ZipFile(archive).open(name)
+    except RuntimeError as error:
+        raise UsageError(
+            f"{path} has a password, or is packed in an unusual way. Unpack it first."
+        ) from error
 
 
 @lru_cache(16)
 def _check_unpacked_size(path: Path, most_bytes: int, _modified: int) -> None:
-    """Unpacks the file, since the size that gzip states cannot be trusted."""
-    with _opened(path) as stream:
-        if isinstance(stream, gzip.GzipFile) and stream.seek(most_bytes + 1) > most_bytes:
+    """Unpacks the file, since the size that it states cannot be trusted."""
+    with opened(path) as stream:
+        is_packed = isinstance(stream, gzip.GzipFile | zipfile.ZipExtFile)
+        if is_packed and stream.seek(most_bytes + 1) > most_bytes:
             raise limits.exceeded(path, most_bytes, "unpacked bytes")
 
 
@@ -69,7 +100,7 @@ def check_file(path: Path, most_bytes: int = limits.FILE_BYTES) -> bytes:
         if path.stat().st_size > most_bytes:
             raise limits.exceeded(path, most_bytes, "bytes")
         _check_unpacked_size(path, most_bytes, path.stat().st_mtime_ns)
-        with _opened(path) as stream:
+        with opened(path) as stream:
             start = stream.read(4096)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
@@ -105,7 +136,7 @@ def check_encoding(name: str) -> None:
 def _decoded(path: Path, most_bytes: int, given: str | None) -> Iterator[IO[str]]:
     encoding = _encoding(path, check_file(path, most_bytes), given, path.stat().st_mtime_ns)
     try:
-        with _opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
+        with opened(path) as raw, io.TextIOWrapper(raw, encoding) as stream:
             yield stream
     except UnicodeError as error:
         raise UsageError(
@@ -122,7 +153,7 @@ def _encoding(path: Path, start: bytes, given: str | None, _modified: int) -> st
     if (unicode := json.detect_encoding(start)) != "utf-8":  # by the BOM, or else by NUL bytes
         return unicode
     decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
-    with _opened(path) as stream:
+    with opened(path) as stream:
         try:
             while chunk := stream.read(2**20):
                 line += decoder.decode(chunk).count("\n")

@@ -19,6 +19,7 @@ from llmdrift.errors import LlmdriftError, UsageError, unknown
 from llmdrift.tables import grid, limits
 from llmdrift.tables.cells import BadCell, Records, fold
 from llmdrift.tables.columns import Expected, Fit
+from llmdrift.tables.text import opened
 from llmdrift.terminal import note
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -27,11 +28,11 @@ _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 def read_workbook(path: Path, expected: Expected, sheet: str | None) -> Records:
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
     try:
-        with zipfile.ZipFile(path) as archive:
+        with opened(path) as stream, zipfile.ZipFile(stream) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_BYTES:
                 raise limits.exceeded(path, limits.WHOLE_BYTES, "unpacked bytes", "Save it as CSV.")
         with (
-            path.open("rb") as stream,  # given a path, openpyxl would go by its suffix
+            opened(path) as stream,  # given a path, openpyxl would go by its suffix
             closing(load_workbook(stream, read_only=True, keep_links=False)) as book,
         ):
             chosen = _named(path, book, sheet) if sheet else _likeliest(path, book, expected)

@@ -22,7 +22,7 @@ _TOOLS = (inspect, lm_eval, promptfoo)
 
 def format_of(path: Path, options: ImportOptions) -> ModuleType | None:
     """None for a run that llmdrift exported."""
-    if options.reply_column:
+    if options.reply_column or options.prompt_column or options.id_column:
         return table
     for tool in _TOOLS:
         if tool.is_log(path):

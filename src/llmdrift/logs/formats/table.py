@@ -1,8 +1,10 @@
 """A plain table of `reply` with `id` or `prompt`, such as an `--items` file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from llmdrift.codec import REPLY_FIELDS
 from llmdrift.errors import UsageError, unknown
@@ -10,6 +12,8 @@ from llmdrift.logs.log import Entry, ImportOptions, Log, parse_score, slice_colu
 from llmdrift.studies import built_in_runner
 from llmdrift.studies.tooling import Tooling
 from llmdrift.tables import as_id, as_text, columns, fold
+from llmdrift.tables.cells import some
+from llmdrift.tables.paths import parse_path
 from llmdrift.tables.replies import (
     REPLY_TABLE_COLUMNS,
     THOUSANDS,
@@ -23,16 +27,20 @@ _NOT_OF_THE_ITEM = {
     *REPLY_TABLE_COLUMNS,
     *map(fold, (*columns.LIKE_A_REPLY, *columns.LIKE_A_PROMPT, *REPLY_FIELDS)),
     *("messages", "repeat", "answer", "score", "outcome", "detail", "latency", "latencyms"),
-    *("inputtokens", "outputtokens", "replytokens"),
+    *("inputtokens", "outputtokens", "replytokens", "unsure"),
 } - {"text"}
-_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_RIGHT = ("true", "yes", "pass", "passed", "correct", "correct answer", "right", "✓", "✔", "✅")
+_WRONG = ("false", "no", "fail", "failed", "incorrect", "incorrect answer", "wrong", "✗", "✘", "❌")
+_MARKS = dict.fromkeys(_RIGHT, 1.0) | dict.fromkeys((*_WRONG, "refusal", "refused"), 0.0)
 _TOOLING = {fold(name): name for name in Tooling._fields}
 
 
 def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
     logs: dict[tuple[str, str], Log] = {}
-    nameless = 0
-    names = ReplyColumns(options.reply_column, reference=options.reference_column)
+    nameless, unread = 0, Counter[str]()
+    given = {"prompt": options.prompt_column, "id": options.id_column}
+    named = {role: name for role, name in given.items() if name}
+    names = ReplyColumns(options.reply_column, reference=options.reference_column, named=named)
     reference: str | None = None
     for row in reply_rows(path, options.sheet, names=names, encoding=options.encoding):
         if row.role:
@@ -48,7 +56,12 @@ def entries(path: Path, options: ImportOptions) -> Iterator[Entry]:
         if key not in logs:
             declared = {"sensitive": True} if _is_sensitive(row.study) else {}
             logs[key] = Log(path, row.study or path.stem, key[1] or None, declared=declared)
-        yield _entry(logs[key], row, reference, options)
+        yield _entry(logs[key], row, reference, options, unread)
+    if unread:
+        note(
+            f"{path}: {unread.total():,} row(s) have no score, since it is neither a number nor a "
+            f"word such as PASS or FAIL: {some(unread)}."
+        )
     if nameless:
         note(f"{path}: left out {nameless:,} row(s) with neither an id nor a prompt.")
 
@@ -60,11 +73,11 @@ def _is_sensitive(study: str) -> bool:
 
 
 def _reference_column(path: Path, row: ReplyRow, options: ImportOptions) -> str:
-    """The folded name of the column that holds the right answers."""
+    """The column that holds the right answers, or a path into one."""
     if named := options.reference_column:
-        if fold(named) not in row.cells:
+        if fold(named) not in row.cells and _cell(row, named) is None:
             raise unknown(f"column of {path}", named, row.record)
-        return fold(named)
+        return named
     # `answer` is the right answer only beside a reply such as `output`, and with no `score`.
     has_answer_key = "score" not in row.cells and columns.named(columns.LIKE_A_REPLY, row.record)
     taken = (fold(options.reply_column or ""), "" if has_answer_key else "answer")
@@ -77,17 +90,30 @@ def _reference_column(path: Path, row: ReplyRow, options: ImportOptions) -> str:
         note(f"{path}: '{likely[0]}' or '{likely[1]}' may be the reference: --reference-column.")
         return "reference"
     note(f"{path}: taking the reference from '{likely[0]}'.")
-    return fold(likely[0])
+    return likely[0]
 
 
-def _entry(log: Log, row: ReplyRow, reference: str, options: ImportOptions) -> Entry:
-    """`--score` may name any column of numbers."""
+def _cell(row: ReplyRow, name: str) -> Any:
+    """`name` is a column, or a path into one. None if the row has no such column."""
+    if fold(name) in row.cells:
+        return row.cells[fold(name)]
+    path = parse_path(name, lambda column: fold(column) if fold(column) in row.cells else None)
+    return path and path.get(row.cells[path.column])
+
+
+def _entry(
+    log: Log, row: ReplyRow, reference: str, options: ImportOptions, unread: Counter[str]
+) -> Entry:
+    """Counts in `unread` the scores that are words of unknown meaning."""
     cells = row.cells
-    entry = Entry(log, row.id, row.prompt, row.reply, as_id(cells.get(reference)), row.repeat)
-    if scored := [name for name in (options.score, "score") if name and fold(name) in cells]:
-        entry.scores = {scored[0]: _score(log.path, as_id(cells[fold(scored[0])]))}
-        entry.answer = None if reference == "answer" else as_text(cells.get("answer")) or None
-    if others := _item_columns(tuple(row.record), reference, options.score, options.reply_column):
+    score = options.score if options.score and _cell(row, options.score) is not None else "score"
+    entry = Entry(log, row.id, row.prompt, row.reply, as_id(_cell(row, reference)), row.repeat)
+    if written := as_id(_cell(row, score)):
+        entry.scores = {score: _score(log.path, written)}
+        entry.answer = None if fold(reference) == "answer" else as_text(cells.get("answer")) or None
+        unread.update([written] * (entry.scores[score] is None))
+    named = options.reply_column, options.prompt_column, options.id_column
+    if others := _item_columns(tuple(row.record), reference, options.score, *named):
         tooling = {name: cells[key] for key, name in _TOOLING.items() if cells.get(key)}
         entry.columns = slice_columns({name: row.record[name] for name in others}) | tooling
     return entry
@@ -99,7 +125,7 @@ def _score(path: Path, text: str) -> float | None:
             f"{path}: the comma in the score {text} could mark thousands or decimals. Save the "
             "scores with a decimal point, and no other mark."
         )
-    return parse_score(text.replace(",", "."), _TRUTH_VALUES)
+    return parse_score(text.replace(",", "."), _MARKS)
 
 
 @lru_cache(64)
