@@ -1,7 +1,14 @@
 from collections.abc import Sequence
 
 from llmdrift.answers.readers.tool_calls import parsed_calls
-from llmdrift.answers.structured.calls import BrokenArguments, as_calls, failure_of, tool_schemas
+from llmdrift.answers.structured.calls import (
+    UNCHECKED,
+    BrokenArguments,
+    as_calls,
+    failure_of,
+    reference_calls,
+    tool_schemas,
+)
 from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.schemas import call_violation
 from llmdrift.answers.structured.values import parse
@@ -40,6 +47,12 @@ class ToolCalls(FieldMetric):
         if (rule := self.settings.get("paper_rule")) and str(rule) not in _PAPER_RULES:
             raise unknown("paper_rule", str(rule), _PAPER_RULES)
         super().prepare(items)
+        for item in items:  # any word reads as a tool's name
+            accepted = reference_calls(item.reference or "[]")
+            names = [c.name for calls in accepted for c in calls if c.arguments == UNCHECKED]
+            offered = self.tools(item) if names else {}
+            if offered and (odd := [name for name in names if name not in offered]):
+                raise unknown(f"tool in the reference of item {item.id}:", odd[0], offered)
 
     def is_right(self, attempt: Attempt, diff: Diff | None) -> bool:
         rule = self.options.scoring == "paper" and self.settings.get("paper_rule")

@@ -9,16 +9,17 @@ from llmdrift.answers.reasoning import final_text
 from llmdrift.answers.refusals import is_refusal
 from llmdrift.answers.structured.calls import (
     TOOL,
+    UNCHECKED,
     BrokenArguments,
     Call,
     Tools,
-    accepted_calls,
     as_calls,
     calls_in_text,
     calls_text,
     comparable_calls,
     diff_calls,
     make_call,
+    reference_calls,
     reference_text,
 )
 from llmdrift.answers.structured.diff import Diff, leaves
@@ -65,7 +66,7 @@ class ToolCalls(StructuredReader):
         )  # a call may have followed
 
     def expected(self, reference: str) -> str:
-        return reference_text(accepted_calls(parse(reference)))
+        return reference_text(reference_calls(reference))
 
     def diff(self, answer: str, expected: str, rules: FieldRules, tools: Tools) -> Diff:
         return diff_calls(as_calls(parse(answer)), _accepted(expected), rules, tools)
@@ -76,7 +77,8 @@ class ToolCalls(StructuredReader):
     def leaves(self, answer: str) -> Iterator[tuple[str, Json]]:
         for name, arguments in _accepted(answer)[0]:
             yield TOOL, name
-            yield from ((path, leaf) for path, _, leaf in leaves(arguments, name) if path != name)
+            if arguments and arguments != UNCHECKED:
+                yield from ((path, leaf) for path, _, leaf in leaves(arguments, name))
 
     def _wants_no_call(self, item: Item) -> bool:
         expected = item.reference and self.canonical(item.reference)

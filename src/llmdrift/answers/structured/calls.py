@@ -1,7 +1,8 @@
 """Tool calls: their one form, their diff in any order, and the kind of a failure."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from llmdrift.answers.structured.diff import (
@@ -25,6 +26,10 @@ CALLS = FieldRules(in_calls=True)
 Tools = Mapping[str, Json]
 """The JSON Schema of each tool's arguments, by its name."""
 
+UNCHECKED = {"$unchecked": True}
+"""The arguments of a call whose reference gives only the tool's name."""
+
+_NAMES = re.compile(r"[A-Za-z_][\w.-]*+(?:\s*[,;|]\s*[A-Za-z_][\w.-]*+)*+", re.ASCII)
 _ARGUMENTS = ("arguments", "parameters", "input", "args")
 _CALL_KEYS = {"name", "id", "call_id", "type", "index", "status", *_ARGUMENTS}
 
@@ -54,8 +59,11 @@ def make_call(name: str, arguments: Json) -> Call:
     return Call(name, arguments or {})
 
 
-def as_calls(value: Json) -> list[Call]:
-    """From `{"name", "arguments"}` or OpenAI's shape: one, a list, or a message that has them."""
+def as_calls(value: Json, left_out: Json = None) -> list[Call]:
+    """From `{"name", "arguments"}` or OpenAI's shape: one, a list, or a message that has them.
+
+    `left_out` stands for the arguments of a call that lists none.
+    """
     if isinstance(value, dict) and "tool_calls" in value:
         value = value["tool_calls"] or []
     calls = []
@@ -64,8 +72,18 @@ def as_calls(value: Json) -> list[Call]:
         named = isinstance(call, dict) and isinstance(call.get("name"), str)
         if call is None or not named or not call.keys() <= _CALL_KEYS:
             raise ValueError('a call is {"name": TOOL, "arguments": {...}}')
-        calls.append(make_call(call["name"], next((call[k] for k in _ARGUMENTS if k in call), {})))
+        arguments = next((call[key] for key in _ARGUMENTS if key in call), left_out)
+        calls.append(make_call(call["name"], arguments))
     return calls
+
+
+def reference_calls(text: str) -> list[list[Call]]:
+    """The `accepted_calls` of JSON text, or of tools' names.
+
+    >>> reference_calls("find, book") == reference_calls('[{"name": "find"}, "book"]')
+    True
+    """
+    return accepted_calls(re.split(r"\s*[,;|]\s*", text) if _NAMES.fullmatch(text) else parse(text))
 
 
 def accepted_calls(reference: Json) -> list[list[Call]]:
@@ -74,7 +92,13 @@ def accepted_calls(reference: Json) -> list[list[Call]]:
     accepted = alternatives(reference)
     if isinstance(reference, list) and reference and all(isinstance(r, list) for r in reference):
         accepted = reference
-    return [as_calls(each) for each in accepted or [reference]]
+    return [as_calls(_with_names(calls), UNCHECKED) for calls in accepted or [reference]]
+
+
+def _with_names(calls: Json) -> Json:
+    if isinstance(calls, list):
+        return list(map(_with_names, calls))
+    return {"name": calls} if isinstance(calls, str) and _NAMES.fullmatch(calls) else calls
 
 
 def calls_in_text(text: str) -> list[Call] | None:
@@ -91,13 +115,30 @@ def calls_in_text(text: str) -> list[Call] | None:
 def is_call_reference(text: str) -> bool:
     """True of `[]` too."""
     try:
-        return not any(accepted_calls(parse(text))) or _has_arguments(text)
+        return not any(reference_calls(text)) or _has_arguments(text)
     except ValueError:
         return False
 
 
+def names_tools(text: str, offered: Collection[str], prompt: str) -> bool:
+    """Whether a reference is calls, be it by name alone, of the tools that are `offered`.
+
+    Where a log has lost the tools, `[{"name": "find"}]` is a call too, unless it may be data: the
+    prompt asks for JSON or holds the name, or the name has a capital, as `Ada` does.
+    """
+    try:
+        names = [call.name for calls in reference_calls(text) for call in calls]
+    except ValueError:
+        return False
+    if offered:
+        return all(name in offered for name in names)
+    asked = prompt.lower()
+    may_be_data = any(n.lower() in asked or not re.fullmatch(r"[a-z][\w.]*", n) for n in names)
+    return text.startswith("[") and '"name"' in text and not (may_be_data or "json" in asked)
+
+
 def _has_arguments(text: str) -> bool:
-    return '"arguments"' in text or '"parameters"' in text or '"tool_use"' in text
+    return any(f'"{key}"' in text for key in ("arguments", "parameters", "args", "tool_use"))
 
 
 def calls_text(calls: Sequence[Call]) -> str:
@@ -167,7 +208,7 @@ def _diff(
 ) -> Diff:
     def arguments(found: Call, wanted: Call) -> Diff:
         given = _without_defaults(found, wanted.arguments, tools)
-        if not given and not wanted.arguments:
+        if wanted.arguments == UNCHECKED or not (given or wanted.arguments):
             return []
         diff = diff_fields(given, wanted.arguments, rules, found.name)
         return [match._replace(tool=found.name) for match in diff]
