@@ -28,6 +28,8 @@ class Measure:
     """True if `margin` is a share of the baseline's mean."""
     gates: bool = True
     """False if it is reported, and decides no verdict."""
+    guards: bool = False
+    """True if a clear fall is a regression, though it does not gate, as for macro-F1."""
     distance: bool = False
     """True for a distance between the sides. It always differs from 0, so the margin decides."""
     zero_sum: bool = False

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from llmdrift.records import Item, Outcome, Reading, Reply
 
+STAND_IN = "stand-in"
+"""The finish reason of the filler that a dry run puts for a reply that has yet to be asked for."""
+
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
@@ -38,6 +41,15 @@ class Attempt:
     def answer(self) -> str | None:
         """The answer of an item that has one prompt."""
         return self.exchanges[-1].reading.answer
+
+    @property
+    def unsure(self) -> bool:
+        """Whether the reader was unsure of the last answer."""
+        return self.exchanges[-1].reading.unsure
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.exchanges[-1].reply.finish_reason == STAND_IN
 
     def answer_to(self, role: str) -> str | None:
         return next(turn.reading.answer for turn in self.exchanges if turn.role == role)
@@ -77,6 +89,8 @@ class Score:
     """In what way the reply fell short, if the metric can tell: the causes then name it."""
     sample: Any = None
     """What this reply adds to the set, for a measure with its own `aggregate`."""
+    unsure: bool = False
+    """True if it rests on a reading that the reader was unsure of, and no judge settled."""
 
 
 class Scored(NamedTuple):

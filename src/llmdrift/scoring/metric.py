@@ -16,6 +16,7 @@ from llmdrift.scoring.summary import Summary
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
+    from llmdrift.scoring.classes import Classes
     from llmdrift.scoring.model_judge import ModelJudge
     from llmdrift.studies.checks import Scale
 
@@ -55,6 +56,8 @@ class Metric(ABC):
     """True if it scores only some good replies, by design. Else an unscored one counts as lost."""
     judge_use: str | None = None
     """If it needs `--judge`, what for. It completes "the judge will ..."."""
+    optional_judge_use: str | None = None
+    """The same, if it can do without."""
     check: "Scale | None" = None
     """What the study says of the measure, where the metric serves as one of its checks."""
     context: MetricContext
@@ -64,6 +67,11 @@ class Metric(ABC):
         self.settings = settings
         """What the study gives beside the metric's name."""
         self.options = options
+
+    @property
+    def classes(self) -> "Classes | None":
+        """The labels, if it scores a classification."""
+        return None
 
     def describe(self) -> Measure:
         """Override it for a score that is no rate."""

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from llmdrift.notes import Note
+
+if TYPE_CHECKING:
+    from llmdrift.scoring.classes import ClassComparison
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,3 +52,4 @@ class Summary:
     """Why they cannot support `equivalent`, though they may show a difference."""
     traces: Sequence[TokenTrace] = ()
     """The worst items' tokens, for a report to colour. They hold replies, so `--json` has none."""
+    classes: "ClassComparison | None" = None

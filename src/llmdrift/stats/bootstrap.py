@@ -5,12 +5,15 @@ two sides of whole clusters, as a bootstrap's own is too small when few items mo
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, product
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from llmdrift.decision import Difference
 from llmdrift.decision.measure import Aggregate
@@ -22,6 +25,8 @@ from llmdrift.stats.tests import Design, PairedTest
 Samples = Sequence[Any]
 Cluster = tuple[Samples, Samples]
 """The baseline's samples, and the candidate's."""
+Swaps = NDArray[np.bool_]
+"""For each cluster whose sides differ, whether they change places."""
 
 _RESAMPLES = 400
 _SWAPS = 999
@@ -53,9 +58,7 @@ class BootstrapTest(PairedTest):
         count, p_value = len(clusters), self.p_value_on(items)
         variance = 0.0
         if any(before != after for before, after in clusters):
-            variance = _variance(
-                [self._delta(drawn) for drawn in _resamples(clusters, self._rng())]
-            )
+            variance = _variance(self._resampled_deltas(clusters))
         # As for a mean, count two unseen clusters that moved across the whole scale.
         span = measure.span or max(abs(baseline), abs(delta))
         half = paired.t_quantile(1 - alpha / 2, count + 1) * math.hypot(
@@ -105,16 +108,13 @@ class BootstrapTest(PairedTest):
         def is_extreme(delta: float) -> bool:
             return not abs(delta) < observed - _ROUNDING  # an undefined one counts too
 
-        def swapped(swaps: Sequence[Any]) -> float:
-            sides = (c[::-1] if swap else c for c, swap in zip(moved, swaps, strict=True))
-            return self._delta([*same, *sides])
-
+        swapped, rng = self._swapped_delta(same, moved), self._rng()
         if len(moved) <= _ENUMERATE_UP_TO:  # swapping all the others only flips the sign
             patterns = [(False, *rest) for rest in product((False, True), repeat=len(moved) - 1)]
-            return sum(is_extreme(swapped(swaps)) for swaps in patterns) / len(patterns)
+            return sum(is_extreme(swapped(swaps)) for swaps in np.array(patterns)) / len(patterns)
         extreme, squares = 0, 0.0
-        for drawn, swaps in enumerate(self._rng().random((_SWAPS, len(moved))) < 0.5, start=1):
-            delta = swapped(swaps.tolist())
+        for drawn in range(1, _SWAPS + 1):
+            delta = swapped(rng.random(len(moved)) < 0.5)
             extreme, squares = extreme + is_extreme(delta), squares + delta**2
             if extreme == _ENOUGH_EXTREME:  # Besag and Clifford (1991): no need to go on
                 return extreme / drawn
@@ -123,6 +123,18 @@ class BootstrapTest(PairedTest):
             if drawn >= _SWAPS_FOR_A_BOUND and not extreme and bound < 1 / _SWAPS:
                 return max(bound, 2.0 ** (1 - len(moved)))
         return (1 + extreme) / (1 + _SWAPS)
+
+    def _resampled_deltas(self, clusters: Sequence[Cluster]) -> list[float]:
+        return [self._delta(drawn) for drawn in _resamples(clusters, self._rng())]
+
+    def _swapped_delta(
+        self, same: Sequence[Cluster], moved: Sequence[Cluster]
+    ) -> Callable[[Swaps], float]:
+        def swapped(swaps: Swaps) -> float:
+            sides = (c[::-1] if swap else c for c, swap in zip(moved, swaps.tolist(), strict=True))
+            return self._delta([*same, *sides])
+
+        return swapped
 
     def _clusters(self, items: Positions) -> list[Cluster]:
         labels = self.design.clusters_of(items)
@@ -144,6 +156,60 @@ class BootstrapTest(PairedTest):
 
     def _rng(self) -> "np.random.Generator":
         return np.random.default_rng(self.design.seed)
+
+
+@dataclass(frozen=True)
+class CountAggregate:
+    """An aggregate of a few counts, such as each class's hits and misses.
+
+    A sample is a tuple of the counts to which its reply adds one.
+    """
+
+    size: int
+    of_counts: Callable[[Floats], float]
+
+    def __call__(self, samples: Samples) -> float:
+        return self.of_counts(self.counts(samples))
+
+    def counts(self, samples: Samples) -> Floats:
+        added = np.fromiter(chain.from_iterable(samples), np.intp)
+        return np.bincount(added, minlength=self.size).astype(float)
+
+    def weighted(self, groups: Sequence[Samples]) -> Callable[[NDArray[Any]], Floats]:
+        """From how often each group of samples is taken, to the counts."""
+        added = [list(chain.from_iterable(samples)) for samples in groups]
+        counts = np.fromiter(chain.from_iterable(added), np.intp)
+        owners = np.repeat(np.arange(len(groups)), list(map(len, added)))
+        return lambda times: np.bincount(counts, times[owners], self.size).astype(float)
+
+
+class CountsTest(BootstrapTest):
+    """The same test of a `CountAggregate`, which resamples the counts and not the samples."""
+
+    _aggregate: CountAggregate
+
+    def _resampled_deltas(self, clusters: Sequence[Cluster]) -> list[float]:
+        kinds = Counter((tuple(before), tuple(after)) for before, after in clusters)
+        before, after = map(self._aggregate.weighted, zip(*kinds, strict=True))
+        shares, rng = np.array([*kinds.values()]) / len(clusters), self._rng()
+        draws = (rng.multinomial(len(clusters), shares) for _ in range(_RESAMPLES))
+        score = self._aggregate.of_counts
+        return [score(after(times)) - score(before(times)) for times in draws]
+
+    def _swapped_delta(
+        self, same: Sequence[Cluster], moved: Sequence[Cluster]
+    ) -> Callable[[Swaps], float]:
+        aggregate = self._aggregate
+        shared = aggregate.counts([sample for samples, _ in same for sample in samples])
+        before, after = map(aggregate.weighted, zip(*moved, strict=True))
+        everything = np.ones(len(moved))
+        both = 2 * shared + before(everything) + after(everything)
+
+        def swapped(swaps: Swaps) -> float:
+            baseline = shared + before(~swaps) + after(swaps)
+            return aggregate.of_counts(both - baseline) - aggregate.of_counts(baseline)
+
+        return swapped
 
 
 def aggregate_interval(column: Column, aggregate: Aggregate, score: float) -> tuple[float, float]:

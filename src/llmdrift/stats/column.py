@@ -29,6 +29,8 @@ class Column:
     """By cell: why the reply could not be scored."""
     samples: Mapping[int, Any] = field(default_factory=dict)
     """By cell: what the measure's `aggregate` takes, if it has one."""
+    doubts: Mapping[int, bool] = field(default_factory=dict)
+    """The cells whose score rests on a reading that the reader was unsure of."""
 
     @classmethod
     def of(
@@ -73,6 +75,13 @@ class Column:
     def value(self, cell: int) -> float | None:
         return None if math.isnan(value := self.values.item(cell)) else value
 
+    @property
+    def unsure(self) -> NDArray[np.bool_]:
+        """`doubts`, in the shape of `values`."""
+        unsure = np.zeros(self.values.shape, bool)
+        unsure.flat[list(self.doubts)] = True
+        return unsure
+
     def known(self) -> Floats:
         return self.values[~np.isnan(self.values)]
 
@@ -105,7 +114,7 @@ class Column:
         return {"n": len(known), **{name: float(value) for name, value in figures.items()}}
 
 
-_BY_CELL = ("details", "errors", "samples")
+_BY_CELL = ("details", "errors", "samples", "doubts")
 
 
 def row_means(values: Floats) -> Floats:

@@ -1,17 +1,20 @@
-"""Scores that were lost, counted at their worst, and the verdicts that they rule out."""
+"""Scores that were lost or are unsure, counted at their worst, and the verdicts they rule out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from llmdrift.decision import ANY_VERDICT, Caveat, Evidence, Verdict
+from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Evidence, Measure, Verdict
 from llmdrift.decision.units import change, worded_change
 from llmdrift.decision.verdict import SMALL_SHARE
 from llmdrift.notes import Note
 from llmdrift.stats import paired
-from llmdrift.stats.column import row_means
-from llmdrift.stats.tests import PairedTest
+from llmdrift.stats.column import Positions, row_means
+from llmdrift.stats.tests import PairedTest, Unpaired
+
+UNSURE_LEAN = "unsure_lean"
 
 _COUNTS = "The candidate alone lost {candidate:,} item(s), and the baseline alone {baseline:,}. "
 _LEANING = (
@@ -20,6 +23,13 @@ _LEANING = (
 )
 _UNBOUNDED = "A few items, such as a rare class, can move {name} far. Ask for them again."
 _AT_WORST = "At their worst, the difference is from {lowest} to {highest}."
+_UNSURE = (
+    "The reader was unsure of {candidate:,} of the candidate's replies, and of {baseline:,} of the "
+    "baseline's. As they fall, the difference in {name} could be anywhere from {lowest} to "
+    "{highest}. Add --judge MODEL to settle them, or ask for the answer alone."
+)
+_LEAST_SURE_SHARE = 1 / 3
+"""Of a change, which the sure replies must carry if they do not show it by themselves."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,15 @@ class MissingDataBounds:
     """The difference if each lost score had been as far against the candidate as can be."""
     highest: float
 
+    def widened(self, estimate: Difference) -> tuple[float, float]:
+        """The estimate's interval, with each end moved as far as its bound is from the estimate."""
+        (low, high), delta = estimate.ci, estimate.delta
+        return low + min(0, self.lowest - delta), high + max(0, self.highest - delta)
+
+    def in_words(self, measure: Measure) -> dict[str, str]:
+        lowest, highest = change(self.lowest, measure), worded_change(self.highest, measure)
+        return {"name": measure.name, "lowest": lowest, "highest": highest}
+
 
 def missing_data_bounds(test: PairedTest, delta: float) -> MissingDataBounds | None:
     """None if nothing was lost. `delta` is the difference on the items that have scores."""
@@ -44,23 +63,37 @@ def missing_data_bounds(test: PairedTest, delta: float) -> MissingDataBounds | N
         gaps = [before.lost & seen, after.lost & seen]
     if not (gaps[0].any() or gaps[1].any() or any(unpaired)):
         return None
+    lean = after.lost.mean(axis=1) - before.lost.mean(axis=1)
+    return _bounds(test, delta, gaps, lean, unpaired)
+
+
+def _bounds(
+    test: PairedTest,
+    delta: float,
+    gaps: Sequence[NDArray[np.bool_]],
+    lean: paired.Floats,
+    unpaired: Unpaired,
+    items: Positions | slice = slice(None),
+) -> MissingDataBounds:
+    """On `items`. `gaps` are each side's unknown cells, and `lean` says by item who has more."""
+    before, after, lean = test.before, test.after, lean[items]
     known = np.concatenate([before.values.ravel(), after.values.ravel()])
     low, high = test.measure.bounds or (float(np.nanmin(known)), float(np.nanmax(known)))
 
     def difference(before_as: float, after_as: float) -> float:
-        moves = row_means(np.where(gaps[1], after_as, after.values))
-        moves -= row_means(np.where(gaps[0], before_as, before.values))
+        moves = row_means(np.where(gaps[1], after_as, after.values)[items])
+        moves -= row_means(np.where(gaps[0], before_as, before.values)[items])
         total = np.nansum(moves) + sum(unpaired) * (after_as - before_as)
         mean = total / ((~np.isnan(moves)).sum() + sum(unpaired))
         # An aggregate is taken to shift as far as the mean of its items' scores does.
-        return float(mean + round(delta - test.moves[test.items].mean(), 12))
+        return float(mean + round(delta - np.nanmean(test.moves[items]), 12))
 
-    lean = after.lost.mean(axis=1) - before.lost.mean(axis=1)
     absent = np.repeat([-1.0, 1.0], unpaired)
+    clusters = None if test.design.clusters is None else test.design.clusters[items]
     return MissingDataBounds(
         int((lean < 0).sum()) + unpaired.baseline,
         int((lean > 0).sum()) + unpaired.candidate,
-        paired.permutation_p(np.append(paired.by_cluster(lean, test.design.clusters)[0], absent)),
+        paired.permutation_p(np.append(paired.by_cluster(lean, clusters)[0], absent)),
         difference(high, low),
         difference(low, high),
     )
@@ -73,16 +106,11 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
     Had it got all 45 wrong, it would be 9 points down. That is past the margin, so it is `invalid`.
     """
     assert evidence.estimate
-    delta, (low, high), margin = evidence.estimate.delta, evidence.estimate.ci, evidence.margin
-    low, high = low + min(0, bounds.lowest - delta), high + max(0, bounds.highest - delta)
+    delta, margin = evidence.estimate.delta, evidence.margin
+    low, high = bounds.widened(evidence.estimate)
     leaning = bounds.p_value <= SMALL_SHARE * alpha
-    values = {
-        "name": evidence.name,
-        "baseline": bounds.baseline,
-        "candidate": bounds.candidate,
-        "lowest": change(bounds.lowest, evidence.measure),
-        "highest": worded_change(bounds.highest, evidence.measure),
-    }
+    counts = {"baseline": bounds.baseline, "candidate": bounds.candidate}
+    values = {**counts, **bounds.in_words(evidence.measure)}
     past_margin = [end for end in (bounds.lowest, bounds.highest) if abs(end) > margin]
     if leaning and past_margin:
         bars: set[Verdict] = {"equivalent", "inconclusive"}
@@ -97,3 +125,44 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
     elif evidence.is_within_margin and evidence.measure.aggregate:
         note = Note("losses_unbounded", _COUNTS + _UNBOUNDED, **values)
         yield Caveat(note, ANY_VERDICT - {"inconclusive"})
+
+
+def unsure_caveats(
+    test: PairedTest, items: Positions, estimate: Difference, margin: float
+) -> list[Caveat]:
+    """Where unsure replies lean to one side, a verdict on `items` must hold however they fall.
+
+    They lean if a sign test says that one side has more, or if a change rests on them. Say that a
+    wordier candidate is always right, and 60 of its 100 replies are misread and unsure. It could be
+    anywhere from 60 points down to level, so it is `invalid`, and not `regressed`.
+    """
+    before, after, alpha = test.before.unsure, test.after.unsure, test.design.alpha
+    doubted = before.any(axis=1) | after.any(axis=1)
+    if not doubted[items].any():
+        return []
+    lean = after.mean(axis=1) - before.mean(axis=1)
+    # An item on which both sides are as unsure, and score the same, says nothing about either.
+    differs = ((lean != 0) | (test.moves != 0))[:, None]
+    bounds = _bounds(
+        test, estimate.delta, [before & differs, after & differs], lean, Unpaired(), items
+    )
+    is_change = estimate.p_value <= alpha
+    rests_on_them = is_change and not _shows(test, items[~doubted[items]], estimate)
+    if not rests_on_them and bounds.p_value > SMALL_SHARE * alpha:
+        return []
+    low, high = bounds.widened(estimate)
+    bars: set[Verdict] = set() if -margin < low and high < margin else {"equivalent"}
+    if overturned := rests_on_them or low <= 0 <= high:
+        bars |= {"regressed", "improved", "changed"}
+    if (is_change and overturned) or max(-bounds.lowest, bounds.highest) > margin:
+        bars.add("inconclusive")
+    counts = {"baseline": int(before[items].sum()), "candidate": int(after[items].sum())}
+    return [Caveat(Note(UNSURE_LEAN, _UNSURE, **counts, **bounds.in_words(test.measure)), bars)]
+
+
+def _shows(test: PairedTest, sure: Positions, change: Difference) -> bool:
+    """Whether these items carry a fair share of a change, or show it by themselves."""
+    if not len(sure) or not (own := test.estimate_on(sure)) or own.delta * change.delta <= 0:
+        return False
+    share = own.delta * own.n / (change.delta * change.n)
+    return share >= _LEAST_SURE_SHARE or own.p_value <= test.design.alpha

@@ -1,47 +1,97 @@
 """One of a study's own labels, such as True, False or Neither, in free text."""
 
-from llmdrift.answers.markup import plain_characters
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from llmdrift.answers.base import NO_ANSWER
+from llmdrift.answers.labels import LabelFinder, holds_label, listed, phrase_of
+from llmdrift.answers.markup import readable
+from llmdrift.answers.readers.exact import Exact
 from llmdrift.answers.statements import Mention, weigh
-from llmdrift.answers.verdicts import VerdictReader, find_phrases
-from llmdrift.errors import UsageError
+from llmdrift.answers.structured.diff import leaves
+from llmdrift.answers.structured.values import parse
+from llmdrift.answers.verdicts import VerdictReader
+from llmdrift.records import Item, Reading
+
+Labels = dict[str, list[str] | str | None] | list[str] | str
+
+_PHRASE = re.compile(r"\w[\w-]*(?: [\w-]+){0,7}")
+_IN_A_SENTENCE = re.compile(r"\b(?:is|are|was|it|this|i|not|as|about|because|so|definitely)\b")
+_FENCED = re.compile(r"```\w*\s*(.*?)\s*```", re.DOTALL)
 
 
 class Label(VerdictReader):
-    """`labels` lists the answers, or gives each with further ways to say it."""
+    """`labels` lists the answers, or gives each with further ways to say it.
+
+    With `others`, a reply that names no label is an answer outside the set, and not unreadable.
+    """
 
     takes_argument = True
 
-    def __init__(self, labels: dict[str, list[str] | str | None] | list[str] | str) -> None:
-        if isinstance(labels, str):
-            labels = [label.strip() for label in labels.split(",")]
-        ways = labels if isinstance(labels, dict) else dict.fromkeys(labels)
-        if len(ways) < 2:
-            raise UsageError("The label reader needs two labels or more, as in label:spam,ham.")
-        self._answers: dict[str, str] = {}
-        for answer, others in ways.items():
-            for way in (answer, *([others] if isinstance(others, str) else others or ())):
-                self._add(way, answer)
+    def __init__(self, labels: Labels, others: bool = False) -> None:
+        self._finder = LabelFinder(labels)
+        self.classes = self._finder.labels
+        self.takes_any_text = others
 
     def statements(self, text: str, prompt: str) -> list[Mention]:
-        return weigh(text, find_phrases(text, self._answers))
+        return weigh(text, self._finder.mentions(text))
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
-        return self._answers.get(_phrase(reference)) or self.read(reference).answer
+        return self._finder.label(reference) or super().read(reference).answer
 
-    def _add(self, way: str, answer: str) -> None:
-        phrase = _phrase(way)
-        if not phrase:
-            raise UsageError("A label of the label reader is empty. Remove it.")
-        if self._answers.setdefault(phrase, answer) != answer:
-            raise UsageError(
-                f"'{way}' stands for both '{self._answers[phrase]}' and '{answer}'. "
-                "Give it to one label."
-            )
-        self._answers.setdefault(phrase.replace("_", " "), answer)
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        if not truncated and (label := self._finder.label(reply)):
+            return Reading(label)
+        text = readable(reply)
+        if not truncated and (label := self._finder.label(text)):
+            return Reading(label)
+        if label := self._in_json(text):
+            return Reading(label, as_asked=False)
+        reading = super().read(reply, prompt=prompt, truncated=truncated)
+        own = Exact().read(reply)
+        if reading.answer and own.answer and not self._finder.label(own.answer):
+            named = {self._finder.label(member) for member in listed(own.answer)}
+            is_phrase = self._is_longer_phrase(own.answer)
+            if (len(named) > 1 and None not in named) or (
+                is_phrase and holds_label(prompt, own.answer)
+            ):
+                reading = NO_ANSWER  # several labels, or another one that the prompt offers
+            elif is_phrase:
+                reading = replace(reading, unsure=True)
+        if reading.answer or not self.takes_any_text or truncated:
+            return reading
+        if own.answer and self._finder.label(own.answer):  # announced, and then taken back
+            return reading
+        return replace(own, unsure=reading.unsure)
 
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """A reply that names no right label is surely wrong."""
+        reading = self.read(reply, prompt=prompt, truncated=truncated)
+        if not (reading.unsure and item.reference):
+            return reading
+        named = {mention.answer for mention in self._finder.mentions(readable(reply))}
+        right = map(self.canonical, self.accepted(item.reference))
+        return replace(reading, unsure=not named.isdisjoint(right))
 
-def _phrase(way: str) -> str:
-    return " ".join(plain_characters(way).lower().split())
+    def _is_longer_phrase(self, text: str) -> bool:
+        """`card arrival delay` may be the label `card_arrival`, or one that the model made up."""
+        mentions = self._finder.mentions(text) if _PHRASE.fullmatch(text) else []
+        if not mentions:
+            return False
+        rest = text[: mentions[0].start] + text[mentions[0].end :]
+        return len(phrase_of(rest).split()) <= 2 and not _IN_A_SENTENCE.search(rest)
+
+    def _in_json(self, text: str) -> str | None:
+        """The one label that is a whole value of a JSON reply, whatever its reasons mention."""
+        text = fenced[1] if text.startswith("```") and (fenced := _FENCED.fullmatch(text)) else text
+        labels = set()
+        with suppress(ValueError, RecursionError):
+            values = (leaf for *_, leaf in leaves(parse(text))) if text.startswith("{") else ()
+            labels = {self._finder.label(v) for v in values if isinstance(v, str)} - {None}
+        return labels.pop() if len(labels) == 1 else None
 
 
 READER = Label
