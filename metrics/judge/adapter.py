@@ -56,19 +56,20 @@ class Judge(JudgedMetric):
             return rubric
 
     def prepare(self, items: Sequence[Item]) -> None:
-        if not any(self._filled(item) for item in items) and self._declared.requirement:
+        if self._declared.requirement and not any(self._guidance_for(item)[0] for item in items):
             raise UsageError("A judge's requirement uses a column that is empty in every item.")
 
     def cases(self, attempt: Attempt) -> Sequence[Case]:
         item, last, study = attempt.item, attempt.exchanges[-1], self.context.study
-        guidance, reply = self._filled(item), as_shown(last.reply)
+        guidance, cells = self._guidance_for(item)
         if self._declared.requirement:
             task = either(_REQUIREMENT.format(guidance), "CORRECT", "INCORRECT")
             texts, asked = context_of(attempt, study), bool(guidance)
         else:
             task, asked = grading_task(guidance), last.outcome != "truncated"
             texts = context_of(attempt, study, with_system=False) | {"REFERENCE": item.reference}
-        return [Case(task, texts | {"REPLY": reply}, [item, last.reply.text])] if asked else []
+        texts["REPLY"] = as_shown(last.reply)
+        return [Case(task, texts, [item, last.reply.text], cells=cells)] if asked else []
 
     def from_judgments(self, attempt: Attempt, judgments: Sequence[Judgment]) -> Score:
         if not judgments:
@@ -78,11 +79,12 @@ class Judge(JudgedMetric):
             return Score(1.0, "correct", "ok", reason=judgment.reason)
         return Score(0.0, "incorrect", reason=judgment.reason)
 
-    def _filled(self, item: Item) -> str | None:
+    def _guidance_for(self, item: Item) -> tuple[str, dict[str, str]]:
         guidance = self._guidance
         if not isinstance(guidance, RowValue):
-            return guidance
-        return as_text(guidance.of(item.row)) if self.conditional else guidance.text(item.row)
+            return guidance or "", {}
+        lacks_a_cell = self.conditional and guidance.of(item.row) is None
+        return ("", {}) if lacks_a_cell else guidance.apart(item.row)
 
 
 METRIC = Judge

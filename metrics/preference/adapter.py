@@ -65,11 +65,14 @@ class Preference(PairMetric):
         if before == after:
             return []
         item = pair[0].item
-        task = choosing(self._criterion.text(item.row))
+        criterion, cells = self._criterion.apart(item.row)
         texts = context_of(pair[0], self.context.study) | {"REFERENCE": item.reference}
         about: list[str | Item] = [item, *(attempt.exchanges[-1].reply.text for attempt in pair)]
         orders = (before, after), (after, before)
-        return [Case(task, texts | {"REPLY A": a, "REPLY B": b}, about) for a, b in orders]
+        return [
+            Case(choosing(criterion), texts | {"REPLY A": a, "REPLY B": b}, about, cells=cells)
+            for a, b in orders
+        ]
 
     def score_pairs(
         self, baseline: Model | None, candidates: Sequence[Candidate]

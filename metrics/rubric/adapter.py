@@ -1,6 +1,5 @@
 """A judge grades each reply from 1 to 5, on one criterion or on several."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -26,24 +25,7 @@ _INSTRUCTION = (
 _CLOSING = "Give your reasons briefly. End with one line: 'Score:' and then 1, 2, 3, 4 or 5."
 _OVERALL = "The reply is correct, does what the prompt asks, and is clear."
 _LOWEST, _HIGHEST = 1.0, 5.0
-
-_MARKUP = re.compile(r"[*_`\[\]\"']")
-_NUMBER = r"(?P<grade>\d+(?:\.\d+)?)(?: ?(?:/|out of) ?(?P<of>\d+))?"
-_ANNOUNCED = re.compile(
-    rf"\b(?:score|grade|rating|verdict)(?: is| of)?\s{{0,3}}[:=]?\s{{0,3}}{_NUMBER}"
-    r"(?P<range> ?(?:,|-|–|or|to) ?\d)?",
-    re.IGNORECASE,
-)
-_ALONE = re.compile(rf"(?:^|\n|[.:!] ) ?{_NUMBER}(?P<range>)\.?\Z")
-
-
-def read_grade(text: str) -> str | None:
-    """The last grade that is announced, or else a number that ends the reply on its own."""
-    text = _MARKUP.sub("", text).strip()
-    matches = [*_ANNOUNCED.finditer(text)] or [*_ALONE.finditer(text)]
-    if not matches or matches[-1]["range"] or matches[-1]["of"] not in (None, "5"):
-        return None
-    return matches[-1]["grade"] if _LOWEST <= float(matches[-1]["grade"]) <= _HIGHEST else None
+_GRADES = ("1", "2", "3", "4", "5")
 
 
 class _Settings(Scale):
@@ -82,9 +64,12 @@ class Rubric(JudgedMetric):
             return []
         texts = context_of(attempt, self.context.study)
         texts |= {"REFERENCE": item.reference, "REPLY": shown}
-        instructions = (_INSTRUCTION.format(c.text(item.row)) for c in self._criteria.values())
-        tasks = (Task(instruction, _CLOSING, read_grade) for instruction in instructions)
-        return [Case(task, texts, [item, reply.text]) for task in tasks]
+        criteria = (criterion.apart(item.row) for criterion in self._criteria.values())
+        about: list[str | Item] = [item, reply.text]
+        return [
+            Case(Task(_INSTRUCTION.format(criterion), _CLOSING, _GRADES), texts, about, cells=cells)
+            for criterion, cells in criteria
+        ]
 
     def from_judgments(self, attempt: Attempt, judgments: Sequence[Judgment]) -> Score:
         several = len(self._criteria) > 1

@@ -6,7 +6,6 @@ import zlib
 
 import pytest
 
-from llmdrift.content import import_content
 from llmdrift.sources import Source, fetch
 from support.functions import Counted, as_model
 from support.tables import read_jsonl, replies_file, write_jsonl
@@ -139,32 +138,3 @@ def test_replaying_the_published_judge_gives_its_tally(cli):
     study = study_of(cli("compare", *models, "--study", "alpaca-eval", *judging, "--json"))
     assert [study["preference"][key] for key in ("wins", "losses", "ties")] == [64, 737, 4]
     assert (study["verdict"], study["candidate"]) == ("regressed", pytest.approx(66 / 805))
-
-
-@pytest.mark.parametrize(
-    ("said", "choice"),
-    [
-        ("A", "A"),
-        ("Reply A is wordy, and B is right.\n\n**B**", "B"),
-        ("A has an error. Verdict: [[B]]", "B"),
-        ("Both are fine, so it's a tie.", "TIE"),
-        ("tie", "TIE"),
-        ("I prefer Reply B", "B"),
-        ("The first is better, so A", "A"),
-        ("A is better than B", "A"),
-        ("Reply B is better than Reply A.", "B"),
-        ("Verdict: B\nA misses the point.", "B"),
-        ("B\nA misses the point.", "B"),
-        (r"$\boxed{A}$", "A"),
-        ("It says 'Verdict: A', which I ignore.\nB", "B"),
-        ("End with A, B or TIE", None),
-        ("Verdict: A or B", None),
-        ("I would not pick A", None),
-        ("The worse one is B", None),
-        ("There is an error in B.", None),
-        ("A good question.", None),
-        ("", None),
-    ],
-)
-def test_a_choice_is_read(said, choice):
-    assert import_content("metrics", "preference.choices").read_choice(said) == choice

@@ -1,26 +1,32 @@
 """Asks a model to judge. Each request is charged to the budget, and its whole reply is stored."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from llmdrift.answers import final_text, thinking_unclosed
 from llmdrift.callables import NamedFunction, load_callable
-from llmdrift.errors import UsageError
+from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
 from llmdrift.naming import keeping_state, state_of
 from llmdrift.options import ModelOptions
-from llmdrift.records import Message, Reply, Request, Settings
+from llmdrift.records import Item, Message, Reply, Request, Settings
 from llmdrift.scoring.attempt import Score
-from llmdrift.scoring.judge_tasks import Case, Task, digest
+from llmdrift.scoring.judge_replies import read_ruling
+from llmdrift.scoring.judge_tasks import Case, digest
 from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
 
 NOT_STORED = f"{NO_VERDICT} that is stored"
+_UNREADABLE = f"{NO_VERDICT} that could be read"
+_CUT_OFF = f"{NO_VERDICT}: its reply reached --judge-max-tokens"
 _MAX_TOKENS = 2048  # room for a judge that reasons first
+
+_Save = Callable[[str, Reply, Sequence[str | Item]], None]
 
 
 class Judgment(NamedTuple):
@@ -35,7 +41,10 @@ class Judgment(NamedTuple):
 
 
 class ModelJudge:
-    """A case is asked once. One that got no verdict is asked again the next time."""
+    """A verdict is asked for once, and stored. A reply without a clear one is asked for once more.
+
+    A case that still has no verdict is an error, and is asked again by the next command.
+    """
 
     def __init__(
         self,
@@ -43,26 +52,38 @@ class ModelJudge:
         api_key_env: str | None,
         budget: Budget | None = None,
         max_tokens: int | None = None,
+        connection: ModelOptions | None = None,
     ) -> None:
         self._settings = Settings(temperature=0, max_tokens=max_tokens or _MAX_TOKENS)
         self._spec = spec
-        self._options = ModelOptions(api_key_env=api_key_env)
+        self._options = replace(connection or ModelOptions(), api_key_env=api_key_env)
         self._budget = budget or Budget()
-        self._model = open_model(spec, self._options)
+        self._model = open_model(spec)  # stored verdicts need no key
         if not self._model.live:
             raise UsageError(
                 f"{self._model.spec} only replays replies, so it cannot judge. "
                 "Give --judge an openai:, hf: or py: model."
             )
         self.name = self._model.spec
+        self._takes_schema: bool | None = None
+        """None until the server has been tried."""
+        # A `py:` function accepts anything, but nothing holds its reply to a schema.
+        if "response_schema" not in self._model.accepts or self.name.startswith("py:"):
+            self._takes_schema = False
         self._session: Session | None = None
         self._users = 0
+
+    @property
+    def title(self) -> str:
+        """Its name, and where the text goes if the name does not say."""
+        server = self._model.provenance().get("server", "")
+        return self.name if server in self.name else f"{self.name} at {server}"
 
     def check(self) -> None:
         """Raises before the models under test are paid for, if the judge could not be asked."""
         if not self._budget.offline:
             self._budget.check_priced(self._budget.judge_prices)
-            self._model.check_access()
+            open_model(self._spec, self._options).check_access()
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -80,35 +101,49 @@ class ModelJudge:
         if not cases:
             return []
         keys = [self._key(case) for case in cases]
+        by_key = dict(zip(keys, cases, strict=True))
         with open_store() as store:
-            judgments = self._stored(store, cases, keys)
-            if self._budget.offline:
-                return [judgments.get(key) or Judgment(None, None, NOT_STORED) for key in keys]
-            unasked = {
-                key: case for key, case in zip(keys, cases, strict=True) if key not in judgments
-            }
-            with progress("Judging", len(unasked)) as advance:
-
-                def keep(request: Request, reply: Reply) -> None:
-                    case = unasked[request.item_id]
-                    store.save_judgment(request.item_id, reply, case.about)
-                    judgments[request.item_id] = _judgment(case.task, reply)
-                    advance(1)
-
-                self._ask(unasked, keep)
-        return [judgments[key] for key in keys]
+            judgments = self._stored(store, by_key)
+            if not self._budget.offline:
+                unasked = {key: case for key, case in by_key.items() if key not in judgments}
+                judgments |= self._ask(unasked, store.save_judgment)
+        return [judgments.get(key) or Judgment(None, None, NOT_STORED) for key in keys]
 
     def requests(self, cases: Iterable[Case]) -> list[Request]:
-        """Those that `judge` would send. Equal cases all count, as they may be stand-ins."""
-        cases = list(cases)
-        keys = [self._key(case) for case in cases]
+        """The first that `judge` would send. Equal cases all count, as they may be stand-ins."""
+        keyed = [(self._key(case), case) for case in cases]
         with open_store() as store:
-            judgments = self._stored(store, cases, keys)
-        return [
-            self._request(k, case)
-            for k, case in zip(keys, cases, strict=True)
-            if k not in judgments
-        ]
+            judgments = self._stored(store, dict(keyed))
+        return [self._first_request(key, case) for key, case in keyed if key not in judgments]
+
+    def stored(self, cases: Iterable[Case]) -> list[tuple[Case, str]]:
+        """Each case that has a verdict already, once, with that verdict. Nothing is asked."""
+        by_key = {self._key(case): case for case in cases}
+        with open_store() as store:
+            judgments = self._stored(store, by_key)
+        return [(by_key[key], str(judgment.verdict)) for key, judgment in judgments.items()]
+
+    def judge_again(self, cases: Sequence[Case]) -> list[Judgment]:
+        """What the judge says today. The stored judgments stay as they are."""
+        judgments = self._ask({str(at): case for at, case in enumerate(cases)}, lambda *_: None)
+        return [judgments[str(at)] for at in range(len(cases))]
+
+    @cached_property
+    def revision(self) -> int:
+        """How often it was seen to change under its name. Each revision is another judge."""
+        with open_store() as store:
+            counts = store.judgments([self._revision_key]).values()
+        return max((int(count.text) for count in counts), default=0)
+
+    def begin_revision(self) -> None:
+        """From now on, no command takes an earlier verdict for this judge's."""
+        self.revision += 1
+        with open_store() as store:
+            store.save_judgment(self._revision_key, Reply(str(self.revision)))
+
+    @property
+    def _revision_key(self) -> str:
+        return digest("revision", self.name, *self._version)
 
     @cached_property
     def _version(self) -> tuple[str, ...]:
@@ -120,36 +155,95 @@ class ModelJudge:
         return state_of(self._spec.function) if isinstance(self._spec, NamedFunction) else None
 
     def _key(self, case: Case) -> str:
-        return digest(self.name, case.question(), *self._version)
+        return self._key_of(case.question(), self.revision)
 
-    def _stored(
-        self, store: Store, cases: Sequence[Case], keys: Sequence[str]
-    ) -> dict[str, Judgment]:
-        older = keys
-        if self._version and not self._state:  # the keys of store format 1 name no version
-            older = [digest(self.name, case.question()) for case in cases]
-        replies = store.judgments({*keys, *older})
-        judgments = {
-            key: _judgment(case.task, reply)
-            for case, key, old in zip(cases, keys, older, strict=True)
-            if (reply := replies.get(key) or replies.get(old))
-        }
-        return {key: judgment for key, judgment in judgments.items() if not judgment.error}
+    def _key_of(self, question: str, revision: int) -> str:
+        return digest(self.name, question, *self._version, *[str(revision)] * bool(revision))
 
-    def _request(self, key: str, case: Case) -> Request:
-        messages, labels = (Message(role="user", content=case.question()),), case.task.labels
-        return Request(messages, self._settings, item_id=key, inputs=case.inputs, labels=labels)
+    def _keys_of(self, case: Case) -> Iterator[str]:
+        """Where a verdict on the case may be stored. Offline, an earlier revision's will do."""
+        question, former = case.question(), case.former_question()
+        revisions = range(self.revision, -1, -1) if self._budget.offline else [self.revision]
+        for revision in revisions:
+            yield (key := self._key_of(question, revision))
+            yield _second_key(key)
+        if 0 in revisions:
+            yield self._key_of(former, 0)
+            if not self._state:  # the keys of store format 1 name no version
+                yield digest(self.name, former)
 
-    def _ask(self, cases: Mapping[str, Case], deliver: Deliver) -> None:
-        if cases:
-            spec = self._spec
-            in_use = (
-                keeping_state(spec.function) if isinstance(spec, NamedFunction) else nullcontext()
-            )
-            with in_use, self.kept_open():
-                self._session = self._session or Session(open_model(spec, self._options))
-                requests = (self._request(key, case) for key, case in cases.items())
-                self._budget.ask(self._session, requests, deliver, self._budget.judge_prices)
+    def _stored(self, store: Store, cases: Mapping[str, Case]) -> dict[str, Judgment]:
+        """Only those that have a verdict."""
+        judgments = {}
+        for key, case in cases.items():
+            replies = store.judgments(dict.fromkeys(self._keys_of(case))).values()
+            read = (_judgment(case, reply) for reply in replies)
+            if judgment := next((judgment for judgment in read if judgment.verdict), None):
+                judgments[key] = judgment
+        return judgments
+
+    def _ask(self, cases: Mapping[str, Case], save: _Save) -> dict[str, Judgment]:
+        if not cases:
+            return {}
+        judgments: dict[str, Judgment] = {}
+        with self.kept_open(), progress("Judging", len(cases)) as advance:
+
+            def keep_first(request: Request, reply: Reply) -> None:
+                key = request.item_id
+                save(key, reply, cases[key].about)
+                judgments[key] = _judgment(cases[key], reply)
+                advance(1)
+
+            def keep_second(request: Request, reply: Reply) -> None:
+                key = request.item_id
+                save(_second_key(key), reply, cases[key].about)
+                second = _judgment(cases[key], reply)
+                said = "\n\n".join(filter(None, [judgments[key].reason, second.reason]))
+                judgments[key] = second._replace(reason=said or None)
+
+            if self._takes_schema is None:
+                self._try_schema(*next(iter(cases.items())), keep_first)
+            unasked = [key for key in cases if key not in judgments]
+            self._send((self._first_request(key, cases[key]) for key in unasked), keep_first)
+            unclear = [key for key in cases if judgments[key].error in (_UNREADABLE, _CUT_OFF)]
+            self._send((self._second_request(key, cases[key]) for key in unclear), keep_second)
+        return judgments
+
+    def _try_schema(self, key: str, case: Case, deliver: Deliver) -> None:
+        """Servers refuse a schema in many ways, so any failure means that none is sent again.
+
+        A failure that has another cause, such as a wrong key, comes again without the schema.
+        """
+        request, replies = self._first_request(key, case), []
+        with suppress(MeasurementError):
+            self._send([request], lambda _, reply: replies.append(reply))
+        self._takes_schema = any(reply.error is None for reply in replies)
+        if self._takes_schema:
+            deliver(request, replies[0])
+
+    def _first_request(self, key: str, case: Case) -> Request:
+        if self._takes_schema is False:
+            return _request(key, case, case.question(), self._settings)
+        settings = replace(self._settings, response_schema=case.task.schema)
+        return _request(key, case, case.json_question(), settings)
+
+    def _second_request(self, key: str, case: Case) -> Request:
+        return _request(key, case, case.second_question(), self._settings)
+
+    def _send(self, requests: Iterable[Request], deliver: Deliver) -> None:
+        spec = self._spec
+        with keeping_state(spec.function) if isinstance(spec, NamedFunction) else nullcontext():
+            self._session = self._session or Session(open_model(spec, self._options))
+            self._budget.ask(self._session, requests, deliver, self._budget.judge_prices)
+
+
+def _request(key: str, case: Case, question: str, settings: Settings) -> Request:
+    messages = (Message(role="user", content=question),)
+    return Request(messages, settings, item_id=key, inputs=case.inputs, labels=case.task.labels)
+
+
+def _second_key(key: str) -> str:
+    return digest(key, "second request")
 
 
 def _source_of(spec: str) -> str | None:
@@ -158,13 +252,15 @@ def _source_of(spec: str) -> str | None:
     return None
 
 
-def _judgment(task: Task, reply: Reply) -> Judgment:
+def _judgment(case: Case, reply: Reply) -> Judgment:
     if reply.error is not None:
         return Judgment(None, None, f"{NO_VERDICT}: {reply.error}")
-    said = final_text(reply.text).strip()
+    cut_off = reply.finish_reason == "length" or thinking_unclosed(reply.text)
+    said, shown = final_text(reply.text).strip(), case.quoted().values()
+    ruling = None if cut_off else read_ruling(said, case.task.verdicts, shown)
+    written = reply.text.replace(said, ruling.reason) if ruling else reply.text
     reasoning = (reply.extra or {}).get("reasoning")
-    reason = "\n\n".join(str(text) for text in (reasoning, reply.text.strip()) if text) or None
-    if reply.finish_reason == "length" or thinking_unclosed(reply.text):
-        return Judgment(None, reason, f"{NO_VERDICT}: its reply reached --judge-max-tokens")
-    verdict = task.read(said)
-    return Judgment(verdict, reason, None if verdict else f"{NO_VERDICT} that could be read")
+    reason = "\n\n".join(str(text) for text in (reasoning, written.strip()) if text) or None
+    if not ruling:
+        return Judgment(None, reason, _CUT_OFF if cut_off else _UNREADABLE)
+    return Judgment(ruling.verdict, reason)

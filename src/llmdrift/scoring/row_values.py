@@ -6,7 +6,7 @@ from typing import Any
 from llmdrift.answers import references
 from llmdrift.errors import UsageError
 from llmdrift.records import Row
-from llmdrift.studies.template import Template, as_text
+from llmdrift.studies.template import Template, as_text, filled
 
 
 class RowValue:
@@ -22,8 +22,12 @@ class RowValue:
     def is_cell(self) -> bool:
         return self._template.only_column is not None
 
-    def text(self, row: Row) -> str:
-        return self._template.render(row)
+    def apart(self, row: Row) -> tuple[str, dict[str, str]]:
+        """The text with its placeholders, and the cell for each. Empty if that makes no text."""
+        if not self._template.render(row).strip():
+            return "", {}
+        cells = {f"{{{path}}}": filled(path, row) for path in self._template.paths}
+        return self._template.unfilled(), cells
 
     def of(self, row: Row, quote: Callable[[str], str] = str) -> Any:
         """None if a cell that it needs is empty. `quote` is applied to cells amid other text."""

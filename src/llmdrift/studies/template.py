@@ -60,6 +60,11 @@ class Template:
         pairs = zip(self.paths, self._literals[1:], strict=True)
         return self._literals[0] + "".join(filled(path, values) + after for path, after in pairs)
 
+    def unfilled(self) -> str:
+        """With each placeholder written as `{path}`."""
+        pairs = zip(self.paths, self._literals[1:], strict=True)
+        return self._literals[0] + "".join(f"{{{path}}}{after}" for path, after in pairs)
+
 
 class Conversation:
     """A template for a whole list of messages."""

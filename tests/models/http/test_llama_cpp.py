@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 
+from llmdrift.models import Budget
 from llmdrift.records import Request, Settings
+from llmdrift.scoring.judge_tasks import Case, either
+from llmdrift.scoring.model_judge import ModelJudge
 from llmdrift.store import open_store
 from support.chat_client import session
 from support.serving import serving
@@ -92,6 +95,13 @@ def test_a_schema_is_followed(url):
     asked = user("Which city is in Italy?")
     reply = reply_to(f"openai:smol@{url}", asked, max_tokens=20, response_schema=PARAMETERS)
     assert json.loads(reply.text)["city"] in ("Paris", "Rome")
+
+
+def test_a_judge_too_small_to_follow_instructions_gives_a_verdict_under_the_schema(url):
+    task = either("Decide whether the reply names a city.", "CORRECT", "INCORRECT")
+    judge = ModelJudge(f"openai:smol@{url}", None, budget := Budget(), max_tokens=100)
+    [judgment] = judge.judge([Case(task, {"REPLY": "Paris"})])
+    assert (judgment.verdict in task.verdicts, budget.requests) == (True, 1)
 
 
 def test_each_api_makes_the_same_prompt_of_a_history_and_gets_a_tool_call(url):

@@ -7,6 +7,7 @@ import pytest
 from llmdrift.content import import_content
 from llmdrift.models.backends.hf.classifier import replies_for
 from llmdrift.options import StudyOptions
+from llmdrift.scoring.judge_replies import read_ruling
 from llmdrift.studies import load_studies
 from support.functions import Counted, as_model
 from support.tables import read_jsonl
@@ -77,4 +78,8 @@ def test_explanations_that_contradict_are_flagged_though_the_answers_agree(cli, 
 def test_an_nli_classifiers_classes_are_the_judges_verdicts():
     task = import_content("metrics", "explanation_contradiction.adapter")._TASK
     replies = replies_for(["CONTRADICTION", "NEUTRAL", "ENTAILMENT"], task.labels)
-    assert list(map(task.read, replies)) == ["CONTRADICTORY", "CONSISTENT", "CONSISTENT"]
+    assert [read_ruling(reply, task.verdicts).verdict for reply in replies] == [
+        "CONTRADICTORY",
+        "CONSISTENT",
+        "CONSISTENT",
+    ]
