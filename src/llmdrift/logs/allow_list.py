@@ -27,7 +27,7 @@ METRICS: Mapping[str, Collection[str] | None] = {
     **dict.fromkeys(("fields", "tool_calls", "cost", "reply_tokens", "seconds")),
     **dict.fromkeys(("divergence", "log_likelihood")),
     # These ask only the model that the user names with --judge.
-    **dict.fromkeys(("judge", "preference", "rubric")),
+    **dict.fromkeys(("faithfulness", "judge", "preference", "rubric")),
     **dict.fromkeys(("explanation_contradiction", "wording_inconsistency")),
     "executability": Limits._fields,
 }

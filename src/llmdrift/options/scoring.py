@@ -37,8 +37,8 @@ class ScoringOptions(OptionGroup):
     )
     metric: str | None = option(
         None,
-        "py:module:function, evaluate:NAME-OR-FOLDER, preference, rubric[:TEXT], divergence, "
-        "log-likelihood, seconds, reply_tokens or cost.",
+        "py:module:function, evaluate:NAME-OR-FOLDER, preference, rubric[:TEXT], "
+        "faithfulness[:COLUMN], divergence, log-likelihood, seconds, reply_tokens or cost.",
         also=_FUNCTION,
     )
     judge_max_tokens: int | None = option(
