@@ -10,7 +10,12 @@ from pathlib import Path
 from filelock import FileLock
 
 PEERS = Path(__file__).parent / ".peers"
-VERSIONS = {"lm-eval": "0.4.13", "inspect-ai": "0.3.298", "promptfoo": "0.126.0"}
+VERSIONS = {
+    "lm-eval": "0.4.13",
+    "inspect-ai": "0.3.298",
+    "promptfoo": "0.126.0",
+    "ppi-python": "0.2.3",
+}
 TORCH = "torch==2.13.0"
 OLDEST_NODE = 22
 _ISOLATED = "LLMDRIFT_BENCHMARK_ISOLATED"
