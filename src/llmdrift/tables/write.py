@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -29,11 +29,17 @@ _XLSX_ROWS = 2**20 - 1
 _ROW_GROUP = 32_768
 
 
-def write_rows(path: Path, rows: Rows) -> None:
-    """Streams the rows to a file that appears whole or not at all."""
+def write_rows(path: Path, rows: Rows, wrapped: bool = False) -> None:
+    """Streams the rows to a file that appears whole or not at all.
+
+    `wrapped` lays out a workbook for people who must read each cell whole.
+    """
     check_format(path)
+    write = _WRITERS[path.suffix.lower()]
     with atomic_file(path) as stream:
-        _WRITERS[path.suffix.lower()](stream, rows)
+        (partial(_write_workbook, wrapped=wrapped) if write is _write_workbook else write)(
+            stream, rows
+        )
 
 
 def check_format(path: Path) -> None:
@@ -99,9 +105,10 @@ def _delimited_cell(value: Any) -> Any:
     return value if type(value) in (int, float) else guard(as_text(value)).replace("\0", r"\x00")
 
 
-def _write_workbook(stream: BinaryIO, rows: Rows) -> None:
+def _write_workbook(stream: BinaryIO, rows: Rows, wrapped: bool = False) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("items")
@@ -117,8 +124,12 @@ def _write_workbook(stream: BinaryIO, rows: Rows) -> None:
         made.data_type = "s"
         if _FORMULA.match(text):
             made.quotePrefix = True  # stays text even after someone edits it
+        if wrapped:
+            made.alignment = Alignment(wrap_text=True, vertical="top")
         return made
 
+    if wrapped:
+        _fit_columns(sheet, rows := list(rows))
     columns, lists = _columns_and_cells(rows)
     sheet.append([cell(name) for name in columns])
     for cells in islice(lists, _XLSX_ROWS):
@@ -128,6 +139,15 @@ def _write_workbook(stream: BinaryIO, rows: Rows) -> None:
         raise UsageError(f"A worksheet holds {_XLSX_ROWS:,} rows. Write .csv or .jsonl.")
     if cut:
         note(f"Cut {counted(cut, 'cell')} to Excel's {_XLSX_CELL:,} characters. .jsonl keeps all.")
+
+
+def _fit_columns(sheet: Any, rows: Sequence[Mapping[str, Any]]) -> None:
+    from openpyxl.utils import get_column_letter
+
+    sheet.freeze_panes = "A2"
+    for number, name in enumerate(rows[0], start=1):
+        words = max(len(as_text(row.get(name)).split()) for row in rows)
+        sheet.column_dimensions[get_column_letter(number)].width = min(60, 14 + words)
 
 
 def _write_parquet(stream: BinaryIO, rows: Rows) -> None:

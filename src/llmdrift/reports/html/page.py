@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,18 +16,19 @@ import llmdrift
 from llmdrift.figures import svg
 from llmdrift.terminal import printable
 
-_SHARED = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _DIRECTION_MARK = re.compile("([\u202a-\u202c\u2066-\u2069])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def render_page(folder: Path, name: str, **context: Any) -> str:
+def render_page(folder: Path, name: str, borrowed: Sequence[str] = (), **context: Any) -> str:
     """Renders `folder/NAME.html`, with its styles and scripts inlined.
 
-    Those are the shared ones, any in `folder/NAME/`, and then NAME.css and NAME.js.
+    Those are the shared ones, the `borrowed` files of another page, any in `folder/NAME/`, and then
+    NAME.css and NAME.js.
     """
-    style, script = (_joined(folder, name, suffix) for suffix in ("css", "js"))
+    style, script = (_joined(folder, name, suffix, borrowed) for suffix in ("css", "js"))
     policy = (
         f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -45,7 +47,7 @@ def script_json(value: Any) -> Markup:
 @cache
 def _environment(folder: Path) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader([folder, _SHARED]),
+        loader=FileSystemLoader([folder, TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,
@@ -71,9 +73,10 @@ def _visible(value: Any) -> Any:
     return "".join(part if at % 2 else printable(part) for at, part in enumerate(parts))
 
 
-def _joined(folder: Path, name: str, suffix: str) -> str:
-    parts = sorted(folder.glob(f"{name}/*.{suffix}"))
-    paths = (_SHARED / f"base.{suffix}", *parts, folder / f"{name}.{suffix}")
+def _joined(folder: Path, name: str, suffix: str, borrowed: Sequence[str]) -> str:
+    parts = [folder / path for path in borrowed if path.endswith(suffix)]
+    parts += sorted(folder.glob(f"{name}/*.{suffix}"))
+    paths = (TEMPLATES / f"base.{suffix}", *parts, folder / f"{name}.{suffix}")
     return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 

@@ -4,6 +4,13 @@ const THEME_KEY = "llmdrift-theme";
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children.filter((child) => child !== null && child !== undefined));
+  return made;
+}
+
 /** A browser may refuse storage to a file or a frame. The theme then lasts for one page. */
 function withStorage(use) {
   try {

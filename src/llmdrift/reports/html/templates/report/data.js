@@ -3,13 +3,6 @@
 const { studies, items, texts, labels } = JSON.parse(one("#data").textContent);
 const SIDES = ["Baseline", "Candidate"];
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter((child) => child !== null && child !== undefined));
-  return made;
-}
-
 function link(className, address, ...children) {
   return Object.assign(element("a", className, ...children), { href: address });
 }
