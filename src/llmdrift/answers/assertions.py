@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+from llmdrift.answers.reasoning import final_text
 from llmdrift.errors import UsageError
+from llmdrift.records import Reply
 
 _OF_TEXT = r"i?contains(?:-any|-all)?|equals|starts-with|regex"
 _OF_A_JUDGE = (
@@ -21,6 +23,11 @@ _ASSERTION = re.compile(
     r"|(?P<shape>(?:is|contains)-(?:json|xml|sql|html|refusal|valid-[a-z-]+))(?::|$))\s*(?P<value>.*)",
     re.DOTALL,
 )
+_HOLDS: dict[str, Callable[[str, str], bool]] = {
+    "equals": str.__eq__,
+    "starts-with": str.startswith,
+}
+_Test = Callable[[Sequence[str]], bool]
 
 
 def is_assertion(reference: str) -> bool:
@@ -28,18 +35,22 @@ def is_assertion(reference: str) -> bool:
 
 
 @lru_cache(4096)
-def parse_assertion(reference: str) -> Callable[[str], bool]:
+def parse_assertion(reference: str) -> Callable[[Reply], bool]:
     """What a reply must pass. As in promptfoo, plain text is to be equalled."""
+    from llmdrift.answers.appearance import all_said
+
     found = _ASSERTION.fullmatch(reference.strip())
-    if not found:
-        return lambda reply: reply == reference.strip()
-    test = _test(found["kind"] or found["shape"], found["value"])
-    return lambda reply: test(reply) != bool(found["negated"])
+    kind = found["kind"] or found["shape"] if found else "equals"
+    test = _test(kind, found["value"] if found else reference.strip())
+    if found and found["negated"] and re.match("i?contains|regex", kind):
+        return lambda reply: not test(all_said(reply))
+    negated = bool(found and found["negated"])
+    return lambda reply: test([final_text(reply.text).strip()]) != negated
 
 
-def _test(kind: str, value: str) -> Callable[[str], bool]:
+def _test(kind: str, value: str) -> _Test:
     if kind == "is-json" and not value:
-        return _is_json
+        return lambda texts: all(map(_is_json, texts))
     if not re.fullmatch(_OF_TEXT, kind):
         way_out = (
             "To have a model grade replies, use --metric 'rubric:TEXT' --judge MODEL."
@@ -49,22 +60,33 @@ def _test(kind: str, value: str) -> Callable[[str], bool]:
         raise UsageError(f"promptfoo's assertion '{kind}' cannot be a reference. {way_out}")
     if not value:
         raise UsageError(f"The assertion '{kind}:' has no value. Write one after the colon.")
-    if kind == "regex":
-        return _search(value)
-    if kind in ("equals", "starts-with"):
-        return lambda reply: reply == value if kind == "equals" else reply.startswith(value)
+    return _search(value) if kind == "regex" else _phrases(kind, value)
+
+
+def _phrases(kind: str, value: str) -> _Test:
+    from llmdrift.answers.appearance import plain_phrase, views
+
     fold = str.casefold if kind.startswith("i") else str
-    wanted = [each.strip() for each in value.split(",") if each.strip()] if "-" in kind else [value]
-    together = any if kind.endswith("any") else all
-    return lambda reply: together(fold(each) in fold(reply) for each in wanted)
+    holds = _HOLDS.get(kind, str.__contains__)
+    is_list = kind.endswith(("-any", "-all"))
+    phrases = list(filter(None, map(str.strip, value.split(",")))) if is_list else [value]
+
+    def found(texts: Sequence[str]) -> Iterator[bool]:
+        seen = [fold(view) for text in texts for view in views(text)]
+        for phrase in map(plain_phrase, phrases):
+            yield any(holds(view, fold(phrase)) for view in seen)
+
+    return lambda texts: (any if kind.endswith("any") else all)(found(texts))
 
 
-def _search(pattern: str) -> Callable[[str], bool]:
+def _search(source: str) -> _Test:
+    from llmdrift.answers.patterns import ProsePattern
+
     try:
-        compiled = re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise UsageError(f"'{pattern}' is not a regular expression: {error}.") from None
-    return lambda reply: bool(compiled.search(reply))
+        pattern = ProsePattern(source)
+    except ValueError as error:
+        raise UsageError(f"'{source}' {error}.") from None
+    return lambda texts: bool(pattern.first_in(texts))
 
 
 def _is_json(reply: str) -> bool:

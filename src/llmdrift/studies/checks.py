@@ -104,10 +104,9 @@ class Check(Scale):
     @field_validator("regex", "not_regex")
     @classmethod
     def _compiles(cls, pattern: str) -> str:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"is not a regular expression: {error}") from None
+        from llmdrift.answers.patterns import UserPattern
+
+        UserPattern(pattern)
         return pattern
 
     @field_validator("json_schema")

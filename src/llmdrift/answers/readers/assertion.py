@@ -3,7 +3,7 @@
 from llmdrift.answers.assertions import parse_assertion
 from llmdrift.answers.base import NO_ANSWER, Reader
 from llmdrift.answers.reasoning import final_text
-from llmdrift.records import Item, Reading
+from llmdrift.records import Item, Reading, Reply
 
 _PASSED, _FAILED = Reading("passed"), Reading("failed")
 
@@ -17,10 +17,15 @@ class Assertion(Reader):
     def read_item(
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
     ) -> Reading:
-        text = final_text(reply).strip()
-        if not text or item.reference is None:  # an empty reply would pass every `not-`
+        return self.read_reply(Reply(reply), item, truncated=truncated)
+
+    def read_reply(
+        self, reply: Reply, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        # An empty reply would pass every `not-`.
+        if not final_text(reply.text).strip() or not item.reference:
             return NO_ANSWER
-        if parse_assertion(item.reference)(text):
+        if parse_assertion(item.reference)(reply):
             return _PASSED
         return NO_ANSWER if truncated else _FAILED
 

@@ -8,7 +8,13 @@ from typing import Any
 from llmdrift.answers.base import Reader
 from llmdrift.callables import load_callable, py_name
 from llmdrift.errors import UsageError
+from llmdrift.notes import Note, Quote
 from llmdrift.records import Item, Reading, Row
+
+_FAILED = (
+    "The reader '{name}' failed: {kind}: {error}. "
+    "Make it return None for a reply that it cannot read."
+)
 
 
 class Function(Reader):
@@ -45,10 +51,8 @@ class Function(Reader):
         try:
             result = self._function(reply, **{k: offered[k] for k in self._wanted & set(offered)})
         except Exception as error:
-            raise UsageError(
-                f"The reader '{self._name}' failed: {type(error).__name__}: {error}. "
-                "Make it return None for a reply that it cannot read."
-            ) from error
+            failure = {"kind": type(error).__name__, "error": Quote(str(error), "setup")}
+            raise UsageError(Note("reader_failed", _FAILED, name=self._name, **failure)) from error
         return result if isinstance(result, Reading) else Reading(_as_text(result))
 
 

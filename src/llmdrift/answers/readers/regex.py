@@ -1,10 +1,10 @@
 """The answer is what a regular expression captures."""
 
-import re
-from collections import deque
 from typing import Literal
 
+from llmdrift.answers.appearance import plain_characters
 from llmdrift.answers.base import NO_ANSWER, ValueReader
+from llmdrift.answers.patterns import Match, ProsePattern
 from llmdrift.answers.reasoning import final_text
 from llmdrift.errors import UsageError
 from llmdrift.records import Reading
@@ -21,31 +21,32 @@ class Regex(ValueReader):
         if not pattern:
             raise UsageError(r"The regex reader needs a pattern, as in 'regex:Answer: (\w+)'.")
         try:
-            self._pattern = re.compile(pattern, re.MULTILINE | (re.I if ignore_case else 0))
-        except (re.error, OverflowError, RecursionError) as error:
-            raise UsageError(f"'{pattern}' is not a regular expression: {error}.") from None
+            self._pattern = ProsePattern(pattern, ignore_case, multiline=True)
+        except ValueError as error:
+            raise UsageError(f"'{pattern}' {error}.") from None
         self._first = match == "first"
         self._ignore_case = ignore_case
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
-        captured = filter(None, map(self._captured, self._pattern.finditer(final_text(reply))))
-        if self._first:
-            return Reading(next(captured, None))
-        last = deque(captured, maxlen=1)
-        return Reading(last[0]) if last else NO_ANSWER
+        for text in self._pattern.views(final_text(reply)):
+            if captured := list(filter(None, map(self._captured, self._pattern.matches(text)))):
+                return Reading(captured[0 if self._first else -1])
+        return NO_ANSWER
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """A reference is the bare answer, or else is written as a whole reply would be."""
-        whole = self._pattern.fullmatch(reference.strip().rstrip("."))
-        return (self._captured(whole) if whole else self._tidy(reference)) or None
+        seen = self._pattern.views(reference)[0]
+        whole = self._pattern.fullmatch(seen.strip().rstrip("."))
+        return (self._captured(whole) if whole else self._tidy(seen)) or None
 
-    def _captured(self, found: re.Match[str]) -> str:
-        if "answer" in self._pattern.groupindex:
+    def _captured(self, found: Match) -> str:
+        if "answer" in found.groupdict():
             return self._tidy(found["answer"] or "")
         return self._tidy(next((group for group in found.groups() if group is not None), found[0]))
 
     def _tidy(self, text: str) -> str:
-        return text.strip().casefold() if self._ignore_case else text.strip()
+        text = plain_characters(text).strip()
+        return text.casefold() if self._ignore_case else text
 
 
 READER = Regex

@@ -45,6 +45,9 @@ class RuleCheck(Metric, Generic[Value]):
     def fault(self, text: str, value: Value) -> str | None:
         """Why the reply fails, or None if it passes."""
 
+    def fault_of(self, attempt: Attempt, value: Value) -> str | None:
+        return self.fault(final_text(attempt.exchanges[-1].reply.text), value)
+
     def prepare(self, items: Sequence[Item]) -> None:
         if not sum(self._value(item) is not None for item in items):
             raise UsageError(f"{self.title} checks nothing: its column is empty in every item.")
@@ -53,7 +56,7 @@ class RuleCheck(Metric, Generic[Value]):
         for attempt in attempts:
             if (value := self._value(attempt.item)) is None:
                 yield _SKIPPED
-            elif fault := self.fault(final_text(attempt.exchanges[-1].reply.text), value):
+            elif fault := self.fault_of(attempt, value):
                 yield Score(0.0, detail=fault)
             else:
                 yield _PASSED

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from llmdrift.answers import make_reader
+from llmdrift.answers.structured.schemas import worst_error
 from llmdrift.errors import UsageError
 from llmdrift.records import Row
 from llmdrift.scoring.checks.base import RuleCheck
@@ -14,28 +15,27 @@ from llmdrift.studies.template import as_text
 from llmdrift.terminal import excerpt
 
 
-class SchemaCheck(RuleCheck[Any]):
+class SchemaCheck(RuleCheck[str]):
     """A program would choke on a code fence, so one fails the check unless `extract` is set."""
 
     def templates(self, value: Any) -> Sequence[str]:
         return [value] if isinstance(value, str) else []
 
     @cached_property
-    def _fixed(self) -> Any:
-        return _validator(json.dumps(self.declared.value))
+    def _fixed(self) -> str:
+        return json.dumps(self.declared.value)
 
     @cached_property
     def _read(self) -> Any:
         return make_reader("json").read
 
-    def value_for(self, row: Row) -> Any:
+    def value_for(self, row: Row) -> str | None:
         if not self.sources:
             return self._fixed
         cell = self.sources[0].of(row)
-        return None if cell is None else _validator(as_text(cell))
+        return None if cell is None else _checked(as_text(cell))
 
-    def fault(self, text: str, value: Any) -> str | None:
-        from jsonschema.exceptions import best_match
+    def fault(self, text: str, value: str) -> str | None:
         from referencing.exceptions import Unresolvable
 
         reading = self._read(text)
@@ -44,7 +44,7 @@ class SchemaCheck(RuleCheck[Any]):
         if not reading.as_asked and not self.declared.extract:
             return "has a code fence or prose around its JSON"
         try:
-            error = best_match(value.iter_errors(json.loads(reading.answer)))
+            error = worst_error(json.loads(reading.answer), value, formats=True)
         except Unresolvable as unknown:
             raise UsageError(
                 f"{self.title} refers to {unknown.ref}, and no schema is fetched. "
@@ -56,15 +56,10 @@ class SchemaCheck(RuleCheck[Any]):
 
 
 @lru_cache(maxsize=256)
-def _validator(text: str) -> Any:
-    from jsonschema.validators import validator_for
-    from referencing import Registry
-
+def _checked(text: str) -> str:
     try:
         schema = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"is not JSON: {error}") from None
     check_schema(schema)
-    kind = validator_for(schema)
-    # With a registry of its own, it fetches no `$ref` from the network.
-    return kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+    return text

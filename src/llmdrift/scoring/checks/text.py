@@ -1,23 +1,27 @@
 """Checks on a reply's text: phrases, patterns and lengths."""
 
 import re
-import unicodedata
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import regex
+
+from llmdrift.answers.appearance import all_said, plain_phrase, views, without_emphasis
+from llmdrift.answers.patterns import ProsePattern
 from llmdrift.records import Row
-from llmdrift.scoring.checks.base import RuleCheck
+from llmdrift.scoring.attempt import Attempt
+from llmdrift.scoring.checks.base import RuleCheck, Value
 from llmdrift.scoring.row_values import as_list
 from llmdrift.studies.template import as_text
 from llmdrift.terminal import excerpt
 
-_TYPOGRAPHY = str.maketrans("‘’“”\u2010\u2011", "''\"\"--")
 # As in word processors, each character of a script without spaces counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
 _COUNTERS: Mapping[str, Callable[[str], int]] = {
     "words": lambda text: sum(any(map(str.isalnum, word)) for word in _WORD.findall(text)),
-    "chars": len,
+    "chars": lambda text: len(text if text.isascii() else regex.findall(r"\X", text)),
     "lines": lambda text: sum(bool(line.strip()) for line in text.splitlines()),
 }
 _ONE_OF: Mapping[str, tuple[Callable[[str, str], bool], str]] = {
@@ -28,9 +32,22 @@ _ONE_OF: Mapping[str, tuple[Callable[[str, str], bool], str]] = {
 }
 
 
-class PhraseCheck(RuleCheck[list[str]]):
-    """Spacing, curly quotes and the encoding of accents make no difference."""
+class SearchCheck(RuleCheck[Value]):
+    """What is required must be in the answer. What is forbidden may be nowhere in the attempt."""
 
+    @abstractmethod
+    def fault_in(self, texts: Sequence[str], value: Value) -> str | None: ...
+
+    def fault(self, text: str, value: Value) -> str | None:
+        return self.fault_in([text], value)
+
+    def fault_of(self, attempt: Attempt, value: Value) -> str | None:
+        if not self.kind.startswith("not_"):
+            return super().fault_of(attempt, value)
+        return self.fault_in([t for turn in attempt.exchanges for t in all_said(turn.reply)], value)
+
+
+class PhraseCheck(SearchCheck[list[str]]):
     def templates(self, value: Any) -> Sequence[str]:
         return list(value)
 
@@ -39,42 +56,38 @@ class PhraseCheck(RuleCheck[list[str]]):
         phrases = (as_text(phrase) for values in given for phrase in values)
         return [phrase for phrase in phrases if phrase.strip()] or None
 
-    def fault(self, text: str, value: list[str]) -> str | None:
-        text = self._plain(text).strip()
+    def fault_in(self, texts: Sequence[str], value: list[str]) -> str | None:
+        seen = [self._folded(view).strip() for text in texts for view in views(text)]
+        holds, fault = _ONE_OF.get(self.kind, (str.__contains__, ""))
+        sought = {phrase: self._folded(plain_phrase(phrase)) for phrase in value}
+        found = {p for p in value if any(holds(view, sought[p]) for view in seen)}
         if self.kind in _ONE_OF:
-            holds, fault = _ONE_OF[self.kind]
-            passed = any(holds(text, self._plain(phrase)) for phrase in value)
-            return None if passed else f"{fault} {_listed(value, ' or ')}"
+            return None if found else f"{fault} {_listed(value, ' or ')}"
         wanted = self.kind == "contains"
-        wrong = [phrase for phrase in value if (self._plain(phrase) in text) != wanted]
+        wrong = [phrase for phrase in value if (phrase in found) != wanted]
         return f"{'lacks' if wanted else 'contains'} {_listed(wrong, ', ')}" if wrong else None
 
-    def _plain(self, text: str) -> str:
-        if not text.isascii():
-            text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+    def _folded(self, text: str) -> str:
         text = re.sub(r"\s+", " ", text)
         return text if self.declared.ignore_case is False else text.casefold()
 
 
-class PatternCheck(RuleCheck[re.Pattern[str]]):
+class PatternCheck(SearchCheck[ProsePattern]):
     """A cell amid a pattern is literal text. A cell that is the whole value is a pattern."""
 
     def templates(self, value: Any) -> Sequence[str]:
         # A template would take the backslash off `\{`.
         return [re.sub(r"\\.", lambda match: match[0].replace("{", "x7b"), value)]
 
-    def value_for(self, row: Row) -> re.Pattern[str] | None:
+    def value_for(self, row: Row) -> ProsePattern | None:
         if (pattern := self.sources[0].of(row, re.escape)) is None:
             return None
-        try:
-            return re.compile(as_text(pattern), re.IGNORECASE if self.declared.ignore_case else 0)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"is not a regular expression: {error}") from None
+        return ProsePattern(as_text(pattern), bool(self.declared.ignore_case))
 
-    def fault(self, text: str, value: re.Pattern[str]) -> str | None:
-        match = value.search(text.strip())
+    def fault_in(self, texts: Sequence[str], value: ProsePattern) -> str | None:
+        match = value.first_in(texts)
         if self.kind == "regex":
-            return None if match else f"does not match {excerpt(value.pattern, 80)}"
+            return None if match else f"does not match {excerpt(value.source, 80)}"
         return f"contains '{excerpt(match[0], 80)}'" if match else None
 
 
@@ -88,7 +101,7 @@ class LimitCheck(RuleCheck[int]):
 
     def fault(self, text: str, value: int) -> str | None:
         end, unit = self.kind.split("_")
-        count = _COUNTERS[unit](text.strip())
+        count = _COUNTERS[unit](without_emphasis(text).strip())
         if count > value if end == "max" else count < value:
             return f"{count:,} {unit}, {'over' if end == 'max' else 'under'} {value:,}"
         return None
