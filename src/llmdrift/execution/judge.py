@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from llmdrift.answers import make_reader
 from llmdrift.execution.backends import choose_sandbox
+from llmdrift.execution.examples import without_examples
 from llmdrift.execution.problems import Problem
 from llmdrift.execution.sandbox import Limits
 from llmdrift.execution.session import Session
@@ -117,10 +118,21 @@ def judge_replies(judge: Judge, replies: Sequence[tuple[Problem, str]]) -> list[
     of_codes = iter(verdicts[len(replies) :])
     extracted = [next(of_codes) if code else _NO_CODE for _, code in codes]
     # A program that is right as it stands needs no extracting.
-    return [
+    judged = [
         Judged(as_sent, as_sent if as_sent.accepted else other)
         for as_sent, other in zip(verdicts, extracted, strict=False)
     ]
+    # An example of use may fail, or wait for input, after a function that is right.
+    failed = {
+        at: (problem, bare)
+        for at, (problem, code) in enumerate(codes)
+        if code
+        and not judged[at].extracted.accepted
+        and (bare := without_examples(code, problem.entry_point)) != code.rstrip()
+    }
+    for at, verdict in zip(failed, judge.verdicts(list(failed.values())), strict=True):
+        judged[at] = Judged(judged[at].as_sent, verdict)
+    return judged
 
 
 def _extracted(problem: Problem, reply: str, code: str | None) -> str | None:
