@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from llmdrift.decision import Measure, Policy, decide
 from llmdrift.monitor.alarms import NEWEST_KEPT, OLDEST_KEPT
-from llmdrift.stats.changepoint import ChangePoint, Series, alpha_at
+from llmdrift.stats.changepoint import WOBBLE, ChangePoint, Series, alpha_at
 
 ITEMS, DAYS, DROP, ALPHA, PATIENCE = 200, 365, 0.10, 0.05, 40
 Rng = np.random.Generator
@@ -23,6 +23,7 @@ SKILLS: dict[str, Callable[[Rng], Scores]] = {
     "a coin on every item": lambda _: np.full(ITEMS, 0.5),
 }
 MODELS = [*SKILLS, "rated from 1 to 5", "skewed in cost"]
+SPANS = {**dict.fromkeys(SKILLS, 1), "rated from 1 to 5": 4, "skewed in cost": None}
 
 
 def draw(model: str, rng: Rng, looks: int, change_at: int | None = None) -> Scores:
@@ -44,56 +45,70 @@ def shown_change(series: Series, alpha: float, margin: float = 0) -> ChangePoint
     return change if shown else None
 
 
-def first_alarm(scores: Scores, start: int = 1, margin: float = 0) -> tuple[int, int] | None:
-    """The looks of the alarm and of the change."""
+def first_alarm(
+    scores: Scores, start: int = 1, margin: float | None = None, span: float | None = 1
+) -> tuple[int, int] | None:
+    """The looks of the alarm and of the change. With no `margin`, as a watch does by default."""
     for look in range(start, len(scores)):
         oldest = min(look, OLDEST_KEPT)
         kept = np.r_[:oldest, max(oldest, look - NEWEST_KEPT) : look + 1]
-        series = Series(Measure("score"), scores[kept, :, None])
-        if change := shown_change(series, alpha_at(look, ALPHA), margin):
+        wobble = WOBBLE * (span or scores[kept[:-1]].mean()) if margin is None else 0
+        series = Series(Measure("score"), scores[kept, :, None], wobble=wobble)
+        if change := shown_change(series, alpha_at(look, ALPHA), margin or 0):
             return look, int(kept[change.first_changed])
     return None
 
 
-def false_alarm_rate(model: str, years: int, days: int = DAYS) -> float:
+def false_alarm_rate(
+    model: str, years: int, days: int = DAYS, margin: float | None = None
+) -> float:
     rng = np.random.default_rng(0)
-    return sum(bool(first_alarm(draw(model, rng, days + 1))) for _ in range(years)) / years
+    drawn = (draw(model, rng, days + 1) for _ in range(years))
+    return sum(bool(first_alarm(scores, 1, margin, SPANS[model])) for scores in drawn) / years
 
 
 def median_delay(model: str, change_at: int, trials: int) -> float:
     """1 means that the first changed look raised the alarm."""
     rng = np.random.default_rng(1)
     drawn = (draw(model, rng, change_at + PATIENCE, change_at) for _ in range(trials))
-    alarms = (first_alarm(scores, change_at) for scores in drawn)
+    alarms = (first_alarm(scores, change_at, span=SPANS[model]) for scores in drawn)
     return float(median(alarm[0] - change_at + 1 if alarm else np.inf for alarm in alarms))
 
 
-def wobbling(rng: Rng, days: int = 90, drop_at: int | None = None) -> Scores:
+def wobbling(rng: Rng, days: int = 90, drop_at: int | None = None, drop: float = DROP) -> Scores:
     """1,000 items whose accuracy moves together from day to day, by 2 points of spread."""
     skills = rng.beta(0.8, 0.2, 1000)
-    moves = rng.normal(0, 0.02, (days, 1)) - DROP * (np.arange(days) >= (drop_at or days))[:, None]
+    moves = rng.normal(0, 0.02, (days, 1)) - drop * (np.arange(days) >= (drop_at or days))[:, None]
     room = np.where(moves < 0, skills, 1 - skills)
     chances = skills + moves * room / room.mean(axis=1, keepdims=True)
     return np.asarray(rng.binomial(1, chances), float)
 
 
-def wobble_alarms(margin: float, watches: int) -> tuple[int, float]:
-    """How many watches alarm on the wobble alone, and the median looks to find a drop in it."""
+def wobble_alarms(margin: float | None, watches: int) -> int:
+    """How many watches alarm on the wobble alone."""
     rng = np.random.default_rng(2)
-    alarmed = sum(bool(first_alarm(wobbling(rng), margin=margin)) for _ in range(watches))
-    drops = (first_alarm(wobbling(rng, 70, 30), 30, margin) for _ in range(watches))
-    return alarmed, float(median(alarm[0] - 29 if alarm else np.inf for alarm in drops))
+    return sum(bool(first_alarm(wobbling(rng), margin=margin)) for _ in range(watches))
+
+
+def wobble_delay(margin: float | None, watches: int, drop: float = DROP) -> float:
+    """The median looks to find a drop on day 30, amid the wobble."""
+    rng = np.random.default_rng(3)
+    drawn = (wobbling(rng, 30 + PATIENCE, 30, drop) for _ in range(watches))
+    alarms = (first_alarm(scores, 30, margin) for scores in drawn)
+    return float(median(alarm[0] - 29 if alarm else np.inf for alarm in alarms))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--years", type=int, default=1000)
     parser.add_argument("--trials", type=int, default=201)
-    given, days = parser.parse_args(), (1, 7, 30, 365)
-    print("| --margin | Of 20 watches, with an alarm | Looks to find the drop |\n|---|---|---|")
-    for margin in (0, 0.03, 0.05):
-        alarmed, delay = wobble_alarms(margin, 20)
-        print(f"| {margin:g} | {alarmed} | {delay:g} |", flush=True)
+    parser.add_argument("--watches", type=int, default=100)
+    given, days, drops = parser.parse_args(), (1, 7, 30, 365), (0.10, 0.05, 0.03)
+    print("| --margin | Watches with an alarm | 10 points | 5 points | 3 points |")
+    print("|---" * (2 + len(drops)) + "|")
+    for margin in (None, 0, 0.05):
+        delays = " | ".join(f"{wobble_delay(margin, given.trials, drop):g}" for drop in drops)
+        print(f"| {margin} | {wobble_alarms(margin, given.watches)} | {delays} |", flush=True)
     print(f"\n| Model | Years with an alarm | {' | '.join(f'Drop on day {d}' for d in days)} |")
     print("|---" * (2 + len(days)) + "|")
     for model in MODELS:

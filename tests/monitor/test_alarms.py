@@ -111,6 +111,31 @@ def test_a_margin_lets_a_small_sure_change_pass(look):
     assert look(0, "--margin", 3).status == 2
 
 
+@pytest.mark.parametrize(("flags", "alarms"), [({}, False), ({"margin": 0}, True)])
+def test_a_wobble_of_two_points_is_no_alarm_by_default(model, tmp_path, flags, alarms):
+    study = sums_study(tmp_path, 600)
+
+    def alarmed(wrong):
+        model.function = wrong_on(wrong)
+        return bool(llmdrift.watch(model.spec, study, **flags).latest.alarms)
+
+    assert any(map(alarmed, [120, 132, 108, 120, 135, 105])) == alarms
+    assert alarmed(190)
+
+
+def test_a_check_that_always_passed_does_not_wobble(model, tmp_path):
+    sums_study(tmp_path, 600)
+    study = tmp_path / "s.yaml"
+    study.write_text(
+        "dataset: sums.jsonl\nreference: reference\nchecks: {polite: {not_contains: stupid}}"
+    )
+    llmdrift.watch(model.spec, study)
+    model.function = lambda prompt: "Stupid. " * (number_in(prompt) < 11) + adds_one(prompt)
+    assert [alarm.measure for alarm in llmdrift.watch(model.spec, study).latest.alarms] == [
+        "polite"
+    ]
+
+
 def test_the_alarm_has_causes_and_a_command_that_works(cli, look, model):
     course(look, 0, 0)
     model.function = lambda p: (

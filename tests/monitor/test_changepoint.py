@@ -13,6 +13,7 @@ from benchmarks.monitor_simulation import (
     median_delay,
     shown_change,
     wobble_alarms,
+    wobble_delay,
 )
 from llmdrift.decision import Measure
 from llmdrift.stats.changepoint import Series, alpha_at, exact_p
@@ -49,7 +50,7 @@ def test_one_slip_of_a_steady_item_is_as_rare_as_its_look():
 @pytest.mark.parametrize("model", MODELS[2:])
 def test_an_unchanged_noisy_model_seldom_raises_an_alarm(model):
     # The first looks spend three quarters of alpha. The benchmark runs the whole years.
-    assert false_alarm_rate(model, years=300, days=8) <= 0.05
+    assert false_alarm_rate(model, years=300, days=8, margin=0) <= 0.05
 
 
 @pytest.mark.parametrize("model", [*MODELS[:2], *MODELS[3:]])
@@ -61,16 +62,16 @@ def test_a_ten_point_drop_is_found_within_three_looks(model, day):
 def test_a_small_drop_is_dated_before_its_alarm():
     rng = np.random.default_rng(0)
     chances = np.vstack([np.full((40, 200), 0.8), np.full((40, 200), 0.745)])
-    results = (first_alarm(rng.binomial(1, chances) * 1.0, 40) for _ in range(31))
+    results = (first_alarm(rng.binomial(1, chances) * 1.0, 40, margin=0) for _ in range(31))
     alarms, starts = zip(*results, strict=True)
     assert np.median(starts) == pytest.approx(40, abs=1)
     assert np.median(alarms) >= 43
 
 
-def test_a_margin_lets_a_daily_wobble_pass_but_not_a_drop():
-    assert wobble_alarms(0, watches=3)[0] == 3
-    alarmed, delay = wobble_alarms(0.05, watches=3)
-    assert (alarmed, delay <= 3) == (0, True)
+def test_a_daily_wobble_raises_no_alarm_by_default_but_a_drop_in_it_does():
+    assert [wobble_alarms(margin, watches=3) for margin in (0, None)] == [3, 0]
+    assert wobble_delay(None, watches=3) <= 3
+    assert wobble_delay(None, watches=3, drop=0.04) <= 20
 
 
 def test_a_few_items_that_fall_far_are_seen_through_jitter():

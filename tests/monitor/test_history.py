@@ -66,15 +66,47 @@ def test_hard_new_items_are_no_changed_model(look, model):
     assert statuses == ["baseline", "steady", "steady", "steady"]
 
 
-@pytest.mark.parametrize("change", [{"system": "Be brief."}, {"template": "Q: {prompt}"}])
-def test_a_new_history_is_never_begun_in_silence(look, model, change):
+EDITS = [{"system": "Be brief."}, {"temperature": 1}, {"template": "Q: {prompt}"}]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_new_history_is_never_begun_in_silence(look, edit):
+    look(sums(range(30)))
+    look(sums(range(30)))
+    timeline = look(sums(range(30)), **edit)
+    assert (len(timeline.looks), timeline.latest.events) == (1, ["history"])
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+@pytest.mark.parametrize("edit", EDITS)
+def test_no_edit_clears_a_standing_alarm(look, model, home, edit, upgraded):
     look(sums(range(30)))
     model.function = lambda _: "-1"
     look(sums(range(30)))
-    timeline = look(sums(range(30)), **change)
-    assert len(timeline.looks) == 1
-    assert "2 earlier looks" in timeline.latest.notices[0]
-    assert "still regressed" in timeline.latest.notices[0]
+    if upgraded:
+        as_format_1(home)
+    for taken in (3, 4):
+        timeline = look(sums(range(30)), fail_on="regression", **edit)
+        assert (len(timeline.looks), timeline.failures) == (taken, ["p: accuracy regressed."])
+    assert look(sums(range(30)), label="apart", **edit).latest.status == "baseline"
+
+
+def test_a_system_prompt_that_mends_the_model_is_a_recovery(look, model):
+    look(sums(range(30)))
+    model.function = lambda _: "-1"
+    look(sums(range(30)))
+    model.function = adds_one
+    assert look(sums(range(30)), system="Add one.").latest.events == ["history", "recovered"]
+
+
+def test_leaving_a_study_out_keeps_its_alarm(model, tmp_path):
+    studies = [sums_study(tmp_path, name=name) for name in "ab"]
+    llmdrift.watch(model.spec, studies)
+    model.function = lambda _: "-1"
+    llmdrift.watch(model.spec, studies)
+    for named in (studies[:1], studies):
+        failures = llmdrift.watch(model.spec, named, fail_on="regression").failures
+        assert len(failures) == len(named)
 
 
 def test_a_look_reads_no_old_reply(look, monkeypatch):

@@ -71,7 +71,7 @@ def test_a_rule_on_what_is_not_known_fails_as_in_compare(tmp_path):
         (("--metric", "preference"), "pair of models"),
         (("--metric", "divergence"), "pair of models"),
         (("--fail-on", "cost"), "needs prices"),
-        (("--fail-on", "slice"), "cannot be 'slice'"),
+        (("--fail-on", "slice"), "needs slices"),
     ],
 )
 def test_what_cannot_be_watched_is_refused_before_asking(watch, server, flags, why):

@@ -1,23 +1,28 @@
 """Has a measure left its baseline, moved again, or come back? `decide` gives each verdict.
 
-Each measure has a baseline and a decision of its own, so that one alarm hides no other.
+Each measure has a baseline and a decision of its own, so that one alarm hides no other. So has
+each slice of a measure.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from llmdrift.comparison.texts import prompt_text, reply_text
 from llmdrift.decision import Direction, Evidence, Measure, Policy, decide
 from llmdrift.decision.units import amount
+from llmdrift.decision.verdict import SMALL_SHARE
 from llmdrift.monitor import probe
 from llmdrift.monitor.scores import LONGER, SAME_ANSWERS, ScoreHistory
 from llmdrift.monitor.timeline import Alarm, OpenAlarm, Snapshot
+from llmdrift.privacy import Privacy
 from llmdrift.scoring import StudyScores
-from llmdrift.stats.changepoint import WINDOWS, Gap, Series, alpha_at
+from llmdrift.scoring.grouping import slices_of
+from llmdrift.stats.changepoint import WINDOWS, WOBBLE, Gap, Series, alpha_at
 from llmdrift.text.sketch import Sketch, compare_sketches
 
 TEXT = Measure("text distance", "neither")
@@ -35,6 +40,7 @@ class MeasureState:
     """How one measure stands after a look."""
 
     value: float | None
+    unit: str
     tested: bool = True
     """False if there was no earlier look to test it against."""
     alarm: Alarm | None = None
@@ -44,6 +50,8 @@ class MeasureState:
     """The notice of a recovery."""
     before: Sequence[Snapshot] = ()
     """For an alarm, the looks before the change."""
+    rows: Sequence[int] = ()
+    """For a slice, the positions of its items."""
 
 
 class BaselineWindow(NamedTuple):
@@ -71,14 +79,25 @@ def watched_measures(scores: StudyScores, named: Collection[str]) -> list[Measur
 def states_of(
     measures: Sequence[Measure], scores: ScoreHistory, now: Snapshot, policy: Policy
 ) -> dict[str, MeasureState]:
-    """By name. `policy.alpha` is each measure's share over all looks."""
+    """By name, with the slices. `policy.alpha` is each measure's share over all looks."""
+    slices = _slices(scores.now)
+
+    def of_measure(measure: Measure) -> Iterator[tuple[str, MeasureState]]:
+        column = scores.now.columns.get(measure.name)
+        sliced = slices and (measure is measures[0] or (column and column.measure.gates))
+        spared = SMALL_SHARE * policy.alpha if sliced else 0
+        whole = _SeriesTest(
+            measure, measures[0], scores, now, replace(policy, alpha=policy.alpha - spared)
+        )
+        yield measure.name, (state := whole.state())
+        for part in slices if sliced else ():
+            test = _SliceTest.of(whole, part, spared / len(slices))
+            yield test.name, test.state_beside(state)
 
     def of_series() -> dict[str, MeasureState]:
-        return {
-            measure.name: _SeriesTest(measure, measures[0], scores, now, policy).state()
-            for measure in measures
-            if measure is not TEXT
-        }
+        return dict(
+            pair for measure in measures if measure is not TEXT for pair in of_measure(measure)
+        )
 
     states = of_series()
     if any(state.alarm or state.recovered for state in states.values()) and not scores.confirm():
@@ -89,8 +108,23 @@ def states_of(
     answers = states[SAME_ANSWERS.name]
     if text.alarm and answers.open_alarm:  # other answers are other text: one alarm is enough
         alarm = answers.alarm and replace(answers.alarm, causes=text.alarm.causes)
-        answers, text = replace(answers, alarm=alarm), MeasureState(text.value)
+        answers, text = replace(answers, alarm=alarm), MeasureState(text.value, TEXT.unit)
     return states | {SAME_ANSWERS.name: answers, TEXT.name: text}
+
+
+class _Slice(NamedTuple):
+    label: str
+    rows: NDArray[np.intp]
+
+
+def _slices(scores: StudyScores) -> list[_Slice]:
+    """A label goes into the history and to webhooks, so it quotes no sensitive text."""
+    shown = Privacy("team").filter(scores.study)
+    return [
+        _Slice(f"{column} = {shown.slice_value(column, value)}", rows)
+        for (column, value), rows in slices_of(scores.study).items()
+        if len(rows) < len(scores.study.items)
+    ]
 
 
 def _move(evidence: Evidence, alpha: float) -> Direction | None:
@@ -108,8 +142,13 @@ class _SeriesTest:
     now: Snapshot
     policy: Policy
 
+    @property
+    def name(self) -> str:
+        return self.measure.name
+
     def state(self) -> MeasureState:
-        state = MeasureState(self._series.take([-1]).score(), open_alarm=self._window.open_alarm)
+        value = self._series.take([-1]).score()
+        state = MeasureState(value, self.measure.unit, open_alarm=self._window.open_alarm)
         if not self._baseline:
             return replace(state, tested=False)
         if state.open_alarm:
@@ -128,7 +167,7 @@ class _SeriesTest:
         began, gap = self._looks[first_changed], change.gap
         figures = gap.before, gap.after, change.evidence.p_value or 0
         when = began.run, began.created
-        name, unit = self.measure.name, self.measure.unit
+        name, unit = self.name, self.measure.unit
         alarm = Alarm(self.scores.study, name, verdict, *figures, *when, unit)
         return replace(state, alarm=alarm, before=self._looks[looks.start : first_changed])
 
@@ -145,11 +184,11 @@ class _SeriesTest:
             return replace(state, open_alarm=open_alarm)
         if back := self._recovery(level, previous, alpha, moved=bool(alarmed.alarm)):
             notice = (
-                f"{self.scores.study} recovered: {self.measure.name} is "
+                f"{self.scores.study} recovered: {self.name} is "
                 f"{amount(back.after, self.measure)}, against "
                 f"{amount(back.before, self.measure)} in the accepted baseline."
             )
-            return MeasureState(state.value, recovered=notice)
+            return MeasureState(state.value, state.unit, recovered=notice)
         # Back within the noise, the alarm keeps its verdict until the recovery is shown.
         off = self._off(gap)
         open_alarm = replace(open_alarm, verdict=off or open_alarm.verdict, unit=self.measure.unit)
@@ -201,7 +240,7 @@ class _SeriesTest:
     @cached_property
     def _window(self) -> BaselineWindow:
         window_of = _window_of_replies if self.measure in (SAME_ANSWERS, LONGER) else _window_of
-        return window_of(self.scores.earlier, self.scores.study, self.measure.name)
+        return window_of(self.scores.earlier, self.scores.study, self.name)
 
     @cached_property
     def _baseline(self) -> list[Snapshot]:
@@ -218,12 +257,65 @@ class _SeriesTest:
 
     @cached_property
     def _series(self) -> Series:
-        return self.scores.series(self.measure, self._looks[:-1])
+        series = self._scores_over(self._looks[:-1])
+        baseline = series.take(range(len(self._baseline) or 1)).score()
+        return replace(series, wobble=self._wobble(baseline or 0))
+
+    def _scores_over(self, looks: Sequence[Snapshot]) -> Series:
+        return self.scores.series(self.measure, looks)
+
+    def _wobble(self, baseline: float) -> float:
+        """A margin takes its place. A check that the baseline always passed does not wobble."""
+        if self.policy.margin is not None or self.measure.margin is not None:
+            return 0
+        column = self.scores.now.columns.get(self.measure.name)
+        if column and column.kind == "check" and baseline == self.measure.best:
+            return 0
+        return WOBBLE * (self.measure.span or abs(baseline))
 
     @cached_property
     def _margin(self) -> float:
         baseline = self._series.take(range(len(self._baseline))).score()
         return self.policy.margin_for(self.measure, self.score, baseline or 0)
+
+
+@dataclass(frozen=True)
+class _SliceTest(_SeriesTest):
+    """A slice may fall while the whole measure holds, or rises."""
+
+    whole: _SeriesTest
+    part: _Slice
+
+    @classmethod
+    def of(cls, whole: _SeriesTest, part: _Slice, alpha: float) -> "_SliceTest":
+        policy = replace(whole.policy, alpha=alpha)
+        return cls(whole.measure, whole.score, whole.scores, whole.now, policy, whole, part)
+
+    @property
+    def name(self) -> str:
+        return f"{self.measure.name} where {self.part.label}"
+
+    def state_beside(self, whole: MeasureState) -> MeasureState:
+        """A move that the whole measure's alarm reports is no second alarm, unless a rule asks."""
+        state, label = self.state(), self.part.label
+        alarm, open_alarm = state.alarm, state.open_alarm
+        asked = "slice" in self.policy.gate.fail_on
+        reported = whole.open_alarm.verdict if whole.open_alarm and not asked else None
+        if alarm and alarm.verdict == reported and not self._window.open_alarm:
+            return MeasureState(state.value, state.unit)
+        alarm = alarm and replace(alarm, slice=label)
+        open_alarm = open_alarm and replace(open_alarm, slice=label)
+        return replace(state, alarm=alarm, open_alarm=open_alarm, rows=self.part.rows.tolist())
+
+    @cached_property
+    def _window(self) -> BaselineWindow:
+        """Looks that the whole measure left out of its baseline stay out of this one too."""
+        own = _window_of(self.scores.earlier, self.scores.study, self.name)
+        runs = {look.run for look in self.whole._window.baseline}
+        return own._replace(baseline=[look for look in own.baseline if look.run in runs])
+
+    def _scores_over(self, looks: Sequence[Snapshot]) -> Series:
+        return super()._scores_over(looks).take(range(len(looks) + 1), self.part.rows)
 
 
 def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float) -> MeasureState:
@@ -234,12 +326,12 @@ def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float
     if not (baseline := next((old for old in sketches if {*old.ids} & {*sketch.ids}), None)):
         if sketch.ids and not open_alarm:
             scores.history.save("sketches", now.run, scores.study, sketch.dumps())
-        return MeasureState(None, tested=False, open_alarm=open_alarm)
+        return MeasureState(None, TEXT.unit, tested=False, open_alarm=open_alarm)
     alpha = _TEXT_STILL_OFF if open_alarm else alpha_at(len(window.baseline), alpha)
     change = compare_sketches(baseline, sketch, alpha)
     direction: Direction | None = "changed" if not margin or change.ci[0] > margin else None
     evidence = Evidence(measure=TEXT, kind="behaviour", p_value=change.p_value, direction=direction)
-    verdict, state = _move(evidence, alpha), MeasureState(change.size)
+    verdict, state = _move(evidence, alpha), MeasureState(change.size, TEXT.unit)
     if open_alarm:
         if not verdict and change.size <= max(margin, open_alarm.now / 2):
             return replace(state, recovered=f"{scores.study} recovered. {change.summary}")

@@ -22,6 +22,10 @@ from llmdrift.tables.cells import counted
 
 Asked = tuple[Study, object]
 """A study, with its generation settings."""
+_CARRIES_ON = (
+    "The earlier looks had {difference}. An alarm stands, so their history carries on until the "
+    "model recovers, or you --accept it. For a separate watch, add --label."
+)
 
 
 def digest(value: object) -> int:
@@ -98,7 +102,10 @@ class Setup:
 def find_history(
     database: Database, store: Store, keys: Sequence[str], setup: Setup
 ) -> tuple[History, list[Event]]:
-    """The history that began with this command, or else the one that shares most of its items."""
+    """The history that began with this command, or else the one that shares most of its items.
+
+    Other settings or prompts begin a new history, but not while an alarm stands: no edit clears it.
+    """
     known = setups(database)
     key = next((key for key in keys if key in known), keys[0])
     related = dict(_related(store, {key: known[key]} if key in known else known, setup))
@@ -111,6 +118,11 @@ def find_history(
         watch = key if key in known else max(alike, key=alike.__getitem__)
         edits = _edits(related[watch], setup) if watch in related else ()
         return History(database, watch), list(edits)
+    for watch, other in related.items():
+        history = History(database, watch)
+        if any(alarm.study in setup.items for alarm in history.snapshots()[-1].pending):
+            notice = _CARRIES_ON.format(difference=_difference(other, setup))
+            return history, [Event("history", notice)]
     for watch, other in related.items():
         if other.items.keys() & setup.items.keys() or any(setup.shared(other).values()):
             return History(database, key), [_left_behind(History(database, watch), other, setup)]
@@ -147,14 +159,16 @@ def _edits(before: Setup, now: Setup) -> Iterator[Event]:
             )
 
 
-def _left_behind(history: History, before: Setup, now: Setup) -> Event:
-    snapshots = history.snapshots()
+def _difference(before: Setup, now: Setup) -> str:
     if before.settings.keys() != now.settings.keys():
-        difference = f"other studies ({', '.join(before.settings)})"
-    elif before.settings != now.settings:
-        difference = "another system prompt or other settings"
-    else:
-        difference = "other prompts"
+        return f"other studies ({', '.join(before.settings)})"
+    if before.settings != now.settings:
+        return "another system prompt or other settings"
+    return "other prompts"
+
+
+def _left_behind(history: History, before: Setup, now: Setup) -> Event:
+    snapshots, difference = history.snapshots(), _difference(before, now)
     last = next((look for look in reversed(snapshots) if look.valid), snapshots[-1])
     open_alarms = "".join(f" There, {alarm}" for alarm in snapshots[-1].pending)
     return Event(

@@ -11,7 +11,7 @@ from llmdrift.decision import Decision, Evidence, Measure, Policy, decide
 from llmdrift.decision.policy import Share
 from llmdrift.decision.units import worded_change
 from llmdrift.monitor import events, probe
-from llmdrift.monitor.alarms import states_of, watched_measures
+from llmdrift.monitor.alarms import MeasureState, states_of, watched_measures
 from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import Setup
 from llmdrift.monitor.scores import SAME_ANSWERS, ScoreHistory
@@ -93,19 +93,19 @@ class NextLook:
     def _tested(self, now: Snapshot, histories: Sequence[ScoreHistory]) -> Snapshot:
         watched = [self._watched(scores.now) for scores in histories]
         alpha = self.options.alpha / sum(map(len, watched))
-        unresolved: list[OpenAlarm] = []
+        # Leaving a study out of one look does not settle its alarm.
+        unresolved = [a for a in self._open if a.study not in {s.study for s in histories}]
         alarms, values, news, tested = [], [], [], False
         for scores, measures in zip(histories, watched, strict=True):
-            margin = None if scores.study == probe.NAME else self.options.margin
-            policy = Policy(alpha, margin, default_margin=Share(0))
-            states = states_of(measures, scores, now, policy)
-            for measure in measures:
-                state = states[measure.name]
+            margin = 0 if scores.study == probe.NAME else self.options.margin
+            gate = gate_of(scores.now.study, self.options.gate)
+            policy = Policy(alpha, margin, gate, default_margin=Share(0))
+            for name, state in states_of(measures, scores, now, policy).items():
                 tested |= state.tested
-                value = {"measure": measure.name, "unit": measure.unit, "value": state.value}
+                value = {"measure": name, "unit": state.unit, "value": state.value}
                 values.append({"study": scores.study, **value})
                 if state.alarm:
-                    alarms.append(_explained(state.alarm, scores, state.before, now.run))
+                    alarms.append(_explained(state.alarm, state, scores, now.run))
                 unresolved += filter(None, [state.open_alarm])
                 news += [Event("recovered", state.recovered)] if state.recovered else []
             news += scores.save(now.run)
@@ -113,7 +113,7 @@ class NextLook:
         news += [
             Event("scoring", f"{a.study} no longer measures {a.measure}, so its alarm is dropped.")
             for a in self._open
-            if (a.study, a.measure) not in measured
+            if (a.study, a.measure) not in measured and a not in unresolved
         ]
         if not tested and any(look.valid for look in self.earlier):
             news += [Event("limit", _NO_BASELINE) if unresolved else Event("history", _RESTART)]
@@ -152,21 +152,24 @@ def _limits(scores: StudyScores, decision: Decision, now: Snapshot) -> Iterator[
         )
 
 
-def _explained(alarm: Alarm, scores: ScoreHistory, before: Sequence[Snapshot], now: str) -> Alarm:
+def _explained(alarm: Alarm, state: MeasureState, scores: ScoreHistory, now: str) -> Alarm:
     """Sets today's replies against those of the last look before the change that has any."""
     if alarm.study == probe.NAME:
         return replace(alarm, causes=[_PROBE_CAUSE])
-    run = next((look.run for look in reversed(before) if scores.has_replies(look.run)), None)
+    run = next((look.run for look in reversed(state.before) if scores.has_replies(look.run)), None)
     if not run or not (then := scores.rescored(run)):
         return alarm
-    causes = _causes(alarm, then, scores.now.take(then.study.items))
+    if state.rows:
+        items = (scores.now.study.items[row] for row in state.rows)
+        then = then.take([item for item in items if item.id in then.positions])
+    causes = _causes(alarm, then, scores.now.take(then.study.items)) if then.scored else ()
     return replace(alarm, causes=[*alarm.causes, *causes], compare=compare_command(run, now))
 
 
 def _causes(alarm: Alarm, before: StudyScores, after: StudyScores) -> Iterator[str]:
     if not (pairs := pair_up(before, after).pairs):
         return
-    if (name := alarm.measure) == before.measure:
+    if (name := alarm.measure.removesuffix(f" where {alarm.slice}")) == before.measure:
         cause_of = attribute(pairs, before, after)
         test = fixed_size_test(before.score_column, after.score_column, Design())
         parts = shared_out(parts_of(pairs, cause_of, before.better), cause_of, before, test)

@@ -134,6 +134,7 @@ class ScoreHistory:
         self._store = store
         self._today = KeptScores.of(now, keys, _rules_of(now))
         self._kept: dict[str, KeptScores | None] = {}
+        self._series: dict[tuple[str, ...], Series] = {}
         self._keys_by_digest: dict[str, dict[str, int]] = {}
         self._corrected: dict[str, dict[str, Any]] = {}
         """By run, the new summary of each look whose score is not what it was."""
@@ -145,7 +146,12 @@ class ScoreHistory:
         return [look for look in looks if self._kept_of(look)]
 
     def series(self, measure: Measure, looks: Sequence[Snapshot]) -> Series:
-        """Over `looks`, which are usable, and then today's."""
+        """Over `looks`, which are usable, and then today's. A measure's slices share it."""
+        if (key := (measure.name, *(look.run for look in looks))) not in self._series:
+            self._series[key] = self._built_series(measure, looks)
+        return self._series[key]
+
+    def _built_series(self, measure: Measure, looks: Sequence[Snapshot]) -> Series:
         tables = [*filter(None, map(self._kept_of, looks)), self._today]
         if measure is probe.MEASURE:
             tokens, logprobs = _stacked(tables, probe.TOKENS), _stacked(tables, probe.LOGPROBS)
@@ -163,7 +169,7 @@ class ScoreHistory:
     def confirm(self) -> bool:
         """Scores the kept looks again, as code can change unseen. True if no score changed."""
         trusted = {run: k for run, k in self._kept.items() if k and run not in self._reread}
-        changed = False
+        changed, self._series = False, {}
         for run, kept in trusted.items():
             scores = self.rescored(run)
             if scores and (fresh := self._keep(run, scores)).contradicts(kept):

@@ -49,6 +49,8 @@ class Alarm:
     causes: Sequence[str] = ()
     compare: str | None = None
     """The command that shows the changed items."""
+    slice: str | None = None
+    """For one slice, such as `topic = billing`. `measure` then ends with it."""
 
     def __str__(self) -> str:
         scale = Measure(self.measure, unit=self.unit)
@@ -72,11 +74,12 @@ class OpenAlarm:
     level_run: str
     """The first look at the level that it has now."""
     unit: str = RATE
+    slice: str | None = None
 
     @classmethod
     def of(cls, alarm: Alarm) -> Self:
         moved = alarm.study, alarm.measure, alarm.verdict, alarm.before, alarm.after
-        return cls(*moved, alarm.began_run, alarm.began, alarm.began_run, alarm.unit)
+        return cls(*moved, alarm.began_run, alarm.began, alarm.began_run, alarm.unit, alarm.slice)
 
     def __str__(self) -> str:
         scale = Measure(self.measure, unit=self.unit)
@@ -164,7 +167,9 @@ class Timeline:
         failures = [
             f"{alarm.study}: {alarm.measure} {alarm.verdict}."
             for alarm in ([] if latest.accepted else alarms)
-            if _fails(self.gates.get(alarm.study, Gate()), alarm.measure, alarm.verdict)
+            if _fails(
+                self.gates.get(alarm.study, Gate()), alarm.measure, alarm.verdict, alarm.slice
+            )
         ]
         gates = self.gates.values()
         if not latest.valid and any(decide([_NO_LOOK], Policy(gate=g)).failures for g in gates):
@@ -186,10 +191,12 @@ class Timeline:
         }
 
 
-def _fails(gate: Gate, measure: str, verdict: Direction) -> bool:
+def _fails(gate: Gate, measure: str, verdict: Direction, of_slice: str | None = None) -> bool:
     """Decides one move alone. A rule that names the measure, such as `cost`, is its only rule."""
+    if of_slice and "slice" in gate.fail_on and verdict != "improved":
+        return True
     own = [rule for rule in gate.fail_on if rule == measure and rule in USAGE_METRICS]
-    rules = own or [rule for rule in gate.fail_on if rule not in USAGE_METRICS]
+    rules = own or [rule for rule in gate.fail_on if rule not in (*USAGE_METRICS, "slice")]
     shown = Evidence(measure=Measure(measure), kind="score", p_value=0, direction=verdict)
     return bool(decide([shown], Policy(gate=Gate(rules))).failures)
 

@@ -159,7 +159,7 @@ def _check_watchable(study: Study, plan: PlanOptions, options: WatchOptions) -> 
     measure = Scorer(study, plan.scoring).measure
     Policy(margin=options.margin).check_margin(measure)
     gate = gate_of(study, options.gate)
-    check_gate(replace(gate, fail_on=()), study, measure)
+    check_gate(gate, study, measure)
     if ("cost" in gate.fail_on or measure.unit == "cost") and not Budget(plan.budget).prices.known:
         raise UsageError("Watching cost needs prices. Add --price-in and --price-out.")
 

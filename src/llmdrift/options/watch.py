@@ -7,7 +7,14 @@ from llmdrift.decision import FailOn
 from llmdrift.options.group import OptionGroup, option
 from llmdrift.options.verdict import GateOptions, parse_margin
 
-WATCHED_RULES: tuple[FailOn, ...] = ("regression", "change", "seconds", "reply_tokens", "cost")
+WATCHED_RULES: tuple[FailOn, ...] = (
+    "regression",
+    "change",
+    "slice",
+    "seconds",
+    "reply_tokens",
+    "cost",
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,8 @@ class WatchOptions(OptionGroup):
     margin: float | None = option(
         None,
         "Alarm only on a change shown to exceed this: in the score's unit (0.03 is 3 points of a "
-        "rate), or as a share such as 5%. Default: any change.",
+        "rate), or as a share such as 5%. Default: any change that stands out from a "
+        "wobble of 2 points between looks.",
         at_least=0,
         parse=parse_margin,
     )

@@ -4,6 +4,9 @@ If nothing changed, an item's scores are exchangeable across looks, so the recen
 its scores above its mean is hypergeometric. That test is exact on any scale, and treats the
 baseline as the noisy sample it is. Each look spends a part of alpha, and the parts sum to alpha, so
 sharing a baseline is harmless.
+
+A hosted model also wobbles: all its answers are a little better on one day, and worse on the next.
+So a change must stand out from that wobble too, which a lasting one does more with each look.
 """
 
 import math
@@ -27,6 +30,8 @@ Values = NDArray[np.float64]
 
 WINDOWS = (1, 2, 3, 6, 12, 32)
 """How many recent looks are set against the earlier ones."""
+WOBBLE = 0.02
+"""The standard deviation between looks that is no change by default, as a share of the scale."""
 _EARLY_SHARE = 0.75
 _PATIENCE = 150
 _SCREEN = 30
@@ -45,7 +50,7 @@ class Gap(NamedTuple):
     before: float
     after: float
     error: float
-    """The standard error of the difference, if the looks were shuffled."""
+    """The standard error of the difference, from shuffling the looks and from their wobble."""
 
     @property
     def delta(self) -> float:
@@ -81,6 +86,8 @@ class Series:
     """What is tested."""
     samples: NDArray[Any] | None = None
     """In the shape of `values`: what the measure's `aggregate` takes, if it has one."""
+    wobble: float = 0
+    """How far a whole look may stray by chance: a standard deviation, in the measure's unit."""
 
     @classmethod
     def of_samples(cls, measure: Measure, values: Values, samples: NDArray[Any]) -> Self:
@@ -96,7 +103,7 @@ class Series:
             tested[known] = influence if np.ptp(influence) > 0 else values[known]
         return cls(measure, tested, samples)
 
-    def take(self, looks: Sequence[int], items: NDArray[np.bool_] | slice = slice(None)) -> Self:
+    def take(self, looks: Sequence[int], items: NDArray[Any] | slice = slice(None)) -> Self:
         samples = None if self.samples is None else self.samples[list(looks)][:, items]
         return replace(self, values=self.values[list(looks)][:, items], samples=samples)
 
@@ -118,7 +125,8 @@ class Series:
         before, after = (self.take(p, shared).score() for p in (looks[:-window], looks[-window:]))
         if before is None or after is None:
             return None
-        return Gap(self.measure, before, after, self._pooled.error(window))
+        wobble = self.wobble * math.sqrt(1 / window + 1 / (len(looks) - window))
+        return Gap(self.measure, before, after, math.hypot(self._pooled.error(window), wobble))
 
     def change_point(self, alpha: float, margin: float = 0) -> "ChangePoint | None":
         """The best case that the last look shows a change. None if there is no case at all.
@@ -134,10 +142,13 @@ class Series:
         cases = []
         for window in windows:
             # The normal approximation only picks what is worth a test; it never raises an alarm.
-            by_count = split.exact_p(window) if split.rough_p(window) <= _SCREEN * level else 1.0
+            worth_a_count = split.rough_p(window) <= _SCREEN * level
             worth_a_bound = tests > 1 and scores.rough_p(window) <= level
+            if not (worth_a_count or worth_a_bound) or not self._is_beyond(window, margin, level):
+                continue
+            by_count = split.exact_p(window) if worth_a_count else 1.0
             by_size = scores.chernoff_p(window) if worth_a_bound else 1.0
-            if min(by_count, by_size) < 1 and self._is_beyond(window, margin, level):
+            if min(by_count, by_size) < 1:
                 # If only the count shows the change, and points against the mean, neither leads.
                 against = scores.z[window - 1] * split.z[window - 1] <= 0
                 cases.append((tests * min(by_count, by_size), against and tests * by_size > level))
@@ -158,7 +169,7 @@ class Series:
 
     def _is_beyond(self, window: int, margin: float, level: float) -> bool:
         """Influence only approximates an aggregate, so the aggregate itself must have moved too."""
-        if not (margin or self.measure.aggregate):
+        if not (margin or self.wobble or self.measure.aggregate):
             return True
         return (gap := self.gap(window)) is not None and gap.p_beyond(margin) < level
 
