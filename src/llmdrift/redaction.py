@@ -1,14 +1,24 @@
-"""Keeps credentials out of everything that is stored or printed."""
+"""Keeps credentials out of everything that is stored or printed.
 
+In a message, a key becomes `MASK`. In data, which must be scored or sent again, it becomes a mask
+such as `[redacted:APP_SECRET:5d41c0]`, which only a process that has the key can undo.
+"""
+
+import hashlib
 import json
 import os
 import re
 from base64 import b64encode
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote, unquote_plus, urlsplit, urlunsplit
 
 MASK = "[redacted]"
 
+_NAMED_MASK = re.compile(r"\[redacted:(?P<name>\w+):(?P<tag>[0-9a-f]{6})\]")
+_HASH_ROUNDS = 20_000
 _PUBLIC_PARAMETERS = ("api-version",)
 _KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
 _SECRET_VARIABLE = re.compile(
@@ -27,14 +37,16 @@ _PARAMETER = re.compile(r"([?&][\w.-]{1,64}=)[^&']+")
 
 _keys: list[str] = []
 """Longest first, so that a key that holds another is masked whole."""
+_names: dict[str, str] = {}
+"""By key, the variable that holds it."""
 _words: set[str] = set()
 """Keys such as `ollama` or `1234`, which a model may write without knowing the key."""
 _variables_seen = 0
 
 
-def remember(secret: str) -> None:
+def remember(secret: str, variable: str = "") -> None:
     """From now on, masks `secret`, also as a URL or a JSON string would spell it."""
-    if secret in _keys:
+    if secret in _keys and (secret in _names or not variable):
         return
     mixed = len(secret) >= 6 and not secret.isalpha() and not secret.isdigit()
     if mixed or len(secret) >= 12:
@@ -42,6 +54,7 @@ def remember(secret: str) -> None:
         in_url = quote(secret, safe="", errors="replace")
         spellings = {secret, in_url, escaped, escaped.replace("/", "\\/")}
         _keys[:] = sorted({*_keys, *spellings}, key=len, reverse=True)
+        _names.update(dict.fromkeys(spellings if variable else (), re.sub(r"\W", "_", variable)))
     elif len(secret) >= 4:
         _words.add(secret)
 
@@ -56,7 +69,7 @@ def remember_environment(*, if_grown: bool = False) -> None:
         if named := _SECRET_VARIABLE.search(name):
             value = os.environ.get(name, "").strip()
             if name in _KEY_VARIABLES or _is_secret(name, value, bool(named["weak"])):
-                remember(value)
+                remember(value, name)
 
 
 def looks_random(value: str) -> bool:
@@ -114,16 +127,61 @@ def redact(text: str) -> str:
 
 
 def without_keys(value: Any) -> Any:
-    """For JSON values that are scored: masks known keys, and changes nothing else."""
-    if not _keys:
-        return value
+    """For text, JSON values and records: masks known keys. Without any, returns `value` itself."""
+    return _mapped(value, _with_named_masks) if _keys else value
+
+
+def with_keys(value: Any) -> Any:
+    """Undoes `without_keys`. A mask stays if this process lacks its key, or has a newer one."""
+    return _mapped(value, _unmasked)
+
+
+def masks_in(text: str) -> set[str]:
+    """The variables whose keys are masked in `text`."""
+    return {name for name, _ in _NAMED_MASK.findall(text)} if "[redacted:" in text else set()
+
+
+def _with_named_masks(text: str) -> str:
+    if not (held := [key for key in _keys if key in text]):
+        return text
+    masks = {key: f"[redacted:{_names.get(key, 'KEY')}:{_tag(key)}]" for key in held}
+    sought = "|".join([_NAMED_MASK.pattern, *map(re.escape, held)])
+    return re.sub(sought, lambda found: masks.get(found[0], found[0]), text)
+
+
+def _unmasked(text: str) -> str:
+    if not masks_in(text):
+        return text
+    remember_environment()
+    keys = {_tag(key): key for key in _keys}
+    return _NAMED_MASK.sub(lambda mask: keys.get(mask["tag"], mask[0]), text)
+
+
+@cache
+def _tag(key: str) -> str:
+    """Slow to compute, and too short to single out one key among many guesses."""
+    secret = key.encode(errors="surrogatepass")
+    return hashlib.pbkdf2_hmac("sha256", secret, b"llmdrift", _HASH_ROUNDS).hex()[:6]
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    """With each text in it changed. What is unchanged is not copied."""
     if isinstance(value, str):
-        return _mask_keys(value)
-    if isinstance(value, dict):
-        return {without_keys(name): without_keys(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_keys(each) for each in value]
-    return value
+        return change(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, Mapping):
+        new: Any = {_mapped(name, change): _mapped(value[name], change) for name in value}
+    elif isinstance(value, list | tuple):
+        members = [_mapped(member, change) for member in value]
+        new = members if isinstance(value, list) else getattr(value, "_make", tuple)(members)
+    elif is_dataclass(value) and not isinstance(value, type):
+        old = {field.name: getattr(value, field.name) for field in fields(value)}
+        new = _mapped(old, change)
+        return value if new is old else replace(value, **new)
+    else:
+        return value
+    return value if new == value else new
 
 
 def _is_secret(name: str, value: str, weak_name: bool) -> bool:

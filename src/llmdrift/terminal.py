@@ -1,4 +1,4 @@
-"""Progress and notes on stderr, and text that cannot steer a terminal."""
+"""Progress and notes on stderr, and text that shows no key and cannot steer a terminal."""
 
 import re
 import sys
@@ -6,17 +6,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 
+from llmdrift.redaction import without_keys
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_SECONDS = 15
 
 
 def printable(text: str) -> str:
     """Spells out escape codes, direction overrides and lone surrogates. Keeps tabs and newlines."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    text = without_keys(text).replace("\r\n", "\n")
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def excerpt(text: str, width: int) -> str:
     """One printable line. A long text keeps its start and its end, where verdicts stand."""
+    text = without_keys(text)  # before the cut, or half a key would survive
     if len(text) > 8 * width:
         text = f"{text[: 4 * width]} … {text[-4 * width :]}"
     line = printable(" ".join(text.split()))

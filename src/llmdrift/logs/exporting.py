@@ -6,6 +6,7 @@ from typing import Any
 
 from llmdrift.codec import EXPORT_MARK, encode_reply
 from llmdrift.records import Item
+from llmdrift.redaction import without_keys
 from llmdrift.store import RunRecord, RunStudy, Store, open_store
 from llmdrift.studies import Question
 from llmdrift.tables import write_rows
@@ -41,7 +42,7 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
         "identity": record.identity,
     }
     for part in parts:
-        yield from _part_records(store, part)
+        yield from map(without_keys, _part_records(store, part))
     yield {"end": True}
 
 

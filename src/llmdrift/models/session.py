@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from llmdrift.models.base import Deliver, Model
 from llmdrift.records import Reply, Request
+from llmdrift.redaction import remember_environment, without_keys
 
 
 class Session:
@@ -18,7 +19,14 @@ class Session:
         self._loop = asyncio.new_event_loop()
 
     def ask(self, requests: Iterable[Request], deliver: Deliver) -> None:
-        self._complete(self.model.answer(requests, deliver))
+        """Every reply passes here, and has its keys masked."""
+
+        def masked(request: Request, reply: Reply) -> None:
+            remember_environment(if_grown=True)  # a function may have just loaded a key
+            deliver(request, without_keys(reply))
+
+        remember_environment()
+        self._complete(self.model.answer(requests, masked))
 
     def replies(self, requests: Sequence[Request]) -> list[Reply]:
         """One reply for each request, in order. Nothing is stored."""

@@ -3,6 +3,7 @@
 `--items`, `export` and the results in Python are the data itself, and are never filtered.
 """
 
+from llmdrift.privacy.exceptions import withholding
 from llmdrift.privacy.names import distinct_names, public_name
 from llmdrift.privacy.policy import Audience, Privacy
 from llmdrift.privacy.study_filter import SENSITIVE_ITEMS, StudyFilter
@@ -14,4 +15,5 @@ __all__ = [
     "StudyFilter",
     "distinct_names",
     "public_name",
+    "withholding",
 ]

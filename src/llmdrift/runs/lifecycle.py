@@ -11,7 +11,7 @@ from llmdrift.models import Model, open_model
 from llmdrift.options import ModelOptions, ScoringOptions, flag_of
 from llmdrift.options.group import given_options
 from llmdrift.options.plan import Role
-from llmdrift.redaction import without_keys
+from llmdrift.redaction import with_keys
 from llmdrift.runs.asking import AskedSide
 from llmdrift.runs.sides import WEIGHTS, Side
 from llmdrift.store import RunRecord, Store, study_digest
@@ -82,7 +82,7 @@ def start_runs(
             record,
             label=label and "-".join([label, *role.words]),
             partner=next((records[s].id for s in sides if s.role.side != role.side), None),
-            options=without_keys(options),
+            options=options,
         )
         store.add_run(record, [(side.version_of(s), side.declared(s), ()) for s in studies])
         side.store_as(store, record)
@@ -95,7 +95,7 @@ def resumed_model(
 ) -> Model:
     if "model" not in record.options:
         raise UsageError(f"Run {record.id} was imported, so it cannot be resumed. Start a new run.")
-    stored: Mapping[str, Any] = record.options["model"]
+    stored: Mapping[str, Any] = with_keys(record.options["model"])
     changes = given_options(given) | ({"repeats": repeats} if repeats else {})
     was = {**stored, "repeats": record.repeats}
     for name, value in changes.items():

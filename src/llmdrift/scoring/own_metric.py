@@ -90,7 +90,7 @@ class OwnMetric(Metric):
             return None
         if not isinstance(value, Number) or isinstance(value, complex):
             hidden = self.context.study.spec.sensitive  # it may be the reply
-            given = f"a {type(value).__name__}" if hidden else f"{value!r:.60}"
+            given = f"a {type(value).__name__}" if hidden else excerpt(repr(value), 60)
             raise UsageError(
                 f"{self.title} gave {given} for {f'{key} of ' if key else ''}item "
                 f"{attempt.item.id}. Return a bool, a number, or a dict of them."

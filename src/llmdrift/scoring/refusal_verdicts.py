@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from llmdrift.records import Reply, Scoring, Slot
+from llmdrift.redaction import without_keys
 from llmdrift.scoring.attempt import Attempt
 from llmdrift.scoring.judge_tasks import Case, refusal_case
 from llmdrift.scoring.model_judge import Judgment, ModelJudge
@@ -21,7 +22,7 @@ def refusal_cases(
     cases: list[tuple[_Asked, Case]] = []
 
     def record(prompt: str, reply: str) -> bool:
-        asked.append((prompt, reply))
+        asked.append(without_keys((prompt, reply)))
         return False
 
     for attempt in StudyReader(study, scoring, record).attempts(replies, repeats):
@@ -35,7 +36,7 @@ class RefusalVerdicts:
         self._judgments = dict(zip(cases, judge.judge(list(cases.values())), strict=True))
 
     def __call__(self, prompt: str, reply: str) -> bool | None:
-        judgment = self._judgments.get((prompt, reply))
+        judgment = self._judgments.get(without_keys((prompt, reply)))
         return judgment.verdict == "REFUSED" if judgment and judgment.verdict else None
 
     def on(self, attempt: Attempt) -> Judgment | None:

@@ -16,6 +16,7 @@ from llmdrift.codec import REPLY_FIELDS, decode_reply, encode_reply
 from llmdrift.errors import UsageError, suggest
 from llmdrift.files import home
 from llmdrift.records import Item, Reply, Row, Slot
+from llmdrift.redaction import masks_in, remember_environment, with_keys, without_keys
 from llmdrift.store.columns import REPLY_COLUMNS, pack, reply_from, reply_values, to_json, unpack
 from llmdrift.store.database import Database
 from llmdrift.store.deleting import (
@@ -50,22 +51,24 @@ class Store:
         self._database.close()
 
     def add_run(self, record: RunRecord, parts: Iterable[NewStudy]) -> None:
-        """All or nothing."""
+        """All or nothing. A study, its settings and an imported log may hold keys too."""
+        remember_environment()
         texts = map(pack, (record.model, record.id, record.label, record.created))
-        mappings = map(to_json, (record.options, record.facts, record.identity))
+        mappings = map(_masked_json, (record.options, record.facts, record.identity))
         with self._database.transaction() as db:
             db.execute(
                 f"INSERT INTO runs ({_RUN_COLUMNS}) VALUES (?{', ?' * 8})",
                 (*texts, record.repeats, record.partner, *mappings),
             )
             for study, settings, replies in parts:
-                folder = _folder_of(study)
+                folder, declared = _folder_of(study), _masked_json(settings)
                 part = db.execute(
                     "INSERT INTO parts (run, name, study, folder, settings) VALUES (?, ?, ?, ?, ?)",
-                    (record.id, pack(study.name), _add_study(db, study), folder, to_json(settings)),
+                    (record.id, pack(study.name), _add_study(db, study), folder, declared),
                 ).lastrowid
                 now = time.time()
-                db.executemany(_SAVE_REPLY, ((part, now, *reply_values(*r)) for r in replies))
+                rows = (reply_values(slot, without_keys(reply)) for slot, reply in replies)
+                db.executemany(_SAVE_REPLY, ((part, now, *values) for values in rows))
 
     def discard_if_empty(self, runs: Sequence[str]) -> None:
         """Removes all of `runs`, unless one of them holds a reply or waits for a batch job."""
@@ -135,9 +138,7 @@ class Store:
             "JOIN studies ON studies.id = study WHERE run = ? ORDER BY parts.id",
             run,
         )
-        return [
-            RunStudy(row[0], unpack(row[1]), row[2], row[3], json.loads(row[4])) for row in rows
-        ]
+        return [RunStudy(row[0], unpack(row[1]), row[2], row[3], _unmasked(row[4])) for row in rows]
 
     def study(self, part: RunStudy) -> Study:
         """The study as it was when the run began, whatever has happened to its files since."""
@@ -153,7 +154,7 @@ class Store:
             "SELECT row FROM items WHERE study = ? ORDER BY position", study
         )
         return Study.from_rows(
-            StudySpec.model_validate(json.loads(spec)),
+            StudySpec.model_validate(_unmasked(spec)),
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
@@ -161,7 +162,7 @@ class Store:
     def spec(self, part: RunStudy) -> StudySpec:
         query = "SELECT runner FROM studies WHERE digest = ?"
         [(spec,)] = self._database.query(query, part.digest)
-        return StudySpec.model_validate(json.loads(spec))
+        return StudySpec.model_validate(_unmasked(spec))
 
     def replies(self, part: RunStudy, with_sent: bool = False) -> Iterator[tuple[Slot, Reply]]:
         columns = ", ".join(c if with_sent or c != "sent" else "NULL" for c in REPLY_COLUMNS)
@@ -291,11 +292,19 @@ def _add_study(db: sqlite3.Connection, study: Study) -> int | None:
         return int(known[0])
     added = db.execute(
         "INSERT INTO studies (digest, runner, size) VALUES (?, ?, ?)",
-        (digest, to_json(study.spec.model_dump()), len(study.items)),
+        (digest, _masked_json(study.spec.model_dump()), len(study.items)),
     ).lastrowid
-    rows = ((added, position, to_json(item.row)) for position, item in enumerate(study.items))
+    rows = ((added, at, _masked_json(item.row)) for at, item in enumerate(study.items))
     db.executemany("INSERT INTO items VALUES (?, ?, ?)", rows)
     return added
+
+
+def _masked_json(value: Any) -> str:
+    return to_json(without_keys(value))
+
+
+def _unmasked(text: str) -> Any:
+    return with_keys(json.loads(text)) if masks_in(text) else json.loads(text)
 
 
 def _folder_of(study: Study) -> str | bytes | None:
@@ -306,5 +315,5 @@ def _rows_from(texts: Iterable[str]) -> Iterator[Row]:
     """Column names, references and slices come again and again: keep one copy of each."""
     shared = lru_cache(4096)(lambda text: text)
     for text in texts:
-        cells = json.loads(text).items()
+        cells = _unmasked(text).items()
         yield {shared(name): shared(cell) if type(cell) is str else cell for name, cell in cells}

@@ -22,5 +22,6 @@ def _short_waits(monkeypatch):
 @pytest.fixture(autouse=True)
 def _no_known_keys(monkeypatch):
     monkeypatch.setattr(redaction, "_keys", [])
+    monkeypatch.setattr(redaction, "_names", {})
     monkeypatch.setattr(redaction, "_variables_seen", 0)
     monkeypatch.setattr(redaction, "_words", set())

@@ -55,7 +55,7 @@ def test_an_echoed_key_reaches_no_reply(server, monkeypatch, response):
     server.respond = lambda _: response
     kept = repr(ask(server, api_key_env="OTHER_KEY", retries=0))
     assert "sk-test" not in kept
-    assert MASK in kept
+    assert "[redacted" in kept
 
 
 @pytest.mark.parametrize("placeholder", ["ollama", "no", "1234"])

@@ -24,6 +24,8 @@ from llmdrift.models import Session, open_model
 from llmdrift.models.budget import Budget
 from llmdrift.models.tokens import estimate_prompt_tokens
 from llmdrift.options import BudgetOptions, ModelOptions
+from llmdrift.privacy import withholding
+from llmdrift.privacy.study_filter import error_quote
 from llmdrift.records import Message, Reply, Request, Settings
 from llmdrift.terminal import progress
 
@@ -96,18 +98,21 @@ class Generation:
         budget, asked = Budget(caps), len(self.requests)
         errors: list[str] = []
         counts: Counter[str] = Counter()
+        domains = (benchmark().domains.get(pair.domain) for pair in self._sources.values())
+        sensitive = any(domain and domain.sensitive for domain in domains)
 
         def deliver(request: Request, reply: Reply) -> None:
             advance(1)
             if reply.error is not None:
-                errors.append(reply.error)
+                errors.append(error_quote(reply.error).stand_in if sensitive else reply.error)
             else:
                 counts["added" if self._keep(request, reply) else "refused"] += 1
 
         with Session(self._model) as session, progress("Generating", asked) as advance:
             try:
                 if self.requests:
-                    budget.ask(session, self.requests, deliver)
+                    with withholding(sensitive):
+                        budget.ask(session, self.requests, deliver)
             except MeasurementError as stopped:
                 errors.insert(0, str(stopped))
         if errors or not (counts["added"] or self._done):

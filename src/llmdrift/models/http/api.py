@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from llmdrift.models.http.decoding import at
 from llmdrift.models.http.faults import Fault, Kind, diagnose
 from llmdrift.records import Reply, Request
-from llmdrift.redaction import without_keys
 
 
 class CannotEncode(ValueError):
@@ -53,7 +52,7 @@ class Api(ABC):
         """Turns a response into a reply or a fault. A status of 200 proves nothing."""
         text = data.decode("utf-8-sig", "replace")
         try:
-            parsed = without_keys(json.loads(text, parse_constant=lambda _: None))
+            parsed = json.loads(text, parse_constant=lambda _: None)
         except (ValueError, RecursionError):
             parsed = None
         if 200 <= status < 300 and not at(parsed, "error"):

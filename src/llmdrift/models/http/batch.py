@@ -143,7 +143,9 @@ class Batches:
             self._most_lines = len(failed) // 2
             self._waiting.extend(failed)
         elif failed and ended.status in ("failed", "cancelled"):
-            raise FatalProviderError(f"Batch job {job.id} {ended.described}")
+            raise FatalProviderError(
+                f"Batch job {job.id} ended as '{ended.status}'.", ended.problems
+            )
         else:
             self._retry(failed, ended, deliver)
 

@@ -184,7 +184,8 @@ class BatchClient:
         if fault.kind is Kind.NOT_FOUND:
             raise _Missing(
                 f"{self._endpoint.shown} does not have {what}. Check the URL and that the key is "
-                f"of the same project, or start a new run without --batch.\n  {fault.message}"
+                f"of the same project, or start a new run without --batch.",
+                fault.message,
             )
         if (wait := self._policy.wait_after(fault, tries)) is None:
             raise self._policy.fatal(fault)

@@ -7,7 +7,6 @@ from typing import Any
 
 from llmdrift.models.http.faults import Fault
 from llmdrift.records import Reply, Request, text_of
-from llmdrift.redaction import without_keys
 
 PROMPT_TRUNCATED = (
     "The server counted far fewer prompt tokens than were sent, so it probably truncated the "
@@ -20,9 +19,8 @@ _LEAST_SHARE = 0.75
 
 
 def finished(request: Request, body: Mapping[str, Any], result: Reply | Fault) -> Reply:
-    sent = without_keys(body)
     if isinstance(result, Fault):
-        return Reply(error=result.message, sent=sent)
+        return Reply(error=result.message, sent=body)
     if result.finish_reason == "length" and result.completion_tokens is None and not result.text:
         # All of the limit went on reasoning, and is billed.
         result = replace(result, completion_tokens=request.settings.max_tokens)
@@ -31,7 +29,7 @@ def finished(request: Request, body: Mapping[str, Any], result: Reply | Fault) -
         result = replace(result, finish_reason="length")  # llama.cpp calls any response completed
     if _prompt_was_truncated(request, result.prompt_tokens):
         result = replace(result, extra={**(result.extra or {}), "warnings": [PROMPT_TRUNCATED]})
-    return replace(result, sent=sent)
+    return replace(result, sent=body)
 
 
 def _prompt_was_truncated(request: Request, counted: int | None) -> bool:

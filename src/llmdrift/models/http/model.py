@@ -16,7 +16,6 @@ from llmdrift.models.http.throttle import Throttle
 from llmdrift.options import ModelOptions
 from llmdrift.options.credentials import is_key_field, revealed
 from llmdrift.records import Request
-from llmdrift.redaction import remember_environment
 
 if TYPE_CHECKING:
     from llmdrift.models.http.transport import Transport
@@ -41,7 +40,6 @@ class HttpModel(Model):
 
     def __init__(self, target: str, options: ModelOptions) -> None:
         super().__init__(target, options)
-        remember_environment()  # now, so that every reply is masked alike
         _check_extra(options.extra or {})
         self.accepts = self.api.accepts
         if options.batch and not self.api.batch_endpoint:

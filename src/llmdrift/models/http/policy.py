@@ -8,6 +8,8 @@ from llmdrift.errors import MeasurementError
 from llmdrift.models.http.endpoint import Endpoint
 from llmdrift.models.http.faults import Fault, Kind
 from llmdrift.models.http.throttle import Throttle
+from llmdrift.notes import Note, Quote
+from llmdrift.privacy.study_filter import error_quote
 from llmdrift.terminal import note
 
 DEFAULT_RETRIES = 12
@@ -26,6 +28,7 @@ _MOST_FAILING_ALONE = 3
 _TRIES_FOR_FIRST_CONTACT = 3
 
 FATAL = (Kind.BAD_KEY, Kind.QUOTA, Kind.MOVED, Kind.CERTIFICATE)
+_NO_RESPONSE = (Kind.UNREACHABLE, Kind.CERTIFICATE, Kind.STALL)
 _ADVICE = {
     Kind.BAD_KEY: "refused access. Check the key in {key}, or name another with --api-key-env",
     Kind.QUOTA: "says that the quota is used up. Add credit, or wait until it renews",
@@ -43,7 +46,11 @@ _ADVICE = {
 class FatalProviderError(MeasurementError):
     """A failure that every other request would meet too, so the run stops."""
 
-    kind: Kind | None = None
+    def __init__(self, problem: str, said: str, kind: Kind | None = None) -> None:
+        """`said` is the server's message, which may repeat a prompt."""
+        quote = Quote(said, "setup", said) if kind in _NO_RESPONSE else error_quote(said)
+        super().__init__(Note("server_failed", "{problem}\n  {said}", problem=problem, said=quote))
+        self.kind = kind
 
 
 @dataclass
@@ -161,9 +168,7 @@ class Policy:
             name=endpoint.name, key=endpoint.key_variable
         )
         wait = f" It asks to wait {fault.retry_after:,.0f} s." if fault.retry_after else ""
-        error = FatalProviderError(f"{endpoint.shown} {problem}.{wait}\n  {fault.message}")
-        error.kind = fault.kind
-        return error
+        return FatalProviderError(f"{endpoint.shown} {problem}.{wait}", fault.message, fault.kind)
 
 
 def _backoff(failures: int, longest: float) -> float:

@@ -10,13 +10,13 @@ from typing import Any
 from llmdrift.callables import load_callable
 from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.py.arguments import Arguments
-from llmdrift.models.backends.py.replies import as_reply, masked
+from llmdrift.models.backends.py.replies import as_reply
 from llmdrift.models.backends.py.threads import DaemonLoop, DaemonThreads
 from llmdrift.models.base import Deliver, Model
 from llmdrift.options import ModelOptions
 from llmdrift.options.credentials import revealed
 from llmdrift.records import Reply, Request
-from llmdrift.redaction import remember_environment
+from llmdrift.redaction import redact
 from llmdrift.terminal import note
 
 MOST_HUNG_THREADS = 256
@@ -52,7 +52,6 @@ class CallableModel(Model):
 
     async def answer(self, requests: Iterable[Request], deliver: Deliver) -> None:
         self.check_access()
-        remember_environment()
         waiting = iter(requests)
         workers = [asyncio.create_task(self._work(waiting, deliver)) for _ in range(self.in_flight)]
         try:
@@ -75,7 +74,8 @@ class CallableModel(Model):
             if unsent := list(self._arguments.unsent(request)):
                 reply = replace(reply, extra={**(reply.extra or {}), "warnings": unsent})
             sent = reply.sent or self._arguments.recorded(request)
-            deliver(request, masked(replace(reply, seconds=seconds, sent=sent)))
+            error = reply.error and redact(reply.error)
+            deliver(request, replace(reply, seconds=seconds, sent=sent, error=error))
             if self._threads.started > self.in_flight + MOST_HUNG_THREADS:
                 raise MeasurementError(
                     f"{self.spec} has not returned from {MOST_HUNG_THREADS} calls. Raise "

@@ -6,7 +6,7 @@ Anthropic's API, each as plain data or as an SDK's object.
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, is_dataclass, replace
+from dataclasses import asdict, is_dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +16,6 @@ from llmdrift.models.backends.responses import RESPONSES
 from llmdrift.models.http import Fault
 from llmdrift.models.http.decoding import at, tool_call
 from llmdrift.records import Reply, Settings, ToolCall
-from llmdrift.redaction import redact, remember_environment, without_keys
 
 _OF_A_MESSAGE = {"content", "tool_calls", "refusal"}
 _ARGUMENTS = ("arguments", "input", "args")
@@ -46,16 +45,6 @@ def as_reply(result: Any, settings: Settings) -> Reply:
     elif data is None:
         raise TypeError("it returned None, not text")
     return Reply(json.dumps(data, ensure_ascii=False, default=str), "stop")
-
-
-def masked(reply: Reply) -> Reply:
-    """The function may have read any key in the environment, or have just loaded one."""
-    remember_environment(if_grown=True)
-    values = {part.name: without_keys(getattr(reply, part.name)) for part in fields(reply)}
-    calls = (without_keys([call.id, call.name, call.arguments]) for call in reply.tool_calls)
-    values["tool_calls"] = tuple(ToolCall(*call) for call in calls)
-    values["error"] = reply.error and redact(reply.error)
-    return Reply(**values)
 
 
 def _decoded(data: Any, wants_json: bool) -> Reply | Fault | None:
