@@ -1,7 +1,7 @@
 """One attempt at an item: what was asked and read, and its score."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from llmdrift.records import Item, Outcome, Reading, Reply
@@ -36,6 +36,8 @@ class Attempt:
     """The item's reference, in the reader's canonical form."""
     correct: bool = False
     """Whether the reader takes the last answer for the expected one."""
+    unmasked: "Attempt | None" = field(default=None, repr=False, compare=False)
+    """Where the item or a reply holds a key: the same attempt with the key in place."""
 
     @property
     def answer(self) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from llmdrift.answers import Reader, final_text, is_refusal, thinking_unclosed
 from llmdrift.answers.base import NO_ANSWER
@@ -11,6 +11,7 @@ from llmdrift.errors import UsageError
 from llmdrift.notes import Note
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
 from llmdrift.scoring.attempt import Attempt, Exchange, Transcript
+from llmdrift.scoring.masking import masked_attempt
 from llmdrift.scoring.solvers import Step, replay, solver_for
 from llmdrift.studies import Study
 from llmdrift.studies.study import REFUSAL_READER
@@ -62,6 +63,10 @@ class StudyReader:
                 yield self.attempt(item, repeat, replies)
 
     def attempt(self, item: Item, repeat: int, replies: Mapping[Slot, Reply]) -> Attempt:
+        read = partial(self._attempt, item, repeat)
+        return masked_attempt(read(replies), read)
+
+    def _attempt(self, item: Item, repeat: int, replies: Mapping[Slot, Reply]) -> Attempt:
         async def generate(*steps: Step) -> Transcript:
             exchanges: Transcript = ()
             for step in steps:
