@@ -8,7 +8,8 @@ Row = Mapping[str, Any]
 Scoring = Literal["default", "paper"]
 Outcome = Literal["ok", "unreadable", "refused", "truncated", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("ok", "unreadable", "refused", "truncated", "error")
-
+RAISED = "exception"
+"""The `finish_reason` of an `error` that is the model's own code failing, and no outage."""
 
 Content = str | Sequence[Mapping[str, Any]]
 """Text, or content parts in OpenAI's shape: `{"type": "text" or "image_url", ...}`."""

@@ -133,14 +133,14 @@ def sliced(sizes):
 
 def test_a_small_slice_that_collapses_is_named_among_many():
     found = compared(sliced([20] * 60 + [9]), [RIGHT] * 1209, [RIGHT] * 1200 + [WRONG] * 9)
-    assert (found.verdict, found.moved_slices[0].name) == ("changed", "t60")
+    assert (found.verdict, found.moved_slices[0].name) == ("regressed", "t60")
     assert (len(found.slices), "topic = t60" in str(found)) == (50, True)
 
 
-def test_gains_and_losses_that_cancel_are_a_change():
+def test_gains_and_losses_that_cancel_hide_no_fall():
     halves = [RIGHT] * 30 + [WRONG] * 30
     found = compared(sliced([30, 30]), halves, halves[::-1])
-    assert (found.verdict, found.difference.delta, len(found.moved_slices)) == ("changed", 0, 2)
+    assert (found.verdict, found.difference.delta, len(found.moved_slices)) == ("regressed", 0, 2)
 
 
 @pytest.mark.parametrize("by_column", [False, True])

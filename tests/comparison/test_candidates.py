@@ -31,7 +31,7 @@ def test_the_baseline_is_asked_once_and_the_table_ranks_with_cost(cli, study, mo
 def test_they_are_corrected_together(cli, study):
     good, six = wrong_below(0), wrong_below(6)
     assert llmdrift.compare(good, six, study).studies[0].verdict == "regressed"
-    found = cli("compare", good, six, good, "--study", study, "--json").json["comparisons"]
+    found = cli("compare", good, six, six, "--study", study, "--json").json["comparisons"]
     assert [each["studies"][0]["verdict"] for each in found] == ["inconclusive"] * 2
 
 

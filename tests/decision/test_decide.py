@@ -1,3 +1,6 @@
+from itertools import product
+from math import comb, prod
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +8,7 @@ from hypothesis import strategies as st
 from llmdrift.decision import (
     ANY_VERDICT,
     Caveat,
+    Difference,
     Evidence,
     Gate,
     Measure,
@@ -13,8 +17,11 @@ from llmdrift.decision import (
     decide,
     holm,
 )
+from llmdrift.decision.correction import Hypothesis, tarone_holm
+from llmdrift.decision.parts import clearest_parts, moved_part
 from llmdrift.decision.policy import Share
 from llmdrift.notes import Note
+from llmdrift.stats.paired import mcnemar_p
 
 DOUBT = Note("doubt", "Who knows.")
 FIGURES = {
@@ -86,18 +93,38 @@ def test_a_gate_fails_on_what_could_not_be_measured_whatever_the_verdict():
 
 
 @pytest.mark.parametrize(
-    ("score", "p_value", "verdict"),
+    ("score", "delta", "p_value", "verdict"),
     [
-        ("equivalent", 0.04, "changed"),
-        ("equivalent", 0.06, "equivalent"),
-        ("inconclusive", 0.04, "inconclusive"),
-        ("inconclusive", 0.01, "changed"),
-        ("improved", 0.001, "improved"),
+        ("improved", -0.5, 0.001, "regressed"),
+        ("improved", -0.5, 0.04, "regressed"),
+        ("improved", 0.5, 0.001, "improved"),
+        ("equivalent", -0.02, 0.001, "equivalent"),
+        ("equivalent", -0.5, 0.06, "equivalent"),
+        ("equivalent", -0.5, 0.04, "inconclusive"),
+        ("inconclusive", -0.5, 0.009, "regressed"),
+        ("inconclusive", 0.5, 0.009, "changed"),
     ],
 )
-def test_a_slice_that_moved(score, p_value, verdict):
-    part = shown("regressed", "slice", interval=None, p_value=p_value)
-    assert decide([shown(score), part], Policy()).verdict == verdict
+def test_a_part_that_moved(score, delta, p_value, verdict):
+    ci = sorted([delta / 2, delta * 2])
+    part = Difference("a", 20, 0.5, 0.5 + delta, delta, ci, p_value, p_value, "", 0, 0, None)
+    whole = shown(score)
+    parts = clearest_parts("slices", [moved_part(part, 0.03)], 0.05, whole.direction != "improved")
+    assert decide(corrected([[whole, *parts]])[0], Policy()).verdict == verdict
+
+
+@pytest.mark.parametrize("moves", [(6, 6, 6), (7, 7, 7, 7), (0, 3, 6, 6), (6, 7, 8, 9)])
+def test_tarones_correction_keeps_alpha_over_every_outcome_of_equal_models(moves):
+    alarms = 0.0
+    for falls in product(*(range(count // 2 + 1) for count in moves)):
+        counts = list(zip(falls, moves, strict=True))
+        tests = [
+            Hypothesis(mcnemar_p(fell, count - fell), mcnemar_p(0, count), rank=rank)
+            for rank, (fell, count) in enumerate(counts)
+        ]
+        chance = prod(comb(n, k) * (1 if 2 * k == n else 2) / 2**n for k, n in counts)
+        alarms += chance * (min(tarone_holm(tests)) <= 0.05)
+    assert 0.025 < alarms <= 0.05
 
 
 def test_the_reason_is_the_correction_where_that_decided():

@@ -118,7 +118,7 @@ def every_output(result):
 
 
 def test_what_a_plug_in_says_in_plain_strings_is_hidden_whole():
-    comparison = compared((quiz(sensitive=True), "Yes", "No"))
+    comparison = compared((quiz(sensitive=True, slices=[]), "Yes", "No"))
     [study] = comparison.studies
     summary = Summary(findings=["zqfinding"], details={"worst": {"reply": ["zqdetail"], "n": 7}})
     doubted = study.with_score(study.main.with_caveats(Caveat("zqinvalid", ANY_VERDICT)))

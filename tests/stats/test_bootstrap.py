@@ -95,6 +95,6 @@ def test_a_slice_on_which_only_the_candidate_is_undefined_fails_its_gate(constan
     columns = (column(side, references, unless_constant) for side in sides)
     test = BootstrapTest(*columns, Design(slices={("topic", "a"): np.arange(4)}))
     score = compare_measure(test, Policy(), test.measure)
-    decision = decide([score, *score.slice_evidence()], Policy(gate=Gate(["slice"])))
+    decision = decide([score, *score.slice_evidence(0.05)], Policy(gate=Gate(["slice"])))
     assert decision.failures == failures
     assert decision.verdict == ("inconclusive" if failures else "equivalent")

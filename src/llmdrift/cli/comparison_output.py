@@ -79,6 +79,9 @@ def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
                 failures.append(f"{name} {'; '.join(map(shown, study.failures))}")
             elif study.blind_spot:
                 blind_spots.append(f"{name}: {shown(study.blind_spot)}")
+        if pooled := comparison.overall.failures:
+            name = "overall" + f" of {comparison.candidate}" * (len(comparisons) > 1)
+            failures.append(f"{name} {'; '.join(pooled)}, with the studies pooled")
     if has_errors and (resumable := comparisons[0].resumable):
         invalid.append(f"To ask again, repeat the command with --resume {resumable}")
     if invalid:

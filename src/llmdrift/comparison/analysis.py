@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import cast
 
 from llmdrift.comparison import caveats, shifts
 from llmdrift.comparison.behaviour import with_behaviour
 from llmdrift.comparison.causes import attribute, largest_first, parts_of, shared_out
 from llmdrift.comparison.gates import gate_of
+from llmdrift.comparison.pooling import pooled_tests
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.rewording import rewording_warning
-from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Evidence, Measure, corrected, holm
+from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Measure, corrected, holm
+from llmdrift.decision.overall import PooledTest
 from llmdrift.fields.settling import with_shared_rules
 from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.scoring import StudyScores, pair_up
+from llmdrift.scoring.like_counts import with_like_counts
 from llmdrift.scoring.pairs import paired_columns
 from llmdrift.stats.measures import MakeTest, compare_measure, fixed_size_test
 from llmdrift.stats.tests import PairedTest, Unpaired
@@ -37,7 +41,7 @@ def compare_scores(
     make_test: MakeTest = fixed_size_test,
 ) -> StudyComparison:
     """Both sides are scored on one study. The verdict is given by `with_verdicts`."""
-    baseline, candidate = with_shared_rules(baseline, candidate)
+    baseline, candidate = with_like_counts(*with_shared_rules(baseline, candidate))
     design, policy = baseline.design(options.alpha, seed, unpaired), options.policy()
     tests = (make_test(*columns, design) for columns in paired_columns(baseline, candidate))
     test = next(tests)
@@ -51,7 +55,7 @@ def compare_scores(
         pairing.pairs,
         pairing.errors,
         pairing.unscored,
-        evidence=[*measures, *(part for m in measures for part in m.slice_evidence())],
+        evidence=measures,
         also=_with_holm([m.estimate for m in further if m.kind == "also" and m.estimate]),
         warnings=[
             *warnings,
@@ -65,7 +69,7 @@ def compare_scores(
         study = _with_metrics_summary(study, score.estimate)
     if score.estimate and not score.measure.distance:  # with a distance, only the baseline replied
         study = _with_diagnosis(study, test, policy.margin_for(Measure("share"), test.measure, 1))
-    return _with_missing_items(study)
+    return _with_missing_items(_with_slices(study))
 
 
 def with_verdicts(
@@ -76,13 +80,24 @@ def with_verdicts(
     Their p-values are corrected together, so the chance of any false alarm stays within alpha.
     """
     decided = []
-    for study, evidence in zip(studies, corrected([s.evidence for s in studies]), strict=True):
+    for study in _corrected_together(studies):
         rules = gate_of(study.baseline_scores.study, gate or GateOptions())
-        study = replace(study, evidence=evidence).decided(options.policy(rules))
+        study = study.decided(options.policy(rules))
         if study.verdict != "equivalent" and (warning := rewording_warning(study)):
             study = replace(study, warnings=list(dict.fromkeys([*study.warnings, warning])))
         decided.append(study)
     return decided
+
+
+def _corrected_together(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
+    """Each with its candidate's pooled test, which takes part in the correction."""
+    candidates, tests = pooled_tests(studies)
+    families = corrected([*(s.evidence for s in studies), *([t] if t else [] for t in tests)])
+    pooled = [cast(PooledTest | None, next(iter(f), None)) for f in families[len(studies) :]]
+    return [
+        replace(study, evidence=evidence, pooled=pooled[candidate])
+        for study, evidence, candidate in zip(studies, families, candidates, strict=False)
+    ]
 
 
 def _with_holm(differences: Sequence[Difference]) -> list[Difference]:
@@ -127,18 +142,26 @@ def _with_diagnosis(study: StudyComparison, test: PairedTest, margin: float) -> 
     return replace(study, causes=largest_first(parts, flags))
 
 
+def _with_slices(study: StudyComparison) -> StudyComparison:
+    """A published study keeps its source's gain. A slice that fell still fails the gate."""
+    slices = [test for m in study.gating for test in m.slice_evidence(study.options.alpha)]
+    if study.main.direction == "improved" and study.baseline_scores.study.published:
+        slices = [
+            replace(test, measure=replace(test.measure, gates=False))
+            if test.kind == "part"
+            else test
+            for test in slices
+        ]
+    return replace(study, evidence=[*study.evidence, *slices])
+
+
 def _with_missing_items(study: StudyComparison) -> StudyComparison:
     """Errors past `--max-errors` void every test. Items that a run lacks excuse no regression."""
     options, absent = study.options, sum(study.unpaired)
-
-    def voided(evidence: Evidence, note: Note) -> Evidence:
-        return replace(evidence, caveats=[Caveat(note, ANY_VERDICT)], alpha_share=0)
-
     if not study.pairs or not options.tolerates(study.errors, study.size):
         template = "Errors took over {share:.0%} of the items. Fix them, and ask again."
         errors = Note("too_many_errors", template, share=options.max_errors)
-        note = errors if study.pairs else _NOTHING_PAIRED
-        return replace(study, evidence=[voided(evidence, note) for evidence in study.evidence])
+        return study.voided(errors if study.pairs else _NOTHING_PAIRED)
     if options.tolerates(study.errors + absent, study.size):
         return study
     note = Note(

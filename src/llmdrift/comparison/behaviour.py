@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 
 from llmdrift.comparison.causes import Cause
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.comparison.texts import compare_texts
+from llmdrift.comparison.texts import compare_texts, reply_text
 from llmdrift.decision import Evidence, Measure
+from llmdrift.decision.parts import clearest_parts, moved_part
 from llmdrift.fields.compare import NOT_ALIKE, compare_fields
-from llmdrift.stats import paired
+from llmdrift.scoring import Pair
+from llmdrift.stats.paired import MANY_MOVES
 from llmdrift.stats.tests import Design
 from llmdrift.text.records import TextComparison
 
@@ -24,7 +27,12 @@ def with_behaviour(study: StudyComparison, design: Design, margin: float) -> Stu
     if fields := compare_fields(sides, study.pairs, design, margin):
         flags = [Cause("content", note, p_value=p_value) for note, p_value in fields.clear_moves]
         study = replace(study, by_field=fields, warnings=[*study.warnings, *fields.warnings])
-        return _with_tests(study, [fields.evidence], flags)
+        study = _with_tests(study, [fields.evidence], flags)
+        # Where the score tests the fields, it still nets one field's fall against another's rise.
+        netted = fields.fields if fields.evidence.p_value is None else ()
+        parts = [moved_part(field, margin) for field in netted]
+        falls = clearest_parts("fields", parts, design.alpha, rises=False)
+        return replace(study, evidence=[*study.evidence, *falls])
     if not study.baseline_scores.study.open_ended:
         return study
     mismatch, tests, flags = study.mismatch, [], []
@@ -59,12 +67,16 @@ def _test(name: str, p_value: float | None) -> Evidence:
 def _with_tests(
     study: StudyComparison, tests: Sequence[Evidence], flags: Sequence[Cause]
 ) -> StudyComparison:
-    """They share the score's alpha. A score that too few items moved on leaves it all to them."""
+    """They share the score's alpha."""
     score, *others = study.evidence
-    assert score.estimate
-    moves = score.estimate.regressed + score.estimate.improved
-    if moves < paired.fewest_moves(study.options.alpha) and any(
-        t.p_value is not None for t in tests
-    ):
-        score = replace(score, alpha_share=0)
+    least_p = _least_p(study.pairs)
+    tests = [replace(test, least_p=least_p) for test in tests]
     return replace(study, evidence=[score, *tests, *others], causes=[*flags, *study.causes])
+
+
+def _least_p(pairs: Sequence[Pair]) -> float:
+    """For any test of the replies: only an item whose replies differ holds evidence."""
+    repeats = ([reply_text(s.attempt) for s in (*pair.before, *pair.after)] for pair in pairs)
+    differing = (replies for replies in repeats if len(set(replies)) > 1)
+    swaps = sum(len(replies) - 1 for replies in islice(differing, MANY_MOVES))
+    return 2.0**-swaps if swaps < MANY_MOVES else 0.0

@@ -1,4 +1,7 @@
-"""Asks in seeded random order, and stops as soon as an anytime-valid test settles the verdict."""
+"""Asks in seeded random order, and stops as soon as an anytime-valid test settles the verdict.
+
+Under a gate, the gate must be settled too: it has failed, or no rule of it could still fail.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -8,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from llmdrift.comparison.behaviour import text_evidence
-from llmdrift.comparison.gates import must_pass
+from llmdrift.comparison.gates import min_score_is_settled, must_pass
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.texts import cases_of
 from llmdrift.decision import (
@@ -20,6 +23,7 @@ from llmdrift.decision import (
     Measure,
     corrected,
     decide,
+    rules,
 )
 from llmdrift.fields.settling import with_shared_rules
 from llmdrift.notes import Note
@@ -30,7 +34,7 @@ from llmdrift.scoring.grouping import clusters_of
 from llmdrift.scoring.pairs import Pairing, paired_columns
 from llmdrift.stats.anytime import AnytimePairedTest, RunningDifference
 from llmdrift.stats.column import Column
-from llmdrift.stats.measures import MakeTest, fixed_size_test
+from llmdrift.stats.measures import MakeTest, MeasureComparison, fixed_size_test
 from llmdrift.stats.tests import Design, PairedTest
 from llmdrift.studies import Study, shuffled
 from llmdrift.terminal import note
@@ -81,14 +85,12 @@ class Sequential:
         study: Study,
         compare: Callable[[Sides, MakeTest], StudyComparison],
         options: VerdictOptions,
-        comparisons: int,
+        share: float,
         gate: Gate,
     ) -> None:
-        """`comparisons` is how many studies and candidates share alpha."""
+        """`share` is this comparison's part of alpha, beside other studies and candidates."""
         self._study, self._compare, self._options = study, compare, options
-        self._policy = replace(options.policy(), alpha=options.alpha / comparisons)
-        # A changed text does not trip such a gate, but a falling answer rate still may.
-        self._waits_for_score = bool(gate) and "change" not in gate.fail_on
+        self._policy = replace(options.policy(gate), alpha=options.alpha * share)
         self._steps: list[Sides] = []
         self._asked = self._errors = 0
         self._untested: dict[str, Evidence] = {}
@@ -149,14 +151,20 @@ class Sequential:
             self._texts = None
 
         def valid_at_a_stop(test: Evidence) -> Evidence:
+            """A test of fixed size gives no verdict here, nor settles a rule that reads it."""
+            gated = any(rules.reads(rule, test) for rule in self._policy.gate.fail_on)
             if test is study.text_test and self._texts and study.texts:
                 return text_evidence(study, study.texts)
-            if test.kind == "behaviour":
-                barred = Caveat(_UNSETTLED, ANY_VERDICT - {"equivalent", "inconclusive"})
-                return replace(test, alpha_share=0).with_caveats(barred)
-            if test.decides and not self._running.get(test.name):
-                return test.with_caveats(Caveat(_UNSETTLED, ANY_VERDICT - {"inconclusive"}))
-            return test
+            is_measure = isinstance(test, MeasureComparison)
+            if is_measure and test.decides and self._running.get(test.name):
+                # Without a margin, only the last item can show that a check still always passes.
+                is_open = gated and isinstance(test, MeasureComparison) and test.has_no_margin
+                return test.with_caveats(Caveat(_UNSETTLED, {"equivalent"})) if is_open else test
+            if not (gated or test.decides):
+                return test
+            may_say = {"inconclusive"} if gated or is_measure else {"inconclusive", "equivalent"}
+            barred = Caveat(_UNSETTLED, ANY_VERDICT - may_say)
+            return replace(test, alpha_share=0).with_caveats(barred)
 
         evidence = list(map(valid_at_a_stop, study.evidence))
         return replace(study, evidence=evidence, stopped_early_of=len(self._study.items))
@@ -211,13 +219,14 @@ class Sequential:
         return decide(evidence, replace(self._policy, alpha=alpha))
 
     def _is_settled(self, decision: Decision) -> bool:
-        """A regression ends the asking at once. Any other verdict waits for every measure."""
-        if decision.verdict in ("regressed", "inconclusive", "invalid"):
-            return decision.verdict == "regressed"
-        tests = [test for test in decision.findings if test.decides]
-        text_changed = any(test.measure == TEXT and test.verdict == "changed" for test in tests)
-        awaited = tests[1:] if text_changed and not self._waits_for_score else tests
-        return all(test.verdict != "inconclusive" for test in awaited if test.kind != "behaviour")
+        """The verdict is, and it fails the gate, or every rule of the gate is settled too."""
+        if not _verdict_is_settled(decision):
+            return False
+        gate, unasked = self._policy.gate, len(self._study.items) - self._asked
+        return rules.trips(gate, decision.verdict) or (
+            all(rules.is_settled(rule, decision.findings) for rule in gate.fail_on)
+            and min_score_is_settled(gate, self._so_far()[1], unasked)
+        )
 
     def _anytime_test(self, before: Column, after: Column, design: Design) -> PairedTest:
         decides = before.kind == "score" or before.measure.gates
@@ -230,6 +239,19 @@ class Sequential:
             first.followed_by(*rest) for first, *rest in zip(*self._steps, strict=True)
         )
         return before, after
+
+
+def _verdict_is_settled(decision: Decision) -> bool:
+    """A regression is at once. Any other verdict waits for each test that could still give one."""
+    if decision.verdict in ("regressed", "inconclusive", "invalid"):
+        return decision.verdict == "regressed"
+    tests = [test for test in decision.findings if test.decides]
+    text_changed = any(test.measure == TEXT and test.verdict == "changed" for test in tests)
+    return all(
+        test.verdict != "inconclusive"
+        for test in (tests[1:] if text_changed else tests)
+        if test.kind != "behaviour" or test.direction == "regressed"
+    )
 
 
 def _is_rescored_by_shared_rules(sides: Sides) -> bool:

@@ -1,5 +1,6 @@
 """A study's gate: where its rules come from, and the rules that need no baseline."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,13 +10,20 @@ from llmdrift.decision.units import amount
 from llmdrift.errors import UsageError, unknown
 from llmdrift.notes import Note, Quote
 from llmdrift.options import GateOptions
-from llmdrift.records import Item
+from llmdrift.records import RAISED, Item
 from llmdrift.scoring import StudyScores
+from llmdrift.stats.column import row_means
 from llmdrift.studies import Study
 from llmdrift.studies.template import as_text
 from llmdrift.tables.cells import some
 
-_UNMARKED = ("", "0", "0.0", "false", "no", "n", "none", "null", "-")
+_UNMARKED = re.compile(
+    r"[-–—_.?#<(\[\s\u200b\ufeff]*"
+    r"(0+([.,]0*)?|false?|f|no?|off|none|null|nil|nan|n[/.\\]?a|\\n|not (applicable|required|set)"
+    r"|optional|tbd|unknown|nein|falsch|non|faux|falso|[✗✘❌☐])?[.!>)\]\s]*",
+    re.IGNORECASE,
+)
+"""A cell that says no, or that stands for an empty one."""
 
 
 def gate_of(study: Study, given: GateOptions) -> Gate:
@@ -49,27 +57,91 @@ def check_gate(gate: Gate, study: Study, measure: Measure) -> None:
 
 def must_pass(item: Item, gate: Gate) -> bool:
     cell = item.row.get(gate.must_pass) if gate.must_pass else None
-    return as_text(cell).strip().lower() not in _UNMARKED
+    return not _UNMARKED.fullmatch(as_text(cell).strip()[:100])
 
 
-def unmet_rules(gate: Gate, scores: StudyScores, not_held: Sequence[Item] = ()) -> Iterator[Note]:
-    """`--min-score` and `--must-pass`, where they fail. `not_held` are items with no reply."""
-    if gate.min_score is not None:
-        measure, score = scores.score_column.fitted().measure, scores.score
-        sign = -1 if measure.better == "lower" else 1
-        if score is None or sign * (score - gate.min_score) < -1e-12:
-            yield Note(
-                "min_score",
-                "{name} {score} is {side} the required {required}",
-                name=measure.name,
-                score=amount(score, measure),
-                side="below" if sign > 0 else "above",
-                required=amount(gate.min_score, measure),
-            )
+def unmet_rules(
+    gate: Gate, scores: StudyScores, not_held: Sequence[Item] = (), unpaired: int = 0
+) -> Iterator[Note]:
+    """`--min-score` and `--must-pass`, where they fail. A lost item counts against both.
+
+    `not_held` are items with no reply. `unpaired` of them are lost, and not left out of a sample.
+    """
+    worst, _ = score_range(scores, unpaired) if gate.min_score is not None else (None, None)
+    if gate.min_score is not None and not _reaches(gate, scores, worst):
+        measure, is_short = (
+            scores.score_column.fitted().measure,
+            not _reaches(gate, scores, scores.score),
+        )
+        yield Note(
+            "min_score" if is_short else "min_score_with_losses",
+            "{name} {score} is {side} the required {required}"
+            + ("" if is_short else ", with the lost items counted at their worst"),
+            name=measure.name,
+            score=amount(scores.score if is_short else worst, measure),
+            side="above" if measure.better == "lower" else "below",
+            required=amount(gate.min_score, measure),
+        )
     failed = [*_failed(scores), *not_held] if gate.must_pass else []
     if ids := list(dict.fromkeys(item.id for item in failed if must_pass(item, gate))):
         template = "{count:,} must-pass item(s) failed{ids}"
         yield Note("must_pass", template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
+
+
+def min_score_is_settled(gate: Gate, scores: StudyScores, unasked: int) -> bool:
+    """Whether the rule comes out the same, whatever the items that are not yet asked score."""
+    if gate.min_score is None:
+        return True
+    worst, best = score_range(scores, unasked)
+    return worst is not None and _reaches(gate, scores, worst) == _reaches(gate, scores, best)
+
+
+def score_range(scores: StudyScores, unseen: int) -> tuple[float, float] | tuple[None, None]:
+    """With each lost score, and `unseen` more items, at the worst and at the best.
+
+    Without bounds, those are the extremes that were seen. An aggregate shifts as the mean does.
+    """
+    column, score = scores.score_column.fitted(), scores.score
+    if score is None:
+        return None, None
+
+    def with_lost_as(value: float) -> float:
+        means = row_means(np.where(column.lost, value, column.values))
+        mean = (np.nansum(means) + unseen * value) / (np.isfinite(means).sum() + unseen)
+        return float(score + (mean - np.nanmean(column.means())))
+
+    low, high = map(with_lost_as, column.measure.bounds or np.quantile(column.known(), [0, 1]))
+    return (high, low) if scores.better == "lower" else (low, high)
+
+
+def _reaches(gate: Gate, scores: StudyScores, score: float | None) -> bool:
+    assert gate.min_score is not None
+    sign = -1 if scores.better == "lower" else 1
+    return score is not None and sign * (score - gate.min_score) >= -1e-12
+
+
+def new_exceptions(gate: Gate, baseline: StudyScores, candidate: StudyScores) -> Iterator[Note]:
+    """The candidate's own code failed where the baseline's did not, and never the other way round.
+
+    Such an item has no score, so no test sees it. An outage does not count.
+    """
+    if not {"regression", "change", "broken"}.intersection(gate.fail_on):
+        return
+    before, after = _raising(baseline), _raising(candidate)
+    if before.keys() < after.keys():
+        ids = [item for item in after if item not in before]
+        template = "the candidate raised an exception on {count:,} item(s){ids}"
+        yield Note("raised", template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
+
+
+def _raising(scores: StudyScores) -> dict[str, None]:
+    """The ids of the items on which the model's function raised, in order."""
+    failed = (scored.attempt for scored in scores.scored if scored.outcome == "error")
+    return dict.fromkeys(
+        attempt.item.id
+        for attempt in failed
+        if any(exchange.reply.finish_reason == RAISED for exchange in attempt.exchanges)
+    )
 
 
 def _failed(scores: StudyScores) -> list[Item]:

@@ -14,8 +14,9 @@ from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.comparison.stored import store_decisions
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.runs import Plan, Side
-from llmdrift.runs.overlap import Overlap
+from llmdrift.runs.overlap import Overlap, missing_study
 from llmdrift.runs.plan import ScoresBySide
+from llmdrift.runs.power import share_of_alpha
 from llmdrift.scoring import Sides
 from llmdrift.stats.measures import MakeTest, fixed_size_test
 from llmdrift.stats.tests import Unpaired
@@ -25,6 +26,7 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
     """One comparison for each candidate. All studies and candidates share alpha."""
     verdict, gate = plan.options.verdict, plan.options.gate
     _check_studies(plan)
+    _check_held(plan)
     if verdict.early_stop:
         # With the seed, this gives the order in which the items were asked.
         with plan.running(early_stop={"must_pass": gate.must_pass, "seed": _seed(plan)}):
@@ -72,6 +74,13 @@ def _check_studies(plan: Plan) -> None:
         scorer.check_models(side.opened_model() for side in plan.sides)
 
 
+def _check_held(plan: Plan) -> None:
+    """Raises before a model is paid for a study that a stored run lacks."""
+    for study in plan.studies if any(side.live for side in plan.sides) else ():
+        if missing := missing_study(study, plan.stored):
+            raise MeasurementError(f"{study.name} is invalid. {missing}")
+
+
 def _check_finished(plan: Plan) -> None:
     """Raises before a model is paid for a comparison that an unfinished run makes invalid."""
     if not any(side.live for side in plan.sides):
@@ -95,12 +104,12 @@ def _compare_all_items(plan: Plan) -> Iterator[StudyComparison]:
 def _compare_stopping_early(plan: Plan) -> Iterator[StudyComparison]:
     """By study, and then by candidate. A candidate is asked until its verdict is settled."""
     verdict, timed = plan.options.verdict, _is_timed(plan)
-    count = len(plan.candidates) * len(plan.studies)
     in_flight = max(side.in_flight for side in plan.sides)
     for overlap in plan.overlaps:
         study, gate = overlap.study, gate_of(overlap.study, plan.options.gate)
+        share = share_of_alpha(plan, study)
         tests = {
-            side: Sequential(study, partial(_compare, plan, overlap, side), verdict, count, gate)
+            side: Sequential(study, partial(_compare, plan, overlap, side), verdict, share, gate)
             for side in plan.candidates
         }
         with plan.scorer(study).judging():
@@ -133,6 +142,8 @@ def _compare(
         before = set()  # the user chose to run the baseline on a sample
     unpaired = Unpaired(len(before - after), len(after))
     compared = compare_scores(*scores, plan.options.verdict, warnings, _seed(plan), unpaired, test)
+    if missing := missing_study(study, [baseline, candidate]):
+        return replace(compared.voided(missing), warnings=[])
     return replace(compared, not_held=list(chain(*overlap.lacking.values())))
 
 

@@ -65,7 +65,7 @@ class Comparisons(Displayed, Sequence[Comparison]):
 
 
 def _rank(comparison: Comparison) -> tuple[Any, ...]:
-    verdicts = [study.verdict for study in comparison.studies]
+    verdicts = [comparison.overall.verdict, *(study.verdict for study in comparison.studies)]
     costs = (
         measure.sides["candidate"]["mean"] or 0
         for name in ("cost", "reply_tokens")

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.causes import Cause, CauseKind
-from llmdrift.comparison.gates import gate_of, unmet_rules
+from llmdrift.comparison.gates import gate_of, new_exceptions, unmet_rules
 from llmdrift.comparison.shifts import Mismatch
 from llmdrift.decision import (
+    ANY_VERDICT,
     Better,
+    Caveat,
     Decision,
     Difference,
     Evidence,
@@ -21,6 +23,7 @@ from llmdrift.decision import (
     Verdict,
     decide,
 )
+from llmdrift.decision.overall import Overall, PooledTest, decide_overall
 from llmdrift.document import Displayed
 from llmdrift.fields.compare import FieldComparison
 from llmdrift.notes import Note
@@ -47,6 +50,8 @@ class StudyComparison(Displayed):
     """Every test, with its own p-value and verdict. The study's score comes first."""
     decision: Decision | None = None
     """The verdict and the gate's result, once `with_verdicts` has given them."""
+    pooled: PooledTest | None = None
+    """The test of all the candidate's studies together, behind `Comparison.overall`."""
     mismatch: Mismatch | None = None
     mean_length: tuple[float, float] | None = None
     causes: Sequence[Cause] = ()
@@ -72,13 +77,22 @@ class StudyComparison(Displayed):
 
     def decided(self, policy: Policy) -> Self:
         """With the decision that its evidence gets under `policy`."""
-        unmet = list(unmet_rules(policy.gate, self.candidate_scores, self.not_held))
+        unmet = [
+            *unmet_rules(policy.gate, self.candidate_scores, self.not_held, sum(self.unpaired)),
+            *new_exceptions(policy.gate, self.baseline_scores, self.candidate_scores),
+        ]
         decision = decide(self.evidence, policy, unmet)
         return replace(self, evidence=decision.findings, decision=decision)
 
     def with_score(self, score: MeasureComparison) -> Self:
         """With other evidence on the study's score."""
         return replace(self, evidence=[score, *self.evidence[1:]])
+
+    def voided(self, why: Note) -> Self:
+        """With every test `invalid`."""
+        void = [Caveat(why, ANY_VERDICT)]
+        tests = [replace(test, caveats=void, alpha_share=0) for test in self.evidence]
+        return replace(self, evidence=tests)
 
     @property
     def verdict(self) -> Verdict:
@@ -361,6 +375,12 @@ class Comparison(Displayed):
     def valid(self) -> bool:
         return all(study.verdict != "invalid" for study in self.studies)
 
+    @cached_property
+    def overall(self) -> Overall:
+        """One verdict over all the studies, from their pooled scores."""
+        decisions = {study.name: study.decision for study in self.studies if study.decision}
+        return decide_overall(self.studies[0].pooled if len(decisions) > 1 else None, decisions)
+
     def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
         """The rules that were given, those of the study's own `gate:`, and `fail_on`."""
         return gate_of(study.baseline_scores.study, self._gate_with(fail_on))
@@ -372,9 +392,13 @@ class Comparison(Displayed):
         return replace(self, studies=studies, gate=self._gate_with(fail_on))
 
     def tripped(self, fail_on: Rules = None) -> list[StudyComparison]:
-        """The studies that fail the gate. An invalid one fails any gate."""
-        decided = zip(self.studies, self.failing_on(fail_on).studies, strict=True)
-        return [study for study, gated in decided if gated.failures]
+        """The studies that fail the gate, alone or pooled. An invalid one fails any gate."""
+        gated = self.failing_on(fail_on)
+        pooled = (
+            gated.overall.pooled.studies if gated.overall.failures and gated.overall.pooled else ()
+        )
+        decided = zip(self.studies, gated.studies, strict=True)
+        return [study for study, again in decided if again.failures or study.name in pooled]
 
     def check(self, *fail_on: FailOn) -> None:
         """For pytest: raises `AssertionError` if the gate fails. Without rules, on a regression.
@@ -386,6 +410,8 @@ class Comparison(Displayed):
         gated = self.failing_on(rules)
         if failed := [study for study in gated.studies if study.failures]:
             raise AssertionError(str(replace(gated, studies=failed)))
+        if gated.overall.failures:
+            raise AssertionError(str(gated))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -396,6 +422,7 @@ class Comparison(Displayed):
             "margin": self.options.margin,
             "alpha": self.options.alpha,
             "spent": self.spent,
+            "overall": self.overall.to_dict(),
             "studies": [s.to_dict() | {"gate": _gate_result(s)} for s in self.studies],
             "warnings": list(dict.fromkeys(w for study in self.studies for w in study.warnings)),
         }

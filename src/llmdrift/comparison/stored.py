@@ -10,12 +10,14 @@ import numpy as np
 
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.decision import Caveat, Decision, Difference, Evidence, Gate, Measure, Policy
+from llmdrift.decision.overall import PooledTest
 from llmdrift.decision.policy import Share
 from llmdrift.errors import MeasurementError
 from llmdrift.notes import Note, Quote
 from llmdrift.options import ModelOptions, PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.records import Scoring
 from llmdrift.redaction import without_keys
+from llmdrift.runs.overlap import STUDY_NOT_IN_RUN
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.missing import MissingDataBounds
 from llmdrift.stats.tests import Unpaired
@@ -47,6 +49,7 @@ class StoredDecision:
     judge: str | None
     comparisons: int
     """How many studies and candidates the command corrected together."""
+    pooled: PooledTest | None = None
 
     @classmethod
     def of(cls, study: StudyComparison, seed: int, comparisons: int) -> Self:
@@ -64,6 +67,7 @@ class StoredDecision:
             study.baseline_scores.scoring,
             judge.name if judge else None,
             comparisons,
+            study.pooled,
         )
 
     def to_json(self) -> str:
@@ -94,6 +98,7 @@ class StoredDecision:
             study,
             evidence=self.decision.findings,
             decision=self.decision,
+            pooled=self.pooled,
             warnings=self.warnings,
             unpaired=self.unpaired,
             stopped_early_of=self.stopped_early_of,
@@ -123,6 +128,7 @@ def store_decisions(comparisons: Sequence[Comparison], seed: int) -> None:
         for pair in comparisons
         if any(pair.runs.values())
         for study in pair.studies
+        if not (study.reason and study.reason.code == STUDY_NOT_IN_RUN)
     ]
     if not decisions:
         return
@@ -150,6 +156,7 @@ _TYPES: Mapping[str, Any] = {
     for kind in (
         *(StoredDecision, Decision, Policy, Gate, Evidence, MeasureComparison, Measure),
         *(Difference, MissingDataBounds, Unpaired, TextComparison, TextDifference, Caveat, Quote),
+        PooledTest,
     )
 }
 

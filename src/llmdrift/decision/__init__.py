@@ -3,6 +3,7 @@
 from llmdrift.decision.correction import corrected, holm
 from llmdrift.decision.evidence import (
     ANY_VERDICT,
+    SMALL_SHARE,
     Caveat,
     Difference,
     Evidence,
@@ -16,6 +17,7 @@ from llmdrift.decision.verdict import Decision, decide
 __all__ = [
     "ANY_VERDICT",
     "RATE",
+    "SMALL_SHARE",
     "Better",
     "Caveat",
     "Decision",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from llmdrift.decision.evidence import Evidence
 
@@ -11,20 +12,48 @@ Place = tuple[int, int]
 """The position of a study, and of a test in it. The score's is at 0."""
 
 
-def holm(p_values: Sequence[float], weights: Sequence[Fraction | int] = ()) -> list[float]:
-    """Holm's adjusted p-values, in the order given. Alpha is shared by `weights`, or equally.
+class Hypothesis(NamedTuple):
+    """One of the tests that share alpha."""
+
+    p_value: float
+    least_p: float = 0.0
+    """The smallest p-value that the test could have given."""
+    weight: Fraction = Fraction(1)
+    rank: int = 0
+    """Of tests with equal p-values, the lowest rank goes first."""
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given.
 
     >>> holm([0.01, 0.04])
     [0.02, 0.04]
-    >>> holm([0.01, 0.04], weights=[1, 3])
-    [0.04, 0.04]
     """
-    weights = weights or [1] * len(p_values)
-    adjusted, highest, remaining = [1.0] * len(p_values), 0.0, sum(weights)
-    for at in sorted(range(len(p_values)), key=lambda at: p_values[at] / weights[at]):
-        highest = max(highest, min(1.0, p_values[at] * float(remaining / weights[at])))
-        adjusted[at] = highest
-        remaining -= weights[at]
+    return tarone_holm(list(map(Hypothesis, p_values)))
+
+
+def tarone_holm(tests: Sequence[Hypothesis]) -> list[float]:
+    """Holm's correction, in which a p-value pays only for the tests that could have reached it.
+
+    That is Tarone's (1990) idea. A check that no item moved on can only give p = 1, so it is free:
+
+    >>> tarone_holm([Hypothesis(0.02), Hypothesis(1, least_p=1), Hypothesis(0.5, least_p=0.01)])
+    [0.04, 1.0, 0.5]
+    """
+
+    def level(p_value: float, test: Hypothesis) -> tuple[float, int]:
+        return float(f"{p_value / float(test.weight):.9e}"), test.rank  # rounding must break no tie
+
+    # Sweep up the levels. A test competes from its least p-value until its own has been adjusted.
+    enters = [(level(min(t.least_p, t.p_value), t), False, at) for at, t in enumerate(tests)]
+    leaves = [(level(t.p_value, t), True, at) for at, t in enumerate(tests)]
+    adjusted, highest, competing = [1.0] * len(tests), 0.0, Fraction(0)
+    for _, is_leaving, at in sorted(enters + leaves):
+        test = tests[at]
+        if is_leaving:
+            highest = max(highest, min(1.0, test.p_value * float(competing / test.weight)))
+            adjusted[at] = highest
+        competing += -test.weight if is_leaving else test.weight
     return adjusted
 
 
@@ -40,8 +69,8 @@ def corrected(studies: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
         if test.p_value is not None and test.alpha_share
     }
     slices = {place: test for place, test in tests.items() if test.kind == "slice"}
-    adjusted = _weighted_holm({place: t for place, t in tests.items() if place not in slices})
-    adjusted |= _weighted_holm({place: test for place, test in tests.items() if test.decides})
+    adjusted = _adjusted({place: test for place, test in tests.items() if place not in slices})
+    adjusted |= _adjusted({place: test for place, test in tests.items() if test.decides})
     # A measure's slices are already corrected for each other.
     sliced = len({(s, test.name) for (s, _), test in slices.items()})
     adjusted |= {place: min(1.0, _p_value(test) * sliced) for place, test in slices.items()}
@@ -51,12 +80,15 @@ def corrected(studies: Sequence[Sequence[Evidence]]) -> list[list[Evidence]]:
     ]
 
 
-def _weighted_holm(tests: Mapping[Place, Evidence]) -> dict[Place, float]:
+def _adjusted(tests: Mapping[Place, Evidence]) -> dict[Place, float]:
     """A study's score and the tests of its replies' behaviour split the weight of one test."""
-    owners = [(s, 0 if test.kind == "behaviour" else at) for (s, at), test in tests.items()]
-    sharing = Counter(owners)
-    weights = [Fraction(1, sharing[owner]) for owner in owners]
-    return dict(zip(tests, holm(list(map(_p_value, tests.values())), weights), strict=True))
+    owners = {(s, at): (s, 0 if t.kind == "behaviour" else at) for (s, at), t in tests.items()}
+    sharing = Counter(owners.values())
+    hypotheses = [
+        Hypothesis(_p_value(test), test.least_p, Fraction(test.weight) / sharing[owner], rank)
+        for ((_, rank), test), owner in zip(tests.items(), owners.values(), strict=True)
+    ]
+    return dict(zip(tests, tarone_holm(hypotheses), strict=True))
 
 
 def _p_value(test: Evidence) -> float:

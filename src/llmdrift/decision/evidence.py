@@ -9,9 +9,12 @@ from llmdrift.notes import Note
 
 Verdict = Literal["improved", "regressed", "changed", "equivalent", "inconclusive", "invalid"]
 ANY_VERDICT: frozenset[Verdict] = frozenset(get_args(Verdict))
-Kind = Literal["score", "check", "also", "usage", "behaviour", "slice"]
+Kind = Literal["score", "check", "also", "usage", "behaviour", "slice", "part"]
 """The study's score; a check; a further measure of a metric; time, tokens or cost; a test of the
-replies themselves, such as their text or fields; one measure on one slice."""
+replies themselves, such as their text or fields; one measure on one slice; the clearest move among
+a measure's slices or fields."""
+SMALL_SHARE = 0.25
+"""Of a test's alpha, for a further way to fail, so that equal models still pass."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Difference:
     """For a slice, the column in which `name` is the value."""
     measure: Measure = field(default=Measure("score"), repr=False)
     """The scale of the figures."""
+    least_p: float = field(default=0.0, repr=False)
+    """The p-value if every item that moved had moved the same way."""
 
     @property
     def is_worse(self) -> bool:
@@ -41,8 +46,15 @@ class Difference:
         better = self.measure.better
         return better == "neither" or (self.delta > 0) == (better == "lower")
 
+    @property
+    def direction(self) -> Direction | None:
+        """None if the interval holds 0."""
+        low, high = self.ci
+        return None if low <= 0 <= high else self.measure.direction(self.delta)
+
     def to_dict(self) -> dict[str, Any]:
         figures = {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        del figures["least_p"]
         return figures | {"measure": self.measure.name}
 
 
@@ -70,8 +82,12 @@ class Evidence:
     caveats: Sequence[Caveat] = ()
     estimate: Difference | None = field(default=None, repr=False)
     """The figures behind the test, before the correction for the command's other tests."""
+    least_p: float = 0.0
+    """The smallest p-value that the test could have given. It costs smaller ones no alpha."""
+    weight: float = 1.0
+    """Its claim on alpha, beside the command's other tests."""
     alpha_share: float = 1.0
-    """The part of its alpha that is left to spend. 0 for a test that cannot reach alpha."""
+    """The part of its alpha that is left to spend. 0 keeps it out of the correction."""
     has_power: bool = True
     """False if the items are too few to show a change of any size."""
     p_adjusted: float | None = None
@@ -101,6 +117,10 @@ class Evidence:
     def is_significant(self, alpha: float) -> bool:
         p_value = self.p_value if self.p_adjusted is None else self.p_adjusted
         return self.direction is not None and p_value is not None and p_value <= alpha
+
+    def bars(self, verdict: Verdict | None) -> bool:
+        """Whether a caveat rules out this verdict."""
+        return any(verdict in caveat.bars for caveat in self.caveats)
 
     def with_caveats(self, *caveats: Caveat) -> Self:
         return replace(self, caveats=[*self.caveats, *caveats])

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 from llmdrift.decision.evidence import Difference, Evidence
 from llmdrift.decision.policy import Gate
+from llmdrift.decision.units import amount
 from llmdrift.notes import Note, Quote, joined
 
 
 def of_verdict(tests: Sequence[Evidence]) -> Note | None:
     """`tests` are those that gave the study's verdict. The score speaks first, the checks last."""
-    if tests[0].kind in ("score", "behaviour"):
-        return tests[0].reason
+    first = tests[0]
+    if first.kind == "part" and first.estimate and first.verdict == first.direction:
+        return part_moved(first.estimate)
+    if first.kind in ("score", "behaviour", "part"):
+        return first.reason
+    tests = [test for test in tests if test.kind != "part"]
     named = (Note("check", "{name}: {verdict}.", name=t.name, verdict=t.verdict) for t in tests)
     parts = (part for pair in zip(named, (t.reason for t in tests), strict=True) for part in pair)
     return joined("checks", ["Checks" if len(tests) > 1 else "Check", *filter(None, parts)])
@@ -31,12 +36,22 @@ def lost_to_correction(test: Evidence, alpha: float) -> Note | None:
     )
 
 
-def slice_fell(difference: Difference) -> Note:
-    name = " ".join(difference.name.split())
-    value = Quote(name if len(name) <= 30 else f"{name[:29]}…")
-    return Note(
-        "slice_fell", "slice {column} = {value} fell", column=difference.column, value=value
-    )
+def slice_fell(part: Difference) -> Note:
+    return Note("slice_fell", "slice {column} = {value} fell", column=part.column, value=_of(part))
+
+
+def part_moved(part: Difference) -> Note:
+    before, after = (amount(side, part.measure) for side in (part.baseline, part.candidate))
+    template = "{name} moved: {before} → {after}."
+    if part.column:
+        template = "The slice {column} = {name} moved: {measure} {before} → {after}."
+    of_slice = {"column": part.column, "measure": part.measure.name} if part.column else {}
+    return Note("part_moved", template, name=_of(part), before=before, after=after, **of_slice)
+
+
+def _of(part: Difference) -> Quote:
+    name = " ".join(part.name.split())
+    return Quote(name if len(name) <= 30 else f"{name[:29]}…")
 
 
 def blind_spot(deciding: Sequence[Evidence], gate: Gate) -> Note | None:

@@ -1,22 +1,15 @@
 """The one function that gives a verdict and a gate result."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from llmdrift.decision import explanations
 from llmdrift.decision.evidence import Evidence, Verdict
-from llmdrift.decision.policy import FailOn, Gate, Policy
+from llmdrift.decision.policy import Policy
+from llmdrift.decision.rules import failed_rules
 from llmdrift.notes import Note
 
 WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
-SMALL_SHARE = 0.25
-"""Of alpha, for a further way to fail, so that equal models still pass."""
-_TRIPS: Mapping[FailOn, tuple[Verdict, ...]] = {
-    "regression": ("regressed",),
-    "change": ("regressed", "improved", "changed"),
-    "inconclusive": ("inconclusive",),
-}
-_USAGE_RULES = ("seconds", "reply_tokens", "cost")
 
 
 @dataclass(frozen=True)
@@ -50,15 +43,9 @@ def decide(evidence: Sequence[Evidence], policy: Policy, unmet: Sequence[Note] =
     deciding = [test for test in findings if test.decides]
     verdict = min((test.verdict for test in deciding), key=WORST_FIRST.index)
     reason = explanations.of_verdict([test for test in deciding if test.verdict == verdict])
-
-    # A slice that moved rules out `equivalent`. To turn `inconclusive`, it must be clearer still.
     moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
     moved.sort(key=lambda test: test.p_adjusted or 0)
-    alpha = {"equivalent": policy.alpha, "inconclusive": SMALL_SHARE * policy.alpha}.get(verdict)
-    if moved and alpha and moved[0].is_significant(alpha):
-        verdict, reason = "changed", None
-
-    failures = [*dict.fromkeys(_failures(verdict, findings, moved, policy.gate)), *unmet]
+    failures = [*dict.fromkeys(failed_rules(policy.gate, verdict, findings)), *unmet]
     blind_spot = explanations.blind_spot(deciding, policy.gate)
     return Decision(verdict, reason, findings, moved, failures, blind_spot, policy)
 
@@ -78,22 +65,3 @@ def _with_verdict(test: Evidence, alpha: float) -> Evidence:
             return replace(test, verdict=claim, reason=reason)
         reason = barring[0]
     return replace(test, verdict="invalid", reason=reason)
-
-
-def _failures(
-    verdict: Verdict, findings: Sequence[Evidence], moved: Sequence[Evidence], gate: Gate
-) -> Iterator[Note]:
-    gated = [t for t in findings if t.decides or (t.kind == "slice" and "slice" in gate.fail_on)]
-    if any(verdict in _TRIPS.get(rule, ()) for rule in gate.fail_on):
-        yield Note(verdict, verdict)
-    elif gate and any(test.verdict == "invalid" for test in gated):
-        yield Note("invalid", "invalid")  # what could not be measured has passed no gate
-    for test in moved if "slice" in gate.fail_on else ():
-        if test.estimate and test.estimate.is_worse:
-            yield explanations.slice_fell(test.estimate)
-    measured = {t.name: t.verdict for t in findings if t.kind != "slice" and t.p_value is not None}
-    for name in (rule for rule in gate.fail_on if rule in _USAGE_RULES):
-        if name not in measured:
-            yield Note("usage_unknown", "{name} is not known", name=name)
-        elif measured[name] == "regressed":
-            yield Note("usage_rose", "{name} rose", name=name)

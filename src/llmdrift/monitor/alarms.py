@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmdrift.comparison.texts import prompt_text, reply_text
-from llmdrift.decision import Direction, Evidence, Measure, Policy, decide
+from llmdrift.decision import SMALL_SHARE, Direction, Evidence, Measure, Policy, decide
 from llmdrift.decision.units import amount
-from llmdrift.decision.verdict import SMALL_SHARE
 from llmdrift.monitor import probe
 from llmdrift.monitor.scores import LONGER, SAME_ANSWERS, ScoreHistory
 from llmdrift.monitor.timeline import Alarm, OpenAlarm, Snapshot

@@ -9,7 +9,8 @@ from llmdrift.decision import Measure
 from llmdrift.decision.units import A_RATE, NOTHING, amount
 from llmdrift.document import Block, Document, Limits, Paragraph, Row, Section, Table, register
 from llmdrift.privacy import SENSITIVE_ITEMS, Privacy, StudyFilter
-from llmdrift.runs.estimate import ASSUMED_CHURN, Estimate
+from llmdrift.runs.estimate import Estimate, StudyEstimate
+from llmdrift.runs.power import ASSUMED_CHURN
 from llmdrift.runs.result import RunResult
 from llmdrift.scoring import Scored, StudyScores
 from llmdrift.scoring.scores import error_note
@@ -132,7 +133,7 @@ def _estimate(estimate: Estimate, privacy: Privacy, limits: Limits) -> Document:
                 study.study,
                 *(f"{count:,}" for count in (study.n, study.requests, study.prompt_tokens)),
                 f"at most {study.reply_tokens:,}",
-                "none" if study.detectable is None else f"{100 * study.detectable:.1f} points",
+                _detectable(study),
             ]
         )
         for study in estimate.studies
@@ -145,7 +146,14 @@ def _estimate(estimate: Estimate, privacy: Privacy, limits: Limits) -> Document:
     account = [
         f"Dry run: {totals['requests']:,} requests{judged}, none sent. {cost}",
         "Tokens are estimated at four characters each. The detectable change has 80% power "
-        f"if {ASSUMED_CHURN:.0%} of items change either way.",
+        f"if {ASSUMED_CHURN:.0%} of items change either way. In a range, the upper end holds if "
+        "the study's checks and slices move too.",
     ]
     table = Table(header, rows, range(1, len(header)), names=1)
     return Document("", [Section("", [table]), Section("", account=account)])
+
+
+def _detectable(study: StudyEstimate) -> str:
+    ends = filter(None, (study.detectable_at_best, study.detectable))
+    points = " to ".join(dict.fromkeys(f"{100 * end:.1f}" for end in ends))
+    return f"{points} points" if points else "none"

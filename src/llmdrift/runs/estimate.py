@@ -9,12 +9,11 @@ from llmdrift.options import BudgetOptions
 from llmdrift.records import Reply, Request, Slot
 from llmdrift.runs.asking import slot_of
 from llmdrift.runs.plan import Plan
+from llmdrift.runs.power import detectable_range
 from llmdrift.runs.requests import fingerprint
 from llmdrift.runs.sides import Side
 from llmdrift.studies import Study
 
-ASSUMED_CHURN = 0.2
-"""The share of items on which two versions are taken to score differently."""
 ASSUMED_REPLY_TOKENS = 500
 """Stands in for the token limit where none is set."""
 
@@ -28,10 +27,13 @@ class StudyEstimate:
     reply_tokens: int
     """At most: every reply fills its token limit."""
     detectable: float | None
+    """With 80% power, even if the study's other tests move too and take their part of alpha."""
     judge_requests: int = 0
     """The part of `requests` that goes to a judge, at most."""
     cost_of_prompts: float | None = None
     cost: float | None = None
+    detectable_at_best: float | None = None
+    """The same if only the score moves."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,8 @@ class Estimate:
 
 
 def estimate(plan: Plan) -> Estimate:
-    from llmdrift.stats import paired
-
     twice = plan.may_ask_twice and any(study.open_ended for study in plan.studies)
     repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
-    alpha = plan.options.verdict.alpha / (len(plan.studies) * max(1, len(plan.candidates)))
     shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
     estimates = []
     for study in plan.studies:
@@ -70,6 +69,7 @@ def estimate(plan: Plan) -> Estimate:
             (prices, sum(map(estimate_prompt_tokens, requests)), sum(map(_limit, requests)))
             for prices, requests in sent
         ]
+        at_best, detectable = detectable_range(plan, study)
         estimates.append(
             StudyEstimate(
                 study.name,
@@ -77,10 +77,11 @@ def estimate(plan: Plan) -> Estimate:
                 sum(len(requests) for _, requests in sent),
                 sum(prompt for _, prompt, _ in tokens),
                 sum(reply for _, _, reply in tokens),
-                paired.smallest_detectable(len(study.items), ASSUMED_CHURN, alpha),
+                detectable,
                 len(judging),
                 _total(prices.cost(prompt, 0) for prices, prompt, _ in tokens),
                 _total(prices.cost(prompt, reply) for prices, prompt, reply in tokens),
+                at_best,
             )
         )
     return Estimate(estimates, plan.options.budget)

@@ -1,6 +1,6 @@
 """Which studies and items the stored runs of a plan hold, and under which ids."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,6 +16,7 @@ from llmdrift.studies import Study, reselect
 from llmdrift.studies.item_cells import differ_in, item_cells, sent_columns
 from llmdrift.terminal import excerpt, note
 
+STUDY_NOT_IN_RUN = "study_not_in_run"
 _WARNINGS = {
     "items_not_in_run": "are not in {run}, and were left out",
     "items_only_in_run": "are only in {run}, and were left out",
@@ -46,12 +47,14 @@ def shared_studies(
             "Name what to ask, with --study NAME or --study FILE. "
             "`llmdrift list` shows the studies."
         )
+    held = {study.name: study for study in stored[0].studies()}
     names = [{part.name for part in side.parts} for side in stored]
-    common, anywhere = set.intersection(*names), set.union(*names)
-    if common and anywhere - common:
-        note(f"Left out, as only one run holds them: {', '.join(sorted(anywhere - common))}.")
+    if set.intersection(*names):  # else a run of one study may stand for a renamed one
+        for side in (side for side, own in zip(stored, names, strict=True) if own - held.keys()):
+            held |= {study.name: study for study in side.studies() if study.name not in held}
+    mark_missing(stored, held)
     studies = []
-    for study in (s for s in stored[0].studies() if s.name in common or not common):
+    for study in held.values():
         if study.open_ended and stored[-1].spec_for(study).reference is not None:
             study = stored[-1].stored_study(study)  # the candidate's references score both sides
         study = reselect(study, options).read_as(scoring)
@@ -65,13 +68,29 @@ def shared_studies(
     return studies
 
 
+def mark_missing(sides: Sequence[StoredSide], studies: Collection[str]) -> None:
+    """A run that holds some of these studies by name lacks the others."""
+    for side in sides:
+        held = {part.name for part in side.parts}
+        side.lacks = set() if held.isdisjoint(studies) else set(studies) - held
+
+
+def missing_study(study: Study, sides: Iterable[Side]) -> Note | None:
+    """Why the study cannot be compared, if one of the sides is a run that lacks it."""
+    for side in sides:
+        if isinstance(side, StoredSide) and study.name in side.lacks:
+            template = "{run} does not hold {study}. Run it there, or pick studies with --study."
+            return Note(STUDY_NOT_IN_RUN, template, run=side.name, study=study.name)
+    return None
+
+
 def shared_with(study: Study, sides: Sequence[StoredSide]) -> Overlap:
     """Also tells each side which of its ids stand for which items now."""
     lacking: dict[Side, Sequence[Item]] = {}
     warnings: dict[Side, Sequence[Note]] = {}
     digest = study_digest(study) if sides else None
     for side in sides:
-        if side.part_for(study).digest != digest:
+        if study.name not in side.lacks and side.part_for(study).digest != digest:
             lacking[side], warnings[side] = _match(study, side)
     if gone := {item.id for items in lacking.values() for item in items}:
         study = study.with_items([item for item in study.items if item.id not in gone])

@@ -87,15 +87,17 @@ class StoredSide(Side):
         self.name = f"run:{record.label or record.id}"
         self.renamed: dict[str, Mapping[str, str | None]] = {}
         """By study: for a stored id, the id that its question has now. None if it has none."""
+        self.lacks: set[str] = set()
+        """The plan's studies that the run does not hold. It has no reply to any of their items."""
 
     def studies(self) -> list[Study]:
         return list(map(self._study, self.parts))
 
     def stored_study(self, study: Study) -> Study:
-        return self._study(self.part_for(study))
+        return study if study.name in self.lacks else self._study(self.part_for(study))
 
     def spec_for(self, study: Study) -> StudySpec:
-        return self._store.spec(self.part_for(study))
+        return study.spec if study.name in self.lacks else self._store.spec(self.part_for(study))
 
     def unasked(self, study: Study) -> int:
         """How many of the items of `study` the run never got to."""
@@ -111,6 +113,8 @@ class StoredSide(Side):
         raise UsageError(f"{self.name} does not hold {study.name}. Pick from its studies: {held}.")
 
     def stored(self, study: Study) -> dict[Slot, Reply]:
+        if study.name in self.lacks:
+            return {}
         offload, replies = Offloader(), self._store.replies(self.part_for(study))
         if renamed := self.renamed.get(study.name):
             moved = (((renamed.get(slot[0], slot[0]), *slot[1:]), reply) for slot, reply in replies)
@@ -118,7 +122,7 @@ class StoredSide(Side):
         return {slot: offload(reply) for slot, reply in replies}
 
     def settings(self, study: Study) -> Mapping[str, Any] | None:
-        settings = self.part_for(study).settings
+        settings = None if study.name in self.lacks else self.part_for(study).settings
         return None if settings is None else {**settings, **self.record.facts}
 
     def opened_model(self) -> Model | None:

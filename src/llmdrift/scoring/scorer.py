@@ -152,7 +152,8 @@ class Scorer:
                 error = Quote(errors[0], "setup")
                 notes.append(Note("offline_refusals", template, count=len(errors), error=error))
         by_name = _by_name(columns, self._usage_columns(attempts, repeats))
-        return StudyScores(study, self._alone, self.options.scoring, scored, notes, by_name)
+        scoring, prices = self.options.scoring, self.context.prices
+        return StudyScores(study, self._alone, scoring, scored, notes, by_name, prices)
 
     def score_sides(
         self, sides: Sequence[StudyScores], models: Iterable[Model | None] | None = None

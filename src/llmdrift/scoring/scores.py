@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from llmdrift.decision import Better, Kind, Measure
+from llmdrift.models import Prices
 from llmdrift.notes import Note, Quote
 from llmdrift.privacy.study_filter import error_quote
 from llmdrift.records import OUTCOMES, Item, Outcome, Reply, Scoring, Slot
@@ -84,6 +85,8 @@ class StudyScores:
     notes: Sequence[str] = ()
     columns: Mapping[str, Column] = field(default_factory=dict)
     """Every measure beside the main one, by name."""
+    prices: Prices = field(default_factory=Prices)
+    """Those behind its cost."""
 
     def __repr__(self) -> str:
         """Without the items: a notebook would print them all, the sensitive ones too."""

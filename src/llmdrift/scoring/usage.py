@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from llmdrift.decision.measure import Better, Measure
 from llmdrift.models.tokens import estimate_tokens, reply_tokens
+from llmdrift.records import Reply
 from llmdrift.scoring.attempt import Attempt, Exchange, Score
 from llmdrift.scoring.metric import Metric
 
@@ -50,7 +51,7 @@ class ReplyTokens(Usage):
     missing = "the reply's tokens were not counted"
 
     def of_exchange(self, exchange: Exchange) -> float | None:
-        return reply_tokens(exchange.reply)
+        return _tokens_of(exchange.reply)
 
 
 class Cost(Usage):
@@ -58,10 +59,15 @@ class Cost(Usage):
     missing = "the model has no prices"
 
     def of_exchange(self, exchange: Exchange) -> float | None:
-        if not (prices := self.context.prices).known:
+        if not (prices := self.context.prices).known or not (tokens := _tokens_of(exchange.reply)):
             return None
         prompt_tokens = exchange.reply.prompt_tokens or estimate_tokens(exchange.prompt)
-        return prices.cost(prompt_tokens, reply_tokens(exchange.reply))
+        return prices.cost(prompt_tokens, tokens)
+
+
+def _tokens_of(reply: Reply) -> int | None:
+    """Hidden reasoning cannot be estimated from the text."""
+    return None if reply.reasoning_tokens and not reply.completion_tokens else reply_tokens(reply)
 
 
 USAGE_METRICS: Mapping[str, type[Usage]] = {

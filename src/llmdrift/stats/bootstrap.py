@@ -79,6 +79,7 @@ class BootstrapTest(PairedTest):
             *((up, down) if measure.better == "lower" else (down, up)),
             paired.smallest_detectable(count, variance * count, alpha, span),
             measure=measure,
+            least_p=paired.least_p([before != after for before, after in clusters]),
         )
 
     def baseline_is_defined_on(self, items: Positions) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from llmdrift.decision import Caveat, Difference, Evidence, Measure, Policy
+from llmdrift.decision import ANY_VERDICT, RATE, Caveat, Difference, Evidence, Measure, Policy
+from llmdrift.decision.parts import clearest_parts, moved_part
 from llmdrift.decision.policy import DEFAULT_MARGIN
 from llmdrift.notes import Note, Quote
 from llmdrift.stats import paired
@@ -21,6 +22,7 @@ MakeTest = Callable[[Column, Column, Design], PairedTest]
 _NEAR_WORST = 0.1
 _BROKEN_SLICES = "candidate_undefined_on_slices"
 _AT_WORST = "Neither side can be told from the worst {name}, so no fall could show."
+_NO_MARGIN = "The baseline always passed {name}, so it has no margin. {count:,} item(s) now fail."
 _IF_MISREAD = (
     " If the replies are right, they are being misread: pick another --reader or --metric, or "
     "grade them with --reader judge --judge MODEL."
@@ -45,17 +47,24 @@ class MeasureComparison(Evidence):
             return self.estimate
         return replace(self.estimate, p_adjusted=self.p_adjusted)
 
-    def slice_evidence(self) -> Iterator[Evidence]:
-        """A slice counts if it moved by more than the margin, and is not the whole study."""
+    @property
+    def has_no_margin(self) -> bool:
+        """True for a check that the baseline always passed, unless it declares a margin."""
+        measure = self.measure
+        is_check = self.kind != "score" and measure.unit == RATE and measure.margin is None
+        return is_check and self.estimate is not None and self.estimate.baseline == measure.best
+
+    def slice_evidence(self, alpha: float) -> Iterator[Evidence]:
+        """Each slice, and then the clearest moves among them."""
+        void = [caveat for caveat in self.caveats if ANY_VERDICT.issubset(caveat.bars)]
+        parts = []
         for part in self.slices:
-            counts = abs(part.delta) > self.margin and self.estimate and part.n < self.estimate.n
-            yield Evidence(
-                measure=self.measure,
-                kind="slice",
-                p_value=part.p_adjusted,
-                direction=self.measure.direction(part.delta) if counts else None,
-                estimate=part,
-            )
+            evidence = moved_part(part, self.margin).with_caveats(*void)
+            is_whole = self.estimate and part.n == self.estimate.n
+            parts.append(replace(evidence, direction=None, least_p=1) if is_whole else evidence)
+        yield from parts
+        rises = self.direction != "improved" or self.is_within_margin  # else they are no news
+        yield from clearest_parts(f"slices of {self.name}", parts, alpha, rises)
         for note in {caveat.note for caveat in self.caveats if caveat.note.code == _BROKEN_SLICES}:
             yield Evidence(measure=self.measure, kind="slice").doubted(note, invalid=True)
 
@@ -92,13 +101,12 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
         note = undefined_note(measure) if len(test.items) else unpaired
         return result.doubted(note, invalid=result.decides)
     margin = policy.margin_for(measure, score, estimate.baseline)
-    low, high = estimate.ci
-    shows_change = low >= margin if measure.distance else not low <= 0 <= high
     result = replace(
         result,
         estimate=estimate,
         p_value=estimate.p_value,
-        direction=measure.direction(estimate.delta) if shows_change else None,
+        least_p=estimate.least_p,
+        direction=None if measure.distance and estimate.ci[0] < margin else estimate.direction,
         interval=estimate.ci,
         margin=margin,
         has_power=len(test.cluster_moves(test.items)) >= paired.fewest_moves(policy.alpha),
@@ -108,6 +116,9 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
         result = result.doubted(Note("too_few_items", template, name=measure.name, n=estimate.n))
     if not result.decides:
         return result
+    if result.has_no_margin and estimate.regressed:
+        note = Note("no_margin", _NO_MARGIN, name=measure.name, count=estimate.regressed)
+        result = replace(result, margin=0.0).with_caveats(Caveat(note))
     return _with_slices(_with_losses(_with_floor(result, test), test), test)
 
 

@@ -6,9 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Evidence, Measure, Verdict
+from llmdrift.decision import (
+    ANY_VERDICT,
+    SMALL_SHARE,
+    Caveat,
+    Difference,
+    Evidence,
+    Measure,
+    Verdict,
+)
 from llmdrift.decision.units import change, worded_change
-from llmdrift.decision.verdict import SMALL_SHARE
 from llmdrift.notes import Note
 from llmdrift.stats import paired
 from llmdrift.stats.column import Positions, row_means
@@ -108,7 +115,8 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
     assert evidence.estimate
     delta, margin = evidence.estimate.delta, evidence.margin
     low, high = bounds.widened(evidence.estimate)
-    leaning = bounds.p_value <= SMALL_SHARE * alpha
+    # Where the candidate alone lost any, the test is one-sided: five items are enough.
+    leaning = bounds.p_value <= (SMALL_SHARE if bounds.baseline else 2) * alpha
     counts = {"baseline": bounds.baseline, "candidate": bounds.candidate}
     values = {**counts, **bounds.in_words(evidence.measure)}
     past_margin = [end for end in (bounds.lowest, bounds.highest) if abs(end) > margin]

@@ -13,6 +13,7 @@ Clusters = NDArray[np.intp]
 """For each item, the number of its cluster."""
 
 POWER = 0.8
+MANY_MOVES = 30
 _ENUMERATE_UP_TO = 16
 _RESAMPLES = 19_999
 _RESAMPLE_UP_TO = 100
@@ -147,6 +148,15 @@ def fewest_moves(alpha: float) -> int:
     return math.ceil(math.log2(2 / alpha))
 
 
+def least_p(moves: ArrayLike) -> float:
+    """The sign-flip test's p-value if all these moves had gone the same way.
+
+    With many moves it counts as 0, so that among large tests the correction is plain Holm's.
+    """
+    count = int(np.count_nonzero(moves))
+    return min(1.0, 2.0 ** (1 - count)) if count < MANY_MOVES else 0.0
+
+
 def smallest_detectable(
     n: int, variance: float, alpha: float = 0.05, span: float = 1
 ) -> float | None:
@@ -202,6 +212,7 @@ def difference(
         "delta": delta,
         "ci": list(ci),
         "p_value": p_value,
+        "least_p": least_p(sums),
         "test": test,
         "regressed": up if better == "lower" else down,
         "improved": down if better == "lower" else up,

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from llmdrift.decision import Difference, holm
+from llmdrift.decision import Difference
+from llmdrift.decision.correction import Hypothesis, tarone_holm
 from llmdrift.stats import paired
 from llmdrift.stats.column import Column, Positions
 from llmdrift.stats.paired import Clusters, Floats
@@ -86,16 +87,13 @@ class PairedTest:
         return paired.permutation_p(moves, self.design.seed) if moves.any() else 1.0
 
     def by_slice(self) -> dict[tuple[str, str], Difference | None]:
-        """Of each column, the slices that moved most, with Holm's correction across all slices."""
+        """Of each column, the slices that moved most, corrected across all slices."""
         scored = {key: at[~np.isnan(self.moves[at])] for key, at in self.design.slices.items()}
         slices = {key: items for key, items in scored.items() if len(items)}
         moves = {key: self.cluster_moves(items) for key, items in slices.items()}
         p_values = {key: self.p_value_on(items) for key, items in slices.items()}
-        adjusted = dict(zip(slices, holm(list(p_values.values())), strict=True))
-        # Tarone (1990): a slice with too few moves to reach alpha needs no share of it.
-        fewest = paired.fewest_moves(self.design.alpha)
-        testable = [key for key in slices if np.count_nonzero(moves[key]) >= fewest]
-        adjusted.update(zip(testable, holm([p_values[key] for key in testable]), strict=True))
+        tests = [Hypothesis(p_values[key], paired.least_p(moves[key])) for key in slices]
+        adjusted = dict(zip(slices, tarone_holm(tests), strict=True))
         estimates = {}
         for column in dict.fromkeys(column for column, _ in slices):
             keys = [key for key in slices if key[0] == column]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from llmdrift.comparison.document.entry import Entry, entries_of
+from llmdrift.comparison.document.overall import GATE_FAILED, overall_summary, pooled_failures
 from llmdrift.comparison.document.study import section_of
-from llmdrift.comparison.document.summaries import GATE_FAILED, summaries_of
+from llmdrift.comparison.document.summaries import summaries_of
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.document import Badge, Document, Limits, fitted, register, wording
@@ -45,11 +46,15 @@ def _comparisons(comparisons: Comparisons, privacy: Privacy, limits: Limits) -> 
     candidates = [names[comparison.candidate] for comparison in comparisons]
     against = f"{len(candidates)} candidates" if len(candidates) > 1 else candidates[0]
     rules = dict.fromkeys(rule for entry in entries for rule in entry.gate.fail_on)
+    summaries = list(summaries_of(comparisons, names[first.baseline], entries, limits))
+    if len(first.studies) > 1:
+        summaries.append(overall_summary(comparisons, names))
+    sections = [section_of(entry, limits, examples) for entry in entries]
     whole = Document(
         f"{names[first.baseline]} → {against}",
-        [section_of(entry, limits, examples) for entry in entries],
+        [*pooled_failures(comparisons, names), *sections],
         status=list(_status(entries)),
-        summaries=list(summaries_of(comparisons, names[first.baseline], entries, limits)),
+        summaries=summaries,
         footnotes=list(_footnotes(comparisons, candidates, limits)),
         baseline=names[first.baseline],
         candidates=candidates,
@@ -68,7 +73,7 @@ def _urgency(verdict: str) -> int:
 
 
 def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
-    if any(entry.study.failures for entry in entries):
+    if any(entry.study.failures or entry.comparison.overall.failures for entry in entries):
         yield GATE_FAILED
     counts = Counter(entry.study.verdict for entry in entries)
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
@@ -82,8 +87,8 @@ def _footnotes(
         return
     yield (
         f"Paired by item. Intervals are {wording.level(alpha)}, and a rate changes in points. A "
-        f"verdict needs p ≤ {alpha:g} after Holm's correction over the studies and checks; slices "
-        "and fields are corrected among themselves."
+        f"verdict needs p ≤ {alpha:g} after Holm's correction over all the tests that decide. "
+        "The p-value beside a slice or a field is corrected among its kind."
     )
     if not limits.is_page:
         return

@@ -22,6 +22,8 @@ def alerts(entry: Entry) -> Iterator[str]:
     # Beside a regression, a slice that moved is no news. Beside an improvement, a fall is.
     moved = [] if study.verdict == "regressed" else study.moved_slices
     surprising = [part for part in moved if study.verdict != "improved" or part.is_worse]
+    if study.reason and study.reason.code == "part_moved":  # it names the clearest
+        surprising = surprising[1:]
     for part in surprising[:_MOST_SLICES_NAMED]:
         name = slice_name(entry, part, 30)
         yield f"The slice {name} moved: {part.measure.name} {wording.movement(part)}."

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from llmdrift.comparison.document.account import USAGE_NAMES, alerts, known_usage
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
+from llmdrift.comparison.document.overall import GATE_FAILED
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision.units import NOTHING, amount, change
@@ -20,8 +21,6 @@ from llmdrift.document import (
     wording,
 )
 from llmdrift.terminal import excerpt
-
-GATE_FAILED = Badge("gate failed", "regressed", is_failure=True)
 
 
 def summaries_of(

@@ -10,12 +10,13 @@ from typing import Any
 from llmdrift.callables import load_callable
 from llmdrift.errors import MeasurementError
 from llmdrift.models.backends.py.arguments import Arguments
+from llmdrift.models.backends.py.exceptions import is_outage
 from llmdrift.models.backends.py.replies import as_reply
 from llmdrift.models.backends.py.threads import DaemonLoop, DaemonThreads
 from llmdrift.models.base import Deliver, Model
 from llmdrift.options import ModelOptions
 from llmdrift.options.credentials import revealed
-from llmdrift.records import Reply, Request
+from llmdrift.records import RAISED, Reply, Request
 from llmdrift.redaction import redact
 from llmdrift.terminal import note
 
@@ -94,11 +95,12 @@ class CallableModel(Model):
         except Exception as error:
             if limit.expired():
                 return Reply(error=f"No reply within {self.options.timeout:g} s. See --timeout.")
-            return Reply(error=f"{type(error).__name__}: {error}")
+            reason = None if is_outage(error) else RAISED
+            return Reply(finish_reason=reason, error=f"{type(error).__name__}: {error}")
         try:
             return as_reply(result, request.settings)
         except (TypeError, ValueError, RecursionError) as error:
-            return Reply(error=f"{self.target}: {error}")
+            return Reply(finish_reason=RAISED, error=f"{self.target}: {error}")
 
     def _call(self, request: Request) -> Any:
         named = self._arguments.of(request)

@@ -1,0 +1,45 @@
+"""How a plan's tests will share alpha, and what change each study could then show."""
+
+import numpy as np
+
+from llmdrift.decision import SMALL_SHARE
+from llmdrift.runs.plan import Plan
+from llmdrift.scoring.grouping import clusters_of
+from llmdrift.stats import paired
+from llmdrift.stats.power import detectable_change
+from llmdrift.studies import Study
+
+ASSUMED_CHURN = 0.2
+"""The share of items on which two versions are taken to score differently."""
+_READERS_OF_FIELDS = ("json", "tool-calls")
+
+
+def share_of_alpha(plan: Plan, study: Study) -> float:
+    """What all the tests of one study of one candidate get, if every other test needs its part."""
+    pooled = SMALL_SHARE * len(plan.studies) if len(plan.studies) > 1 else 0
+    suite = pooled + sum(_weight(plan, planned) for planned in plan.studies)
+    return _weight(plan, study) / (suite * max(1, len(plan.candidates)))
+
+
+def detectable_range(plan: Plan, study: Study) -> tuple[float | None, float | None]:
+    """As a share of the score's scale: if only the score moves, and if its other tests do too."""
+    question, options = study.questions[-1], plan.options.verdict
+    clusters = clusters_of(study, [question.text(item.row) for item in study.items])
+    _, sizes = paired.by_cluster(np.zeros(len(study.items)), clusters)
+    measure = plan.scorer(study).measure
+    margin = options.policy().margin_for(measure, measure, 1) / (measure.span or 1)
+    alone = options.alpha * share_of_alpha(plan, study)
+    # Without references, the tests of the replies take half of the score's part.
+    alone /= 1 + study.open_ended
+    # If every cluster falls, no other test of the study can beat the score.
+    shared = max(alone / _weight(plan, study), min(alone, paired.least_p(sizes)))
+    best, worst = (detectable_change(sizes, ASSUMED_CHURN, a, margin) for a in (alone, shared))
+    return best, worst
+
+
+def _weight(plan: Plan, study: Study) -> float:
+    """Of the score, each check that decides, their slices, and the validity and fields of JSON."""
+    checks = sum(check.describe().gates for check in plan.scorer(study).checks.values())
+    has_fields = study.spec.reader.name in _READERS_OF_FIELDS and not study.open_ended
+    measures = 1 + checks + has_fields
+    return measures + SMALL_SHARE * (measures * bool(study.spec.slices) + has_fields)

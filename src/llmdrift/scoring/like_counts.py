@@ -1,0 +1,65 @@
+"""A server's count of tokens and our estimate differ, so one is never set against the other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from llmdrift.notes import Note
+from llmdrift.scoring.attempt import Attempt, Scored
+from llmdrift.scoring.pairs import Sides
+from llmdrift.scoring.scores import StudyScores
+from llmdrift.scoring.usage import Cost, ReplyTokens, Usage
+from llmdrift.stats.column import Column
+
+_ESTIMATED = (
+    "On {count:,} item(s) only one side's tokens were counted, so both sides' are estimated from "
+    "the text. A reply with hidden reasoning has no estimate."
+)
+
+
+def with_like_counts(baseline: StudyScores, candidate: StudyScores) -> Sides:
+    """Where some replies to an item have a count and others lack it, all are estimated."""
+    counted: dict[str, int] = {}
+    priced, mixed = baseline.prices.known, set()
+    for scored in chain(baseline.scored, candidate.scored):
+        for exchange in scored.attempt.exchanges:
+            reply, item = exchange.reply, scored.attempt.item.id
+            if reply.error is None and (reply.text or reply.tool_calls):
+                way = bool(reply.completion_tokens) + 2 * bool(priced and reply.prompt_tokens)
+                if counted.setdefault(item, way) != way:
+                    mixed.add(item)
+    if not mixed:
+        return baseline, candidate
+    note = Note("tokens_estimated", _ESTIMATED, count=len(mixed))
+    before, after = (_estimated(side, mixed) for side in (baseline, candidate))
+    return replace(before, notes=[*before.notes, note]), after
+
+
+def _estimated(scores: StudyScores, items: set[str]) -> StudyScores:
+    attempts = [s.attempt for s in scores.scored]
+    attempts = [_uncounted(a) if a.item.id in items else a for a in attempts]
+    columns, scored = dict(scores.columns), scores.scored
+    for kind in (ReplyTokens, Cost):
+        usage = kind({}, scores.metric.options)
+        usage.context = replace(scores.metric.context, prices=scores.prices)
+        if (old := columns.get(usage.measure)) and old.kind == "usage":
+            values = map(usage.of, attempts)
+            columns[usage.measure] = Column.of(old.measure, "usage", values, scores.shape[1])
+        if isinstance(scores.metric, kind):
+            scored = _rescored(scored, attempts, usage)
+    return replace(scores, scored=scored, columns=columns)
+
+
+def _uncounted(attempt: Attempt) -> Attempt:
+    exchanges = (
+        replace(turn, reply=replace(turn.reply, prompt_tokens=None, completion_tokens=None))
+        for turn in attempt.exchanges
+    )
+    return replace(attempt, exchanges=tuple(exchanges))
+
+
+def _rescored(scored: Sequence[Scored], attempts: Sequence[Attempt], usage: Usage) -> list[Scored]:
+    return [
+        old if old.outcome == "error" else Scored(old.attempt, score, score.outcome or old.outcome)
+        for old, score in zip(scored, usage.score(attempts), strict=True)
+    ]
