@@ -7,7 +7,7 @@ from llmdrift.decision import explanations
 from llmdrift.decision.evidence import Evidence, Verdict
 from llmdrift.decision.policy import Policy
 from llmdrift.decision.rules import failed_rules
-from llmdrift.notes import Note
+from llmdrift.notes import Note, as_note
 
 WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
 
@@ -63,5 +63,5 @@ def _with_verdict(test: Evidence, alpha: float) -> Evidence:
         barring = [caveat.note for caveat in test.caveats if claim in caveat.bars]
         if not barring:
             return replace(test, verdict=claim, reason=reason)
-        reason = barring[0]
+        reason = as_note(barring[0])
     return replace(test, verdict="invalid", reason=reason)
