@@ -134,7 +134,7 @@ def test_a_judge_alone_says_what_it_is_for(cli, tmp_path):
     model = replies_file(tmp_path / "replies.jsonl", ["1"])
     command = "run", model, "--study", sums_study(tmp_path, 1), "--judge", as_model(compares)
     for done in (cli(*command, "--dry-run"), cli(*command)):
-        assert done.err.count("will decide which replies are refusals") == 1
+        assert done.err.count("will mark the replies that the reader is unsure of") == 1
         assert "--metric preference" in done.err
 
 

@@ -9,6 +9,7 @@ from llmdrift.comparison import caveats, shifts
 from llmdrift.comparison.behaviour import with_behaviour
 from llmdrift.comparison.causes import attribute, largest_first, parts_of, shared_out
 from llmdrift.comparison.gates import gate_of
+from llmdrift.comparison.guards import with_guards
 from llmdrift.comparison.pooling import pooled_tests
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.rewording import rewording_warning
@@ -47,7 +48,8 @@ def compare_scores(
     test = next(tests)
     policy.check_margin(test.measure)
     score, *further = (compare_measure(t, policy, test.measure) for t in chain([test], tests))
-    measures = [score, *(m for m in further if m.kind != "also" or m.decides)]
+    score, guards = with_guards(score, further, options.alpha)
+    listed = (m for m in further if m.kind != "also" or m.decides or m.measure.guards)
     pairing = pair_up(baseline, candidate)
     study = StudyComparison(
         baseline,
@@ -55,7 +57,7 @@ def compare_scores(
         pairing.pairs,
         pairing.errors,
         pairing.unscored,
-        evidence=measures,
+        evidence=[score, *listed, *guards],
         also=_with_holm([m.estimate for m in further if m.kind == "also" and m.estimate]),
         warnings=[
             *warnings,

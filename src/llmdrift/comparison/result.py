@@ -132,8 +132,13 @@ class StudyComparison(Displayed):
 
     @cached_property
     def measures(self) -> Sequence[MeasureComparison]:
-        """Each check, and time, tokens and cost where they are known."""
+        """Each check, macro-F1, and time, tokens and cost, where they are known."""
         return [test for test in self.evidence[1:] if isinstance(test, MeasureComparison)]
+
+    @property
+    def checks(self) -> list[MeasureComparison]:
+        """The `measures` that say of each reply how good it is."""
+        return [m for m in self.measures if m.kind != "usage" and not m.measure.guards]
 
     @property
     def gating(self) -> list[MeasureComparison]:
@@ -302,6 +307,8 @@ class StudyComparison(Displayed):
                 "unpaired": sum(self.unpaired),
             },
             "lost": self.main.losses and asdict(self.main.losses),
+            "unsure": {name: scores.unsure for name, scores in sides.items()},
+            "confusions": [],
             "stopped_early_of": self.stopped_early_of,
             "sides": {name: scores.to_dict() for name, scores in sides.items()},
             "warnings": list(self.warnings),
@@ -325,6 +332,7 @@ class StudyComparison(Displayed):
                     if self.main.measure.distance
                     else {}
                 ),
+                "unsure": any(scored.attempt.unsure for scored in (*pair.before, *pair.after)),
                 "cause": self.cause_of.get(pair.item.id),
                 **({"distance": self.distance(pair)} if self.text_test else {}),
                 **({"reason": after.score.reason} if after.score.reason else {}),
@@ -353,6 +361,7 @@ def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:
         f"{side}_answer": scored.answer,
         f"{side}_score": score,
         f"{side}_outcome": scored.outcome,
+        f"{side}_unsure": scored.attempt.unsure,
     }
 
 

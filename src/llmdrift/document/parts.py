@@ -103,7 +103,7 @@ class Finding:
     text: str
     label: str = ""
     size: str = ""
-    """A cause's part of the difference."""
+    """A cause's part of the difference, or each side's count of a confusion."""
     p_value: str = ""
     tone: str = "inconclusive"
     link: str | None = None

@@ -63,13 +63,14 @@ class BaselineWindow(NamedTuple):
 
 
 def watched_measures(scores: StudyScores, named: Collection[str]) -> list[Measure]:
-    """The score, the measures that gate or are `named`, and without references the replies."""
+    """The score, the measures that gate, guard or are `named`, and any open-ended replies."""
     if scores.study.name == probe.NAME:
         return [probe.MEASURE]
     further = (
         column
         for name, column in scores.columns.items()
-        if name != scores.measure and (name in named or column.measure.gates)
+        if name != scores.measure
+        and (name in named or column.measure.gates or column.measure.guards)
     )
     measures = [column.fitted().measure for column in (scores.score_column, *further)]
     return [*measures, SAME_ANSWERS, LONGER, TEXT] if scores.study.open_ended else measures
@@ -94,9 +95,11 @@ def states_of(
             yield test.name, test.state_beside(state)
 
     def of_series() -> dict[str, MeasureState]:
-        return dict(
+        states = dict(
             pair for measure in measures if measure is not TEXT for pair in of_measure(measure)
         )
+        guards = (measure.name for measure in measures if measure.guards)
+        return states | {name: _as_guard(states[name], states[measures[0].name]) for name in guards}
 
     states = of_series()
     if any(state.alarm or state.recovered for state in states.values()) and not scores.confirm():
@@ -124,6 +127,15 @@ def _slices(scores: StudyScores) -> list[_Slice]:
         for (column, value), rows in slices_of(scores.study).items()
         if len(rows) < len(scores.study.items)
     ]
+
+
+def _as_guard(state: MeasureState, score: MeasureState) -> MeasureState:
+    """A measure that guards the score opens an alarm only for a fall that the score misses."""
+    if not (alarm := state.alarm) or state.open_alarm != OpenAlarm.of(alarm):
+        return state
+    score_fell = score.open_alarm and score.open_alarm.verdict == "regressed"
+    is_news = alarm.verdict == "regressed" and not score_fell
+    return state if is_news else MeasureState(state.value, state.unit)
 
 
 def _move(evidence: Evidence, alpha: float) -> Direction | None:
@@ -238,7 +250,8 @@ class _SeriesTest:
 
     @cached_property
     def _window(self) -> BaselineWindow:
-        window_of = _window_of_replies if self.measure in (SAME_ANSWERS, LONGER) else _window_of
+        follows_others = self.measure in (SAME_ANSWERS, LONGER) or self.measure.guards
+        window_of = _window_of_replies if follows_others else _window_of
         return window_of(self.scores.earlier, self.scores.study, self.name)
 
     @cached_property
@@ -380,7 +393,7 @@ def _window_of(looks: Sequence[Snapshot], study: str, measure: str) -> BaselineW
 
 
 def _window_of_replies(looks: Sequence[Snapshot], study: str, measure: str) -> BaselineWindow:
-    """For a measure that is relative to the first replies.
+    """For a measure that is relative to the first replies, or that guards the score.
 
     Accepting any alarm of the study accepts its replies too. The measure cannot see a change at the
     second look, so looks with changed text stay out of its baseline, or the way back would alarm.

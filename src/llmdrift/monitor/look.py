@@ -24,6 +24,7 @@ from llmdrift.monitor.timeline import (
     compare_command,
     summary_of,
 )
+from llmdrift.monitor.unsure import unsure_events
 from llmdrift.notes import Note, Source
 from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
@@ -76,6 +77,9 @@ class NextLook:
             ScoreHistory(self.store, self.history, self.earlier, s, setup.items[s.study.name])
             for s in run.studies
         ]
+        alpha, margin = self.options.alpha / len(histories), self.options.margin
+        if unsure := [event for h in histories for event in unsure_events(h, alpha, margin)]:
+            return replace(now, unresolved=self._open).saying([*unsure, *news])
         now = self._tested(replace(now, unmet=unmet), histories)
         limits = [Event("limit", text) for study in decisions for text in _limits(*study, now)]
         return now.saying([*news, *now.said, *limits])

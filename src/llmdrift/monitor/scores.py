@@ -31,6 +31,7 @@ from llmdrift.monitor.timeline import Event, Snapshot, summary_of
 from llmdrift.records import Item
 from llmdrift.scoring import Scorer, StudyScores
 from llmdrift.stats.changepoint import Series, Values
+from llmdrift.stats.column import Column
 from llmdrift.store import RunRecord, Store
 from llmdrift.studies.tooling import StudyTooling, Tooling
 from llmdrift.tables.cells import counted
@@ -40,6 +41,7 @@ LONGER = Measure("replies longer than the first", "neither")
 
 _FORMAT = 1
 _SCORE, _ANSWER, _LENGTH, _SAMPLES = "score", "answer", "length", "samples of "
+_UNSURE = "unsure scores"
 _ONLY_NUMBERS = re.compile(r"(?:[-+\d.e,()\[\] ]|None|True|False)+")
 _SCORING_FIELDS = {"reference", "choices", "reader", "metric", "paper", "checks", "prompts"}
 _NAMING_CODE = ("py", "function")
@@ -166,6 +168,16 @@ class ScoreHistory:
             return Series.of_samples(measure, values, _stacked(tables, _SAMPLES + name))
         return Series(measure, values)
 
+    def score_column(self, look: Snapshot) -> Column:
+        """Of a usable look, with the scores of its unsure replies."""
+        kept = self._kept_of(look)
+        assert kept
+        sure = kept.arrays[_SCORE]
+        unsure = kept.arrays.get(_UNSURE, np.full(sure.shape, np.nan))
+        doubts = dict.fromkeys(np.flatnonzero(~np.isnan(unsure)).tolist(), True)
+        values, lost = np.where(np.isnan(unsure), sure, unsure), np.zeros(sure.shape, bool)
+        return Column(self.now.main, "score", values, lost, doubts=doubts)
+
     def confirm(self) -> bool:
         """Scores the kept looks again, as code can change unseen. True if no score changed."""
         trusted = {run: k for run, k in self._kept.items() if k and run not in self._reread}
@@ -282,10 +294,12 @@ def _array_name(measure: str) -> str:
 def _arrays(scores: StudyScores) -> Iterator[tuple[str, NDArray[Any]]]:
     further = {_array_name(name): column for name, column in scores.columns.items()}
     for name, column in {_SCORE: scores.score_column, **further}.items():
-        yield name, column.values
+        yield name, np.where(column.unsure, np.nan, column.values)  # no alarm may rest on those
         if column.measure.aggregate:
             samples = (column.samples.get(cell, np.nan) for cell in range(column.values.size))
             yield _SAMPLES + name, np.fromiter(samples, object)
+    if (main := scores.score_column).doubts:
+        yield _UNSURE, np.where(main.unsure, main.values, np.nan)
     if scores.study.open_ended:
         unscored = np.isnan(scores.score_column.values).ravel()
         yield _ANSWER, np.where(unscored, np.nan, [_crc(s.answer) for s in scores.scored])

@@ -12,7 +12,16 @@ from llmdrift.scoring.usage import USAGE_METRICS
 
 Status = Literal["baseline", "steady", "alarm", "unresolved", "invalid"]
 EventKind = Literal[
-    "outage", "restored", "errors", "served", "prompts", "scoring", "history", "recovered", "limit"
+    "outage",
+    "restored",
+    "errors",
+    "served",
+    "prompts",
+    "scoring",
+    "history",
+    "recovered",
+    "limit",
+    "unsure",
 ]
 """A `limit` is something that the watch cannot see."""
 

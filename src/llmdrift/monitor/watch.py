@@ -96,7 +96,7 @@ class Watch:
         """Makes each unresolved measure's present level its baseline. Asks nothing."""
         with self._opened() as (_, history, _), _locked(history):
             *earlier, latest = _taken(history)
-            if not (latest.unresolved or "errors" in latest.events):
+            if not (latest.unresolved or {"errors", "unsure"} & {*latest.events}):
                 raise UsageError("Nothing is unresolved, so there is nothing to accept.")
             history.add(latest := replace(latest, accepted=True), to_send=False)
         return Timeline(self._model, [*earlier, latest], gates=self._gates)

@@ -102,7 +102,8 @@ def _lines(block: Block) -> Iterator[str]:
 
 
 def _finding(row: Finding) -> str:
-    label = row.label and f"**{_prose(row.label)}**{row.size and f' ({row.size})'}: "
+    size = row.size and f" ({row.size})"
+    label = f"**{_prose(row.label)}**{size}: " if row.label else row.size and f"{row.size}: "
     return f"- {label}{_prose(row.text)}{row.p_value and f' ({_prose(row.p_value)})'}"
 
 

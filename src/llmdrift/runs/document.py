@@ -14,6 +14,7 @@ from llmdrift.runs.power import ASSUMED_CHURN
 from llmdrift.runs.result import RunResult
 from llmdrift.scoring import Scored, StudyScores
 from llmdrift.scoring.scores import error_note
+from llmdrift.studies.shared_text import SharedText
 from llmdrift.terminal import excerpt
 
 _EXCERPT = 400
@@ -55,6 +56,7 @@ def _score_row(scores: StudyScores) -> Row:
     measure = scores.main.fitted_to(scores.item_values)
     ci = _range(scores.ci, measure) if scores.ci else NOTHING
     counts = ", ".join(f"{count:,} {name}" for name, count in scores.outcomes.items() if count)
+    counts += f" ({scores.unsure:,} unsure)" * bool(scores.unsure)
     figures = f"{scores.n:,}", amount(scores.score, measure), ci
     return Row([scores.study.name, scores.measure, *figures, counts])
 
@@ -92,12 +94,14 @@ def _run_items(items: RunItems, privacy: Privacy, limits: Limits) -> Document:
     run = _run(items.run, privacy, limits)
     sections = list(run.sections)
     for scores, chosen in zip(items.run.studies, items.chosen, strict=True):
-        shown = privacy.filter(scores.study)
-        sections += [_item(scores, scored, shown, items.in_full) for scored in chosen]
+        shown, shared = privacy.filter(scores.study), SharedText(scores.study)
+        sections += [_item(scores, scored, shown, shared, items.in_full) for scored in chosen]
     return replace(run, sections=sections)
 
 
-def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool) -> Section:
+def _item(
+    scores: StudyScores, scored: Scored, shown: StudyFilter, shared: SharedText, in_full: bool
+) -> Section:
     item, exchanges = scored.attempt.item, scored.attempt.exchanges
     name = "an item" if shown.hides_ids else item.id
     score = NOTHING if scored.value is None else f"{scored.value:g}"
@@ -106,6 +110,7 @@ def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool
         return Section(title, [Paragraph(SENSITIVE_ITEMS)])
     detail = scored.score.detail or ""
     about = [
+        scored.score.unsure and "the reader is unsure",
         item.reference and f"expected {excerpt(item.reference, 60)}",
         excerpt(shown.error(detail) if scored.outcome == "error" else detail, 200),
         excerpt(scored.score.reason or "", _EXCERPT),
@@ -116,7 +121,12 @@ def _item(scores: StudyScores, scored: Scored, shown: StudyFilter, in_full: bool
         return text if in_full else excerpt(text, _EXCERPT)
 
     rows = [
-        Row(["prompt", *(passage(exchange.prompt) for exchange in exchanges)]),
+        Row(
+            [
+                "prompt",
+                *(e.prompt if in_full else shared.excerpt(e.prompt, _EXCERPT) for e in exchanges),
+            ]
+        ),
         Row(["reply", *(passage(text_or_calls(exchange.reply)) for exchange in exchanges)]),
         Row(["read as", *(excerpt(e.reading.answer or e.outcome, 80) for e in exchanges)]),
     ]

@@ -12,6 +12,7 @@ from llmdrift.runs.plan import Plan
 from llmdrift.runs.power import detectable_range
 from llmdrift.runs.requests import fingerprint
 from llmdrift.runs.sides import Side
+from llmdrift.scoring.attempt import STAND_IN
 from llmdrift.studies import Study
 
 ASSUMED_REPLY_TOKENS = 500
@@ -105,7 +106,7 @@ def _judge_requests(
     for at, (side, requests) in enumerate(missing.items()):
         # Each stand-in differs from all others, as equal replies would be judged only once.
         filler = {
-            slot_of(asked): Reply(f"{at} {slot_of(asked)} ".ljust(4 * _limit(asked), "x"), "stop")
+            slot_of(asked): Reply(f"{at} {slot_of(asked)} ".ljust(4 * _limit(asked), "x"), STAND_IN)
             for asked in requests
         }
         replies[side] = {**(side.held(study) if side.live else side.replies(study)), **filler}

@@ -122,7 +122,7 @@ class Classes:
             yes = sum(n for reference, n in written.items() if reader.canonical(reference) == "yes")
             if not 0 < min(yes, written.total() - yes) <= _RARE * written.total():
                 return None
-        return cls(study, reader) if reader.classes else None
+        return cls(study, reader) if getattr(reader, "classes", ()) else None
 
     def score(self, prediction: Prediction, unsure: bool = False) -> Score:
         """Right or wrong, with the reply's own F1 and its sample for macro-F1."""
@@ -197,6 +197,7 @@ class Classes:
         confusions = [(c, first[c], second[c]) for c, _ in (first + second).most_common()]
         return ClassComparison(rows, confusions, (self.outside(baseline), self.outside(candidate)))
 
+    @cached_property
     def unoffered(self) -> Note | None:
         """Where the prompt lists the labels, but not all that the references use."""
         if not self._lists_labels or all(map(self._offers, self._numbers)):

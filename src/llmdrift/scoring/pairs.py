@@ -35,6 +35,11 @@ class Pair(NamedTuple):
         """Where neither way is better, a fall counts as a regression."""
         return self.delta > 0 if better == "lower" else self.delta < 0
 
+    def unsure_sides(self) -> list[str]:
+        """Those whose score rests on a reading that the reader was unsure of."""
+        sides = {"baseline": self.before, "candidate": self.after}
+        return [name for name, side in sides.items() if any(s.score.unsure for s in side)]
+
     def contrast(self) -> tuple[Scored, Scored]:
         """One attempt of each side, chosen to show the difference."""
         low, high = (min, max) if self.delta >= 0 else (max, min)

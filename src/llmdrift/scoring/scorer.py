@@ -62,8 +62,9 @@ class Scorer:
         self._judged = [metric.judge_use for metric in self.metrics if metric.judge_use]
         budget = budget or Budget()
         self._judge = self._open_judge(budget)
-        # A judge that was named for a metric is not also paid to look for refusals.
-        asks_refusals = not self._judged or study.spec.reader.name == REFUSAL_READER
+        # A judge that has work from a metric is not also paid to look for refusals.
+        has_work = self._judged or self.metric.optional_judge_use
+        asks_refusals = not has_work or study.spec.reader.name == REFUSAL_READER
         self._refusal_judge = self._judge if asks_refusals else None
         self._announced = False
         self.context = MetricContext(study, budget, self._judge)
@@ -145,6 +146,8 @@ class Scorer:
             for name, check in self.checks.items():
                 columns += _check_columns(name, check, _scored(check, attempts), repeats)
         notes = [*[_USES_LABELS] * reader.used_labels, *reader.warnings]
+        if self._alone.classes and (unoffered := self._alone.classes.unoffered):
+            notes.append(unoffered)
         if refusals:
             scored = [_with_judgment(attempt, refusals) for attempt in scored]
             if (errors := refusals.errors) and study.spec.reader.name != REFUSAL_READER:
@@ -200,7 +203,8 @@ class Scorer:
             return
         self._announced = True
         refusals = ["decide which replies are refusals"] if self._refusal_judge else []
-        uses = " and ".join(dict.fromkeys([*self._judged, *refusals]))
+        optional = [] if refusals else filter(None, [self.metric.optional_judge_use])
+        uses = " and ".join(dict.fromkeys([*self._judged, *optional, *refusals]))
         notice = f"{self.study.name}: the judge {judge.name} will {uses}."
         expected = self._judged or self.study.spec.reader.name == REFUSAL_READER
         note(notice if expected else f"{notice} {_OTHER_USES}")

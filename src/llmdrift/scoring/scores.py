@@ -47,7 +47,8 @@ def column_of(
 ) -> Column:
     """Of the scores' own values, or of one `key` of their further measures."""
     values = (score.value if key is None else (score.also or {}).get(key) for score in scores)
-    column = Column.of(measure, kind, values, repeats)
+    doubts = {cell: True for cell, score in enumerate(scores) if score.unsure}
+    column = replace(Column.of(measure, kind, values, repeats), doubts=doubts)
     if not measure.aggregate:
         return column
     scored_cells = np.flatnonzero(~column.lost).tolist()
@@ -197,6 +198,11 @@ class StudyScores:
         return {outcome: counts[outcome] for outcome in OUTCOMES}
 
     @cached_property
+    def unsure(self) -> int:
+        """How many replies the reader was unsure of, be they settled by a judge or not."""
+        return sum(scored.attempt.unsure for scored in self.scored)
+
+    @cached_property
     def errors(self) -> list[tuple[str, int]]:
         """The commonest reasons, with their counts."""
         failed = (scored for scored in self.scored if scored.outcome == "error")
@@ -272,6 +278,7 @@ class StudyScores:
             "better": self.better,
             "scoring": self.scoring,
             "outcomes": self.outcomes,
+            "unsure": self.unsure,
             "errors": [{"reason": reason, "count": count} for reason, count in self.errors],
             "also": self.also,
             "figures": [asdict(figure) for figure in self.summary.figures],
@@ -297,6 +304,7 @@ class StudyScores:
                 "reference": attempt.item.reference,
                 "score": scored.value,
                 "outcome": scored.outcome,
+                "unsure": attempt.unsure,
                 "finish_reason": last.reply.finish_reason,
                 "detail": scored.score.detail,
             }

@@ -12,9 +12,14 @@ from llmdrift.decision.parts import clearest_parts, moved_part
 from llmdrift.decision.policy import DEFAULT_MARGIN
 from llmdrift.notes import Note, Quote
 from llmdrift.stats import paired
-from llmdrift.stats.bootstrap import BootstrapTest
+from llmdrift.stats.bootstrap import BootstrapTest, CountAggregate, CountsTest
 from llmdrift.stats.column import Column
-from llmdrift.stats.missing import MissingDataBounds, caveats_of, missing_data_bounds
+from llmdrift.stats.missing import (
+    MissingDataBounds,
+    caveats_of,
+    missing_data_bounds,
+    unsure_caveats,
+)
 from llmdrift.stats.tests import Design, PairedTest
 
 MakeTest = Callable[[Column, Column, Design], PairedTest]
@@ -37,6 +42,8 @@ class MeasureComparison(Evidence):
     at_worst: bool = False
     """True if neither side can be told from the worst score."""
     slices: Sequence[Difference] = field(default=(), repr=False)
+    slice_caveats: Mapping[int, Sequence[Caveat]] = field(default_factory=dict, repr=False)
+    """By position in `slices`."""
     sides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """For `baseline` and `candidate`: `n`, `mean`, `median`, `p95` and `total`."""
 
@@ -58,8 +65,9 @@ class MeasureComparison(Evidence):
         """Each slice, and then the clearest moves among them."""
         void = [caveat for caveat in self.caveats if ANY_VERDICT.issubset(caveat.bars)]
         parts = []
-        for part in self.slices:
-            evidence = moved_part(part, self.margin).with_caveats(*void)
+        for at, part in enumerate(self.slices):
+            caveats = *void, *self.slice_caveats.get(at, ())
+            evidence = moved_part(part, self.margin).with_caveats(*caveats)
             is_whole = self.estimate and part.n == self.estimate.n
             parts.append(replace(evidence, direction=None, least_p=1) if is_whole else evidence)
         yield from parts
@@ -88,6 +96,8 @@ class MeasureComparison(Evidence):
 
 
 def fixed_size_test(before: Column, after: Column, design: Design) -> PairedTest:
+    if isinstance(before.measure.aggregate, CountAggregate):
+        return CountsTest(before, after, design)
     return (BootstrapTest if before.measure.aggregate else PairedTest)(before, after, design)
 
 
@@ -114,6 +124,7 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
     if not measure.bounds and estimate.n < paired.fewest_moves(policy.alpha):
         template = "{name} has no bounds, so {n} item(s) cannot rule out a change."
         result = result.doubted(Note("too_few_items", template, name=measure.name, n=estimate.n))
+    result = result.with_caveats(*unsure_caveats(test, test.items, estimate, margin))
     if not result.decides:
         return result
     if result.has_no_margin and estimate.regressed:
@@ -168,4 +179,11 @@ def _with_slices(result: MeasureComparison, test: PairedTest) -> MeasureComparis
         names = Quote(", ".join(f"{column} = {value[:30]}" for column, value in broken[:5]))
         note = Note(_BROKEN_SLICES, template, name=result.name, slices=names)
         result = result.with_caveats(Caveat(note)).doubted(note)
-    return replace(result, slices=list(filter(None, estimates.values())))
+    slices = {key: estimate for key, estimate in estimates.items() if estimate}
+    margin = result.margin
+    caveats = {
+        at: unsure_caveats(test, np.intersect1d(test.design.slices[key], test.items), part, margin)
+        for at, (key, part) in enumerate(slices.items())
+        if part.p_adjusted <= test.design.alpha
+    }
+    return replace(result, slices=list(slices.values()), slice_caveats=caveats)

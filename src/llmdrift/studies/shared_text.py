@@ -7,6 +7,7 @@ from os.path import commonprefix
 from llmdrift.answers.labels import holds_label
 from llmdrift.records import Row, text_of
 from llmdrift.studies.study import Study
+from llmdrift.terminal import excerpt
 
 _SAMPLE = 20
 _WORTH_HIDING = 40
@@ -45,6 +46,10 @@ class SharedText:
         if opening and prompt.startswith(opening):
             prompt = f"… {prompt.removeprefix(opening)}"
         return f"{prompt.removesuffix(ending)} …" if ending and prompt.endswith(ending) else prompt
+
+    def excerpt(self, prompt: str, width: int) -> str:
+        """One printable line. A prompt that is too long for it loses its shared text first."""
+        return excerpt(self.varying(prompt) if len(prompt) > width else prompt, width)
 
     @cached_property
     def _chats(self) -> list[str]:

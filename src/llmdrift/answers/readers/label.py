@@ -40,6 +40,9 @@ class Label(VerdictReader):
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         return self._finder.label(reference) or super().read(reference).answer
 
+    def classes_in(self, answer: str) -> list[str]:
+        return [answer]
+
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if not truncated and (label := self._finder.label(reply)):
             return Reading(label)

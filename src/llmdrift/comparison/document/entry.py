@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -13,6 +14,7 @@ from llmdrift.document import DifferenceRow, Figures, wording
 from llmdrift.document.text_table import as_label
 from llmdrift.figures.chart import Chart, Dot, shared_axis
 from llmdrift.privacy import Privacy, StudyFilter
+from llmdrift.studies.shared_text import SharedText
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Entry:
     def leads_with_text(self) -> bool:
         """Without references the text is the news, unless more replies went missing."""
         return bool(self.study.text_test) and self.study.verdict != "regressed"
+
+    @cached_property
+    def shared_text(self) -> SharedText:
+        return SharedText(self.study.baseline_scores.study)
 
     def link(self, **filters: str) -> str | None:
         """To the study's items that `filters` find, if the page holds any."""

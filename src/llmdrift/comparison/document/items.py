@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from llmdrift.comparison.document.classes import confusions_that_moved
 from llmdrift.comparison.document.entry import Entry
 from llmdrift.comparison.document.field_diffs import FieldRow, field_diffs
 from llmdrift.comparison.document.selection import SAME_SCORE, Chosen, select, shown_text
@@ -73,6 +74,7 @@ def _study(entry: Entry) -> dict[str, Any]:
         "name": as_label(study.name),
         "candidate": as_label(entry.candidate) if entry.has_rivals else None,
         "display": study.spec.display,
+        "shared": entry.shared_text.ends,
         "references": isinstance(metric, FieldMetric) and metric.has_references,
         "oneReply": entry.study.main.measure.distance,
     }
@@ -129,6 +131,8 @@ class _ItemWriter:
             "slice": [f"{name} = {as_text(item.row.get(name))}" for name in columns],
             "check": [*checks, "must pass"] if must_pass(item, self._entry.gate) else checks,
             "field": [row.path for row in fields if row.baseline != row.candidate],
+            "confusion": confusions_that_moved(study, chosen.pair),
+            "unsure": chosen.pair.unsure_sides(),
             "text": self._differences.get(item.id, []),
         }
         self.tags.update((name, value) for name, values in tags.items() for value in values)
@@ -140,6 +144,7 @@ class _ItemWriter:
         side: dict[str, Any] = {
             "turns": [self._turn(scored, turn) for turn in scored.attempt.exchanges],
             "repeats": repeats if repeats > 1 else None,
+            "unsure": scored.score.unsure or None,
             "detail": add(scored.score.detail),
             "reason": add(scored.score.reason),
         }
@@ -175,7 +180,7 @@ class _ItemWriter:
     def _checks(self, pair: Pair, before: Scored, after: Scored) -> Iterator[list[Any]]:
         """Those that moved, or that have something to say of a side."""
         study = self._study
-        if not (checks := [check for check in study.measures if check.kind != "usage"]):
+        if not (checks := study.checks):
             return
         values = study.scores_of(pair)
         said = (

@@ -12,6 +12,7 @@ from llmdrift.comparison.document.account import (
     known_usage,
     slice_name,
 )
+from llmdrift.comparison.document.classes import class_blocks
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
 from llmdrift.decision import Difference
 from llmdrift.decision.units import NOTHING, amount, change, worded_change
@@ -34,6 +35,7 @@ from llmdrift.document import (
 )
 from llmdrift.privacy import SENSITIVE_ITEMS
 from llmdrift.scoring import Pair, Scored, StudyScores
+from llmdrift.stats.missing import UNSURE_LEAN
 from llmdrift.terminal import excerpt
 
 _TEXT_HEADLINES = {"changed": "The text changed", "equivalent": "The text is alike"}
@@ -103,15 +105,31 @@ def _findings(entry: Entry, limits: Limits) -> Iterator[Block]:
         _causes(entry),
         *(text if study.text_test else []),
         _checks(entry),
+        *class_blocks(entry, limits),
         *_fields(entry, limits),
         *([] if study.text_test else text),
         _further_measures(entry),
         _slices(entry, limits),
         _usage(entry),
     ]
+    yield from _unsure(entry)
     yield from (table for table in tables if table.rows)
     if skips_text and study.mismatch and not study.by_field:
         yield Paragraph("--html and --json also say how the text changed.", "aside")
+
+
+def _unsure(entry: Entry) -> Iterator[Paragraph]:
+    sides = entry.study.baseline_scores, entry.study.candidate_scores
+    before, after = (side.unsure for side in sides)
+    if not (before or after):
+        return
+    text = f"Replies that the reader was unsure of: {before:,} → {after:,}."
+    if settled := sum(
+        s.attempt.unsure and s.score.reason is not None for x in sides for s in x.scored
+    ):
+        text += f" The judge settled {settled:,}."
+    address = entry.link(unsure="baseline" if before > after else "candidate")
+    yield Paragraph(text, "aside", link=Link("See them", address) if address else None)
 
 
 def _causes(entry: Entry) -> Findings:
@@ -176,8 +194,7 @@ def _checks(entry: Entry) -> Differences:
             check.difference,
             check.margin,
         )
-        for check in entry.study.measures
-        if check.kind != "usage"
+        for check in entry.study.checks
     )
     return Differences("Check", with_figures(rows, entry.study.options.alpha), title="Checks")
 
@@ -205,7 +222,7 @@ def _fields(entry: Entry, limits: Limits) -> Iterator[Differences]:
 
 def _further_measures(entry: Entry) -> Differences:
     study, alpha = entry.study, entry.study.options.alpha
-    listed = {study.measure, *(check.name for check in study.measures if check.kind != "usage")}
+    listed = {study.measure, *(test.name for test in study.measures if test.kind != "usage")}
     rows = [
         Measured(DifferenceRow(d.name, "changed" if d.p_adjusted <= alpha else "inconclusive"), d)
         for d in study.also
@@ -277,6 +294,10 @@ def _examples(entry: Entry, limits: Limits, count: int) -> Iterator[Block]:
     title = "Changed items" + ", furthest in meaning first" * bool(study.text_test)
     if study.verdict == "invalid" and study.main.at_worst and limits.examples != 0:
         title, pairs = "For example", list(study.pairs[:1])  # shows why nothing matches
+    if study.reason and study.reason.code == UNSURE_LEAN and limits.examples != 0:
+        unsure = [pair for pair in study.pairs if pair.unsure_sides()]
+        clearest = sorted(unsure, key=lambda pair: (not pair.delta, len(pair.unsure_sides())))
+        title, pairs = "Replies that the reader was unsure of", clearest[: max(1, count)]
     if pairs and entry.shown.withheld:
         yield Paragraph(SENSITIVE_ITEMS, title=title)
     elif pairs:
@@ -293,7 +314,7 @@ def _example(entry: Entry, pair: Pair, width: int) -> list[Passage]:
         room = width if study.verdict == "invalid" else width // 3
         read = len(reference) > room and before.attempt.expected
         about.append(f"expected {excerpt(read or reference, room)}")
-    prompts = [excerpt(exchange.prompt, width) for exchange in before.attempt.exchanges]
+    prompts = [entry.shared_text.excerpt(turn.prompt, width) for turn in before.attempt.exchanges]
     first = _reply(entry, study.baseline_scores, before, checks, width)
     second = _reply(entry, study.candidate_scores, after, checks, width)
     if study.main.measure.distance:  # the candidate wrote no reply of its own
@@ -311,7 +332,7 @@ def _reply(
     remarks = [excerpt(f"{name}: {details[name]}", width) for name in checks if name in details]
     reason = [excerpt(scored.score.reason, _LONGEST_REASON)] if scored.score.reason else []
     replies = [excerpt(text_or_calls(turn.reply), width) for turn in scored.attempt.exchanges]
-    note = excerpt(read or "", width // 2)
+    note = excerpt(read or "", width // 2) + " (unsure)" * scored.score.unsure
     return Passage(note, replies[:_MOST_EXCHANGES], remarks[:3] + reason)
 
 

@@ -17,8 +17,16 @@ function plainNodes(text, look) {
   return look.display === "grid" ? withGrids(text, (rows) => gridPicture(rows, look.size)) : marked(text);
 }
 
+/** Where all prompts share an opening or an ending, the part that varies stands out. */
+function promptNodes(text, look) {
+  const [opening, ending] = look.shared;
+  const range = [text.startsWith(opening) ? opening.length : 0, text.length - (text.endsWith(ending) ? ending.length : 0)];
+  const varies = range[1] - range[0];
+  return look.display === "text" && 0 < varies && varies < text.length / 2 ? marked(text, [range], "strong") : plainNodes(text, look);
+}
+
 function promptPanel(heading, prompt, look) {
-  if (!Array.isArray(prompt)) return panel("prompt", [heading], plainNodes(texts[prompt], look), look.display);
+  if (!Array.isArray(prompt)) return panel("prompt", [heading], promptNodes(texts[prompt], look), look.display);
   const turn = ([role, said]) =>
     element("div", "turn", element("b", "", brief(String(role))), element("div", "", ...plainNodes(texts[said], look)));
   return panel("prompt chat", [`${heading} · ${counted(prompt.length, "turn")}`], prompt.map(turn));
@@ -58,6 +66,7 @@ function replyRow(turns, look) {
 function scoreLine(side, index) {
   const parts = [
     side.score && [outcomeNode(labels[side.score[0]], side.score[1])],
+    side.unsure && ["the reader is unsure"],
     side.detail !== undefined && marked(texts[side.detail]),
     side.repeats && [`one of ${side.repeats} repeats is shown`],
   ].filter(Boolean);
@@ -88,11 +97,11 @@ function cardHeading(item, expected) {
 }
 
 function lookOf(item, reference) {
-  const { display } = studies[item.study];
-  if (display !== "grid") return { display, saysAnswer: !item.fields };
+  const { display, shared } = studies[item.study];
+  if (display !== "grid") return { display, shared, saysAnswer: !item.fields };
   const rows = gridsIn(reference)[0]?.rows;
   const size = cellSizeFor(textsOf(item).map((position) => texts[position]));
-  return { display, size, expected: rows && { rows, name: "reference" } };
+  return { display, shared, size, expected: rows && { rows, name: "reference" } };
 }
 
 function card(item) {

@@ -9,6 +9,8 @@ const FILTERS = {
   slice: tagged("slice"),
   check: tagged("check"),
   field: tagged("field"),
+  confusion: tagged("confusion"),
+  unsure: tagged("unsure"),
   text: tagged("text"),
   item: (item) => [labels[item.id]],
 };

@@ -20,7 +20,7 @@ function panel(className, heading, nodes, display = "text") {
 }
 
 function whatMatters(box) {
-  return one("mark", box) ?? one("del, ins, .token.parts", box) ?? one(".turn:last-child", box);
+  return one("mark", box) ?? one("del, ins, strong, .token.parts", box) ?? one(".turn:last-child", box);
 }
 
 /** All reads come before any write, so that the page is laid out once. */

@@ -25,7 +25,7 @@ function matchesOf(text, pattern, most = Infinity) {
   return ranges;
 }
 
-/** `changes` are ranges to put in a `del` or an `ins`, as `tag` says. */
+/** `changes` are ranges to put in a `del`, an `ins` or a `strong`, as `tag` says. */
 function marked(text, changes = [], tag = "ins") {
   const layers = [
     ["mark", "", matchesOf(text, search.pattern, MOST_MATCHES)],
