@@ -1,4 +1,4 @@
-"""`run`, `compare` and `watch`. A flag is a keyword: `--max-tokens` is `max_tokens`."""
+"""The commands as functions. A flag is a keyword: `--max-tokens` is `max_tokens`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from os import PathLike, fspath
@@ -40,6 +40,21 @@ def run(
     models = [None] if model is None else _named([model])
     with open_plan(models, _listed(study, given), given) as plan:
         return run_plan(plan)
+
+
+def baseline(
+    model: ModelName, study: Studies, out: str | PathLike[str], **options: Unpack[RunKeywords]
+) -> RunResult:
+    """Records `model`'s replies in the file `out`, 8 to an item, or asks only what the file lacks.
+
+    >>> baseline(old, "prompts.csv", "baseline.jsonl")  # doctest: +SKIP
+    >>> compare("run:baseline.jsonl", new, "prompts.csv", fail_on="broken")  # doctest: +SKIP
+    """
+    from llmdrift.logs.baseline import baseline_plan, record_baseline
+
+    given, [named] = PlanOptions(**grouped(options, RUN_GROUPS)), _named([model])
+    with baseline_plan(named, _listed(study, given), Path(out), given) as plan:
+        return record_baseline(plan, Path(out))
 
 
 @overload

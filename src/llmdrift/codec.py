@@ -11,7 +11,7 @@ from llmdrift.records import Reply, ToolCall
 
 EXPORT_MARK = "llmdrift_export"
 """The first key of an exported run. Its value is the format's version."""
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 
 REPLY_FIELDS = tuple(each.name for each in fields(Reply))
 

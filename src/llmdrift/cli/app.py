@@ -23,6 +23,7 @@ TOPICS = {
         "init": ("init", "Write a starter study, a baseline and a CI workflow."),
         "compare": ("compare", "Say whether a model changed, by how much, and why."),
         "run": ("run", "Ask one model, and store its replies."),
+        "baseline": ("baseline", "Record a baseline file for a gate, or top it up."),
         "watch": ("watch", "Take a snapshot of a hosted model, and alarm when it drifts."),
     },
     "Stored runs": {

@@ -78,8 +78,9 @@ def _flags(group: Group) -> Iterator[inspect.Parameter]:
     hints = get_type_hints(group.kind)
     for declared in fields(group.kind):
         rules, kind = declared.metadata, _flag_type(declared, hints[declared.name])
+        name = flag_of(group.prefix + declared.name)
         flag = typer.Option(
-            flag_of(group.prefix + declared.name),
+            f"{name}/--no-{name[2:]}" if kind is bool and declared.default is None else name,
             help=rules["help"],
             metavar=rules.get("metavar") or "|".join(rules.get("choices", ())) or None,
             hidden=bool(group.prefix),

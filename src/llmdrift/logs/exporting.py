@@ -32,7 +32,7 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
         note(f"An export names no judge. To score it as this run was, add --judge {judge}")
     parts = store.parts(record.id)
     yield {
-        EXPORT_MARK: max((_oldest_format(store, part) for part in parts), default=1),
+        EXPORT_MARK: max((_oldest_format(store, record, part) for part in parts), default=1),
         "model": record.model,
         "label": record.label,
         "created": record.created,
@@ -46,8 +46,10 @@ def export_records(store: Store, record: RunRecord) -> Iterator[dict[str, Any]]:
     yield {"end": True}
 
 
-def _oldest_format(store: Store, part: RunStudy) -> int:
+def _oldest_format(store: Store, record: RunRecord, part: RunStudy) -> int:
     """A run that format 1 can hold is written in it, so that its file and its hash never change."""
+    if store.repeats_held(part) > record.repeats:  # items were asked again
+        return 3
     spec = store.spec(part)
     newer = any(
         list(model.model_dump())[-1] != model.last_of_format_1 for model in (spec, spec.generation)

@@ -42,7 +42,7 @@ def read_run(path: Path) -> tuple[RunRecord, Iterator[NewStudy]]:
     """Stores nothing. The file is checked while its studies and replies are iterated over."""
     reader = _ExportReader(path)
     record = reader.run()
-    return record, reader.parts(record.repeats)
+    return record, reader.parts(MOST_REPEATS if reader.has_later_repeats else record.repeats)
 
 
 def import_run(path: Path, label: str | None = None) -> RunRecord:
@@ -82,6 +82,7 @@ class _ExportReader:
         self._path = path
         self._unit, self._records = stream_table(path, expect=[EXPORT_MARK])
         self._number, self._line = next(self._records)
+        self.has_later_repeats = False
 
     def run(self) -> RunRecord:
         if EXPORT_MARK not in self._line:
@@ -91,6 +92,7 @@ class _ExportReader:
             )
         check_export_format(self._line[EXPORT_MARK], self._path)
         header = self._checked(_HEADER)
+        self.has_later_repeats = header[EXPORT_MARK] >= 3
         created = utc_time(header["created"])
         if not created or not 1 <= header["repeats"] <= MOST_REPEATS:
             raise self._damaged("`created` is no date, or `repeats` is out of range")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Se
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, product, starmap
+from itertools import chain, starmap
 from types import coroutine
 from typing import Any
 
@@ -15,7 +15,7 @@ from llmdrift.models import Budget, Deliver, Model, Session
 from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Reading, Reply, Request, Slot
 from llmdrift.runs.requests import RequestMaker, effective_settings, fingerprint
-from llmdrift.runs.sides import WEIGHTS, Side
+from llmdrift.runs.sides import WEIGHTS, Repeats, Side
 from llmdrift.scoring import Exchange, StudyReader
 from llmdrift.scoring.attempt import Transcript
 from llmdrift.scoring.solvers import Step, replay, solver_for
@@ -37,8 +37,13 @@ class Attempts:
     """One model's attempts at a study. A failure in `replies` is asked again; nothing else is."""
 
     def __init__(
-        self, study: Study, options: ModelOptions, repeats: int, replies: dict[Slot, Reply]
+        self,
+        study: Study,
+        options: ModelOptions,
+        repeats: int | Repeats,
+        replies: dict[Slot, Reply],
     ) -> None:
+        """`repeats` is how often each item is asked, or which repeats of which items are."""
         self._study, self._replies, self._repeats = study, replies, repeats
         self._solver, self._maker = solver_for(study), RequestMaker(study, options)
         self._waiting: dict[Slot, _Paused] = {}
@@ -50,7 +55,7 @@ class Attempts:
         All attempts begin before any takes its next step, so that batches are full. A round ends
         when every unfinished attempt is waiting for a reply.
         """
-        unstarted = product(self._study.items, range(self._repeats))
+        unstarted = self._wanted()
         while first := next(requests := self._requests(unstarted), None):
             yield chain([first], requests)
 
@@ -68,6 +73,12 @@ class Attempts:
 
     def count_missing(self) -> int:
         return sum(1 for _ in self._foreseen_steps(answered=False))
+
+    def _wanted(self) -> Iterator[tuple[Item, int]]:
+        repeats = self._repeats
+        for item in self._study.items:
+            for repeat in range(repeats) if isinstance(repeats, int) else repeats.get(item.id, ()):
+                yield item, repeat
 
     def _requests(self, unstarted: Iterator[tuple[Item, int]]) -> Iterator[Request]:
         for item, repeat in unstarted:
@@ -105,7 +116,7 @@ class Attempts:
                 )
             return exchanges
 
-        for item, repeat in product(self._study.items, range(self._repeats)):
+        for item, repeat in self._wanted():
             replay(self._solver, item, partial(generate, item, repeat))
             yield from foreseen
             foreseen.clear()
@@ -137,6 +148,9 @@ class AskedSide(Side):
         self.live = model.live
         self.interleaves = model.live and model.interleaves
         self.in_flight = model.in_flight if model.live else 0
+        self.earlier: RunRecord | None = None
+        self.kept: Mapping[str, Mapping[Slot, Reply]] = {}
+        """By study: the replies that a new run takes over from the `earlier` one."""
         self._budget = budget
         self._store: Store | None = None
         self._parts: dict[str, RunStudy] = {}
@@ -174,13 +188,25 @@ class AskedSide(Side):
 
     def stored(self, study: Study) -> dict[Slot, Reply]:
         part = self._parts.get(study.name)
-        return dict(self._store.replies(part)) if self._store and part else {}
+        if self._store and part:
+            return dict(self._store.replies(part))
+        return dict(self.kept.get(study.name, {}))
 
-    def attempts(self, study: Study, repeats: int) -> Attempts:
+    def repeats_held(self, study: Study) -> int:
+        part = self._parts.get(study.name)
+        return self._replayable or (self._store.repeats_held(part) if self._store and part else 0)
+
+    @cached_property
+    def _replayable(self) -> int | None:
+        return self.model.most_repeats()
+
+    def attempts(self, study: Study, repeats: int | Repeats) -> Attempts:
         return Attempts(self.version_of(study), self.model.options, repeats, self.held(study))
 
-    def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
-        attempts, part = self.attempts(study, self.repeats), self._parts.get(study.name)
+    def replies(
+        self, study: Study, quiet: bool = False, repeats: Repeats | None = None
+    ) -> Mapping[Slot, Reply]:
+        attempts, part = self.attempts(study, repeats or self.repeats), self._parts.get(study.name)
         total = attempts.count_missing() if self.live and not quiet else 0
         title, replies = f"{self.spec} on {study.name}", self.held(study)
         if shares := study.spec.share_prompts and self.live:

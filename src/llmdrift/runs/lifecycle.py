@@ -84,7 +84,10 @@ def start_runs(
             partner=next((records[s].id for s in sides if s.role.side != role.side), None),
             options=options,
         )
-        store.add_run(record, [(side.version_of(s), side.declared(s), ()) for s in studies])
+        if side.earlier:
+            record = replace(record, facts=side.earlier.facts, identity=side.earlier.identity)
+        parts = ((side.version_of(s), side.declared(s), side.stored(s).items()) for s in studies)
+        store.add_run(record, parts)
         side.store_as(store, record)
         title = " ".join(role.words).capitalize()
         note(f"{title}: run {record.id}" if title else f"Run {record.id}")

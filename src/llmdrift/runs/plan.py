@@ -73,6 +73,8 @@ class Plan:
     def may_ask_twice(self) -> bool:
         """Whether short answers without references get a second repeat, to measure their noise."""
         options = self.options
+        if self.baseline.repeats > 2:  # a recorded baseline shows the noise by itself
+            return False
         return bool(self.candidates) and not (options.run.repeats or options.verdict.early_stop)
 
     def scorer(self, study: Study, side: Side | None = None) -> Scorer:
@@ -128,7 +130,9 @@ class Plan:
             if self.may_ask_twice and self._add_repeat(group, scores):
                 self._score_group(group, scores, timed)
             for side in group:
-                side.release()  # two local models need not fit in memory together
+                # Two local models need not fit in memory together. Later repeats are read next.
+                if side.live or all(side.repeats_held(s) <= side.repeats for s in self.studies):
+                    side.release()
         return scores
 
     def scores_on(self, part: Study, sides: Sequence[Side], timed: bool = False) -> ScoresBySide:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from llmdrift.document import Displayed
+from llmdrift.errors import MeasurementError
 from llmdrift.options import ScoringOptions, VerdictOptions
+from llmdrift.privacy import Privacy
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.runs.sides import StoredSide
 from llmdrift.scoring import Scorer, StudyScores
@@ -32,6 +34,16 @@ class RunResult(Displayed):
             VerdictOptions().tolerates(study.outcomes["error"], len(study.scored))
             for study in self.studies
         )
+
+    def check_measured(self, retry: str) -> None:
+        """Raises unless it is `measured`. `retry` says how to ask the failed items again."""
+        if not self.measured:
+            failed = next(scores for scores in self.studies if scores.errors)
+            reason = Privacy().filter(failed.study).error(failed.errors[0][0])
+            raise MeasurementError(
+                f"Too many items failed for the score to count. The commonest reason: {reason}\n"
+                f"To ask those again: {retry}"
+            )
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -21,6 +21,8 @@ WEIGHTS = "weights"
 """The key of `Model.weights_id` in a run's provenance."""
 Functions = Mapping[tuple[str, str | None], NamedFunction]
 """The objects that a call was given, by use and name. A stored run holds only their names."""
+Repeats = Mapping[str, Sequence[int]]
+"""Some repeats of some items, by item id."""
 _MOST_ROUNDS = 100
 _LEAST_ROUNDS = 4
 _WAVES = 16
@@ -49,6 +51,10 @@ class Side(ABC):
         """The replies that the store holds already."""
 
     @abstractmethod
+    def repeats_held(self, study: Study) -> int:
+        """The most replies to one item that it has without a request. It may pass `repeats`."""
+
+    @abstractmethod
     def settings(self, study: Study) -> Mapping[str, Any] | None:
         """Everything that shaped the replies besides the model. None where that is unknown."""
 
@@ -56,8 +62,10 @@ class Side(ABC):
     def opened_model(self) -> Model | None:
         """For a metric that runs the weights itself. None if the model cannot be had."""
 
-    def replies(self, study: Study, quiet: bool = False) -> Mapping[Slot, Reply]:
-        """Replies to at least the items of `study`. A model is asked for the missing ones."""
+    def replies(
+        self, study: Study, quiet: bool = False, repeats: Repeats | None = None
+    ) -> Mapping[Slot, Reply]:
+        """At least to the items of `study`, or to `repeats`. A model is asked what is missing."""
         return self.held(study)
 
     def held(self, study: Study) -> dict[Slot, Reply]:
@@ -120,6 +128,9 @@ class StoredSide(Side):
             moved = (((renamed.get(slot[0], slot[0]), *slot[1:]), reply) for slot, reply in replies)
             replies = (((key, role, at), r) for (key, role, at), r in moved if key is not None)
         return {slot: offload(reply) for slot, reply in replies}
+
+    def repeats_held(self, study: Study) -> int:
+        return self._store.repeats_held(self.part_for(study))
 
     def settings(self, study: Study) -> Mapping[str, Any] | None:
         settings = None if study.name in self.lacks else self.part_for(study).settings

@@ -175,10 +175,18 @@ class Store:
         [totals] = self._database.query(f"SELECT {counts} FROM replies WHERE part = ?", part.id)
         return list(compress(names, totals))
 
+    def repeats_held(self, part: RunStudy) -> int:
+        """Of the item that has most. It passes the run's `repeats` if items were asked again."""
+        query = "SELECT coalesce(max(repeat) + 1, 0) FROM replies WHERE part = ?"
+        [(held,)] = self._database.query(query, part.id)
+        return int(held)
+
     def count_replies(self, part: RunStudy) -> ReplyCount:
+        """Without the later repeats of items that were asked again."""
         [(stored, failed, attempts)] = self._database.query(
             "SELECT total(stored), total(failed), count(*) FROM (SELECT count(*) AS stored, "
-            "count(error) AS failed FROM replies WHERE part = ? GROUP BY item, repeat)",
+            "count(error) AS failed FROM replies WHERE part = ?1 AND repeat < (SELECT repeats "
+            "FROM runs JOIN parts ON run = runs.id WHERE parts.id = ?1) GROUP BY item, repeat)",
             part.id,
         )
         return ReplyCount(int(stored - failed), int(failed), attempts)

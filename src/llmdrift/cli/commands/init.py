@@ -6,9 +6,8 @@ import typer
 
 from llmdrift.errors import UsageError
 from llmdrift.files import check_writable, write_text
-from llmdrift.logs import export_records
-from llmdrift.runs import open_plan, run_plan
-from llmdrift.tables import write_rows
+from llmdrift.logs.baseline import baseline_plan, record_baseline
+from llmdrift.options import PlanOptions
 from llmdrift.terminal import printable
 
 _STUDY, _BASELINE, _MODELS = "evals/study.yaml", "evals/baseline.jsonl", "evals/models.py"
@@ -25,8 +24,7 @@ See the gate fail on a worse model:
 
 Then put in your own prompts, and record your own model as the baseline:
 
-  llmdrift run openai:gpt-4o-mini --study {_STUDY}
-  llmdrift export latest {_BASELINE}"""
+  llmdrift baseline openai:gpt-4o-mini --study {_STUDY} --out {_BASELINE}"""
 
 
 def command(
@@ -42,6 +40,7 @@ def command(
         check_writable(path)
     for name, source in _STARTERS.items():
         write_text(folder / name, (files("llmdrift") / "starter" / source).read_text("utf-8"))
-    with open_plan([f"py:{folder / _MODELS}:current"], [str(folder / _STUDY)]) as plan:
-        write_rows(folder / _BASELINE, export_records(plan.store, run_plan(plan).record))
+    model, out = f"py:{folder / _MODELS}:current", folder / _BASELINE
+    with baseline_plan(model, [str(folder / _STUDY)], out, PlanOptions()) as plan:
+        record_baseline(plan, out)
     print(printable("\n".join([*(f"Wrote {path}" for path in paths), _NEXT])))

@@ -12,7 +12,6 @@ from llmdrift.cli.outputs import (
     show_estimate,
     write_items,
 )
-from llmdrift.errors import MeasurementError
 from llmdrift.options.plan import RUN_GROUPS, PlanOptions
 from llmdrift.terminal import prints_to_stderr
 
@@ -51,10 +50,4 @@ def command(
             print_result(result)
     finally:  # a closed pipe must not cost the file
         write_items(items, result.item_rows())
-    if not result.measured:
-        failed = next(scores for scores in result.studies if scores.errors)
-        reason = Privacy().filter(failed.study).error(failed.errors[0][0])
-        raise MeasurementError(
-            f"Too many items failed for the score to count. The commonest reason: {reason}\n"
-            f"To ask those again: llmdrift run --resume {result.id}"
-        )
+    result.check_measured(f"llmdrift run --resume {result.id}")
