@@ -124,6 +124,7 @@ def test_a_judges_requests_are_estimated_capped_and_spent(cli, tmp_path):
     command = ["run", model, "--study", sums_study(tmp_path, 10), "--reader", "judge", "--json"]
     command += ["--judge", judge.spec]
     assert (cli(*command, "--dry-run").json["requests"], judge.asked) == (10, [])
+    assert "up to 10 more requests" in cli(*command[:6], *command[7:], "--dry-run").out
     assert (cli(*command, "--max-requests", 4).status, len(judge.asked)) == (3, 4)
     done = cli(*command, "--items", items).json
     assert (done["spent"]["requests"], len(judge.asked), done["studies"][0]["score"]) == (6, 10, 1)

@@ -69,11 +69,13 @@ def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
         write_output(path, lambda target: write_rows(target, rows))
 
 
-def show_estimate(planned: AbstractContextManager["Plan"], as_json: bool) -> None:
+def show_estimate(
+    planned: AbstractContextManager["Plan"], as_json: bool, rechecks: int = 0
+) -> None:
     from llmdrift.runs.estimate import estimate
 
     with planned as plan:
-        estimated = estimate(plan)
+        estimated = estimate(plan, rechecks)
     if as_json:
         print_json(estimated.to_dict())
     else:

@@ -14,6 +14,7 @@ from llmdrift.monitor import events, probe
 from llmdrift.monitor.alarms import MeasureState, states_of, watched_measures
 from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import Setup
+from llmdrift.monitor.judge_change import judge_change
 from llmdrift.monitor.scores import SAME_ANSWERS, ScoreHistory
 from llmdrift.monitor.timeline import (
     Alarm,
@@ -30,6 +31,7 @@ from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import RunResult
 from llmdrift.scoring import StudyScores, pair_up
+from llmdrift.scoring.scorer import rescore
 from llmdrift.stats.column import Column
 from llmdrift.stats.measures import fixed_size_test, undefined_note
 from llmdrift.stats.tests import Design
@@ -58,6 +60,24 @@ class NextLook:
         return Snapshot(run, created, "invalid", [], served, unresolved=self._open).saying(news)
 
     def of_run(self, run: RunResult, setup: Setup, news: Sequence[Event]) -> Snapshot:
+        """If the judge has changed, this look and the earlier ones are judged again."""
+        now, judge = self._snapshot(run, setup, news), run.studies[0].metric.context.judge
+        if not judge or not now.valid:
+            return now
+        changes = (judge_change(judge, scores, now) for scores in self._histories(run, setup))
+        if not (change := next(filter(None, changes), None)):
+            return now
+        judge.begin_revision()
+        again = [rescore(scores, scores.study, scores.metric.options) for scores in run.studies]
+        return self._snapshot(replace(run, studies=again), setup, [*news, change])
+
+    def _histories(self, run: RunResult, setup: Setup) -> list[ScoreHistory]:
+        return [
+            ScoreHistory(self.store, self.history, self.earlier, s, setup.items[s.study.name])
+            for s in run.studies
+        ]
+
+    def _snapshot(self, run: RunResult, setup: Setup, news: Sequence[Event]) -> Snapshot:
         served = {
             kind: sorted({name for study in run.studies for name in study.served.get(kind, ())})
             for kind in events.SERVED
@@ -73,10 +93,7 @@ class NextLook:
             return replace(now, unresolved=self._open).saying([*reasons, *news])
         news += [*events.restored(self.earlier), *events.rising_errors(run, self.earlier)]
         unmet = [f"{s.study.name}: {_unquoted(rule)}." for s, d in decisions for rule in d.failures]
-        histories = [
-            ScoreHistory(self.store, self.history, self.earlier, s, setup.items[s.study.name])
-            for s in run.studies
-        ]
+        histories = self._histories(run, setup)
         alpha, margin = self.options.alpha / len(histories), self.options.margin
         if unsure := [event for h in histories for event in unsure_events(h, alpha, margin)]:
             return replace(now, unresolved=self._open).saying([*unsure, *news])

@@ -28,11 +28,13 @@ from llmdrift.monitor import probe
 from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import digest, item_keys
 from llmdrift.monitor.timeline import Event, Snapshot, summary_of
-from llmdrift.records import Item
+from llmdrift.records import Item, Reply, Slot
 from llmdrift.scoring import Scorer, StudyScores
+from llmdrift.scoring.judge_tasks import Case
 from llmdrift.stats.changepoint import Series, Values
 from llmdrift.stats.column import Column
 from llmdrift.store import RunRecord, Store
+from llmdrift.studies import Study
 from llmdrift.studies.tooling import StudyTooling, Tooling
 from llmdrift.tables.cells import counted
 
@@ -196,6 +198,19 @@ class ScoreHistory:
 
     def rescored(self, run: str) -> StudyScores | None:
         """The run's replies to those of today's items that it was asked."""
+        if not (then := self._replies_of(run)):
+            return None
+        (asked, replies), prices = then, self.now.metric.context.prices
+        return self._scorer.score(replies, self._records[run].repeats, asked, prices)
+
+    def cases(self, run: str) -> list[Case]:
+        """What the judge is asked when that run is scored."""
+        if not (then := self._replies_of(run)):
+            return []
+        asked, replies = then
+        return self._scorer.cases([(replies, self._records[run].repeats)], asked)
+
+    def _replies_of(self, run: str) -> tuple[Study, dict[Slot, Reply]] | None:
         parts = self._store.parts(run) if self.has_replies(run) else ()
         if not (part := next((part for part in parts if part.name == self.study), None)):
             return None
@@ -214,9 +229,7 @@ class ScoreHistory:
             for (item, role, repeat), reply in self._store.replies(part)
             if item in id_now
         }
-        asked = self.now.study.with_items([items[now] for now, _ in pairs])
-        prices = self.now.metric.context.prices
-        return self._scorer.score(replies, self._records[run].repeats, asked, prices)
+        return self.now.study.with_items([items[now] for now, _ in pairs]), replies
 
     def save(self, run: str) -> Iterator[Event]:
         """Keeps today's scores under `run`, and reports what became of the earlier ones."""
@@ -284,7 +297,8 @@ class ScoreHistory:
     @cached_property
     def _scorer(self) -> Scorer:
         """With the look's own budget, so that a judge's requests count against its caps."""
-        return Scorer(self.now.study, self.now.metric.options, self.now.metric.context.budget)
+        context = self.now.metric.context
+        return Scorer(self.now.study, self.now.metric.options, context.budget, context.judge)
 
 
 def _array_name(measure: str) -> str:
@@ -370,6 +384,8 @@ def _rules_of(scores: StudyScores) -> int:
     prices = astuple(scores.metric.context.prices)
     how = options.scoring, options.judge_max_tokens, prices, llmdrift.__version__
     rules: list[object] = [declared, list(_sources(declared, study.folder)), how]
+    if (judge := scores.metric.context.judge) and judge.revision:
+        rules.append(judge.revision)
     if any(column.measure.aggregate for column in (scores.score_column, *scores.columns.values())):
         # A sample may hold the number of a class, which depends on all the other references.
         rules.append(sorted({digest(item.reference) for item in study.items}))

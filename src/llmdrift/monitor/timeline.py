@@ -18,6 +18,7 @@ EventKind = Literal[
     "served",
     "prompts",
     "scoring",
+    "judge",
     "history",
     "recovered",
     "limit",

@@ -13,6 +13,7 @@ from llmdrift.models import Budget, open_model
 from llmdrift.monitor import events, probe
 from llmdrift.monitor.history import History, open_watches
 from llmdrift.monitor.identity import Setup, find_history, watch_keys
+from llmdrift.monitor.judge_change import SAMPLE
 from llmdrift.monitor.look import NextLook
 from llmdrift.monitor.timeline import Event, Snapshot, Timeline
 from llmdrift.monitor.webhook import Webhook, is_due, message_of
@@ -66,6 +67,11 @@ class Watch:
     def open_plan(self) -> AbstractContextManager[Plan]:
         """The plan of one look."""
         return open_plan([self._spec], self._studies, self._plan_options)
+
+    def rechecks(self) -> int:
+        """How many old verdicts of each study the next look asks a judge for again."""
+        with self._opened() as (_, history, _):
+            return SAMPLE if history.snapshots() else 0
 
     def look(self) -> Timeline:
         """Raises `OutageError` if the model could not be asked."""

@@ -159,6 +159,11 @@ def _estimate(estimate: Estimate, privacy: Privacy, limits: Limits) -> Document:
         f"if {ASSUMED_CHURN:.0%} of items change either way. In a range, the upper end holds if "
         "the study's checks and slices move too.",
     ]
+    if judged:
+        account.append(
+            "Where the judge gives no clear verdict, it is asked once more: up to "
+            f"{totals['judge_requests']:,} more requests, which count in the caps."
+        )
     table = Table(header, rows, range(1, len(header)), names=1)
     return Document("", [Section("", [table]), Section("", account=account)])
 

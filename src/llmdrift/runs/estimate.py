@@ -30,7 +30,7 @@ class StudyEstimate:
     detectable: float | None
     """With 80% power, even if the study's other tests move too and take their part of alpha."""
     judge_requests: int = 0
-    """The part of `requests` that goes to a judge, at most."""
+    """The part of `requests` that goes to a judge, at most, if each verdict is clear at once."""
     cost_of_prompts: float | None = None
     cost: float | None = None
     detectable_at_best: float | None = None
@@ -54,7 +54,8 @@ class Estimate:
         }
 
 
-def estimate(plan: Plan) -> Estimate:
+def estimate(plan: Plan, rechecks: int = 0) -> Estimate:
+    """`rechecks` is how many old verdicts of each study a watch asks its judge for again."""
     twice = plan.may_ask_twice and any(study.open_ended for study in plan.studies)
     repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
     shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
@@ -64,6 +65,7 @@ def estimate(plan: Plan) -> Estimate:
         for live in (side for side in plan.asked if side.live and side in missing):
             missing[live] += live.attempts(study, repeats[live]).foreseen()
         judging = _judge_requests(plan, study, missing, repeats) if plan.scoring.judge else []
+        judging += judging[:rechecks]
         sent = [(side.prices, _unshared(study, missing[side], shared[side])) for side in missing]
         sent.append((plan.budget.judge_prices, judging))
         tokens = [

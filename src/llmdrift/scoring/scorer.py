@@ -13,6 +13,7 @@ from llmdrift.notes import Note, Quote
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.attempt import Attempt, Score, Scored
+from llmdrift.scoring.judge_tasks import Case
 from llmdrift.scoring.metric import Metric, MetricContext
 from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
 from llmdrift.scoring.pairs import Sides
@@ -47,8 +48,13 @@ class Scorer:
     """Scores any number of models on one study. Building it checks that it will be able to."""
 
     def __init__(
-        self, study: Study, options: ScoringOptions | None = None, budget: Budget | None = None
+        self,
+        study: Study,
+        options: ScoringOptions | None = None,
+        budget: Budget | None = None,
+        judge: "ModelJudge | None" = None,
     ) -> None:
+        """`judge` is the one that `options` name, if it is open already."""
         self.study = study
         self.options = options or ScoringOptions()
         self.metric = _metric_for(study, self.options)
@@ -61,7 +67,7 @@ class Scorer:
         self._usage = [kind({}, self.options) for kind in USAGE_METRICS.values()]
         self._judged = [metric.judge_use for metric in self.metrics if metric.judge_use]
         budget = budget or Budget()
-        self._judge = self._open_judge(budget)
+        self._judge = judge or self._open_judge(budget)
         # A judge that has work from a metric is not also paid to look for refusals.
         has_work = self._judged or self.metric.optional_judge_use
         asks_refusals = not has_work or study.spec.reader.name == REFUSAL_READER
@@ -110,10 +116,14 @@ class Scorer:
         """The most that the judge would still be asked, given each side's replies and repeats."""
         if not self._judge:
             return []
+        self._announce(self._judge)
+        return self._judge.requests(self.cases(sides, self.study))
+
+    def cases(self, sides: Sequence[tuple[Mapping[Slot, Reply], int]], study: Study) -> list[Case]:
+        """All that the judge must say to score the sides. `study` may be a subset of the items."""
         from llmdrift.scoring.refusal_verdicts import refusal_cases
 
-        self._announce(self._judge)
-        study, scoring, cases = self.study, self.options.scoring, []
+        scoring, cases = self.options.scoring, []
         reader = StudyReader(study, scoring)
         for replies, repeats in sides:
             replied = (a for a in reader.attempts(replies, repeats) if _outcome(a) != "error")
@@ -125,7 +135,7 @@ class Scorer:
             baseline, *candidates = (list(reader.attempts(replies, fewest)) for replies, _ in sides)
             pairs = (pair for side in candidates for pair in zip(baseline, side, strict=True))
             cases += [case for pair in pairs for case in self._of_pairs.pair_cases(pair)]
-        return self._judge.requests(cases)
+        return cases
 
     def score(
         self,
@@ -205,7 +215,7 @@ class Scorer:
         refusals = ["decide which replies are refusals"] if self._refusal_judge else []
         optional = [] if refusals else filter(None, [self.metric.optional_judge_use])
         uses = " and ".join(dict.fromkeys([*self._judged, *optional, *refusals]))
-        notice = f"{self.study.name}: the judge {judge.name} will {uses}."
+        notice = f"{self.study.name}: the judge {judge.title} will {uses}."
         expected = self._judged or self.study.spec.reader.name == REFUSAL_READER
         note(notice if expected else f"{notice} {_OTHER_USES}")
 
@@ -213,7 +223,8 @@ class Scorer:
 def rescore(scores: StudyScores, study: Study, options: ScoringOptions) -> StudyScores:
     """The same replies, read as `study` and `options` say. `study` may have fewer items."""
     whole = replace(study, items=scores.study.items)
-    scorer = Scorer(whole, options, scores.metric.context.budget)
+    context = scores.metric.context
+    scorer = Scorer(whole, options, context.budget, context.judge if options.judge else None)
     return scorer.score(scores.take(study.items).replies(), scores.shape[1], study)
 
 

@@ -54,7 +54,7 @@ def command(
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
     watch = Watch(model, study or (), options, watching)
     if dry_run:
-        show_estimate(watch.open_plan(), as_json)
+        show_estimate(watch.open_plan(), as_json, watch.rechecks())
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
     elif routine.accept or routine.history:
