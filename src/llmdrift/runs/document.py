@@ -110,7 +110,7 @@ def _item(
         return Section(title, [Paragraph(SENSITIVE_ITEMS)])
     detail = scored.score.detail or ""
     about = [
-        scored.score.unsure and "the reader is unsure",
+        "the reader is unsure" * scored.score.unsure,
         item.reference and f"expected {excerpt(item.reference, 60)}",
         excerpt(shown.error(detail) if scored.outcome == "error" else detail, 200),
         excerpt(scored.score.reason or "", _EXCERPT),

@@ -145,7 +145,7 @@ def unsure_caveats(
     anywhere from 60 points down to level, so it is `invalid`, and not `regressed`.
     """
     before, after, alpha = test.before.unsure, test.after.unsure, test.design.alpha
-    doubted = before.any(axis=1) | after.any(axis=1)
+    doubted = np.hstack([before, after]).sum(axis=1) > 0
     if not doubted[items].any():
         return []
     lean = after.mean(axis=1) - before.mean(axis=1)

@@ -17,6 +17,7 @@ from llmdrift.tables.json_text import read_json
 from llmdrift.tables.parquet import read_parquet
 from llmdrift.tables.paths import CellPath, parse_path
 from llmdrift.tables.text import (
+    JSON_SUFFIXES,
     TABLE_SUFFIXES,
     check_encoding,
     check_file,
@@ -25,7 +26,6 @@ from llmdrift.tables.text import (
 )
 from llmdrift.terminal import excerpt
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(?:\[\s*)?\{\s*"')
 
@@ -152,7 +152,7 @@ def _open(
         return "row", read_workbook(path, expected, sheet)
     if start.startswith(b"PAR1") or suffix == ".parquet":
         return "row", read_parquet(path)
-    if suffix in _JSON_SUFFIXES or _JSON_START.match(start.replace(b"\0", b"")):
+    if suffix in JSON_SUFFIXES or _JSON_START.match(start.replace(b"\0", b"")):
         return read_json(path, expected, encoding)
     return "line", read_delimited(path, expected, encoding)
 

@@ -18,8 +18,8 @@ from llmdrift.files.outputs import claim_input
 from llmdrift.tables import limits
 from llmdrift.terminal import note
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES += (".xlsx", ".xlsm", ".xls", ".parquet")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 
 _GZIP = b"\x1f\x8b"
 _BESIDE_A_TABLE = (".", "readme", "license", "licence")
