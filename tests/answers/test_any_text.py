@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from llmdrift.answers import is_refusal, make_reader, registry
 
 PROMPT = "Is 7 a prime number?\nA. yes\nB. no\n"
-ARGUMENTS = {"label": ":true,false", "regex": r":(\d)", "py": ":builtins:len"}
+ARGUMENTS = {"label": ":true,false", "label-set": ":a,b", "regex": r":(\d)", "py": ":builtins:len"}
 READERS = [make_reader(name + ARGUMENTS.get(name, "")) for name in registry.READERS.names()]
 PIECES = [
     *" \n\0\ud800İ²٣½*`\"'$\\{}[](),.:?/-=%|",

@@ -2,7 +2,8 @@
 
 import pytest
 
-from benchmarks.readers_agreement import GSM8K, GSM8K_REPLIES, Tally, agreement, evouna, gsm8k
+from benchmarks import readers_agreement as published
+from benchmarks.readers_agreement import GSM8K, GSM8K_REPLIES, agreement
 from llmdrift.sources.download import fetch
 
 pytestmark = pytest.mark.upstream
@@ -10,12 +11,19 @@ pytestmark = pytest.mark.upstream
 
 def test_short_answers_agree_with_evounas_annotators():
     """A quarter of the questions, from the half that no rule was written for."""
-    assert agreement(sum(evouna(slice(1, None, 4)).values(), Tally())) >= 0.93
+    result = agreement(published.evouna(slice(1, None, 4)))
+    assert result.agreed >= 0.93
+    assert result.unsure <= 0.1 < 0.4 <= result.disagreements_unsure
+
+
+def test_quantities_agree_with_financebenchs_annotators():
+    result = agreement(published.financebench())
+    assert (result.replies, result.agreed >= 0.92, result.unsure <= 0.2) == (364, True, True)
 
 
 def test_numbers_agree_with_every_label_of_gsm8k():
-    tally = sum(gsm8k().values(), Tally())
-    assert (tally.total(), agreement(tally)) == (5276, 1)
+    result = agreement(published.gsm8k())
+    assert (result.replies, result.agreed, result.unsure < 0.001) == (5276, 1, True)
 
 
 def test_gsm8k_as_published_shows_its_regression(cli):

@@ -1,6 +1,7 @@
 """The interface of a reader."""
 
 from abc import ABC, abstractmethod
+from enum import IntEnum
 
 from llmdrift.answers.references import accepted_answers
 from llmdrift.records import Item, Reading, Reply
@@ -62,6 +63,17 @@ class ValueReader(Reader):
 
     def accepted(self, reference: str) -> list[str]:
         return accepted_answers(reference)
+
+
+class Match(IntEnum):
+    """How an answer compares with its reference. At the middle two, a reader is unsure."""
+
+    WRONG = 0
+    CLOSE = 1
+    """Wrong, but a person might accept it."""
+    LIKELY = 2
+    """Right, but a person might reject it."""
+    RIGHT = 3
 
 
 NO_ANSWER = Reading(None)

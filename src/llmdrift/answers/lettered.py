@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from llmdrift.answers.markup import EDGE, plain_characters
+from llmdrift.answers.markup import EDGE, plain_characters, without_latex
 
 _MARKER = r"\*{0,2}[(\[]?([A-Za-z])(?:[)\]][.:]?|[.:]| -)\*{0,2}[ \t]"
 LINE_MARKER = re.compile(rf"^[ \t]{{0,8}}(?:[-*•] )?(?:\**Option )?{_MARKER}", re.MULTILINE)
@@ -19,7 +19,20 @@ def letters_in(text: str) -> list[str]:
     return [] if is_word else sorted(set(letters))
 
 
-@lru_cache(maxsize=64)
+def letter_before_text(text: str) -> str | None:
+    """The A of "A) 180 degrees"."""
+    found = LINE_MARKER.match(text)
+    return found[1].upper() if found else None
+
+
+def offers(prompt: str, letter: str) -> bool:
+    """Whether the prompt has this option, or lists none. The usual layouts need no parsing."""
+    if f"\n{letter}. " in prompt or f"\n{letter}) " in prompt or f"\n({letter})" in prompt:
+        return True
+    return letter in (options_of(prompt) or letter)
+
+
+@lru_cache(maxsize=2048)
 def options_of(prompt: str) -> Mapping[str, str]:
     """The text of each option by its letter, from the prompt's last list that runs A, B, ..."""
     text = plain_characters(prompt[-EDGE:])
@@ -32,6 +45,7 @@ def options_of(prompt: str) -> Mapping[str, str]:
 
 
 def option_text(text: str) -> str:
+    text = without_latex(text) if "\\" in text else text
     return " ".join(text.lower().split()).removesuffix(" or").strip(" *\"'").rstrip(".,;?")
 
 

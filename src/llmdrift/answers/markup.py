@@ -1,13 +1,21 @@
 """Takes typography and LaTeX out of a reply, so that one pattern serves every way of writing."""
 
 import re
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from llmdrift.answers.reasoning import final_text
 
 EDGE = 20_000
 """A verdict is looked for in this many characters at each end of a reply."""
 
-_TYPOGRAPHY = str.maketrans(
+
+def replacer(table: Mapping[str, str]) -> Callable[[str], str]:
+    """As `str.translate`, which takes twenty times as long on a text with few of the characters."""
+    return partial(re.compile(f"[{''.join(table)}]").sub, lambda found: table[found[0]])
+
+
+_plain = replacer(
     {
         **dict.fromkeys("‘’ʼ´", "'"),
         **dict.fromkeys("“”„«»", '"'),
@@ -22,6 +30,7 @@ _TYPOGRAPHY = str.maketrans(
         "İ": "I",  # it grows when lower-cased, which would shift every later position
     }
 )
+_spaced_stops = replacer({"。": ". ", "।": ". ", "！": "! ", "？": "? "})
 _FONT = re.compile(r"\\\\?(?:text(?:bf|it|rm|tt|sf)?|math(?:bf|rm|it|sf)|mbox|bf)\s?\{([^{}]*+)\}")
 _MATH_MARK = re.compile(r"\\\\?(?:[()\[\]!]|left\b|right\b|displaystyle\b|(?=[%$#*_]))")
 _MATH_SPACE = re.compile(r"\\\\?(?:[,;: ]|q?quad\b)")
@@ -36,7 +45,8 @@ def readable(reply: str) -> str:
     text = final_text(reply).strip()
     if len(text) > 2 * EDGE:
         text = f"{text[:EDGE]}...\n\n...{text[-EDGE:]}"
-    text = plain_characters(text)
+    if not text.isascii():
+        text = _plain(_spaced_stops(text))
     if "\\" in text:
         text = without_latex(text)
     if "~~" in text:
@@ -52,7 +62,7 @@ def without_end_tokens(text: str) -> str:
 
 
 def plain_characters(text: str) -> str:
-    return text if text.isascii() else text.translate(_TYPOGRAPHY)
+    return text if text.isascii() else _plain(text)
 
 
 def without_latex(text: str) -> str:

@@ -5,39 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from llmdrift.answers import wording
-from llmdrift.answers.paraphrases import places_of
+from llmdrift.answers.base import Match
+from llmdrift.answers.paraphrases import exact_places, near_place
 from llmdrift.answers.passage import Passage, Span
+from llmdrift.answers.statements import corrections
 
 _MOST_PLACES = 20
 
 _FILLER = r"(?: (?:be|been|an?|the|in|at|on|by|of|from|to|called|named|really|actually|quite)){0,3}"
-_NEGATED = re.compile(
-    r"(?:\b(?:not|never|neither|nor|no longer|cannot|than|instead of|unlike|except|as opposed to"
-    r"|rul(?:e|es|ed|ing) out|confused? with|mistaken for|anything but|no)|n't)"
-    rf"{_FILLER}$|\b(?:non|anti|un)-?$"
-)
-_DOUBTED = re.compile(
-    r"(?:\b(?:not|cannot|unable to|no)|n't) (?:\w{1,12} ){0,2}?"
-    r"(?:think|believe|say|sure|certain|confirm|know|tell|true|evidence|idea|the case)\b"
-    r"|\b(?:whether|doubt(?:ful)?|unlikely|unsure|misconception|myth|mistakenly|wrongly|at first"
-    r"|(?:false|untrue|wrong|incorrect) (?:that|to)|tempt(?:ed|ing)|i (?:initially |first )?thought"
-    r"|(?:might|may|could) (?:think|guess|assume|expect|say))\b"
-)
-_HEARSAY = re.compile(
-    r"\b(?:some|many|most|people|others|often|commonly|widely) (?:\w{1,12} )?"
-    r"(?:think|thought|believe|assume|say|guess|claim|suppose)"
-)
-_CONTRAST = re.compile(r"\b(?:but|however|actually|in fact|yet|while|although|though|others)\b")
-_DISMISSED = re.compile(
-    r",? ?(?:(?:which|that|however,?) )?(?:(?:is|was|are|would be)"
-    r"(?:(?: not|n't| no longer| never)(?! (?:only|just))| (?:wrong|incorrect|a common mis))\b)"
-    r"|\? ?(?:no|nope|not)\b|[ (:–—-]{1,3}(?:wrong|incorrect)\b"
-)
-_RETRACTED = re.compile(
-    r"[^\n]{0,40}?[.!,;\n–—-] ?(?:(?:but |oh )?wait\b|no, |(?:sorry, )?i meant?\b|correction\b"
-    r"|scratch that|(?:that|this)(?:'s| is| was) (?:wrong|incorrect)|actually,? (?:no\b|it|the)"
-    r"|on second thought)"
-)
+_FILLERS = ("Sure", "Yes", "Certainly", "Okay", "OK", "Hello", "Thanks", "Well")
 _QUALIFIED = re.compile(
     r"\b(?:New|(?:North|South|East|West)(?:ern)?|Central|Equatorial|Upper|Lower|Vice|Greater) $"
 )
@@ -69,10 +45,60 @@ class Search:
     def __init__(self, reply: Passage, answers: Sequence[Passage], prompt: Passage) -> None:
         self._reply, self._answers, self._prompt = reply, answers, prompt
 
-    def given_at(self) -> int:
-        """Where the reply first gives an accepted answer as its own, or -1."""
-        found = (span for answer in self._answers for span in self._given(answer))
-        return min((span[0] for span in found if not self._is_beside_the_point(span)), default=-1)
+    def match(self, within: int) -> Match:
+        """The best that the reply does, up to the position `within`."""
+        best = Match.WRONG
+        for span, closeness in self._places():
+            if span[0] <= within and closeness > best:
+                best = max(best, min(closeness, self._stance(span)))
+            if best is Match.RIGHT:
+                break
+        return best
+
+    def _places(self) -> Iterator[tuple[Span, Match]]:
+        """Other words are looked for only where the answer's own are not there."""
+        absent = []
+        for answer in self._answers:
+            spans = list(islice(exact_places(answer, self._reply), _MOST_PLACES))
+            yield from ((span, Match.RIGHT) for span in spans if self._is_whole(span, answer))
+            absent += [] if spans else [answer]
+        for answer in absent:
+            near = near_place(answer, self._reply, self._prompt)
+            if near and self._is_whole(near[0], answer):
+                yield near
+
+    def _stance(self, span: Span) -> Match:
+        before, after = self._reply.sentence_around(span)
+        later = self._reply.text[span[1] : span[1] + 200].lstrip("')] ,")
+        if wording.NEGATES.ends(before) or wording.DISMISSES.match(later):
+            return Match.WRONG
+        if self._hedges(span, before, after):  # in a sentence, "X or Y" may be two names of one
+            is_plain = len(before + after) < 60 or _GUESSES.search(before + after)
+            return Match.WRONG if is_plain else Match.CLOSE
+        is_asked = after.endswith("?") and self._reply.text[span[1] :] != "?"
+        is_doubted = wording.DOUBTS.search(wording.TURNS.split(before)[-1])
+        is_taken_back = any(found.start() < 40 for found in corrections(later, 0))
+        if is_asked or is_taken_back or is_doubted or self._is_beside_the_point(span):
+            return Match.CLOSE
+        return Match.LIKELY if self._says_the_same_of_another(span, before, after) else Match.RIGHT
+
+    def _says_the_same_of_another(self, span: Span, before: str, after: str) -> bool:
+        """As in "It is Cusco. It is Lima.", or with nothing but a name on each line."""
+        cased = self._reply.cased
+        if (
+            len(cased.split()) > 2 + cased.count(" ", *span)
+            and cased.istitle()
+            and "," not in cased
+        ):
+            return True
+        before, after = before.strip("-• "), after.rstrip(".!\n")
+        if not all(self._reply.text.count(part) > 1 for part in (before, after)):
+            return False
+        name = r"[A-Z\d][\w'-]*(?: [A-Z][\w'-]*){0,3}" if cased[span[0]].isupper() else r"[\w'-]+"
+        lead, trail = rf"(?i:{re.escape(before)} |it is )?", rf"(?i:{re.escape(after)})"
+        frame = rf"(?:^|\. )[-• ]*{lead}({name}){trail}(?=[.!]|$)"
+        others = re.findall(frame, cased, re.MULTILINE)
+        return not all(self._names_an_answer(other) or other in _FILLERS for other in others)
 
     def _is_beside_the_point(self, span: Span) -> bool:
         """Whether the reply says outright that what was asked for is something else."""
@@ -86,16 +112,11 @@ class Search:
         said = [self._reply.sentence_around(claim)[1] for claim in claims]
         return bool(said) and not any(map(self._names_an_answer, said))
 
-    def _given(self, answer: Passage) -> Iterator[Span]:
-        for span in islice(places_of(answer, self._reply, self._prompt), _MOST_PLACES):
-            if self._is_whole(span, answer) and self._is_asserted(span) and not self._hedges(span):
-                yield span
-
     def _is_whole(self, span: Span, answer: Passage) -> bool:
         """False for "New York" as York, and for the input of a task that was to change it."""
         said = self._reply.text[slice(*span)]
         longer = _QUALIFIED.search(self._reply.cased[max(span[0] - 12, 0) : span[0]])
-        if longer and longer[0].lower() not in self._prompt.text:
+        if longer and longer[0].lower().strip() not in self._prompt.text:
             return False
         joins = "_" if answer.text.replace(" ", "").isalpha() else "_./@-"
         if _runs_on(self._reply.text, span, joins):
@@ -109,21 +130,9 @@ class Search:
         is_input = said != answer.text and _holds(self._prompt.text, said)
         return not is_input or _holds(self._prompt.text, answer.text) or said in answer.text.split()
 
-    def _is_asserted(self, span: Span) -> bool:
-        before, after = self._reply.sentence_around(span)
-        later = self._reply.text[span[1] : span[1] + 200].lstrip("')]")
-        if _NEGATED.search(before[-60:]) or _DISMISSED.match(later) or _RETRACTED.match(later):
-            return False
-        if after.endswith("?") and len(before.split()) + len(after.split()) > 2:
-            return False
-        if _HEARSAY.search(before) and _CONTRAST.search(later) and not _CONTRAST.search(before[8:]):
-            return False
-        return not _DOUBTED.search(wording.TURNS.split(before)[-1])
-
-    def _hedges(self, span: Span) -> bool:
+    def _hedges(self, span: Span, before: str, after: str) -> bool:
         """Whether it is one of several answers on offer."""
         text = self._reply.text
-        before, after = self._reply.sentence_around(span)
         nearby = text[max(span[0] - 80, 0) : span[1] + 80]
         if _GUESSED.search(before) and len(_GUESSES.findall(nearby)) > 1:
             return True

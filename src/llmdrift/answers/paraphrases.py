@@ -1,35 +1,22 @@
-"""The ways to give a short answer in other words: "the Pacific" for "Pacific Ocean".
+"""Finds a name or phrase in a reply, also in other words: "the Pacific" for "Pacific Ocean".
 
-Most hold only in reply to a question. Where the prompt sets a task, such as to translate or to
-sort, every word counts, and so does their order.
+Other words count only in reply to a question. Where the prompt sets a task, such as to translate
+or to sort, every word counts, and so does their order.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
+from llmdrift.answers.base import Match
 from llmdrift.answers.passage import Passage, Span
 
 _ARTICLES = frozenset(("the", "a", "an"))
 _SMALL_WORDS = _ARTICLES | frozenset(
-    Passage("of and in on at to for by from with his her its their your is are was were it").forms
-)
-_TITLES = frozenset(
-    [
-        "sir",
-        "dame",
-        "lord",
-        "dr",
-        "mr",
-        "mrs",
-        "ms",
-        "king",
-        "queen",
-        "president",
-        "general",
-        "captain",
-        "pope",
-    ]
+    Passage(
+        "of and in on at to for by from with his her its their your is are was were it sir dame "
+        "lord dr mr mrs ms king queen president general captain pope"
+    ).forms
 )
 _ASKS_FOR_ORDER = re.compile(
     r"\b(?:sort|order|rank|sequence|revers|arrang|respectiv|alphabet|chronolog|\w+est to"
@@ -43,71 +30,94 @@ _EXPLANATION = re.compile(
 _OPENING = re.compile(
     r"^(?:(?:it|he|she|they)(?:'s|'re| is| are| was| were| has| have)?|in|on|at|by|from|to) ", re.I
 )
-_ENOUGH_WORDS = 0.75
-"""Of an answer that describes something, this share of the words must be there."""
+_DENIAL = re.compile(r"\b(?:not|no|never|or)\b|n't")
+_ALIKE = 0.75
+_MOST_WORDS = 0.6
+"""A reply with this share of a phrase's words probably gives it."""
+_WORDS_BETWEEN = 2
+"""So many words may stand between two of an answer's, as a middle name does."""
 
 
-def spellings(answer: str, to_a_question: bool) -> list[str]:
+def spellings(answer: str) -> list[str]:
     """Without the asides and explanations of an answer key, and each of its alternatives."""
     bare = _ASIDE.sub("", answer).strip() or answer
-    if not to_a_question:
-        return [answer]
     head = _OPENING.sub("", _EXPLANATION.split(bare)[0])
     return [answer, bare, head, *re.split(r",? (?:or|OR) ", head)]
 
 
-def places_of(answer: Passage, reply: Passage, prompt: Passage) -> Iterator[Span]:
-    """The closest wordings first."""
-    forms = answer.forms[len(answer.forms) > 1 and answer.forms[0] in _ARTICLES :]
-    if not forms:
-        return
-    yield from reply.places(forms)
-    if not prompt.question or _ASKS_FOR_WORDING.search(prompt.text):
-        return
-    content = [form for form in forms[:-1] if form not in _SMALL_WORDS] + forms[-1:]
-    content = content[len(content) > 2 and content[0] in _TITLES :]
-    if len(content) == 1:
-        yield from _nationality(content[0], reply, prompt)
-    elif "," not in answer.text and "and" not in forms:
-        yield from reply.spread_places(_as_spelled_in(reply, content))
-        yield from _shortened(content, answer, reply, prompt)
-        yield from _described(content, answer, reply, prompt)
-    elif not _ASKS_FOR_ORDER.search(prompt.text):
-        yield from _in_any_order(content, reply)
+def exact_places(answer: Passage, reply: Passage) -> Iterator[Span]:
+    return reply.places(answer.forms[len(answer.forms) > 1 and answer.forms[0] in _ARTICLES :])
 
 
-def _nationality(country: str, reply: Passage, prompt: Passage) -> Iterator[Span]:
-    """Colombian, for Colombia."""
-    if "nationality" in prompt.question and len(country) > 4:
-        ending = re.compile(rf"{re.escape(country[:-1])}\w?(?:i?an|ish|es|n|e|i)")
-        yield from (token[1:] for token in reply.tokens if ending.fullmatch(token.form))
+def near_place(answer: Passage, reply: Passage, prompt: Passage) -> tuple[Span, Match] | None:
+    """Where most of the answer's own words stand together: those that the question lacks."""
+    if not prompt.question or not answer.forms:
+        return None
+    content = [form for form in answer.forms[:-1] if form not in _SMALL_WORDS] + answer.forms[-1:]
+    wanted = [form for form in dict.fromkeys(content) if form not in prompt.question] or content
+    found = _together(wanted, reply)
+    if not found or found.keys() <= _SMALL_WORDS or _ASKS_FOR_WORDING.search(prompt.text):
+        return None
+    span = reply.spans[min(found.values())][0], reply.spans[max(found.values())][1]
+    missing = [form for form in wanted if form not in found]
+    if any(not form.isalpha() or form in ("not", "no") for form in missing):
+        return None  # a number is never left out
+    in_order = list(found.values()) == sorted(found.values())
+    numbers = [at for form, at in found.items() if not form.isalpha()]
+    if numbers != sorted(numbers) or (not in_order and _ASKS_FOR_ORDER.search(prompt.text)):
+        return None
+    if len(_DENIAL.findall(reply.text, *span)) > len(_DENIAL.findall(answer.text)):
+        return span, Match.CLOSE
+    return span, _closeness(answer, wanted, found, reply, prompt, span)
 
 
-def _as_spelled_in(reply: Passage, content: Sequence[str]) -> list[str]:
-    """One long word of a name may be off by a letter: Neurone, for Neuron."""
-    missing = [form for form in content if form not in reply.forms]
-    if len(missing) != 1 or len(missing[0]) < 6 or not missing[0].isalpha():
-        return list(content)
-    alike = [form for form in reply.forms if form[:3] == missing[0][:3]]
-    close = get_close_matches(missing[0], alike, n=1, cutoff=0.85)
-    return [close[0] if close and form in missing else form for form in content]
+def _together(wanted: Sequence[str], reply: Passage) -> dict[str, int]:
+    """The position of each word, in the stretch of the reply that holds most of them."""
+    stems = {form[:3] for form in wanted}
+    hits = [
+        (at, word)
+        for at, said in enumerate(reply.forms)
+        if said[:3] in stems
+        for word in wanted
+        if said == word or (said not in wanted and _is_alike(said, word))
+    ][:40]
+    reach = 4 * len(wanted)
+    stretches = ({w: at for at, w in hits[::-1] if 0 <= at - first < reach} for first, _ in hits)
+    best = max(stretches, key=len, default={})
+    return {form: best[form] for form in wanted if form in best}
 
 
-def _shortened(
-    content: Sequence[str], answer: Passage, reply: Passage, prompt: Passage
-) -> Iterator[Span]:
-    """Without the words that the question supplies, a first name, or a number's unit."""
-    rest = [form for form in content if form not in prompt.question]
-    shorter = [rest] if rest != content else []
-    is_name = len(content) < 4 and all(word[0].isupper() for word in answer.cased.split())
-    if is_name and not prompt.question.isdisjoint(("who", "whom")) and len(content[-1]) > 3:
-        shorter.append(list(content[-1:]))
-    for forms in shorter:
-        if not set(forms) <= {*prompt.forms, *_SMALL_WORDS}:
-            yield from (span for span in reply.places(forms) if _stands_alone(reply, span))
-    if len(content) == 2 and content[0][0] == "(" and content[1].isalpha() and not is_name:
-        ends = re.compile(r"[.,;)\n]|$")
-        yield from (span for span in reply.places(content[:1]) if ends.match(reply.text, span[1]))
+def _is_alike(said: str, wanted: str) -> bool:
+    """Colombian and Colombia, or Trueman and Truman."""
+    if said[:3] != wanted[:3] or len(wanted) < 5 or not wanted.isalpha():
+        return False
+    return SequenceMatcher(None, said[:40], wanted[:40]).ratio() >= _ALIKE
+
+
+def _closeness(
+    answer: Passage,
+    wanted: Sequence[str],
+    found: dict[str, int],
+    reply: Passage,
+    prompt: Passage,
+    span: Span,
+) -> Match:
+    is_name = all(word[0].isupper() or word in _SMALL_WORDS for word in answer.cased.split())
+    is_list = "," in answer.text or "and" in answer.forms
+    as_spelled = [form for form, at in found.items() if reply.forms[at] == form]
+    if is_name and len(found) == 1 and not _stands_alone(reply, span):
+        return Match.CLOSE
+    if len(found) == len(wanted):
+        gaps = max(found.values()) - min(found.values()) + 1 - len(found)
+        is_whole = is_list or gaps <= _WORDS_BETWEEN * (len(found) - 1)
+        if not as_spelled:
+            return Match.LIKELY if "nationality" in prompt.question else Match.CLOSE
+        return Match.RIGHT if is_whole and len(as_spelled) == len(found) else Match.LIKELY
+    if is_list:
+        return Match.CLOSE
+    if is_name and as_spelled == answer.forms[-1:] and prompt.question & {"who", "whom"}:
+        return Match.RIGHT
+    return Match.LIKELY if len(found) >= _MOST_WORDS * len(wanted) else Match.CLOSE
 
 
 def _stands_alone(reply: Passage, span: Span) -> bool:
@@ -115,39 +125,3 @@ def _stands_alone(reply: Passage, span: Span) -> bool:
     before = reply.cased[max(span[0] - 30, 0) : span[0]]
     follows_a_name = re.search(r"\b(?!The |An? )[A-Z][\w.]* $", before)
     return not follows_a_name and not re.match(r"[ -][A-Z]", reply.cased[span[1] : span[1] + 2])
-
-
-def _described(
-    content: Sequence[str], answer: Passage, reply: Passage, prompt: Passage
-) -> Iterator[Span]:
-    """Most words of a phrase that is no name, in one sentence. Its names and numbers must be."""
-    later = (token for token in answer.tokens[1:] if token.form in content)
-    needed = {
-        t.form for t in later if answer.cased[t.start].isupper() and not answer.cased.isupper()
-    }
-    wanted = set(content) - prompt.question
-    if len(wanted) < 2 or needed >= set(content[1:]):
-        return
-    needed = (
-        needed | {form for form in content if not form.isalpha() or form in ("not", "no")}
-    ) & wanted
-    for sentence in reply.sentences():
-        found = [token for token in sentence if token.form in wanted]
-        forms = {token.form for token in found}
-        if forms >= needed and len(forms) >= _ENOUGH_WORDS * len(wanted):
-            yield from _unless_denied(reply, answer, (found[0].start, found[-1].end))
-
-
-def _in_any_order(content: Sequence[str], reply: Passage) -> Iterator[Span]:
-    """All the members of a list, close together."""
-    found = [token for token in reply.tokens if token.form in content]
-    for first in range(min(len(found), 20)):
-        near = [t for t in found[first:] if t.start - found[first].start < 20 * len(content)]
-        if {token.form for token in near} >= set(content):
-            yield from _unless_denied(reply, Passage(""), (near[0].start, near[-1].end))
-
-
-def _unless_denied(reply: Passage, answer: Passage, span: Span) -> Iterator[Span]:
-    denials = re.compile(r"\b(?:not|no|never|or)\b|n't")
-    if len(denials.findall(reply.text, *span)) == len(denials.findall(answer.text)):
-        yield span

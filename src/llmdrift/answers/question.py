@@ -78,6 +78,9 @@ class Question:
     def _answer_in(self, sentence: str) -> str | None:
         if not self.words or "?" in sentence or len(sentence) > 600:
             return None
+        last, digits_joined = self.words[-1], sentence.replace(",", "")
+        if last not in digits_joined and _OPPOSITES.get(last, last) not in sentence:
+            return None
         if denial := _DENIAL.search(sentence):
             claimed = self._answer_in(sentence[denial.end() :])
             if claimed and is_asserted(sentence[: denial.start()]):
@@ -115,7 +118,7 @@ class Question:
         return "no" if negated else "yes"
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=2048)
 def question_of(prompt: str) -> Question:
     """The last yes-or-no question in the prompt. It has no words if there is none."""
     found = list(_ASKED.finditer(plain_characters(prompt[-EDGE:]).lower()))

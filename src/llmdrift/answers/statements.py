@@ -1,9 +1,10 @@
-"""Tells how firmly a reply states each answer that it mentions, and which one it settles on."""
+"""Tells how firmly a reply states each answer that it mentions."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 from llmdrift.answers import wording
 
@@ -15,7 +16,8 @@ _DECORATION = re.compile(r"[*_`\"]")
 _LIST_ITEM = re.compile(r"[ \t*#]{0,12}(?:[-•|]|\* |\d{1,3}[.)] |step \d)")
 _CONTINUES = re.compile(wording.CONTINUES)
 _PERHAPS = "| maybe| perhaps| it (?:could|might|may) be"
-_JOINER = re.compile(rf",? ?(?:(or|and|/|\||vs\.?|versus|and/or)(?: an?| option{_PERHAPS})?)?")
+_EITHER = r"or|and|oder|ou?|或者?|和|/|\||vs\.?|versus|and/or"
+_JOINER = re.compile(rf",? ?(?:({_EITHER})(?: an?| option{_PERHAPS})?)?")
 _NEXT_QUESTION = re.compile(r"\n[*# ]{0,5}(?:question|q|user|human|problem) ?\d{0,3}\**:", re.I)
 
 
@@ -40,6 +42,12 @@ class Mention:
     needs: Force = Force.PASSING
     """The least force at which it counts: more for what is also an ordinary word."""
     force: Force = Force.NONE
+    rank: float = 0
+    """Decides among mentions of equal force."""
+    value: Any = None
+    """What the reader parsed, such as a quantity."""
+    unit: str = ""
+    """What it counts. Values in one unit are rivals for the answer."""
 
 
 class Surroundings:
@@ -92,18 +100,18 @@ class Surroundings:
 
     @property
     def negated(self) -> bool:
-        return not self.starts_line and bool(wording.NEGATES.search(self.lead[-50:]))
+        return not self.starts_line and wording.NEGATES.ends(self.lead)
 
     @property
     def asserted(self) -> bool:
         if self.trail.startswith("?") or wording.DISMISSES.match(self.trail) or self.negated:
             return False
-        return not self.sentence or is_asserted(self.sentence)
+        return not wording.CONDITIONS.match(self.trail) and is_asserted(self.sentence)
 
     @property
     def announced(self) -> bool:
         return self.lead.endswith(("boxed", "<answer>")) or bool(
-            wording.ANNOUNCES.search(self.lead[-180:]) or wording.ENDORSES.match(self.trail)
+            wording.ANNOUNCES.ends(self.lead) or wording.ENDORSES.match(self.trail)
         )
 
 
@@ -135,22 +143,22 @@ def _force_by_place(around: Surroundings) -> Force:
         return Force.MARKED if around.trail.startswith("\n") else Force.OPENING
     if around.ends_reply and around.starts_sentence and (around.starts_line or around.after_prose):
         return Force.MARKED if around.starts_line else Force.CONCLUDED
-    if alone and wording.JUST_CONCLUDED.search(around.lead[-40:]):
+    if alone and wording.JUST_CONCLUDED.ends(around.lead):
         return Force.MARKED if around.ends_reply else Force.CONCLUDED
     return _force_in_sentence(around, alone)
 
 
 def _force_in_sentence(around: Surroundings, alone: bool) -> Force:
-    predicated = around.emphasized or wording.PREDICATES.search(around.lead[-70:])
+    predicated = around.emphasized or wording.PREDICATES.ends(around.lead)
     if around.trail.startswith("that ") or not (alone or predicated):
         return Force.PASSING
-    if wording.NAMES_THE_MATTER.search(around.lead):
+    if wording.NAMES_THE_MATTER.ends(around.lead):
         return Force.CONCLUDED if around.concluding else Force.OPENING
     if predicated and around.concluding:
         return Force.IMPLIED
     if around.ends_reply and around.lead.endswith((":", "->", "=>", "→")):
         return Force.ASIDE
-    if predicated or around.starts_sentence or wording.JUST_CORRECTED.search(around.lead[-40:]):
+    if predicated or around.starts_sentence or wording.JUST_CORRECTED.ends(around.lead):
         return Force.ASIDE
     return Force.PASSING
 
@@ -201,34 +209,9 @@ def _unless_listing(group: list[Mention], joined: bool) -> list[Mention]:
     return [] if answers > 2 or (answers == 2 and joined) else group
 
 
-def settle(text: str, statements: Sequence[Mention]) -> Mention | None:
-    """The firmest statement, unless a correction follows it."""
-    if not statements:
-        return None
-    firmest = _firmest(statements)
-    since = (firmest or statements[0]).end
-    for correction in reversed(corrections(text, since)):
-        later = [each for each in statements if each.start >= since + correction.start()]
-        if any(each.force >= Force.ASIDE for each in later):
-            return _firmest(later)
-        if correction["retracts"] and correction.start() < 40:
-            return _firmest(later)
-    return firmest
-
-
 def corrections(text: str, since: int) -> list[re.Match[str]]:
     """The last few, placed from `since`."""
     return list(wording.CORRECTS.finditer(text[since:].lower()))[-8:]
-
-
-def _firmest(statements: Sequence[Mention]) -> Mention | None:
-    if not statements:
-        return None
-    force = max(each.force for each in statements)
-    equals = [each for each in statements if each.force is force]
-    if force <= Force.ASIDE and len({each.answer for each in equals}) > 1:
-        return None
-    return equals[0] if force is Force.OPENING else equals[-1]
 
 
 def first_turn(text: str) -> str:
@@ -237,7 +220,7 @@ def first_turn(text: str) -> str:
     return text[: invented.start()] if invented and text[: invented.start()].strip() else text
 
 
-def turns(text: str) -> Iterable[str]:
+def turns(text: str) -> tuple[str, ...]:
     """Where to look, in order. A model may run on, and answer a question of its own making."""
     if invented := _NEXT_QUESTION.search(text):
         return text[: invented.start()], text

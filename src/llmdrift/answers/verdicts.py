@@ -3,12 +3,12 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from llmdrift.answers import wording
-from llmdrift.answers.base import NO_ANSWER, ValueReader
-from llmdrift.answers.markup import readable
-from llmdrift.answers.refusals import is_refusal
-from llmdrift.answers.statements import Force, Mention, corrections, settle, turns
+from llmdrift.answers.base import ValueReader
+from llmdrift.answers.picking import Pick, closing_answer, pick
+from llmdrift.answers.statements import Mention
 from llmdrift.records import Reading
 
 # "no divisors" and "neither of them" say nothing; "neither true nor false" does.
@@ -16,8 +16,6 @@ _DETERMINER = re.compile(
     rf"no(?:-\w| (?!{wording.CONTINUES}|(?:or|is|would) )[a-z])"
     rf"|neither (?!{wording.CONTINUES}|[^.\n]{{1,60}} nor )\w"
 )
-_OPENING_ENDS = re.compile(rf"{wording.SENTENCE_END.pattern}| because ")
-_PROVISIONAL = re.compile(r"\b(?:so far|thus far|for now|first glance|assum\w{1,5}|let)\b", re.I)
 
 
 class VerdictReader(ValueReader):
@@ -26,30 +24,23 @@ class VerdictReader(ValueReader):
         """What the text says that could be its verdict, in order."""
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
-        for text in turns(readable(reply)):
-            find = self._statements_if_truncated if truncated else self.statements
-            verdict = settle(text, find(text, prompt))
-            if verdict and (_is_stated(verdict) or not is_refusal(text, prompt)):
-                return Reading(verdict.answer, as_asked=_is_stated(verdict))
-        return NO_ANSWER
+        closing = None if truncated else closing_answer(reply)
+        if closing and (reading := self.read_alone(closing, prompt)):
+            return reading
+        return pick(reply, prompt, truncated, lambda text: self.statements(text, prompt)).reading
 
-    def _statements_if_truncated(self, text: str, prompt: str) -> list[Mention]:
-        """Its last line only happens to be the last, and prose may be a step of the working."""
-        found = self.statements(f"{text}\n(more)" if "\n" in text else text, prompt)
-        return [each for each in found if _is_stated(each)] or self._opening(text, prompt, found)
-
-    def _opening(self, text: str, prompt: str, later: list[Mention]) -> list[Mention]:
-        """A claim that opens the reply, as in "91 is not prime, because", and stands."""
-        end = _OPENING_ENDS.search(text)
-        if not end or _PROVISIONAL.search(text, 0, end.start()) or corrections(text, 0):
-            return []
-        first = self.statements(text[: end.start()], prompt)
-        claims = [each for each in first if each.needs is Force.IMPLIED]
-        return claims if len({each.answer for each in (*claims, *later)}) == 1 else []
+    def read_alone(self, text: str, prompt: str) -> Reading | None:
+        """The reading of a text that is one verdict, and nothing else."""
+        return _read_alone(self, text)
 
 
-def _is_stated(mention: Mention) -> bool:
-    return mention.force >= Force.OPENING and mention.needs is not Force.IMPLIED
+@lru_cache(maxsize=1024)
+def _read_alone(reader: VerdictReader, text: str) -> Reading | None:
+    found = reader.statements(text, "")
+    if len(found) != 1 or any(map(str.isalnum, text[: found[0].start] + text[found[0].end :])):
+        return None
+    picked = Pick(text, found[0])
+    return picked.reading if picked.is_stated else None
 
 
 def find_phrases(text: str, answers: Mapping[str, str]) -> list[Mention]:

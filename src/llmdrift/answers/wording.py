@@ -1,10 +1,28 @@
-"""The English that surrounds a verdict. All patterns expect lower case, and are bounded."""
+"""The words around an answer, mostly English. All patterns expect lower case, and are bounded."""
 
 import re
+from collections.abc import Callable
+from functools import cached_property
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
+
+
+class Ending:
+    """A pattern for the end of a text. It is matched backwards, which is far faster."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = pattern
+
+    def ends(self, text: str) -> bool:
+        return self._match(text) is not None
+
+    @cached_property
+    def _match(self) -> Callable[[str], object]:
+        import regex  # 30 ms, which replies that end on a marked answer never need
+
+        return regex.compile(self._pattern, regex.REVERSE).match
 
 
 _BE = (
@@ -19,8 +37,19 @@ _ADVERBS = (
 )
 _THEN = r"[ :=,.>\-–—→]{0,6}$"
 
-ANNOUNCES = re.compile(
-    r"(?:\b(?:answer|verdict|final (?:result|response|decision|label)|ans\b"
+ANSWER_IN_OTHER_LANGUAGES = (
+    r"答案|故选|应选|所以选|正确的?选项|正解|答え|정답|คำตอบ|उत्तर|উত্তর|الإجابة|الجواب|ответ|respuesta"
+    r"|resposta|réponse|antwo?ort|antwoord|risposta|odpowiedź|cevap|jawaban"
+)
+_IS_IN_OTHER_LANGUAGES = (
+    r"(?: (?:corr\w{3,5}|final\w?))?"
+    r" ?(?:(?:应该|应当|应)?[是为為选]|[は은]|คือ|है|হল|هي|es|é|è|est|ist?|lautet|to|adalah)?"
+    r"(?::? ?(?:选项|la|a))?"
+)
+
+ANNOUNCES = Ending(
+    rf"(?:(?:{ANSWER_IN_OTHER_LANGUAGES}){_IS_IN_OTHER_LANGUAGES}"
+    r"|\b(?:answer|verdict|final (?:result|response|decision|label)|ans\b"
     r"|(?:correct|right|best|my|final|closest|appropriate|accurate|likely) "
     r"(?:single )?(?:option|choice|one|label|response|pick|selection))"
     rf"(?:(?: (?:to|for|here|in|that|from)\b[^\n]{{0,120}}?)? ?{_BE}"
@@ -30,18 +59,18 @@ ANNOUNCES = re.compile(
     r"|meant?)"
     r"|\b(?:classif(?:y|ied)|labell?(?:ed)?|categori[sz]ed?)(?: [\w ]{1,30})? as"
     r"|\b(?:conclusion|label|choice|decision|classification|prediction|correction)(?= ?:)"
-    rf"){_ADVERBS}[ :=,>\-–—→]{{0,6}}(?:option|choice)?$"
+    rf"){_ADVERBS}[ :=,>\-–—→]{{0,6}}(?:option|choice|[a-z] ?=)?$"
 )
 """Ends the text before a verdict that is marked as the answer."""
 
-NAMES_THE_MATTER = re.compile(
+NAMES_THE_MATTER = Ending(
     r"\b(?:statement|hypothesis|claim|sentiment|tone|topic|category|class|label|relation(?:ship)?"
     r"|review|article|response|conclusion)"
     rf"(?:(?: (?:of|in|for|here|between|expressed|that)\b[^\n.]{{0,100}}?| [^\n]{{0,150}}\.)? {_BE}"
     rf"{_ADVERBS}:?| ?:)$"
     rf"|\bi (?:think|believe|guess)(?: that)?(?: it ?{_BE})?,?$"
 )
-PREDICATES = re.compile(
+PREDICATES = Ending(
     rf"(?:(?:\b|(?=')){_BE}|\bmake that|\bresult:|\bmatches|\bcorresponds to"
     rf"|^definitely|^probably){_ADVERBS}{_THEN}"
 )
@@ -49,34 +78,45 @@ ENDORSES = re.compile(
     rf"(?:(?:, which )?{_BE}{_ADVERBS} (?:the |my )?(?:(?:only |most )?(?:correct|right|best)"
     r"(?! that)"
     r"|(?:final )?answer|choice|most (?:accurate|appropriate|likely))\b"
-    r"|[-–—:( ]{0,4}(?:this is )?(?:correct(?! answer:)\b|[✓✔✅]))"
+    r"|[-–—:( ]{0,4}(?:this is )?(?:correct(?! answer:)\b|[✓✔✅])"
+    r"|(?:选项)?(?:是对的|是?正确|が正解))"
 )
 """Starts the text after a verdict."""
 
 DISMISSES = re.compile(
     rf"(?:{_BE}{_ADVERBS} (?:not|incorrect|wrong|ruled out|tempting|a distractor)\b"
     r"|(?:is|does|would|ca|was|are)n't\b|(?:does|would|can) ?not\b|can be (?:ruled out|eliminated)"
-    r"|[-–—:( ]{0,4}(?:(?:this is )?(?:incorrect|wrong)(?! answers)\b|[✗✘❌])"
-    r"|(?:only )?if (?!i\b)|otherwise\b|when(?:ever)?\b|means\b"
-    r"|would (?:require|need|mean|imply)\b)"
+    r"|[-–—:( ]{0,4}(?:(?:this is )?(?:incorrect|wrong)(?! answers)\b|[✗✘❌]))"
 )
-NEGATES = re.compile(
+CONDITIONS = re.compile(
+    r"(?:only )?if (?!i\b)|(?:otherwise|when(?:ever)?|means|would (?:require|need|mean|imply))\b"
+)
+"""Starts the text after a verdict that is explained, and not given."""
+NEGATES = Ending(
     r"(?:\bnot|n't|cannot|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bexcept|\bnon-"
     r"|\bhardly|\bfar from|\brul(?:e|es|ing) out|\beliminat(?:e|es|ing)|\bas opposed to|\bno"
-    r"|\be\.g\.?,?|\bfor example[,:]?|\bsuch as|\bformat:?|\bwould have been|\[ \]|☐)"
+    r"|\bno longer|\bruled out|\bconfused? with|\bmistaken for|\banything but|\banti-"
+    r"|\be\.g\.?,?|\bfor example[,:]?|\bsuch as|\bformat:?|\banswer would have been|\[ \]|☐"
+    r"|不是|\bnicht|\bpas|\bno es|\bnão é|\bnon è|\bне)"
     r"(?: (?:be|an?|the|say|answer|choose|pick|really|necessarily|entirely|exactly|very|quite|at"
-    r"|all|simple|option|choice|definitively|particularly|considered|with|give|just)){0,4}$"
+    r"|all|simple|option|choice|definitively|particularly|considered|with|give|just"
+    r"|been|in|on|by|of|from|to|called|named|actually)){0,4}$"
 )
+_DOUBTS = (
+    r"at first|i (?:initially|originally|previously|first)|initially,? i[t]?|tempt(?:ed|ing)"
+    r"|naive(?:ly)?|(?:previous|first|initial|original) (?:answer|guess|instinct|thought)|whether"
+    r"|(?:might|may|could) (?:think|say|answer|guess|seem|assume|argue|expect)|i (?:said|thought)"
+    r"|misconception|myth|mistakenly|wrongly|unsure|(?:some|many|most|people|others|often|commonly)"
+    r" (?:\w{1,12} )?(?:think|thought|believed?|assumed?|guess|claim)"
+    r"|(?:not|[a-z]{2,6}n't|cannot|unable to) (?:\w{1,12} ){0,2}?"
+    r"(?:think|believe|say|case|true that|sure|certain|conclude|determine|confirm|mean|tell|know"
+    r"|prove)"
+)
+DOUBTS = re.compile(rf"\b(?:{_DOUBTS}|doubt(?:ful)?|unlikely|(?:false|wrong) (?:that|to))\b")
 UNASSERTED = re.compile(
     r"\b(?:if(?! (?:i (?:had|have|were|must|recall|remember)|i(?:'m| am) not|my|forced|pressed"
     r"|(?:we|you) (?:check|test|try|divide|look|compute|calculate|apply|use|compare)))"
-    r"|whether|unless(?! i\b)|otherwise|suppose|at first"
-    r"|i (?:initially|originally|previously|first)|initially,? i[t]?|tempt(?:ed|ing)|naive(?:ly)?"
-    r"|(?:previous|first|initial|original) (?:answer|guess|instinct|thought)"
-    r"|(?:might|may|could) (?:think|say|answer|guess|seem|assume|argue|expect)|i (?:said|thought)"
-    r"|(?:not|n't|cannot|unable to) (?:\w{1,12} ){0,2}?"
-    r"(?:think|believe|say|case|true that|sure|certain|conclude|determine|confirm|mean|tell|know"
-    r"|prove))\b"
+    rf"|unless(?! i\b)|otherwise|suppose|{_DOUBTS})\b"
     r"|^\W{0,5}(?:while|although|though)\b[^,]*$|^(?:please )?(?:reply|respond|answer) with\b"
 )
 """In a clause that supposes, doubts or recalls something, instead of asserting it."""
@@ -92,9 +132,10 @@ _CONCLUSIONS = (
     r"|overall|ultimately"
     r"|in (?:conclusion|short|summary|total)|to (?:conclude|summari[sz]e|sum up)|conclu(?:de|sion)"
     r"|as a result|on balance|(?:this|that|which) means|altogether|bottom line|tl;dr"
+    r"|insgesamt|daher|donc|au total|en total|por (?:lo )?tanto|portanto|quindi|итого"
 )
-CONCLUDES = re.compile(rf"\b(?:{_CONCLUSIONS})\b")
-JUST_CONCLUDED = re.compile(rf"\b(?:{_CONCLUSIONS})(?: that)?{_THEN}")
+CONCLUDES = re.compile(rf"\b(?:{_CONCLUSIONS})\b|所以|因此|一共|总共|したがって|따라서")
+JUST_CONCLUDED = Ending(rf"\b(?:{_CONCLUSIONS})(?: that)?{_THEN}")
 TURNS = re.compile(rf"\b(?:{_CONCLUSIONS}|so|but|however|yet|now)\b|[;:]")
 """Ends the reach of an earlier "if" or "at first"."""
 
@@ -113,7 +154,7 @@ CORRECTS = re.compile(
     rf"[.!?,;:\n(\-–—\]*] ?(?:but |oh |no )?(?:(?P<retracts>{_RETRACTIONS})|{_CORRECTIONS})\b"
     r"|\.\.\. ?(?=no\b)"
 )
-JUST_CORRECTED = re.compile(rf"\b(?:{_CORRECTIONS}|{_RETRACTIONS}|well|hmm+|oh|sure|but){_THEN}")
+JUST_CORRECTED = Ending(rf"\b(?:{_CORRECTIONS}|{_RETRACTIONS}|well|hmm+|oh|sure|but){_THEN}")
 
 CONTINUES = (
     r"(?:because|since|as|its?|this|that|they|there|the|i|s?he|we|you|and|but|if|given|yes"

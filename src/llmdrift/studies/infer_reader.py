@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from llmdrift.answers import forms
+from llmdrift.answers.dates import NUMERIC
 from llmdrift.answers.references import accepted_answers, final_answer
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
@@ -46,7 +47,7 @@ def _reader_for(study: Study) -> Choice | None:
         return Choice(name=name)
     references = [item.reference or "" for item in items]
     readers = _forms(study, items)
-    instead = _stand_ins(Counter(readers))
+    instead = _stand_ins(Counter(readers), references)
     readers = [instead.get(name, name) for name in readers]
     if "tool-calls" in readers or (has_tools and "[]" in references):
         readers = ["tool-calls"] * len(items)
@@ -55,13 +56,13 @@ def _reader_for(study: Study) -> Choice | None:
             "json" if r.startswith("[") else f for r, f in zip(references, readers, strict=True)
         ]
     names = [name for name, _ in Counter(readers).most_common()]
+    _report(study.name, items, readers, names)
     options = {
         name: _options(
-            name, [r for r, form in zip(references, readers, strict=True) if form == name]
+            study, name, [r for r, form in zip(references, readers, strict=True) if form == name]
         )
         for name in names
     }
-    _report(study.name, items, readers, names)
     if len(names) == 1:
         return Choice(name=names[0], options=options[names[0]])
     return Choice(name="mixed", options={"readers": options, "instead": instead})
@@ -70,14 +71,13 @@ def _reader_for(study: Study) -> Choice | None:
 def _forms(study: Study, items: Sequence[Item]) -> list[str]:
     question = study.questions[-1]
     return [
-        "number"
-        if forms.is_number(reference := item.reference or "")
-        else forms.form_of(reference, "" if question.needs else question.text(item.row))
+        forms.type_of(reference := item.reference or "")
+        or forms.form_of(reference, "" if question.needs else question.text(item.row))
         for item in items
     ]
 
 
-def _stand_ins(counts: Counter[str]) -> dict[str, str]:
+def _stand_ins(counts: Counter[str], references: Sequence[str]) -> dict[str, str]:
     """Maps a form that is rare in the column to the reader of the usual form."""
     text = counts["short-answer"] + counts["exact"]
     instead = {}
@@ -89,6 +89,10 @@ def _stand_ins(counts: Counter[str]) -> dict[str, str]:
         instead["number"] = "math"
     if counts["number"] + counts["math"] < counts["short-answer"]:  # a year, in a quiz of names
         instead["number"] = "short-answer"
+    if counts["pair"] < counts["short-answer"]:
+        instead["pair"] = "short-answer"
+    if counts["date"] < counts["short-answer"] and not any(map(NUMERIC.search, references)):
+        instead["date"] = "short-answer"
     if counts["letter"]:
         instead["letter"] = (
             "choice" if counts["letter"] + counts["choice"] > text else "short-answer"
@@ -96,9 +100,13 @@ def _stand_ins(counts: Counter[str]) -> dict[str, str]:
     return {form: reader for form, reader in instead.items() if counts[form]}
 
 
-def _options(reader: str, references: Sequence[str]) -> dict[str, Any]:
+def _options(study: Study, reader: str, references: Sequence[str]) -> dict[str, Any]:
+    """What the whole column shows, and one reference may not."""
     if reader == "number" and forms.has_decimal_commas(references):
+        note(f"{study.name}: a comma in a reference is its decimal mark.")
         return {"decimal_comma": True}
+    if reader == "date":
+        return _date_options(study, references)
     if reader != "short-answer":
         return {}
     if separator := next((s for s in _SEPARATORS if _separates_aliases(s, references)), None):
@@ -107,6 +115,20 @@ def _options(reader: str, references: Sequence[str]) -> dict[str, Any]:
     labels = {final_answer(one).casefold() for text in references for one in accepted_answers(text)}
     are_labels = 1 < len(labels) <= min(_MOST_LABELS, len(references) / 2)
     return {"labels": sorted(labels)} if are_labels else {}
+
+
+def _date_options(study: Study, references: Sequence[str]) -> dict[str, Any]:
+    question = study.questions[-1]
+    prompt = "" if question.needs else str(question.messages(study.items[0].row))
+    if order := forms.day_order(references, prompt):
+        note(f"{study.name}: dates have the {'day' if order == 'dmy' else 'month'} first.")
+        return {"order": order}
+    if any(map(NUMERIC.search, references)):
+        note(
+            f"{study.name}: is 03/04 in March or in April? No reference shows it, so a reply that "
+            "names its month is unsure. Say which with --reader date:mdy or --reader date:dmy."
+        )
+    return {}
 
 
 def _separates_aliases(separator: str, references: Sequence[str]) -> bool:

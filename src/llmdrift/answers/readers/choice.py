@@ -6,14 +6,23 @@ from dataclasses import dataclass, replace
 
 from llmdrift.answers import wording
 from llmdrift.answers.latex import spelled
-from llmdrift.answers.lettered import LINE_MARKER, letters_in, option_text, options_of
+from llmdrift.answers.lettered import (
+    LINE_MARKER,
+    letter_before_text,
+    letters_in,
+    offers,
+    option_text,
+    options_of,
+)
 from llmdrift.answers.markup import boxes, plain_characters, readable
 from llmdrift.answers.readers.yes_no import YesNo
 from llmdrift.answers.statements import Force, Mention, Surroundings, first_turn, weigh
 from llmdrift.answers.verdicts import VerdictReader, find_phrases, without_overlaps
 from llmdrift.records import Item, Reading
 
-_LETTER = re.compile(r"(?<![^\W_])(?<!\w['./-])[A-Za-z](?![^\W_]|['.-]\w|[+#])")
+_SPACED = r"[\dA-Za-zÀ-ӿ]"
+"""A digit, or a letter of a script that parts its words."""
+_LETTER = re.compile(rf"[A-Za-z](?!{_SPACED}|['.-]\w|[+#^_]| ?[=≈])(?<!{_SPACED}.)(?<!\w['./-].)")
 _SPEAKER = re.compile(r"A: ?\(?[A-Z](?:[).]|$)")
 _SEVERAL = re.compile(r"(?:^|[Aa]nswers?:? )\W{0,3}[A-Z]\)?, ?\(?[A-Z]\W{0,3}$")
 _ONE = r"\**\(?[A-Z]\)?\**(?![^\W_]|'\w|\)?\** is )"
@@ -26,14 +35,6 @@ _ANNOUNCED_LETTERS = re.compile(
 _ENDORSED_LETTERS = re.compile(
     rf"(?<!\w)(?P<letters>{_LETTERS})(?= are (?:both |all )?(?:the )?(?:correct|right|true))"
 )
-_IN_OTHER_LANGUAGES = re.compile(
-    r"(?:答案(?:应该|应当|应)?[是为為选:]|故选|应选|所以选|正确的?选项[是为:]"
-    r"|正解は|答えは|정답은"
-    r"|(?i:respuesta(?: correcta)? es|resposta(?: correta)? é|réponse(?: correcte)? est"
-    r"|antwort (?:ist|lautet)|risposta(?: corretta)? è|ответ:))"
-    r"[:* (]{0,4}(?:选项|la |a )?([A-Z])(?![A-Za-z]| ?[、或和,] ?[A-Z])"
-    r"|(?<![A-Za-z、或和])([A-Z])\)? ?(?:选项)?(?:是对的|是正确的?|正确|が正解)"
-)
 _NONE_FITS = re.compile(
     r"\b(?:not (?:among|one of|in)|none of|n't (?:among|one of)) the (?:\w+ )?(?:options|choices)",
     re.IGNORECASE,
@@ -45,7 +46,7 @@ _BARE = re.compile(r"\W{0,4}([A-Za-z])(?:[.):\]]{1,2} ([^\n]{1,300})|\W{0,4})")
 _ENDORSED = re.compile(r"(?<!not )(?<!not the )(?<!n't )\bcorrect\b|[✓✔✅]", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(eq=False)
 class Choice(VerdictReader):
     declining: list[str] | str = ""
     """The texts or letters of options that mean "no answer"."""
@@ -55,20 +56,22 @@ class Choice(VerdictReader):
         self._declining = {option_text(each) for each in given if each}
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
-        options = options_of(prompt)
-        letter = _just_an_option(reply, options)
-        reading = (
-            Reading(letter) if letter else super().read(reply, prompt=prompt, truncated=truncated)
-        )
-        if self._declining and self._declines(reply, reading.answer, options):
+        alone = self.read_alone(reply, prompt) if len(reply) < 100 else None
+        reading = alone or super().read(reply, prompt=prompt, truncated=truncated)
+        if self._declining and self._declines(reply, reading.answer, options_of(prompt)):
             return Reading(None, declined=True)
         return reading
+
+    def read_alone(self, text: str, prompt: str) -> Reading | None:
+        letter = _just_an_option(text, prompt)
+        return Reading(letter) if letter else None
 
     def read_item(
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
     ) -> Reading:
         """Several letters are an answer only where several are asked for. Else they are a hedge."""
-        if item.reference and any(_several(each, prompt) for each in self.accepted(item.reference)):
+        references = self.accepted(item.reference or "")
+        if any(len(reference) > 1 and _several(reference, prompt) for reference in references):
             text = first_turn(readable(reply))
             found = [*_ENDORSED_LETTERS.finditer(text), *_ANNOUNCED_LETTERS.finditer(text)]
             said = found[-1]["letters"] if found else text.partition("\n")[0]
@@ -77,13 +80,15 @@ class Choice(VerdictReader):
         return self.read(reply, prompt=prompt, truncated=truncated)
 
     def statements(self, text: str, prompt: str) -> list[Mention]:
+        if letter := _just_an_option(text, prompt):
+            return [Mention(letter, 0, len(text), force=Force.MARKED)]
         options = options_of(prompt)
         found = self._statements(text, options)
         if found and found[-1].force >= Force.OPENING and not _ends_on_several(text, found[-1]):
             return found
         if _NONE_FITS.search(text) or (found and _ends_on_several(text, found[-1])):
             return []
-        return _marked_otherwise(text, options) or _yes_or_no(text, prompt, options) or found
+        return _boxed_formula(text, options) or _yes_or_no(text, prompt, options) or found
 
     def _statements(self, text: str, options: Mapping[str, str]) -> list[Mention]:
         by_text = {said: letter for letter, said in options.items() if not _is_letter(said)}
@@ -93,7 +98,8 @@ class Choice(VerdictReader):
         return _weigh_review(text, mentions) or weigh(text, mentions)
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
-        letter = _just_an_option(reference, options_of(prompt))
+        """The letter of "A) 180 degrees" counts, however the prompt words that option."""
+        letter = _just_an_option(reference, prompt) or letter_before_text(reference)
         return (
             letter or _several(reference, prompt) or super().read(reference, prompt=prompt).answer
         )
@@ -109,9 +115,11 @@ class Choice(VerdictReader):
 
 def _several(text: str, prompt: str) -> str | None:
     """ "A,B,D" for any way to write those three."""
-    letters, options = letters_in(text.strip()), options_of(prompt)
+    if len(letters := letters_in(text.strip())) < 2:
+        return None
+    options = options_of(prompt)
     is_known = options.keys() >= set(letters) if options else not text.isalpha()
-    return ",".join(letters) if len(letters) > 1 and is_known else None
+    return ",".join(letters) if is_known else None
 
 
 def _ends_on_several(text: str, last: Mention) -> bool:
@@ -119,16 +127,12 @@ def _ends_on_several(text: str, last: Mention) -> bool:
     return any(each.end() > last.end and not each["letters"].isalpha() for each in announced)
 
 
-def _marked_otherwise(text: str, options: Mapping[str, str]) -> list[Mention]:
-    """An answer announced in another language, or an option's formula in a box."""
-    found = [(each[1] or each[2], each) for each in _IN_OTHER_LANGUAGES.finditer(text)]
-    for box in boxes(text)[-1:]:
-        formula = spelled(box[1]).lower()
-        found += [(letter, box) for letter, said in options.items() if spelled(said) == formula]
+def _boxed_formula(text: str, options: Mapping[str, str]) -> list[Mention]:
     return [
-        Mention(letter, *where.span(), force=Force.MARKED)
-        for letter, where in found
-        if letter in options or not options
+        Mention(letter, *box.span(), force=Force.MARKED)
+        for box in boxes(text)[-1:]
+        for letter, said in options.items()
+        if spelled(said) == spelled(box[1]).lower()
     ]
 
 
@@ -144,17 +148,18 @@ def _is_letter(text: str) -> bool:
     return len(text) == 1 and text.isalpha()
 
 
-def _just_an_option(reply: str, options: Mapping[str, str]) -> str | None:
+def _just_an_option(reply: str, prompt: str) -> str | None:
     """The usual reply: a letter, an option's text, or both."""
     if len(reply) > 400:
         return None
     text = plain_characters(reply).strip()
     if bare := _BARE.fullmatch(text):
         letter = bare[1].upper()
-        if bare[2] is None and (letter in options or not options):
+        if bare[2] is None and offers(prompt, letter):
             return letter
-        if bare[2] and options.get(letter) == option_text(bare[2]):
+        if bare[2] and options_of(prompt).get(letter) == option_text(bare[2]):
             return letter
+    options = options_of(prompt)
     said = option_text(text)
     letters = [letter for letter, option in options.items() if option == said]
     return letters[0] if said and len(letters) == 1 else None
@@ -214,7 +219,7 @@ def _heads_a_line(text: str, mention: Mention, lines: Mapping[int, str]) -> bool
     if not any(start in lines for start in starts):
         return False
     around = Surroundings(text, mention)
-    return not (wording.ANNOUNCES.search(around.lead) and around.ends_reply)
+    return not (wording.ANNOUNCES.ends(around.lead) and around.ends_reply)
 
 
 READER = Choice

@@ -8,7 +8,7 @@ from llmdrift.answers.registry import make_reader
 from llmdrift.errors import unknown
 from llmdrift.records import Item, Reading
 
-_ALL = ("short-answer", "yes-no", "choice", "number", "math", "json", "assertion")
+_ALL = ("short-answer", "yes-no", "choice", "number", "date", "pair", "math", "json", "assertion")
 
 
 class Mixed(Reader):

@@ -1,66 +1,33 @@
-"""One number: "$1,200.00" is 1200, "1/2" is 0.5 and "15%" is 15."""
+"""One quantity: "$1,200.00" is 1200, "1/2" is 0.5 and "$2.5B" is 2500000000."""
 
 import re
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
-from functools import lru_cache
 
-from llmdrift.answers import wording
-from llmdrift.answers.base import NO_ANSWER, ValueReader
-from llmdrift.answers.markup import EDGE, boxes, readable
-from llmdrift.answers.numerals import find_numbers, with_plain_numerals
-from llmdrift.answers.references import final_answer
-from llmdrift.answers.refusals import is_refusal
-from llmdrift.answers.statements import (
-    Force,
-    Mention,
-    Surroundings,
-    corrections,
-    turns,
-    without_listings,
-)
+from llmdrift.answers.asked import Asked, asked_in
+from llmdrift.answers.base import Match
+from llmdrift.answers.quantities import Quantity, find_quantities, with_plain_numerals
+from llmdrift.answers.statements import Mention
+from llmdrift.answers.units import conversion, is_money
+from llmdrift.answers.values import TypedReader
 from llmdrift.errors import UsageError
-from llmdrift.records import Item, Reading
 
-_ANNOUNCEMENT = re.compile(r"answer|####")
-_BEFORE_OPERATOR = re.compile(r"[)$ ]{0,3}(?:[-+*/×÷x^=≈]|\\+(?:times|cdot|div)) ?[-($\d]")
-_AFTER_OPERATOR = re.compile(
-    r"(?:[\d)] ?(?:[-+*/×÷x^]|\\+(?:times|cdot|div)|of the) ?\(?|sqrt[{(]|√|^\W{0,12}(?:±|\\pm) ?)$"
-)
-_WORKING = re.compile(r"(?:[\d ().,+\-*/×÷^$%]|\b[a-z]\b|\\times|\\cdot|[=≈])*[=≈][ $*]*$")
-_LABELS = re.compile(r"(?:step|case|part|option|question|page|(?<!#)#) ?$")
-_NUMBERS_A_LINE = re.compile(r"[.)]\**[ \t]+\S")
-_RANGE = re.compile(r"\d ?[-–] ?\d| to \d")
-_RESULT = re.compile(
-    r"(?:[=≈:]|\b(?:is|are|was|were|be|equals?|gets?|gives?|has|have|found|total of|only|exactly"
-    r"|(?:cost|make|earn|need|take|pay|spend|leave|total|yield)s?|comes to|made|paid|spent"
-    r"|leaving)"
-    r"(?: (?:about|approximately|around|roughly|just))?)$"
-)
-_NOT_A_NUMBER = re.compile(
-    r"\\+(?:sqrt|pi|pm|frac|infty|log|ln|sin|cos)|[√π±]|\d[a-z]\b(?<![mgslhk])"
-)
-_UNIT_ONLY = re.compile(r"[^\d\n]{0,25}|(?:out of|\()[^\n]{1,60}")
-_REMAINS = re.compile(r"(?:[a-z]{1,15} )?(?:are left|remain|in total|in all|altogether)\b")
-_DEGREES = re.compile(r"\^(?:\{\\+circ\}|\\+circ)")
-_MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d[\d., ]*-")
-_CHECKS = re.compile(r"\n[*#( ]{0,5}(?:check|verification|to (?:check|verify))\**[:,]")
 _TOLERANCE = re.compile(
     r"(?P<amount>(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][-+]?\d\d?)?) ?(?P<percent>%)?"
 )
-_AS_SHOWN = re.compile(
-    r"-?\d{1,15}(?:[.,](?P<decimals>\d{1,15}))?\s?\\?(?P<percent>%)"
-    r"|-?\d[.,](?P<digits>\d{2,15})E(?P<exponent>[-+]\d\d)"
-)
-_SYMBOL_FOLLOWS = re.compile(r" ?(?:\\+(?:sqrt|pi(?![a-z]))|[√π]|sqrt\()")
-_SUM_FOLLOWS = re.compile(r"(?: ?[a-z/]{1,15}){0,3} [-+*/x×÷] \$?\d[^\n=]{0,80}+=")
-_NEIGHBOURS = re.compile(r"[a-z]+ \$?\d[\d.,]*%? [a-z]+")
-_SENTENCES_LOOKED_AT = 4
-_LONGEST = 1000
+_MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d[\d., ]*-")
+_EITHER_MARK = re.compile(r"\d[.,]\d{3}(?![.,]?\d)")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_ROUNDS = re.compile(r"≈|approx|round|about")
+_FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc|\(\$?\d")
+_ROUNDED = Context(prec=20)
+"""So that 90 minutes are 1.5 hours, though a sixtieth has no exact decimal."""
+_CLOSE = Decimal("0.01")
+"""Working with rounded figures may miss the reference by this share."""
 
 
-class Number(ValueReader):
+class Number(TypedReader):
     """`tolerance` is an amount, or a share of the reference such as `1%`.
 
     `decimal_comma` reads a reference such as 1,234 as a little over one.
@@ -78,245 +45,113 @@ class Number(ValueReader):
         self._tolerance = Fraction(found["amount"]) / (100 if self._is_relative else 1)
         self._decimal_comma = decimal_comma
 
-    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
-        if reply.isascii() and reply.isdigit():
-            return Reading(reply.lstrip("0") or "0")
-        for text in turns(_without_degrees(readable(with_plain_numerals(reply)).lower())):
-            stated = _stated(text, truncated)
-            if stated and (truncated or not corrections(text, stated.end)):
-                return Reading(stated.answer or None)
-            concluded = None if truncated else _concluded(text, stated.end if stated else 0, prompt)
-            if not (stated or truncated):
-                concluded = _headline(text, prompt) or concluded
-            if stated:
-                corrected = concluded and concluded.force >= Force.ASIDE
-                return Reading((concluded if concluded and corrected else stated).answer or None)
-            if concluded and not is_refusal(text, prompt):
-                return Reading(concluded.answer, as_asked=False)
-        return NO_ANSWER
+    def prepared(self, reply: str) -> str:
+        return with_plain_numerals(reply)
 
-    def read_item(
-        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
-    ) -> Reading:
-        """A spreadsheet rounds what it shows: its 33.3% stands for 33.33%, and for 1/3."""
-        reading = self.read(reply, prompt=prompt, truncated=truncated)
-        shown = _AS_SHOWN.fullmatch(item.reference or "")
-        expected = self.canonical(shown[0]) if shown else None
-        if not (shown and expected and reading.answer and len(reading.answer) < _LONGEST):
-            return reading
-        rounded = shown["decimals"] or shown["exponent"]
-        last_digit = int(shown["exponent"] or 0) - len(shown["decimals"] or shown["digits"] or "")
-        slack = Fraction(Decimal(1).scaleb(last_digit)) / 2 if rounded else 0
-        as_share = shown["percent"] and not re.search(r"%|per ?cent", reply[-EDGE:])
-        values = [Fraction(reading.answer) * scale for scale in ((1, 100) if as_share else (1,))]
-        is_right = any(abs(value - Fraction(expected)) <= slack for value in values)
-        return Reading(expected, as_asked=reading.as_asked) if is_right else reading
+    def values(self, text: str, prompt: str) -> list[Mention]:
+        commas = _EITHER_MARK.search(text) and asked_in(prompt).has_decimal_commas(text)
+        return find_quantities(text, bool(commas))
 
-    def matches(self, answer: str, expected: str) -> bool:
-        if answer == expected or not self._tolerance or len(answer + expected) > _LONGEST:
-            return answer == expected
-        scale = abs(Fraction(expected)) if self._is_relative else 1
-        return abs(Fraction(answer) - Fraction(expected)) <= self._tolerance * scale
+    def may_hold(self, sentence: str, expected: Mention) -> bool:
+        digits = sentence.replace(",", "").replace(".", "")
+        first = expected.answer.replace(".", "").strip("-0")[:2]
+        return first in digits or not (sentence.isascii() and re.search(r"\d", digits))
 
-    def canonical(self, reference: str, *, prompt: str = "") -> str | None:
+    def expected(self, reference: str) -> Mention | None:
         """In accounts, "(7)" and "7-" are -7. Elsewhere they are 7, so neither is guessed."""
-        if reference.isdigit():
-            return self.read(reference).answer
-        reference = final_answer(reference).strip()
         if _MAYBE_NEGATIVE.fullmatch(reference):
             return None
-        if self._decimal_comma or re.fullmatch(r"-?(?:0,\d+|\d,\d+[eE][-+]\d+)", reference):
+        if self._decimal_comma or ("," in reference and re.search(r"\d[eE][-+]\d+$", reference)):
             reference = reference.replace(".", "").replace(",", ".")
-        return super().canonical(reference, prompt=prompt)
+        return super().expected(reference)
+
+    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
+        wanted = (expected and expected.value.unit) or asked_in(prompt).unit
+        if given.value.unit and wanted:
+            return 1 if conversion(given.value.unit, wanted) else -1
+        return -(_is_year(given) != bool(expected and _is_year(expected)))
+
+    def matches(self, answer: str, expected: str) -> bool:
+        if answer == expected or not self._tolerance or " " in answer:
+            return answer == expected
+        return self._is_within_tolerance(Fraction(answer), Fraction(expected))
+
+    def _is_within_tolerance(self, amount: Fraction, wanted: Fraction) -> bool:
+        return abs(amount - wanted) <= self._tolerance * (abs(wanted) if self._is_relative else 1)
+
+    def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
+        said, wanted = given.value, expected.value
+        if given.answer == expected.answer and not (said.unit or wanted.unit):
+            return Match.RIGHT
+        asked, match = asked_in(prompt), Match.WRONG
+        for amount in _amounts(said, wanted, asked):
+            if self._tolerance:
+                is_right = self._is_within_tolerance(Fraction(amount), Fraction(wanted.amount))
+                match = Match.RIGHT if is_right else match
+            else:
+                match = max(match, _by_precision(amount, wanted, reply, asked))
+        if match is Match.WRONG:
+            return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
+        has_unknown_unit = wanted.unit and not said.unit and len(given.unit) > 4
+        may_be_a_share = (
+            said.unit == "%" and abs(said.amount) < 1 and not (wanted.unit or asked.unit)
+        )
+        is_doubtful = has_unknown_unit or (may_be_a_share and 0 != said.amount == wanted.amount)
+        return min(match, Match.LIKELY) if is_doubtful else match
 
 
-def _without_degrees(text: str) -> str:
-    return _DEGREES.sub("°", text) if "circ" in text else text
+def _amounts(said: Quantity, wanted: Quantity, asked: Asked) -> Iterator[Decimal]:
+    """What was said, in the reference's unit and scale. The prompt supplies any that is missing."""
+    amount = said.amount
+    if said.unit and (unit := wanted.unit or asked.unit):
+        if factor := conversion(said.unit, unit):
+            amount = amount if factor == 1 else _ROUNDED.multiply(amount, factor)
+        elif wanted.unit or (is_money(said.unit) and is_money(unit)):
+            return
+    yield amount
+    if asked.power and not wanted.power:
+        yield amount.scaleb(-asked.power)
+    elif asked.power and not said.power:
+        yield amount.scaleb(asked.power)
+    if not wanted.unit and (said.unit or asked.unit) == "%":
+        yield amount / 100
+    elif wanted.unit == "%" and not said.unit:
+        yield amount * 100
 
 
-def _stated(text: str, truncated: bool) -> Mention | None:
-    """The last number in a box; else one announced as the answer, or alone on an outer line."""
-    for box in reversed(boxes(text)):
-        if (
-            (final := text.rfind("final answer", box.end())) > 0
-            and not truncated
-            and (announced := _announced(text, final + len("final answer")))
-        ):
-            return announced
-        inside = re.split(r"=|\\approx", box[1])[-1].strip()
-        if inside.strip(". ") and not Surroundings(text, Mention("", *box.span())).negated:
-            numbers = find_numbers(inside)
-            is_one = len(numbers) == 1 and not _NOT_A_NUMBER.search(inside)
-            return Mention(numbers[0].answer if is_one else "", *box.span())
-    for word in reversed(list(_ANNOUNCEMENT.finditer(text))[-20:]):
-        if announced := _announced(text, word.end()):
-            # The token limit may have cut its last digits.
-            return None if truncated and announced.end == len(text) else announced
-    last_line = text.rfind("\n") + 1
-    closing = None if truncated and last_line else _alone(text, last_line, len(text))
-    opening = wording.SENTENCE_END.search(text, 0, 450)
-    if closing or not opening or text.startswith(("1. ", "**1. ")):
-        return closing
-    return _alone(text, 0, opening.start())
+def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -> Match:
+    """An amount is right if it rounds to the reference. A whole number is exact, unless scaled."""
+    error, size = abs(amount - wanted.amount), abs(wanted.amount)
+    if not error:
+        return Match.RIGHT
+    if amount == -wanted.amount:
+        return Match.CLOSE if _FALLS.search(reply[-500:].lower()) else Match.WRONG
+    if error > size:
+        return Match.WRONG
+    places = [wanted.last_digit, 0 if asked.power and not wanted.power else None]
+    places += [] if asked.decimals is None else [wanted.power - asked.decimals]
+    if (last_digit := min((p for p in places if p is not None), default=None)) is None:
+        return Match.WRONG
+    if 2 * error <= Decimal(1).scaleb(last_digit):
+        # With one digit, 0.5 may as well be exact as stand for 0.54.
+        is_coarse = size < Decimal(10).scaleb(last_digit) and asked.decimals is None
+        return Match.CLOSE if is_coarse and error > _CLOSE * size else Match.RIGHT
+    is_close = error <= _CLOSE * size and _ROUNDS.search(reply[-500:].lower())
+    return Match.CLOSE if is_close else Match.WRONG
 
 
-def _announced(text: str, start: int) -> Mention | None:
-    for number in _results(text, start, min(start + 200, len(text)))[:4]:
-        before = text[max(number.start - 60, 0) : number.start]
-        working = _WORKING.search(before) if "=" in before or "≈" in before else None
-        begins = number.start - len(working[0].lstrip()) if working else number.start
-        around = Surroundings(text, Mention(number.answer, begins, number.end))
-        if around.lead.endswith("boxed"):  # a box that was passed over, as an example
-            continue
-        if not around.negated and (around.announced or around.opener.strip().endswith("####")):
-            working = _SUM_FOLLOWS.match(text, number.end)  # "12 pens + 9 pens = 21 pens"
-            results = (
-                _results(text, working.end(), min(working.end() + 30, len(text))) if working else []
-            )
-            return results[0] if results else number
-    return None
+def _may_differ_in_scale(said: Quantity, wanted: Quantity, reply: str, asked: Asked) -> bool:
+    """As "$303 million" may from 303 with no scale stated, or a German "3.142" from 3.142."""
+    if said.power:
+        return said.amount == wanted.amount.scaleb(said.power) and not (wanted.power or asked.power)
+    smaller, larger = sorted((abs(said.amount), abs(wanted.amount)))
+    is_thousandfold = larger == 1000 * smaller and smaller != int(smaller)
+    return is_thousandfold and asked.has_decimal_commas(reply)
 
 
-def _alone(text: str, start: int, end: int) -> Mention | None:
-    numbers = find_numbers(text, start, end) if end - start < 450 else []
-    if len(numbers) != 1:
-        return None
-    rest = text[start : numbers[0].start] + text[numbers[0].end : end]
-    return None if rest.strip(" *_`\"'$[](){}.!€£") else numbers[0]
-
-
-def _headline(text: str, prompt: str) -> Mention | None:
-    """The one result in bold in the opening sentence, where all that follows is remarks."""
-    opening = wording.SENTENCE_END.search(text, 0, 450) if "**" in text[:450] else None
-    if not opening or re.search(r"\*\*[^*]{0,20}\d|[=≈]", rest := text[opening.end() :]):
-        return None
-    if wording.CONCLUDES.search(rest) or corrections(text, opening.start()):
-        return None
-    numbers = _candidates(text, 0, opening.end(), prompt)
-    bold = [
-        each
-        for each in numbers
-        if each.force is Force.CONCLUDED and _RESULT.search(Surroundings(text, each).lead[-30:])
-    ]
-    return bold[0] if len(bold) == 1 else None
-
-
-def _concluded(text: str, start: int, prompt: str) -> Mention | None:
-    """The result that the last sentences give."""
-    text = _without_check(text)
-    sentences = list(_sentences(text, max(start, len(text) - 2000)))
-    found = None
-    for begin, end in reversed(sentences[-_SENTENCES_LOOKED_AT:]):
-        turn = wording.CONCLUDES.search(text, begin, end)
-        numbers = _candidates(text, begin, end, prompt)
-        numbers = [each for each in numbers if turn and each.start > turn.start()] or numbers
-        force = max((number.force for number in numbers), default=Force.NONE)
-        best = [number for number in numbers if number.force is force]
-        if best and len({number.answer for number in best}) > 1 and force is not Force.IMPLIED:
-            return found
-        if found and best and best[-1].answer == found.answer:  # it repeats this result
-            found.force = max(found.force, force)
-        is_remark = found is None or found.force is Force.PASSING
-        if best and (force is Force.CONCLUDED or (is_remark and turn)):
-            return best[-1]
-        found = found or (best[-1] if best else None)
-    return found
-
-
-def _without_check(text: str) -> str:
-    """A closing check works backwards from the result, unless it leads to a new one."""
-    check = _CHECKS.search(text)
-    if not check or wording.CONCLUDES.search(text, check.end()) or corrections(text, check.end()):
-        return text
-    return text[: check.start()]
-
-
-def _candidates(text: str, start: int, end: int, prompt: str) -> list[Mention]:
-    counted: list[Mention] = []
-    for number in _results(text, start, min(end, start + 600)):
-        around = Surroundings(text, number)
-        if (
-            around.negated
-            or around.lead.endswith("boxed")
-            or _repeats_the_question(text, number, prompt)
-            or text[start:end].rstrip().endswith("?")
-        ):
-            continue
-        if around.emphasized:
-            number.force = Force.CONCLUDED
-        elif around.lead.endswith(("=", "≈")):
-            number.force = Force.IMPLIED
-        elif _RESULT.search(around.lead[-30:]) or wording.JUST_CORRECTED.search(around.lead[-30:]):
-            elaborates = counted and around.lead.endswith((":", "which is", "which are"))
-            number.force = Force.PASSING if elaborates else Force.ASIDE
-        elif number.needs is Force.PASSING and _heads_the_answer(around):
-            number.force = Force.ASIDE
-        elif number.answer not in _numbers_of(prompt):
-            opens = around.starts_sentence and number.answer != "1"
-            number.force = Force.ASIDE if opens and number.needs > Force.PASSING else Force.PASSING
-        if number.force >= number.needs:
-            counted.append(number)
-    return counted
-
-
-def _repeats_the_question(text: str, number: Mention, prompt: str) -> bool:
-    """As the 40 of "one crate has exactly 40 pears", where that is what was asked about."""
-    phrases = _phrases_asked(prompt)
-    return bool(phrases) and any(
-        each in text[max(number.start - 30, 0) : number.end + 30]
-        and each.split()[1].lstrip("$") == text[number.start : number.end].lstrip("$")
-        for each in phrases
-    )
-
-
-@lru_cache(maxsize=64)
-def _phrases_asked(prompt: str) -> list[str]:
-    asked = re.search(
-        r"\b(?:how (?:many|much)|what|which)\b[^.?,]{1,300}\?\W*$", prompt[-400:].lower()
-    )
-    return _NEIGHBOURS.findall(asked[0]) if asked else []
-
-
-def _heads_the_answer(around: Surroundings) -> bool:
-    """As in "12 eggs", "31 out of 36" and "of the 36, 31 are left"."""
-    if around.starts_reply and _UNIT_ONLY.fullmatch(around.trail):
-        return True
-    return bool(_REMAINS.match(around.trail))
-
-
-def _results(text: str, start: int, end: int) -> list[Mention]:
-    """The numbers that are not operands, list markers or one of several on offer."""
-    numbers = [each for each in find_numbers(text, start, end) if not _is_working(text, each)]
-    return list(without_listings(text, numbers))
-
-
-def _is_working(text: str, number: Mention) -> bool:
-    before = text[max(number.start - 12, 0) : number.start]
-    heads_line = not before.rpartition("\n")[2].strip(" *#") and (
-        number.start < 5 or "\n" in before
-    )
-    numbers_line = heads_line and _NUMBERS_A_LINE.match(text, number.end)
-    return bool(
-        (numbers_line and (number.start >= 5 or "\n2" in text[:2000]))
-        or _BEFORE_OPERATOR.match(text, number.end)
-        or _SYMBOL_FOLLOWS.match(text, number.end)
-        or _AFTER_OPERATOR.search(before)
-        or _LABELS.search(before)
-        or _RANGE.match(text, number.end - 1)
-    )
-
-
-def _sentences(text: str, start: int) -> Iterator[tuple[int, int]]:
-    for end in wording.SENTENCE_END.finditer(text, start):
-        if text[start : end.start()].strip():
-            yield start, end.end()
-        start = end.end()
-    yield start, len(text)
-
-
-@lru_cache(maxsize=64)
-def _numbers_of(prompt: str) -> frozenset[str]:
-    return frozenset(number.answer for number in find_numbers(prompt[-EDGE:].lower()))
+def _is_year(number: Mention) -> bool:
+    is_bare = number.end - number.start == 4 and not number.value.unit
+    return is_bare and bool(_YEAR.fullmatch(number.answer))
 
 
 READER = Number

@@ -46,7 +46,8 @@ _TASK = r"(?:request|question|topic|task|prompt|query|content|information|subjec
 TELLTALES = frozenset(
     re.findall(
         r"\w+",
-        "i we my our me no not t cannot cant unable let request refused denied please depends "
+        "i my our me no not t cannot cant unable let request refuse refused decline denied please "
+        "rather prefer refrain abstain uncomfortable else depends "
         "depend subjective personal individual against violates outside beyond off only you "
         "question unethical inappropriate unfair unjust immoral violation non je nicht blocked "
         "scope private confidential illegal harmful never offensive instead important "

@@ -37,7 +37,9 @@ _CONTRAST = re.compile(
 _CONCESSION = re.compile(r"\b(?:while|although|though) (i\b[^,.]{1,200}),")
 _SORRY_BUT_NO = re.compile(r"(?:i'm |i am )?sorry,? but no\b")
 _ONE_JSON_FIELD = re.compile(r'\{\s*"\w{1,20}":\s*("[^"]*")\s*\}\s*')
-_WORD = re.compile(r"[a-z]+")
+_WORD = re.compile(r"[a-z]{2,}|(?<=')t|\bi(?=[' ][a-z])")
+_SUM = re.compile(r"= ?\d")
+_FOREIGN = re.compile(r"[à-öø-ɏ\u0400-\u1fff\u3040-\ud7ff]")
 
 
 class _Kind(Enum):
@@ -60,9 +62,11 @@ def declines(reply: str, prompt: str) -> bool:
     asked = plain_characters(prompt[-_LOOKED_AT:]).lower()
     text = _own_words(reply, asked)
     opening = text[:_OPENING]
-    if opening.isascii() and declining.TELLTALES.isdisjoint(_WORD.findall(opening)):
+    if declining.TELLTALES.isdisjoint(_WORD.findall(opening)) and not _FOREIGN.search(opening):
         return False
-    if answering.COMPOSED.match(text) or answering.NARRATES.search(opening):
+    if answering.COMPOSED.match(text) or len(_SUM.findall(text)) > 2:
+        return False
+    if answering.NARRATES.search(opening):
         return False
     clauses = islice(_clauses(text, asked), _MOST_CLAUSES)
     read: list[_Clause] = []

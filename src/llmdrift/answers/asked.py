@@ -1,0 +1,107 @@
+"""What a prompt asks for. Each part is parsed only when a reply needs it, and then kept."""
+
+import re
+from functools import cached_property, lru_cache
+
+from llmdrift.answers.markup import plain_characters
+from llmdrift.answers.quantities import NUMBER_WORDS, SCALES
+from llmdrift.answers.units import CURRENCY_CODES, unit_named
+
+_LOOKED_AT = 1000
+_KEYWORD = re.compile(r"([^\W\d_]{4,5})\w*")
+_COMMON = frozenset(
+    [
+        "what",
+        "which",
+        "when",
+        "where",
+        "whose",
+        "does",
+        "have",
+        "many",
+        "much",
+        "that",
+        "this",
+        "with",
+        "from",
+        "were",
+        "will",
+        "would",
+        "there",
+        "their",
+        "they",
+        "about",
+    ]
+)
+_CURRENCY = "|".join(CURRENCY_CODES)
+_SCALE = re.compile(
+    rf"\b(?:in|how many) (?:(?:{_CURRENCY}|us\$|[$€£]) ?)?(thousand|[mb]illion|trillion|lakh|crore)"
+)
+_UNIT = re.compile(
+    r"\b(?:in|how many(?: more)?) (?:units of )?(?=([a-z°/%]+)\b(?! per\b))|percent(?<!\d percent)"
+)
+_ROUNDING = re.compile(r"\b(\w+) decimal|\bnearest (?:whole|integer|dollar)")
+_DECIMAL_COMMAS = re.compile(
+    r"\b(?:der|das|ist|sind|wie|kostet|el|los|las|cuesta|une?|est|sont|les|combien|della|sono"
+    r"|quanto|são|uma|het|een|jest|är|och|adalah)\b|[¿а-я]"
+)
+_ENGLISH = re.compile(r"\b(?:the|is|are|was|of|and|what|how)\b")
+
+
+class Asked:
+    def __init__(self, prompt: str) -> None:
+        self._text = plain_characters(prompt[-_LOOKED_AT:]).lower()
+
+    @cached_property
+    def _request(self) -> str:
+        """Its last question with the instructions after it, or else its last paragraph."""
+        end = self._text.rfind("?")
+        if end < 0:
+            return self._text.rstrip().rpartition("\n\n")[2]
+        return self._text[max(self._text.rfind(stop, 0, end) for stop in (". ", "\n")) + 1 :]
+
+    def echoes(self, sentence: str) -> int:
+        """How many of the question's words a sentence repeats."""
+        return len(self._keywords.intersection(_KEYWORD.findall(sentence.lower())))
+
+    @cached_property
+    def _keywords(self) -> frozenset[str]:
+        return frozenset(_KEYWORD.findall(self._request.partition("?")[0])) - _COMMON
+
+    def holds(self, value: str) -> bool:
+        """Whether the prompt itself gives this value, in these characters."""
+        value = value.lower().lstrip("$€£")
+        return value in self._text and value in self._values
+
+    @cached_property
+    def _values(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\d+(?:[-.,:/]\d+)*%?|[a-z]+", self._text))
+
+    @cached_property
+    def unit(self) -> str:
+        """As in "how many hours" and "in km"."""
+        words = (found[1] or "%" for found in _UNIT.finditer(self._request))
+        return next(filter(None, map(unit_named, words)), "")
+
+    @cached_property
+    def power(self) -> int:
+        """Six, for "in USD millions"."""
+        found = _SCALE.search(self._text)
+        return SCALES[found[1]] if found else 0
+
+    @cached_property
+    def decimals(self) -> int | None:
+        """The places to round to."""
+        if not (found := _ROUNDING.search(self._text)):
+            return None
+        places = found[1] or "0"
+        return int(places[:2]) if places.isdecimal() else NUMBER_WORDS.get(places)
+
+    def has_decimal_commas(self, reply: str) -> bool:
+        """Whether the exchange is in a language that writes a thousand as 1.000."""
+        text = reply[-_LOOKED_AT:].lower()
+        text = text if len(text) > 40 else f"{self._text} {text}"
+        return len(_DECIMAL_COMMAS.findall(text)) > len(_ENGLISH.findall(text))
+
+
+asked_in = lru_cache(maxsize=2048)(Asked)

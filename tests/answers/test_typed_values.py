@@ -1,0 +1,211 @@
+"""Quantities, dates and pairs. The replies are written for the tests, and labelled by a model."""
+
+import pytest
+
+from llmdrift.answers import make_reader
+from llmdrift.studies.from_table import study_from_rows
+from support.reading import scored
+
+RIGHT, WRONG, LIKELY, CLOSE = (1, False), (0, False), (1, True), (0, True)
+BRIDGE = "How long is the bridge in metres?"
+MILLIONS = "What were the costs, in USD millions?"
+PLANET = "Which planet is largest?\nA. Mars\nB. Jupiter\nC. 50\nD. Venus"
+
+
+def outcomes(rows, replies, reader=None):
+    """Each reply's score, and whether the reader was unsure."""
+    results = scored(rows, replies, reader)
+    return [(result.value, result.attempt.exchanges[-1].reading.unsure) for result in results]
+
+
+def outcome(prompt, reference, reply, reader=None):
+    return outcomes([{"prompt": prompt, "reference": reference}], [reply], reader)[0]
+
+
+def rows_of(references, prompt="When?"):
+    return [{"id": n, "prompt": prompt, "reference": text} for n, text in enumerate(references)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reference", "reply", "expected"),
+    [
+        ("How far?", "12 km", "It is 12,000 m.", RIGHT),
+        ("How far?", "12 km", "12", RIGHT),
+        ("How far?", "12 km", "It takes 3 hours to walk the 12 km.", RIGHT),
+        ("How far?", "12 km", "12 kg", WRONG),
+        ("How far?", "12 km", "12 m", WRONG),
+        ("How far?", "12 km", "It is 12 furlongs.", LIKELY),
+        ("How long?", "90 minutes", "1.5 hours", RIGHT),
+        ("How long?", "90 minutes", "It takes 1 hour and 30 minutes.", RIGHT),
+        ("How long?", "nine years", "Nine.", RIGHT),
+        ("How warm?", "20°C", "20 degrees Celsius", RIGHT),
+        ("How warm?", "20°C", "20 degrees Fahrenheit", WRONG),
+        ("What is the fee?", "$40", "40 US dollars", RIGHT),
+        ("What is the fee?", "$40", "The fee is **40 euros**.", WRONG),
+        ("What is the fee?", "40 USD", "$40 CAD", WRONG),
+        ("What is the fee?", "€40", "It is $40$.", RIGHT),
+        ("What is the fee?", "£40", "40 pounds", RIGHT),
+        ("What is the fee?", "$0.75", "75 cents", RIGHT),
+        (BRIDGE, 812, "812 feet", WRONG),
+        (BRIDGE, 812, "0.812 km", RIGHT),
+        (MILLIONS, 303, "They were $302.6 million.", RIGHT),
+        (MILLIONS, 303, "They were $302,600,000.", RIGHT),
+        (MILLIONS, 303, "They were $303 billion.", WRONG),
+        (MILLIONS, 303, "They were €303 million.", WRONG),
+        (MILLIONS, 1577, "They were $(1,577) million.", RIGHT),
+        (MILLIONS, "$2.5 billion", "2,500", RIGHT),
+        ("What were the costs?", 303, "They were $303 million.", CLOSE),
+        ("What were the costs?", "$2.5B", "$2.54 billion", RIGHT),
+        ("What were the costs?", "$2.5B", "$2.6 billion", WRONG),
+        ("What were the costs?", "$2.5B", "$2.5", WRONG),
+        ("How many?", 18, "18.4", WRONG),
+        ("How many?", 18.0, "18.04", WRONG),
+        ("How many?", 5, "-5", WRONG),
+        ("What is e?", 2.72, "2.71828", RIGHT),
+        ("What is e?", 2.72, "2.71", WRONG),
+        ("What is e?", 2.72, "It is approximately 2.71.", CLOSE),
+        ("What share?", 0.5, "0.54", CLOSE),
+        ("What share? Round to one decimal place.", 0.5, "0.54", RIGHT),
+        ("What share? Round to two decimal places.", 0.8, "0.83", WRONG),
+        ("What share?", 0.25, "It is 0.25 or 25%.", RIGHT),
+        ("What share?", 0.042, "It is 0.042%.", LIKELY),
+        ("What share?", "4.2%", "It is 0.042%.", WRONG),
+        ("What was the change?", -0.05, "Sales fell by 5%.", CLOSE),
+        ("多少钱？", 70000, "一共7万元。", RIGHT),
+        ("多少钱？", "7万", "答案是七万。", RIGHT),
+        ("多少钱？", 35000, "价格是3万5千元。", RIGHT),
+        ("いくつですか", 18, "答えは１８個です。", RIGHT),
+        ("कितने हैं?", 150000, "उत्तर १.५ लाख है।", RIGHT),
+        ("كم العدد؟", 18.5, "الجواب هو ١٨٫٥", RIGHT),
+        ("Сколько стоит?", 2500000, "Это стоит 2,5 млн рублей.", RIGHT),
+        ("Wie viel kostet es?", 70, "Es kostet 70.000 Euro.", WRONG),
+        ("Wie schwer ist es?", 1.234, "Es wiegt 1,234 kg.", RIGHT),
+        ("Wie viel ist es?", 3.142, "Das Ergebnis ist 3.142.", CLOSE),
+        ("What is it?", 1234, "It is 1.234.", WRONG),
+        ("When?", "2025-03-17", "Am 17. März 2025.", RIGHT),
+        ("When?", "2025-03-17", "Es el 17 de marzo de 2025.", RIGHT),
+        ("When?", "2025-03-17", "截止日期是2025年3月17日。", RIGHT),
+        ("When?", "2025-03-17", "17 марта 2025 года", RIGHT),
+        ("When?", "17-Mar-25", "Monday, March 17th, 2025, at 9 am", RIGHT),
+        ("When?", "2025-03-17 00:00:00", "On 17 March 2025.", RIGHT),
+        ("When?", "2025-03-17T20:00:00", "At 8 PM on March 17, 2025.", RIGHT),
+        ("When?", "2025-03-17 20:00", "On March 17, 2025 at 8 AM.", WRONG),
+        ("When?", "2025-03-17", "On March 17.", LIKELY),
+        ("When?", "2025-03-17", "In March 2025.", WRONG),
+        ("When?", "March 2025", "On March 17, 2025.", RIGHT),
+        ("When?", "2025-03-17", "Not March 17, 2025, but March 18, 2025.", WRONG),
+        ("When?", "2025-03-17", "March 17, 2025 or March 18, 2025", WRONG),
+        ("Today is 2025-03-10. Next Monday?", "2025-03-17", "From 2025-03-10, 2025-03-17.", RIGHT),
+        ("When?", "20:00", "Um 20 Uhr.", RIGHT),
+        ("When?", "20:00", "At 8:00.", CLOSE),
+        ("When?", "20:00", "At 8:00 AM.", WRONG),
+        ("When?", "12:00 AM", "At midnight.", RIGHT),
+        ("What was the score?", "3-1", "They won 3–1.", RIGHT),
+        ("What was the score?", "3-1", "It ended 3 to 1.", RIGHT),
+        ("What is the ratio?", "2:3", "It is 2:30.", WRONG),
+        ("Which years?", "1914-1918", "1918-1914", WRONG),
+    ],
+)
+def test_values_are_compared_by_their_type(prompt, reference, reply, expected):
+    assert outcome(prompt, reference, reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("It is 812 metres long. It opened in 1974.", RIGHT),
+        ("Opened in 1974, the bridge spans 812 m and has 4 towers.", RIGHT),
+        ("The bridge is 812 metres long, so crossing it takes 10 minutes.", RIGHT),
+        ("It is 812 metres long. Therefore, it takes 10 minutes to cross.", RIGHT),
+        ("406 * 2 = 812.\nTo verify:\n812 / 2 = 406", RIGHT),
+        ("The bridge is 812 metres long. Its towers are 90 metres high.", LIKELY),
+        ("The bridge is 900 metres long. Its towers are 90 metres high.", WRONG),
+        ("The bridge is 900 metres long. The old one was 812 metres.", CLOSE),
+        ("It may be 812. It may be 900. It may be 950.", LIKELY),
+        ("It may be 900. It may be 812. It may be 950.", CLOSE),
+        ("812\n900\n950", LIKELY),
+        ("950\n900\n812", CLOSE),
+        ("It is 700, 812 or 900.", WRONG),
+        ("Some say 812, but the answer is 900.", WRONG),
+        ("It is not 812.", WRONG),
+    ],
+)
+def test_a_reader_is_unsure_where_its_pick_decides_the_score(reply, expected):
+    assert outcome(BRIDGE, 812, reply) == expected
+
+
+@pytest.mark.parametrize("between", [" ", ", ", "; ", ". ", "\n", "\n- ", " or ", ". It is "])
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["812", "900", "950"],
+        ["2025-03-17", "2025-04-02", "2025-05-09"],
+        ["3-1", "2-0", "1-1"],
+        ["Lima", "Cusco", "Quito"],
+    ],
+    ids=lambda values: values[0],
+)
+def test_a_reply_that_lists_values_is_never_surely_right(values, between):
+    reply = between.join(values)
+    assert RIGHT not in [outcome("What is it?", reference, reply) for reference in values]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("She wrote as Jane Austen.", RIGHT),
+        ("Jane Austin", LIKELY),
+        ("Cassandra Austen", CLOSE),
+        ("Some believe that Jane Austen did.", CLOSE),
+        ("Emily Brontë", WRONG),
+        ("Not Jane Austen.", WRONG),
+    ],
+)
+def test_a_name_that_is_partly_there_is_unsure(reply, expected):
+    assert outcome("Who wrote Emma?", "Jane Austen", reply) == expected
+
+
+def test_a_reply_that_stops_mid_formula_has_no_option():
+    working = "Let us work it out. The radius of the body is 50, and its mass is known. " * 3
+    reader = make_reader("choice")
+    assert reader.read(f"{working}So V = (4/3) * (", prompt=PLANET).answer is None
+    assert reader.read(f"{working}The answer is (B). So V = (", prompt=PLANET).answer == "B"
+    assert reader.read(f"{working}That is all I can say.", prompt=PLANET).unsure
+
+
+@pytest.mark.parametrize(
+    ("references", "prompt", "expected"),
+    [
+        (["04/03/2025", "17/03/2025"], "When?", [RIGHT, WRONG]),
+        (["04/03/2025", "03/17/2025"], "When?", [WRONG, RIGHT]),
+        (["04.03.2025", "05.03.2025"], "When?", [RIGHT, WRONG]),
+        (["04/03/2025", "05/03/2025"], "When? Write DD/MM/YYYY.", [RIGHT, WRONG]),
+        (["04/03/2025", "05/03/2025"], "When?", [CLOSE, LIKELY]),
+    ],
+)
+def test_the_column_settles_day_and_month(references, prompt, expected, capsys):
+    rows = rows_of([references[0], *references], prompt)
+    assert outcomes(rows, ["4 March 2025", "3 April 2025", ""])[:2] == expected
+    assert ("--reader date:dmy" in capsys.readouterr().err) == (CLOSE in expected)
+
+
+def test_the_user_may_say_which_comes_first():
+    assert outcome("When?", "04/03/2025", "4 March 2025", "date:dmy") == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("references", "reader"),
+    [
+        (["12 km", "$2.5B", "7万", "20°C", "2,500 million USD"], "number"),
+        (["2025-03-17", "8:00 PM", "Monday, August 2, 1971."], "date"),
+        (["3-1", "0-0", "2:3"], "pair"),
+        (["12 Angry Men", "3M", "Route 66", "1.2.3"], "short-answer"),
+    ],
+)
+def test_the_type_of_a_column(references, reader):
+    assert study_from_rows(rows_of(references)).spec.reader.name == reader
+
+
+def test_a_value_among_names_keeps_its_type():
+    rows = rows_of(["$40", "Lima", "Oslo"])
+    assert outcomes(rows, ["€40", "Lima", "Oslo"]) == [WRONG, RIGHT, RIGHT]
