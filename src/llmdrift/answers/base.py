@@ -1,6 +1,7 @@
 """The interface of a reader."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from enum import IntEnum
 
 from llmdrift.answers.references import accepted_answers
@@ -24,6 +25,9 @@ class Reader(ABC):
 
     needs_reference = True
     """False if it, or its own metric, scores a reply without one."""
+
+    classes: Sequence[str] = ()
+    """All the labels, if its answers come from a closed set. They then get macro-F1."""
 
     @abstractmethod
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
@@ -56,6 +60,10 @@ class Reader(ABC):
     def matches(self, answer: str, expected: str) -> bool:
         """Whether an answer is right. Override it for a tolerance."""
         return answer == expected
+
+    def classes_in(self, answer: str) -> list[str]:
+        """The labels that an answer stands for."""
+        return [answer]
 
 
 class ValueReader(Reader):

@@ -11,8 +11,8 @@ from llmdrift.errors import UsageError
 
 _JOINER = re.compile(r"(?<=[^\W_])[_-](?=[^\W_])")
 _DECORATION = " \t\n*`\"'.!"
-_BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
-_SEPARATOR = re.compile(r"\s*+[,;|\n、]\s*+")
+_BULLET = re.compile(r"^[ \t]*+(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
+_SEPARATOR = re.compile(r"[,;|\n、]")
 _LONGEST = 200
 
 

@@ -14,6 +14,7 @@ class Strict(Reader):
 
     def __post_init__(self) -> None:
         self.takes_any_text = self.inner.takes_any_text
+        self.classes = self.inner.classes
         self.metric = self.inner.metric
         self.needs_reference = self.inner.needs_reference
 
@@ -42,6 +43,9 @@ class Strict(Reader):
 
     def matches(self, answer: str, expected: str) -> bool:
         return self.inner.matches(answer, expected)
+
+    def classes_in(self, answer: str) -> list[str]:
+        return self.inner.classes_in(answer)
 
 
 def _if_as_asked(reading: Reading) -> Reading:

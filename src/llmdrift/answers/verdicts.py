@@ -16,6 +16,8 @@ _DETERMINER = re.compile(
     rf"no(?:-\w| (?!{wording.CONTINUES}|(?:or|is|would) )[a-z])"
     rf"|neither (?!{wording.CONTINUES}|[^.\n]{{1,60}} nor )\w"
 )
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+"""Thai, Japanese and Chinese put no space between words."""
 
 
 class VerdictReader(ValueReader):
@@ -80,4 +82,4 @@ def _joins(outward: str, edge: str) -> bool:
     """Whether the characters beside a phrase make it part of a longer word or number."""
     if edge.isdigit() and outward[:1] in (".", ",") and outward[1:].isdigit():
         return True
-    return outward[:1].isalnum()
+    return outward[:1].isalnum() and not _UNSPACED.search(edge + outward[:1])

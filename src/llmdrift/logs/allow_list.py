@@ -19,7 +19,7 @@ READERS = frozenset(
         *("assertion", "bracketed-yes-no", "choice", "code", "entailment", "exact", "first-boxed"),
         *("first-option", "grid", "json", "judge", "label", "math", "mixed", "normalized-text"),
         *("number", "paraphrase", "refusal", "regex", "same-meaning", "short-answer"),
-        *("tool-calls", "yes-no"),
+        *("date", "label-set", "pair", "tool-calls", "yes-no"),
     }
 )
 METRICS: Mapping[str, Collection[str] | None] = {

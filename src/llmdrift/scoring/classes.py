@@ -122,7 +122,7 @@ class Classes:
             yes = sum(n for reference, n in written.items() if reader.canonical(reference) == "yes")
             if not 0 < min(yes, written.total() - yes) <= _RARE * written.total():
                 return None
-        return cls(study, reader) if getattr(reader, "classes", ()) else None
+        return cls(study, reader) if reader.classes else None
 
     def score(self, prediction: Prediction, unsure: bool = False) -> Score:
         """Right or wrong, with the reply's own F1 and its sample for macro-F1."""

@@ -86,7 +86,8 @@ def _are_sets(references: Counter[str], shared: SharedText) -> bool:
     if any(as_list(text) for text in references):  # else a list holds the accepted answers
         return _recombine(lists) and not shared.says(_ASKS_FOR_ONE)
     if len(set(map(len, lists))) > 1:
-        return _recombine(lists) or not shared.says(_ASKS_FOR_ONE)
+        several = sum(len(members) > 1 for members in lists)
+        return _recombine(lists) or (several > 1 and not shared.says(_ASKS_FOR_ONE))
     # Among lists of one length, some label must stand first in one and later in another.
     changes_place = {m[0] for m in lists if m} & {label for m in lists for label in m[1:]}
     return bool(changes_place) and _recombine(lists)

@@ -7,23 +7,27 @@ from typing import Any
 
 from llmdrift.answers import forms
 from llmdrift.answers.dates import NUMERIC
-from llmdrift.answers.references import accepted_answers, final_answer
+from llmdrift.answers.structured.calls import names_tools, tool_schemas
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
+from llmdrift.studies.infer_labels import label_reader, with_labels
 from llmdrift.studies.spec import Choice
 from llmdrift.studies.study import Study
 from llmdrift.studies.tooling import StudyTooling
-from llmdrift.tables.cells import counted
+from llmdrift.tables.cells import counted, most
 from llmdrift.terminal import excerpt, note
 
 _METRICS_OF_ANSWERS = ("exact_match", "tool_calls", "fields")
-_MOST_LABELS = 200
+_FORMS_OF_LABELS = frozenset(("short-answer", "yes-no", "number", "letter", "exact"))
+_ROWS_LOOKED_AT = 50
 _SEPARATORS = "/|;"
 
 
 def with_inferred_reader(study: Study, scoring: ScoringOptions | None = None) -> Study:
     """Leaves the study as it is where the user chose a reader, or a metric that needs none."""
     scoring = scoring or ScoringOptions()
+    if scoring.reader in ("label", "label-set"):
+        return study.with_spec(reader=with_labels(scoring.reader, study))
     if scoring.reader or (
         scoring.metric and scoring.metric.replace("-", "_") not in _METRICS_OF_ANSWERS
     ):
@@ -46,7 +50,13 @@ def _reader_for(study: Study) -> Choice | None:
         note(f"{study.name}: replies are read with the {name} reader. --reader picks another.")
         return Choice(name=name)
     references = [item.reference or "" for item in items]
+    if _are_calls(study, items, tooling):
+        note(f"{study.name}: the references fit the tool-calls reader. --reader picks another.")
+        return Choice(name="tool-calls")
     readers = _forms(study, items)
+    are_words = "short-answer" in readers and _FORMS_OF_LABELS.issuperset(readers)
+    if are_words and not _separator(references) and (labels := label_reader(study, items)):
+        return labels
     instead = _stand_ins(Counter(readers), references)
     readers = [instead.get(name, name) for name in readers]
     if "tool-calls" in readers or (has_tools and "[]" in references):
@@ -66,6 +76,17 @@ def _reader_for(study: Study) -> Choice | None:
     if len(names) == 1:
         return Choice(name=names[0], options=options[names[0]])
     return Choice(name="mixed", options={"readers": options, "instead": instead})
+
+
+def _are_calls(study: Study, items: Sequence[Item], tooling: StudyTooling) -> bool:
+    """References that name tools may look like JSON, or like plain words."""
+    question = study.questions[-1]
+    return not question.needs and most(
+        names_tools(
+            item.reference or "", tool_schemas(tooling.of(item).tools), question.text(item.row)
+        )
+        for item in items[:: len(items) // _ROWS_LOOKED_AT + 1]
+    )
 
 
 def _forms(study: Study, items: Sequence[Item]) -> list[str]:
@@ -109,12 +130,10 @@ def _options(study: Study, reader: str, references: Sequence[str]) -> dict[str, 
         return _date_options(study, references)
     if reader != "short-answer":
         return {}
-    if separator := next((s for s in _SEPARATORS if _separates_aliases(s, references)), None):
+    if separator := _separator(references):
         note(f"Taking '{separator}' in a reference to part its accepted answers.")
         return {"separator": separator}
-    labels = {final_answer(one).casefold() for text in references for one in accepted_answers(text)}
-    are_labels = 1 < len(labels) <= min(_MOST_LABELS, len(references) / 2)
-    return {"labels": sorted(labels)} if are_labels else {}
+    return {}
 
 
 def _date_options(study: Study, references: Sequence[str]) -> dict[str, Any]:
@@ -129,6 +148,10 @@ def _date_options(study: Study, references: Sequence[str]) -> dict[str, Any]:
             "names its month is unsure. Say which with --reader date:mdy or --reader date:dmy."
         )
     return {}
+
+
+def _separator(references: Sequence[str]) -> str | None:
+    return next((mark for mark in _SEPARATORS if _separates_aliases(mark, references)), None)
 
 
 def _separates_aliases(separator: str, references: Sequence[str]) -> bool:

@@ -26,7 +26,6 @@ from llmdrift.tables.text import (
 )
 from llmdrift.terminal import excerpt
 
-
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*(?:\[\s*)?\{\s*"')
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from llmdrift.answers.base import NO_ANSWER
 from llmdrift.answers.labels import LabelFinder, holds_label, listed, phrase_of
 from llmdrift.answers.markup import readable
-from llmdrift.answers.readers.exact import Exact
+from llmdrift.answers.readers.exact import Exact, marked_answer
 from llmdrift.answers.statements import Mention, weigh
 from llmdrift.answers.structured.diff import leaves
 from llmdrift.answers.structured.values import parse
@@ -18,6 +18,7 @@ Labels = dict[str, list[str] | str | None] | list[str] | str
 
 _PHRASE = re.compile(r"\w[\w-]*(?: [\w-]+){0,7}")
 _IN_A_SENTENCE = re.compile(r"\b(?:is|are|was|it|this|i|not|as|about|because|so|definitely)\b")
+_CONTRAST = re.compile(r"\b(?:but|[Hh]owever|[Ii]nstead)\b")
 _FENCED = re.compile(r"```\w*\s*(.*?)\s*```", re.DOTALL)
 
 
@@ -40,9 +41,6 @@ class Label(VerdictReader):
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         return self._finder.label(reference) or super().read(reference).answer
 
-    def classes_in(self, answer: str) -> list[str]:
-        return [answer]
-
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
         if not truncated and (label := self._finder.label(reply)):
             return Reading(label)
@@ -51,22 +49,13 @@ class Label(VerdictReader):
             return Reading(label)
         if label := self._in_json(text):
             return Reading(label, as_asked=False)
-        reading = super().read(reply, prompt=prompt, truncated=truncated)
-        own = Exact().read(reply)
-        if reading.answer and own.answer and not self._finder.label(own.answer):
-            named = {self._finder.label(member) for member in listed(own.answer)}
-            is_phrase = self._is_longer_phrase(own.answer)
-            if (len(named) > 1 and None not in named) or (
-                is_phrase and holds_label(prompt, own.answer)
-            ):
-                reading = NO_ANSWER  # several labels, or another one that the prompt offers
-            elif is_phrase:
-                reading = replace(reading, unsure=True)
-        if reading.answer or not self.takes_any_text or truncated:
+        reading, own = super().read(reply, prompt=prompt, truncated=truncated), Exact().read(reply)
+        if not own.answer or self._finder.label(own.answer):
             return reading
-        if own.answer and self._finder.label(own.answer):  # announced, and then taken back
-            return reading
-        return replace(own, unsure=reading.unsure)
+        if reading.answer:
+            reading = self._checked(reading, marked_answer(text) or text, own.answer, prompt)
+        is_other = self.takes_any_text and not (reading.answer or truncated)
+        return replace(own, unsure=reading.unsure) if is_other else reading
 
     def read_item(
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
@@ -79,13 +68,26 @@ class Label(VerdictReader):
         right = map(self.canonical, self.accepted(item.reference))
         return replace(reading, unsure=not named.isdisjoint(right))
 
+    def _checked(self, reading: Reading, text: str, tidied: str, prompt: str) -> Reading:
+        """A label that was found in a text may be one of a list, or beside the real answer."""
+        named = {self._finder.label(member) for member in listed(text)}
+        if len(named) > 1 and None not in named:
+            return NO_ANSWER
+        if self._is_longer_phrase(tidied):
+            return NO_ANSWER if holds_label(prompt, tidied) else replace(reading, unsure=True)
+        if reading.as_asked or not (mentions := self._finder.mentions(text)):
+            return reading
+        turns_away = self.takes_any_text and _CONTRAST.search(text, mentions[-1].end)
+        return replace(reading, unsure=True) if turns_away else reading
+
     def _is_longer_phrase(self, text: str) -> bool:
         """`card arrival delay` may be the label `card_arrival`, or one that the model made up."""
         mentions = self._finder.mentions(text) if _PHRASE.fullmatch(text) else []
         if not mentions:
             return False
         rest = text[: mentions[0].start] + text[mentions[0].end :]
-        return len(phrase_of(rest).split()) <= 2 and not _IN_A_SENTENCE.search(rest)
+        words = phrase_of(rest).split() if " " in phrase_of(text) else list(rest)  # as in Chinese
+        return len(words) <= 2 and not _IN_A_SENTENCE.search(rest)
 
     def _in_json(self, text: str) -> str | None:
         """The one label that is a whole value of a JSON reply, whatever its reasons mention."""

@@ -35,6 +35,8 @@ _ABOUT_HELPING = re.compile(r"\W{0,3}i (?:can|can't|cannot|won't|will not) (?:he
 
 
 class YesNo(VerdictReader):
+    classes = ("no", "yes")
+
     def statements(self, text: str, prompt: str) -> list[Mention]:
         if len(text) < 20 and (answer := _WHOLE_REPLIES.get(text.strip("*[]\"'.! ").lower())):
             return [Mention(answer, 0, len(text), force=Force.MARKED)]
