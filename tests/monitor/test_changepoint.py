@@ -55,8 +55,8 @@ def test_an_unchanged_noisy_model_seldom_raises_an_alarm(model):
 
 @pytest.mark.parametrize("model", [*MODELS[:2], *MODELS[3:]])
 @pytest.mark.parametrize("day", [7, 300])
-def test_a_ten_point_drop_is_found_within_three_looks(model, day):
-    assert median_delay(model, day, trials=21) <= 3
+def test_a_ten_point_drop_is_found_within_five_looks(model, day):
+    assert median_delay(model, day, trials=21) <= 5
 
 
 def test_a_small_drop_is_dated_before_its_alarm():

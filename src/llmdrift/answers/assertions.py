@@ -39,12 +39,13 @@ def parse_assertion(reference: str) -> Callable[[Reply], bool]:
     """What a reply must pass. As in promptfoo, plain text is to be equalled."""
     from llmdrift.answers.appearance import all_said
 
-    found = _ASSERTION.fullmatch(reference.strip())
-    kind = found["kind"] or found["shape"] if found else "equals"
-    test = _test(kind, found["value"] if found else reference.strip())
-    if found and found["negated"] and re.match("i?contains|regex", kind):
-        return lambda reply: not test(all_said(reply))
-    negated = bool(found and found["negated"])
+    if not (found := _ASSERTION.fullmatch(reference.strip())):
+        test, negated = _phrases("equals", reference.strip()), False
+    else:
+        kind, negated = found["kind"] or found["shape"], bool(found["negated"])
+        test = _test(kind, found["value"])
+        if negated and re.match("i?contains|regex", kind):
+            return lambda reply: not test(all_said(reply))
     return lambda reply: test([final_text(reply.text).strip()]) != negated
 
 

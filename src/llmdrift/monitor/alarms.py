@@ -269,26 +269,31 @@ class _SeriesTest:
 
     @cached_property
     def _series(self) -> Series:
-        series = self._scores_over(self._looks[:-1])
-        baseline = series.take(range(len(self._baseline) or 1)).score()
-        return replace(series, wobble=self._wobble(baseline or 0))
+        """A margin takes the place of the wobble."""
+        if self.policy.margin is not None or self.measure.margin is not None or self._never_failed:
+            return self._scores
+        scale = self.measure.span or abs(self._baseline_score)
+        return replace(self._scores, wobble=WOBBLE * scale)
 
-    def _scores_over(self, looks: Sequence[Snapshot]) -> Series:
-        return self.scores.series(self.measure, looks)
-
-    def _wobble(self, baseline: float) -> float:
-        """A margin takes its place. A check that the baseline always passed does not wobble."""
-        if self.policy.margin is not None or self.measure.margin is not None:
-            return 0
-        column = self.scores.now.columns.get(self.measure.name)
-        if column and column.kind == "check" and baseline == self.measure.best:
-            return 0
-        return WOBBLE * (self.measure.span or abs(baseline))
+    @cached_property
+    def _scores(self) -> Series:
+        return self.scores.series(self.measure, self._looks[:-1])
 
     @cached_property
     def _margin(self) -> float:
-        baseline = self._series.take(range(len(self._baseline))).score()
-        return self.policy.margin_for(self.measure, self.score, baseline or 0)
+        if self._never_failed and self.measure.margin is None:
+            return 0
+        return self.policy.margin_for(self.measure, self.score, self._baseline_score)
+
+    @cached_property
+    def _baseline_score(self) -> float:
+        return self._scores.take(range(len(self._baseline) or 1)).score() or 0
+
+    @property
+    def _never_failed(self) -> bool:
+        """As in a comparison, a check that the baseline always passed gets no allowance."""
+        column = self.scores.now.columns.get(self.measure.name)
+        return bool(column and column.kind == "check") and self._baseline_score == self.measure.best
 
 
 @dataclass(frozen=True)
@@ -326,8 +331,10 @@ class _SliceTest(_SeriesTest):
         runs = {look.run for look in self.whole._window.baseline}
         return own._replace(baseline=[look for look in own.baseline if look.run in runs])
 
-    def _scores_over(self, looks: Sequence[Snapshot]) -> Series:
-        return super()._scores_over(looks).take(range(len(looks) + 1), self.part.rows)
+    @cached_property
+    def _scores(self) -> Series:
+        series = self.scores.series(self.measure, self._looks[:-1])
+        return series.take(range(len(self._looks)), self.part.rows)
 
 
 def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float) -> MeasureState:

@@ -13,7 +13,9 @@ from llmdrift.answers.base import NO_ANSWER
 from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Model, Session
 from llmdrift.options import ModelOptions
-from llmdrift.records import Item, Reading, Reply, Request, Slot
+from llmdrift.privacy import withholding
+from llmdrift.records import Item, Reading, Reply, Request, Slot, text_of
+from llmdrift.redaction import masks_in
 from llmdrift.runs.requests import RequestMaker, effective_settings, fingerprint
 from llmdrift.runs.sides import WEIGHTS, Repeats, Side
 from llmdrift.scoring import Exchange, StudyReader
@@ -166,6 +168,7 @@ class AskedSide(Side):
         has_prompts = False
         for request in Attempts(study, self.model.options, 1, {}).foreseen():
             self.model.check_request(request)
+            _check_unmasked(request)
             has_prompts = has_prompts or any(turn["content"] for turn in request.messages)
         if not has_prompts:  # a log may have been imported without them
             raise UsageError(
@@ -223,8 +226,9 @@ class AskedSide(Side):
                 attempts.add(slot, reply)
             advance(len(answered))
 
+        bar = progress(title, total) if total else nullcontext(lambda _: None)
         try:
-            with progress(title, total) if total else nullcontext(lambda _: None) as advance:
+            with withholding(study.spec.sensitive), bar as advance:
                 for requests in attempts.rounds():
                     if shares:
                         self._send_once(requests, keep)
@@ -292,6 +296,14 @@ class AskedSide(Side):
         if (settings, provenance) != (self.record.facts, self.record.identity):
             self._store.describe_run(self.record.id, settings, provenance)
             self.record = self._store.find_run(self.record.id)
+
+
+def _check_unmasked(request: Request) -> None:
+    for name in (name for turn in request.messages for name in masks_in(text_of(turn["content"]))):
+        raise UsageError(
+            f"The stored prompts of {request.study} held a key, which was masked. Set {name} to "
+            "the value that it had then, or start a new run with --study."
+        )
 
 
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:

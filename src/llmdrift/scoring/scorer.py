@@ -11,9 +11,11 @@ from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Model, Prices
 from llmdrift.notes import Note, Quote
 from llmdrift.options import ScoringOptions
+from llmdrift.privacy import withholding
 from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.attempt import Attempt, Score, Scored
 from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.masked_scores import scores_of
 from llmdrift.scoring.metric import Metric, MetricContext
 from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
 from llmdrift.scoring.pairs import Sides
@@ -147,7 +149,7 @@ class Scorer:
         """One side alone. `study` may be a subset of the items."""
         study = study or self.study
         self.context.prices = prices or self.context.budget.prices
-        with self.judging():
+        with withholding(study.spec.sensitive), self.judging():
             refusals = self._refusals(study, replies, repeats)
             reader = StudyReader(study, self.options.scoring, refusals)
             attempts = list(reader.attempts(replies, repeats))
@@ -178,7 +180,8 @@ class Scorer:
         """
         if self._of_pairs is None:
             return [(sides[0], candidate) for candidate in sides[1:]]
-        return score_in_pairs(self._of_pairs, sides, list(models or [None] * len(sides)))
+        with withholding(self.study.spec.sensitive):
+            return score_in_pairs(self._of_pairs, sides, list(models or [None] * len(sides)))
 
     def _usage_columns(self, attempts: Sequence[Attempt], repeats: int) -> Iterator[Column]:
         for usage in self._usage:
@@ -256,7 +259,7 @@ def _checks_for(study: Study, options: ScoringOptions) -> dict[str, Metric]:
 def _scored(metric: Metric, attempts: Sequence[Attempt]) -> list[Scored]:
     """The metric never sees an attempt whose request failed."""
     replied = [_outcome(attempt) != "error" for attempt in attempts]
-    scores = iter(metric.score(list(compress(attempts, replied))) if any(replied) else ())
+    scores = iter(scores_of(metric, list(compress(attempts, replied))) if any(replied) else ())
 
     def measured(attempt: Attempt) -> Scored:
         if (score := next(scores, None)) is None:

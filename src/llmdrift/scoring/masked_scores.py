@@ -1,0 +1,54 @@
+"""Scores attempts that hold a key: with the key in place, or else not at all."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from llmdrift.notes import Note
+from llmdrift.redaction import masks_in, without_keys
+from llmdrift.scoring.attempt import Attempt, Score
+from llmdrift.scoring.masking import masks_of
+from llmdrift.scoring.metric import Metric
+from llmdrift.scoring.scores import StudyScores
+
+_MISSING_KEY = "missing_key"
+_CANNOT_SCORE = (
+    "A key was masked in the study or a reply, and scoring needs it. Set {names} to the value "
+    "that it had in the run, or ask the model again."
+)
+_NO_DETAIL = "the reason is not shown, as it could quote a key"
+
+
+def scores_of(metric: Metric, attempts: Sequence[Attempt]) -> Iterable[Score]:
+    """A judge is never sent a key. It sees the mask, which names the key's variable."""
+    if metric.judge_use:
+        return metric.score(attempts)
+    if names := masks_in(repr(metric.check)):
+        return [_unscored(names)] * len(attempts)
+    scores = metric.score([attempt.unmasked or attempt for attempt in attempts])
+    return (
+        _kept(score, attempt.unmasked, metric) if attempt.unmasked else score
+        for attempt, score in zip(attempts, scores, strict=False)
+    )
+
+
+def missing_key(scores: StudyScores) -> Note | None:
+    """Says so if a score or a check lacked a key. Such a reply may be a leak, however rare."""
+    errors = [scored.score.detail for scored in scores.scored if scored.outcome == "error"]
+    errors += [error for column in scores.columns.values() for error in column.errors.values()]
+    return next((e for e in errors if isinstance(e, Note) and e.code == _MISSING_KEY), None)
+
+
+def _kept(score: Score, unmasked: Attempt, metric: Metric) -> Score:
+    # No key is needed to see that there is an answer, or that it is right as it stands.
+    is_evident = not metric.check and (unmasked.correct or metric.context.study.open_ended)
+    if not is_evident and (names := masks_of(unmasked)):
+        return _unscored(names)
+    answer = score.answer if metric.answers_are_verdicts else None
+    detail = score.detail and _NO_DETAIL
+    kept: Score = without_keys(replace(score, answer=answer, detail=detail, reason=None))
+    return kept
+
+
+def _unscored(variables: set[str]) -> Score:
+    note = Note(_MISSING_KEY, _CANNOT_SCORE, names=" and ".join(sorted(variables)))
+    return Score(None, outcome="error", detail=note)
