@@ -37,6 +37,7 @@ class Rubric(JudgedMetric):
 
     measure = "grade"
     judge_use = "grade each reply from 1 to 5"
+    also_are_parts = True
 
     def __init__(self, settings: Mapping[str, Any], options: ScoringOptions) -> None:
         super().__init__(settings, options)

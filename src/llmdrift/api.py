@@ -1,6 +1,7 @@
 """The commands as functions. A flag is a keyword: `--max-tokens` is `max_tokens`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import AbstractContextManager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
@@ -14,7 +15,7 @@ from llmdrift.options.from_keywords import grouped
 from llmdrift.options.group import Group
 from llmdrift.options.keywords import CompareKeywords, RunKeywords, WatchKeywords
 from llmdrift.options.plan import COMPARE_GROUPS, RUN_GROUPS, PlanOptions
-from llmdrift.runs import RunResult, open_plan, run_plan
+from llmdrift.runs import Plan, RunResult, open_plan, run_plan
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def compare(
     if not models:
         raise UsageError("Name at least one candidate.")
     given = PlanOptions(**grouped(options, COMPARE_GROUPS))
-    with open_plan(_named([baseline, *models]), _listed(study, given), given) as plan:
+    with planned([baseline, *models], study, given) as plan:
         comparisons = compare_plan(plan)
     return comparisons if several or len(comparisons) > 1 else comparisons[0]
 
@@ -105,6 +106,13 @@ def watch(model: ModelName, study: Studies = (), **options: Unpack[WatchKeywords
     [named] = _named([model])
     spec = f"run:{named.id}" if isinstance(named, RunResult) else named
     return Watch(spec, _listed(study, given), given, watching).look()
+
+
+def planned(
+    models: Sequence[ModelName], study: Studies, options: PlanOptions
+) -> AbstractContextManager[Plan]:
+    """The plan of a comparison, from models and studies in any form that `compare` takes."""
+    return open_plan(_named(models), _listed(study, options), options)
 
 
 def stored_spec(spec: str) -> str:

@@ -22,6 +22,7 @@ TOPICS = {
     "Compare and monitor": {
         "init": ("init", "Write a starter study, a baseline and a CI workflow."),
         "compare": ("compare", "Say whether a model changed, by how much, and why."),
+        "label": ("label", "Write a blind sample for people to label, to check a scorer."),
         "run": ("run", "Ask one model, and store its replies."),
         "baseline": ("baseline", "Record a baseline file for a gate, or top it up."),
         "watch": ("watch", "Take a snapshot of a hosted model, and alarm when it drifts."),

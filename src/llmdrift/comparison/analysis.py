@@ -71,6 +71,11 @@ def compare_scores(
         study = _with_metrics_summary(study, score.estimate)
     if score.estimate and not score.measure.distance:  # with a distance, only the baseline replied
         study = _with_diagnosis(study, test, policy.margin_for(Measure("share"), test.measure, 1))
+    return completed(study)
+
+
+def completed(study: StudyComparison) -> StudyComparison:
+    """Adds what follows from its measures' evidence: their slices', and the items that it lacks."""
     return _with_missing_items(_with_slices(study))
 
 

@@ -61,24 +61,27 @@ def must_pass(item: Item, gate: Gate) -> bool:
 
 
 def unmet_rules(
-    gate: Gate, scores: StudyScores, not_held: Sequence[Item] = (), unpaired: int = 0
+    gate: Gate,
+    scores: StudyScores,
+    not_held: Sequence[Item] = (),
+    unpaired: int = 0,
+    correction: float = 0,
 ) -> Iterator[Note]:
     """`--min-score` and `--must-pass`, where they fail. A lost item counts against both.
 
     `not_held` are items with no reply. `unpaired` of them are lost, and not left out of a sample.
+    `correction` is what people's labels add to the score.
     """
     worst, _ = score_range(scores, unpaired) if gate.min_score is not None else (None, None)
+    score, worst = (None if own is None else own + correction for own in (scores.score, worst))
     if gate.min_score is not None and not _reaches(gate, scores, worst):
-        measure, is_short = (
-            scores.score_column.fitted().measure,
-            not _reaches(gate, scores, scores.score),
-        )
+        measure, is_short = scores.score_column.fitted().measure, not _reaches(gate, scores, score)
         yield Note(
             "min_score" if is_short else "min_score_with_losses",
             "{name} {score} is {side} the required {required}"
             + ("" if is_short else ", with the lost items counted at their worst"),
             name=measure.name,
-            score=amount(scores.score if is_short else worst, measure),
+            score=amount(score if is_short else worst, measure),
             side="above" if measure.better == "lower" else "below",
             required=amount(gate.min_score, measure),
         )

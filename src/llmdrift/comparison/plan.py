@@ -9,6 +9,7 @@ from llmdrift.comparison.analysis import compare_scores, with_verdicts
 from llmdrift.comparison.caveats import about_sides
 from llmdrift.comparison.early_stop import Sequential, steps_of
 from llmdrift.comparison.gates import check_gate, gate_of
+from llmdrift.comparison.labels.step import labelled, labels_given
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.comparison.stored import store_decisions
@@ -27,6 +28,7 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
     verdict, gate = plan.options.verdict, plan.options.gate
     _check_studies(plan)
     _check_held(plan)
+    labels = labels_given(plan)
     if verdict.early_stop:
         # With the seed, this gives the order in which the items were asked.
         with plan.running(early_stop={"must_pass": gate.must_pass, "seed": _seed(plan)}):
@@ -35,6 +37,8 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
         _check_finished(plan)
         with plan.running():
             studies = list(_compare_all_items(plan))
+    if stores_decisions:
+        studies = list(labelled(plan, studies, labels))
     decided = with_verdicts(studies, verdict, gate)
     resumable = next(filter(None, map(_run_of, plan.asked)), None)
     comparisons = Comparisons(

@@ -9,6 +9,7 @@ from typing import Any, Self
 from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.causes import Cause, CauseKind
 from llmdrift.comparison.gates import gate_of, new_exceptions, unmet_rules
+from llmdrift.comparison.labels.report import LabelReport
 from llmdrift.comparison.shifts import Mismatch
 from llmdrift.decision import (
     ANY_VERDICT,
@@ -19,6 +20,7 @@ from llmdrift.decision import (
     Evidence,
     FailOn,
     Gate,
+    Measure,
     Policy,
     Verdict,
     decide,
@@ -65,6 +67,8 @@ class StudyComparison(Displayed):
     """For JSON and tool calls."""
     pair_summary: Summary = field(default_factory=Summary)
     """What the metric makes of the two sides together."""
+    labels: LabelReport | None = None
+    """What people's labels show of the scorer, if there are any."""
     unpaired: Unpaired = Unpaired()
     not_held: Sequence[Item] = ()
     """The study's items that a stored run lacks."""
@@ -78,7 +82,13 @@ class StudyComparison(Displayed):
     def decided(self, policy: Policy) -> Self:
         """With the decision that its evidence gets under `policy`."""
         unmet = [
-            *unmet_rules(policy.gate, self.candidate_scores, self.not_held, sum(self.unpaired)),
+            *unmet_rules(
+                policy.gate,
+                self.candidate_scores,
+                self.not_held,
+                sum(self.unpaired),
+                self.correction.added_to_score(self.main, policy.gate) if self.correction else 0,
+            ),
             *new_exceptions(policy.gate, self.baseline_scores, self.candidate_scores),
         ]
         decision = decide(self.evidence, policy, unmet)
@@ -93,6 +103,21 @@ class StudyComparison(Displayed):
         void = [Caveat(why, ANY_VERDICT)]
         tests = [replace(test, caveats=void, alpha_share=0) for test in self.evidence]
         return replace(self, evidence=tests)
+
+    @property
+    def correction(self) -> LabelReport | None:
+        """`labels`, if they are a random sample. The difference and verdict are then people's."""
+        return self.labels if self.labels and self.labels.corrects else None
+
+    @property
+    def is_opinion(self) -> bool:
+        """Whether the scores are a judge's, and no labels correct them."""
+        return bool(self.baseline_scores.metric.judge_use and not self.correction)
+
+    @property
+    def item_measure(self) -> Measure:
+        """The scale of the scores in `pairs`, which labels leave as the scorer gave them."""
+        return self.labels.uncorrected.measure if self.labels else self.main.measure
 
     @property
     def verdict(self) -> Verdict:
@@ -200,7 +225,7 @@ class StudyComparison(Displayed):
     @property
     def silence_regresses(self) -> bool:
         """With no references, no answer is better than another, but any is better than none."""
-        return self.main.measure.ungraded and self.better == "neither"
+        return self.item_measure.ungraded and self.item_measure.better == "neither"
 
     @property
     def name(self) -> str:
@@ -208,11 +233,11 @@ class StudyComparison(Displayed):
 
     @property
     def measure(self) -> str:
-        return self.baseline_scores.measure
+        return self.main.name
 
     @property
     def better(self) -> Better:
-        return self.baseline_scores.better
+        return self.main.measure.better
 
     @property
     def sensitive(self) -> bool:
@@ -309,6 +334,7 @@ class StudyComparison(Displayed):
             "lost": self.main.losses and asdict(self.main.losses),
             "unsure": {name: scores.unsure for name, scores in sides.items()},
             "confusions": [],
+            "labels": self.labels and self.labels.to_dict(),
             "stopped_early_of": self.stopped_early_of,
             "sides": {name: scores.to_dict() for name, scores in sides.items()},
             "warnings": list(self.warnings),

@@ -8,6 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from llmdrift.comparison.causes import Cause
+from llmdrift.comparison.labels.report import Agreement, Bias, Disagreement, LabelReport
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.decision import Caveat, Decision, Difference, Evidence, Gate, Measure, Policy
 from llmdrift.decision.overall import PooledTest
@@ -50,6 +52,10 @@ class StoredDecision:
     comparisons: int
     """How many studies and candidates the command corrected together."""
     pooled: PooledTest | None = None
+    labels: LabelReport | None = None
+    """Only labels that corrected the verdict."""
+    causes: Sequence[Cause] = ()
+    """Those that the labels gave."""
 
     @classmethod
     def of(cls, study: StudyComparison, seed: int, comparisons: int) -> Self:
@@ -68,6 +74,8 @@ class StoredDecision:
             judge.name if judge else None,
             comparisons,
             study.pooled,
+            labels=study.correction,
+            causes=study.causes if study.correction else (),
         )
 
     def to_json(self) -> str:
@@ -105,7 +113,12 @@ class StoredDecision:
             options=replace(self.plan_options.verdict, early_stop=self.early_stop),
             find_texts=(lambda: self.texts) if self.texts else study.find_texts,
         )
-        if _scores(restored) == _scores(study):
+        stored = [measure.difference for measure in restored.gating]
+        today = [measure.difference for measure in study.gating]
+        if self.labels:
+            restored = replace(restored, labels=self.labels, causes=self.causes)
+            stored, today = [self.labels.uncorrected], today[:1]
+        if _scores(stored) == _scores(today):
             return restored
         return replace(restored, warnings=[SCORED_DIFFERENTLY, *self.warnings])
 
@@ -143,10 +156,9 @@ def _source(run: str | None, name: str) -> str:
     return f"run:{run}" if run else name
 
 
-def _scores(study: StudyComparison) -> list[tuple[int, str, str]]:
-    """Both sides' scores on each measure that decides, to six digits."""
-    differences = filter(None, (measure.difference for measure in study.gating))
-    return [(d.n, f"{d.baseline:.6g}", f"{d.candidate:.6g}") for d in differences]
+def _scores(differences: Sequence[Difference | None]) -> list[tuple[int, str, str]]:
+    """Both sides' scores, to six digits."""
+    return [(d.n, f"{d.baseline:.6g}", f"{d.candidate:.6g}") for d in differences if d]
 
 
 # The stored format. Each object names its type, and holds that type's fields. Renaming a type or a
@@ -156,7 +168,7 @@ _TYPES: Mapping[str, Any] = {
     for kind in (
         *(StoredDecision, Decision, Policy, Gate, Evidence, MeasureComparison, Measure),
         *(Difference, MissingDataBounds, Unpaired, TextComparison, TextDifference, Caveat, Quote),
-        PooledTest,
+        *(PooledTest, LabelReport, Agreement, Bias, Disagreement, Cause),
     )
 }
 

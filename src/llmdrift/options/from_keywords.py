@@ -39,9 +39,8 @@ def _typed(keyword: str, declared: Field[Any], value: Any) -> Any:
     if declared.default == () and isinstance(value, Mapping):
         return tuple(f"{name}: {text}" for name, text in value.items())
     if declared.default == ():
-        return (
-            (value,) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(value)
-        )
+        is_one = isinstance(value, str) or hasattr(value, "columns")  # a DataFrame is one table
+        return tuple(value) if isinstance(value, Iterable) and not is_one else (value,)
     if callable(value) and "Callable" in declared.metadata.get("also", ""):
         return value
     wanted = Mapping if declared.metadata.get("metavar") == "JSON" else _TYPES.get(declared.type)

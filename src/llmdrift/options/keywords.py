@@ -70,6 +70,7 @@ class CompareKeywords(RunKeywords, total=False):
     alpha: float | None
     max_errors: float | None
     early_stop: bool | None
+    labels: str | Sequence[str] | Any | None
     baseline_system: str | None
     baseline_temperature: float | None
     baseline_max_tokens: int | None

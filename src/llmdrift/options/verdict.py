@@ -36,6 +36,13 @@ class VerdictOptions(OptionGroup):
         0.1, "Share of items lost to errors past which the result is invalid.", at_least=0, below=1
     )
     early_stop: bool = option(False, "Ask in random order, and stop once the verdict is settled.")
+    labels: tuple[str, ...] = option(
+        (),
+        "People's labels on a random sample, which correct the scorer: a filled sheet from "
+        "`llmdrift label`, or a table. Repeatable.",
+        metavar="FILE",
+        also="Any",
+    )
 
     def tolerates(self, lost: int, total: int) -> bool:
         return lost <= self.max_errors * total

@@ -47,6 +47,7 @@ class Plan:
         options: PlanOptions,
     ) -> None:
         self.store, self.options, self.budget = store, options, Budget(options.budget)
+        self.study_names = studies
         self._functions = _passed_functions(models, options)
         specs = [f"run:{model.id}" if isinstance(model, RunResult) else model for model in models]
         setups = side_setups(specs, options)

@@ -48,6 +48,8 @@ class Metric(ABC):
     unit = "items"
     answers_are_verdicts = False
     """True if `Score.answer` is the metric's verdict: a shift in those is no answer bias."""
+    also_are_parts = False
+    """True if the score is made of its further measures, so that people's labels overrule all."""
     folder: Path | None = None
     """The folder of the user's YAML file, if the study came from one."""
     needs_logs = False

@@ -33,7 +33,8 @@ class PredictionPoweredTest(PairedTest):
         self.others = np.setdiff1d(self.items, self.labelled)
         self.weight = self._tuned_weight()
         self.delta = self._corrected_mean(self.labels.moves, self.moves)
-        self._sizes = paired.by_cluster(self.labelled * 0.0, design.clusters_of(self.labelled))[1]
+        clusters = design.clusters_of(self.labelled)
+        _, self._sizes = paired.by_cluster(self.moves[self.labelled], clusters)
         scores = np.concatenate([side[self.items] for side in (*self.means, *self.labels.means)])
         self._span = self.measure.span or 2 * float(np.nanmax(np.abs(scores))) or 1.0
 
@@ -59,6 +60,7 @@ class PredictionPoweredTest(PairedTest):
             ci=[low, high] if p_value <= alpha else [min(low, 0.0), max(high, 0.0)],
             p_value=p_value,
             p_adjusted=p_value,
+            least_p=0.0,
             test="prediction-powered" + f", {count:,} clusters" * (count < len(self.labelled)),
             detectable=paired.smallest_detectable(count, count * error**2, alpha, self._span),
         )

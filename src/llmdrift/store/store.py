@@ -256,6 +256,13 @@ class Store:
                 replies[key] = decode_reply(json.loads(reply))
         return replies
 
+    def judgments_under(self, prefix: str) -> dict[str, Reply]:
+        """Those whose key begins with this word."""
+        rows = self._database.query(
+            "SELECT key, reply FROM judgments WHERE key GLOB ?", f"{prefix}*"
+        )
+        return {key: decode_reply(json.loads(reply)) for key, reply in rows}
+
     def save_judgment(self, key: str, reply: Reply, about: Iterable[str | Item] = ()) -> None:
         """`about` is the item and each judged reply's raw text: it is deleted along with them."""
         values = (pack(key), to_json(encode_reply(reply)), time.time())

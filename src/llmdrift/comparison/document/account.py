@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from llmdrift.comparison.document.entry import Entry
+from llmdrift.comparison.document.labels import label_account, label_alerts
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Difference, Evidence
 from llmdrift.decision.units import amount, size, worded_change
@@ -18,7 +19,8 @@ _LEAST_SECONDS = 0.01
 def alerts(entry: Entry) -> Iterator[str]:
     study = entry.study
     notes = dict.fromkeys(filter(None, [study.reason, study.blind_spot, *study.notes]))
-    yield from map(entry.shown.sentence, notes)
+    yield from entry.shown.warnings(notes)
+    yield from label_alerts(study)
     # Beside a regression, a slice that moved is no news. Beside an improvement, a fall is.
     moved = [] if study.verdict == "regressed" else study.moved_slices
     surprising = [part for part in moved if study.verdict != "improved" or part.is_worse]
@@ -55,6 +57,7 @@ def account(entry: Entry, with_score: bool) -> list[str]:
     text = list(_about_text(study, difference))
     return [
         *(text + score if entry.leads_with_text else score + text),
+        *label_account(study),
         *_mismatch(study),
         *(
             f"The test of the replies' {test.name}: {test.verdict}. {_tested(test)}."
@@ -87,7 +90,8 @@ def _about_score(entry: Entry, difference: Difference) -> Iterator[str]:
     if ci := study.candidate_ci:
         ends = " to ".join(map(amount, ci))
         yield f"The candidate's {measure.name} is {amount(difference.candidate)} ({ends})."
-    yield from entry.shown.warnings(study.pair_summary.findings)
+    if not study.correction:
+        yield from entry.shown.warnings(study.pair_summary.findings)
 
 
 def _about_text(study: StudyComparison, difference: Difference) -> Iterator[str]:
@@ -100,6 +104,8 @@ def _count(study: StudyComparison, difference: Difference) -> str:
     unit = study.baseline_scores.metric.unit
     if study.stopped_early_of:
         return f"Stopped after {difference.n:,} of {study.stopped_early_of:,} {unit}"
+    if study.correction:
+        return f"Of {difference.n:,} {unit}, {study.correction.n:,} labelled"
     return f"{difference.n:,} {unit}"
 
 
@@ -113,7 +119,7 @@ def _tested(test: Difference | Evidence, name: str = "") -> str:
 
 def _mismatch(study: StudyComparison) -> Iterator[str]:
     mismatch = study.mismatch
-    if mismatch is None or study.main.measure.needs_both_sides:
+    if mismatch is None or study.item_measure.needs_both_sides:
         return
     text = f"The answers differ on {amount(mismatch.rate)} of {study.baseline_scores.metric.unit}."
     if mismatch.p_value is not None:
@@ -149,7 +155,7 @@ def _meaning(study: StudyComparison, difference: Difference) -> Iterator[str]:
     else:
         alpha = study.options.alpha
         shown = f"The interval leaves out 0, but a verdict needs p ≤ {alpha:g} as well."
-    if difference.detectable is not None:
+    if difference.detectable is not None and not study.correction:
         least = size(difference.detectable, difference.measure, ".1f")
         shown += (
             f" This many {study.baseline_scores.metric.unit} can show a change of about {least}."

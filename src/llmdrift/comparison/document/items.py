@@ -149,9 +149,9 @@ class _ItemWriter:
             "reason": add(scored.score.reason),
         }
         # Without references the score only says that there was an answer.
-        in_the_detail = study.main.measure.needs_both_sides and scored.score.detail
+        in_the_detail = study.item_measure.needs_both_sides and scored.score.detail
         if not study.silence_regresses and not in_the_detail:
-            text, mark = _score_in_words(score, study.main.measure)
+            text, mark = _score_in_words(score, study.item_measure)
             side["score"] = [self._texts.label(text), mark]
         return {name: value for name, value in side.items() if value is not None}
 

@@ -72,7 +72,7 @@ def _changed(study: StudyComparison) -> Groups:
     groups = defaultdict(list)
     if study.main.measure.distance:
         return {("diverged", None): [pair for pair in study.pairs if pair.delta]}
-    better = study.better
+    better = study.item_measure.better
     down, up = ("fell", "rose") if better == "neither" else ("regressed", "improved")
     for pair in study.changed():
         if cause := study.cause_of.get(pair.item.id):

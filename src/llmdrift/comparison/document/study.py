@@ -14,6 +14,7 @@ from llmdrift.comparison.document.account import (
 )
 from llmdrift.comparison.document.classes import class_blocks
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
+from llmdrift.comparison.document.labels import most_wrong, whose_verdict
 from llmdrift.decision import Difference
 from llmdrift.decision.units import NOTHING, amount, change, worded_change
 from llmdrift.document import (
@@ -58,6 +59,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         ],
         Badge(study.verdict, study.verdict),
         qualifier=" (paper scoring)" * (study.baseline_scores.scoring == "paper"),
+        source=whose_verdict(study),
         about="" if entry.leads_with_text else study.measure + direction,
         alerts=list(_alerts(entry)),
         headline=headline,
@@ -85,8 +87,8 @@ def _headline(entry: Entry) -> Headline | None:
     if study.text_test and entry.leads_with_text:
         return Headline(_TEXT_HEADLINES.get(study.text_test.verdict, "No change shows in the text"))
     if study.candidate_ci:
-        moves = [pair.delta for pair in study.pairs]
-        tally = sum(m > 0 for m in moves), moves.count(0), sum(m < 0 for m in moves)
+        won, lost = difference.improved, difference.regressed
+        tally = won, (study.correction or difference).n - won - lost, lost
         return Headline(amount(difference.candidate), study.measure, study.verdict, tally)
     if measure.distance:
         return Headline(amount(difference.candidate, measure), measure.unit, study.verdict)
@@ -103,6 +105,7 @@ def _findings(entry: Entry, limits: Limits) -> Iterator[Block]:
     tables: list[Findings | Differences | Table] = [
         *([_score(entry)] if limits.is_page and is_alone and not entry.leads_with_text else []),
         _causes(entry),
+        most_wrong(entry, limits),
         *(text if study.text_test else []),
         _checks(entry),
         *class_blocks(entry, limits),

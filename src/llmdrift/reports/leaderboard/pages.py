@@ -115,7 +115,7 @@ def _draw_decided(
     if matches[0].baseline is not decisions[0].baseline:
         # The newer version was the baseline. Swap the sides, if that only mirrors each verdict.
         mirrored = [_OPPOSITE.get(record.verdict, record.verdict) for record in records]
-        if not stored[0].early_stop:
+        if not (stored[0].early_stop or stored[0].labels):
             swapped = build.compare(sides[::-1], studies, options)
             if [study.verdict for study in swapped.studies] == mirrored:
                 return matches, _draw(build.privacy, swapped, matches, terms)

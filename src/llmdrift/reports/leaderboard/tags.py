@@ -154,6 +154,7 @@ def policy_terms(stored: StoredDecision, study: Study, candidate: Result, on_pag
         f"{stored.scoring} scoring": stored.scoring != candidate.conditions.scoring,
         "other references": any(rows.get(i.id, i.reference) != i.reference for i in study.items),
         f"on {len(study.items):,} of the items": is_subset,
+        "corrected by people's labels": stored.labels,
         f"corrected for {stored.comparisons} comparisons": stored.comparisons > on_page,
     }
     return ", ".join([*terms, *(term for term, applies in departures.items() if applies)])

@@ -1,0 +1,104 @@
+"""Puts people's labels in the scorer's place, as the evidence on a study's score."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from llmdrift.comparison.analysis import completed
+from llmdrift.comparison.causes import Cause, largest_first, parts_of
+from llmdrift.comparison.labels.agreement import report_on
+from llmdrift.comparison.labels.matching import Labels
+from llmdrift.comparison.labels.scale import Columns, Scales, on_scale
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.decision import Caveat, Policy, corrected, decide
+from llmdrift.notes import Note
+from llmdrift.scoring.pairs import paired_columns
+from llmdrift.stats.measures import MeasureComparison, compare_measure
+from llmdrift.stats.prediction_powered import PredictionPoweredTest, labels_to_settle
+from llmdrift.stats.tests import Design, PairedTest
+
+_TOO_FEW = Note(
+    "too_few_labels", "So few labels cannot rule out a large change on a few items. Label more."
+)
+_ADJUSTMENT = Note("scorer", "How the unlabelled items differ from the labelled, by the scorer.")
+
+
+def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyComparison:
+    """`study` is not decided yet. It gets the labels' report, and their test if they are random."""
+    study = replace(study, warnings=[*study.warnings, *labels.warnings])
+    policy = study.options.policy()
+    scores = next(paired_columns(study.baseline_scores, study.candidate_scores))
+    design = study.baseline_scores.design(policy.alpha, seed, study.unpaired)
+    test = None
+    if labels.origin in ("drawn", "assumed"):
+        test = PredictionPoweredTest(*on_scale(labels.scale, scores), design, labels.columns)
+        if labels.origin == "assumed" and test.looks_hand_picked():
+            test, labels = None, replace(labels, origin="hand_picked")
+    uncorrected = decide(corrected([study.evidence])[0], policy).verdict
+    report = report_on(labels, study, uncorrected, scores, design)
+    if test is None:
+        return replace(study, labels=report)
+    score = _evidence(test, policy, study)
+    report = replace(report, needed=_needed(test.labels, score.margin, len(study.pairs)))
+    return completed(replace(_with_score(study, score, test), labels=report))
+
+
+def labels_needed(study: StudyComparison, scores: Columns, of_winners: bool) -> int | None:
+    """To settle the comparison, if people see what the scorer sees. None if all would not."""
+    assert study.difference
+    scales, policy = Scales.of(scores[0].measure), study.options.policy()
+    scale = scales.winners if of_winners else scales.scores
+    margin = policy.margin_for(scale, study.main.measure, study.difference.baseline)
+    test = PairedTest(*on_scale(scale, scores), Design(policy.alpha))
+    return _needed(test, margin, len(study.pairs))
+
+
+def _needed(test: PairedTest, margin: float, most: int) -> int | None:
+    moves = test.moves[test.items]
+    span = test.measure.span or float(np.abs(moves).max()) or 1.0
+    return labels_to_settle(moves, span, margin, test.design.alpha, most)
+
+
+def _evidence(
+    test: PredictionPoweredTest, policy: Policy, study: StudyComparison
+) -> MeasureComparison:
+    score = compare_measure(test, policy, study.main.measure)
+    if score.is_within_margin and len(test.others):
+        cautious = replace(score, interval=test.cautious_interval())
+        return (
+            score
+            if cautious.is_within_margin
+            else score.with_caveats(Caveat(_TOO_FEW, {"equivalent"}))
+        )
+    return score
+
+
+def _with_score(
+    study: StudyComparison, score: MeasureComparison, test: PredictionPoweredTest
+) -> StudyComparison:
+    """Other measures stand. The scorer's other views of the same replies, such as by field, go."""
+    assert score.estimate
+    has_parts = study.baseline_scores.metric.also_are_parts
+    measures = [score, *(m for m in study.measures if m.kind != "also" or not has_parts)]
+    return replace(
+        study,
+        evidence=measures,
+        causes=_causes(study, test, score.estimate.delta),
+    )
+
+
+def _causes(study: StudyComparison, test: PredictionPoweredTest, delta: float) -> Sequence[Cause]:
+    """Of the labelled items that moved. One keeps the scorer's cause if it moved the same way."""
+    rows, (before, after) = study.baseline_scores.positions, test.labels.means
+    pairs, cause_of = [], {}
+    for pair in study.pairs:
+        if not np.isnan(move := test.labels.moves[row := rows[pair.item.id]]):
+            pairs.append(pair._replace(baseline=float(before[row]), candidate=float(after[row])))
+        if abs(move) > 0:
+            agrees = move * test.moves[row] > 0
+            cause_of[pair.item.id] = (agrees and study.cause_of.get(pair.item.id)) or "content"
+    parts = parts_of(pairs, cause_of, test.measure.better)
+    if rest := round(delta - sum(part.delta or 0 for part in parts), 9):
+        parts.append(Cause("scorer", _ADJUSTMENT, rest))
+    return largest_first(parts, [cause for cause in study.causes if cause.delta is None])
