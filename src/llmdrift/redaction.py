@@ -128,7 +128,12 @@ def redact(text: str) -> str:
 
 def without_keys(value: Any) -> Any:
     """For text, JSON values and records: masks known keys. Without any, returns `value` itself."""
-    return _mapped(value, _with_named_masks) if _keys else value
+    if not _keys:
+        return value
+    # Few values hold a key, and one search of the whole is faster than a walk through its parts.
+    whole = value if isinstance(value, str) else repr(value)
+    may_hold = any(_unescaped_part(key) in whole for key in _keys)
+    return _mapped(value, _with_named_masks) if may_hold else value
 
 
 def with_keys(value: Any) -> Any:
@@ -155,6 +160,12 @@ def _unmasked(text: str) -> str:
     remember_environment()
     keys = {_tag(key): key for key in _keys}
     return _NAMED_MASK.sub(lambda mask: keys.get(mask["tag"], mask[0]), text)
+
+
+@cache
+def _unescaped_part(key: str) -> str:
+    """The longest part of `key` that `repr` leaves as it is."""
+    return str(max(re.split(r"['\\]|[^ -~]", key), key=len))
 
 
 @cache

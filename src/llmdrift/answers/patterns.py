@@ -30,7 +30,7 @@ class UserPattern:
         flags = regex.IGNORECASE * ignore_case | regex.MULTILINE * multiline
         try:
             self._compiled = regex.compile(source, flags)
-        except (regex.error, OverflowError, RecursionError, KeyError) as error:
+        except (regex.error, OverflowError, RecursionError, MemoryError, KeyError) as error:
             raise ValueError(f"is not a regular expression: {error}") from None
 
     def search(self, text: str) -> Match | None:

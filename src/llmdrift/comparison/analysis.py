@@ -20,6 +20,7 @@ from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.scoring import StudyScores, pair_up
 from llmdrift.scoring.like_counts import with_like_counts
+from llmdrift.scoring.masked_scores import missing_key
 from llmdrift.scoring.pairs import paired_columns
 from llmdrift.stats.measures import MakeTest, compare_measure, fixed_size_test
 from llmdrift.stats.tests import PairedTest, Unpaired
@@ -49,6 +50,8 @@ def compare_scores(
     policy.check_margin(test.measure)
     score, *further = (compare_measure(t, policy, test.measure) for t in chain([test], tests))
     score, guards = with_guards(score, further, options.alpha)
+    if note := missing_key(candidate):
+        score = score.doubted(note, invalid=True)
     listed = (m for m in further if m.kind != "also" or m.decides or m.measure.guards)
     pairing = pair_up(baseline, candidate)
     study = StudyComparison(

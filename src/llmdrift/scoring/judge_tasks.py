@@ -8,6 +8,7 @@ from typing import Any
 
 from llmdrift.answers import final_text
 from llmdrift.records import Item, Reply, text_of
+from llmdrift.redaction import without_keys
 from llmdrift.scoring.attempt import Attempt
 from llmdrift.studies import Study
 
@@ -66,6 +67,11 @@ class Case:
     """What a classifier gets in place of the question."""
     cells: Mapping[str, str] = field(default_factory=dict)
     """The row's text for each placeholder in the instruction, such as `{policy}`."""
+
+    def __post_init__(self) -> None:
+        """A judge is never sent a key, whichever metric asks it."""
+        for name, value in without_keys(vars(self)).items():
+            object.__setattr__(self, name, value)
 
     def quoted(self) -> dict[str, str]:
         """Every text that the judge is shown, by heading."""

@@ -19,7 +19,7 @@ _NO_DETAIL = "the reason is not shown, as it could quote a key"
 
 
 def scores_of(metric: Metric, attempts: Sequence[Attempt]) -> Iterable[Score]:
-    """A judge is never sent a key. It sees the mask, which names the key's variable."""
+    """A judged metric needs no key: its judge sees the mask, which names the key's variable."""
     if metric.judge_use:
         return metric.score(attempts)
     if names := masks_in(repr(metric.check)):
