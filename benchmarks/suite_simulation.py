@@ -45,7 +45,7 @@ def side(scorer: Scorer, rng: random.Random, fall: float) -> StudyScores:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("--draws", type=int, default=200)
     draws, options = parser.parse_args().draws, VerdictOptions()
     print("| Suite | Any alarm | Some study `regressed` | A study or the pool `regressed` |")
     for name, (studies, items, candidates, fall) in CASES.items():

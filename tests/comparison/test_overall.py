@@ -10,11 +10,13 @@ import llmdrift
 from llmdrift.comparison import Comparison, compare_scores, with_verdicts
 from llmdrift.comparison.stored import StoredDecision
 from llmdrift.options import VerdictOptions
+from llmdrift.reports.html import render_html
+from llmdrift.reports.markdown import render_markdown
 from llmdrift.scoring import Scorer
 from llmdrift.stats.paired import mcnemar_p
 from llmdrift.store import open_store
 from support.functions import adds_one, as_model, number_in
-from support.samples import FAILED, compared, quiz, replies_to, right_on
+from support.samples import FAILED, compared, quiz, replies_to, right_on, study_of
 from support.tables import write_jsonl
 
 GOOD = as_model(adds_one)
@@ -64,6 +66,15 @@ def test_it_fails_a_check_in_pytest():
     assert (len(result.tripped("regression")), result.tripped()) == (9, [])
     with pytest.raises(AssertionError, match="overall: regressed"):
         result.check()
+
+
+@pytest.mark.parametrize(("other", "says"), [("c", True), ("b", False)])
+def test_the_headline_of_an_equivalent_study_says_if_many_answers_differ(other, says):
+    study = study_of([{"prompt": f"Q{n}", "reference": "a"} for n in range(300)])
+    result = compared((study, *(lambda n, _, w=w: "a" if n < 123 else w for w in ("b", other))))
+    assert ("quiz: equivalent (59% of answers differ)" in str(result)) == says
+    assert ("1 equivalent, 59% of answers" in render_markdown(result).splitlines()[0]) == says
+    assert ("59% of answers differ" in render_html(result)) == says
 
 
 def test_one_study_is_its_own_overall():

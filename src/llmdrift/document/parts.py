@@ -164,8 +164,8 @@ class Section:
     status: Badge | None = None
     qualifier: str = ""
     """Follows the title, as ` (paper scoring)` does."""
-    source: str = ""
-    """Whose word the status is, such as `the judge's opinion`."""
+    proviso: str = ""
+    """Follows the status, as `the judge's opinion` or `59% of answers differ` does."""
     about: str = ""
     alerts: Sequence[Paragraph] = ()
     """What must be read together with the status."""

@@ -65,7 +65,7 @@ def _document(drawn: parts.Document) -> Iterator[RenderableType]:
 def _section(section: parts.Section) -> Iterator[RenderableType]:
     if section.status:
         title = _text(f"{section.title}{section.qualifier}: ", "bold") + _badges([section.status])
-        yield title + _text(section.source and f" ({section.source})")
+        yield title + _text(section.proviso and f" ({section.proviso})")
     elif section.title:
         yield _text(section.title, "bold")
     indent, follows_title = 2 if section.title else 0, False

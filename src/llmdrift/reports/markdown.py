@@ -68,8 +68,8 @@ def _draw(drawn: Document) -> str:
 def _section(section: Section, names_the_candidate: bool) -> Iterator[str]:
     if section.title:
         of = f" of {_code(section.candidate)}" if names_the_candidate else ""
-        source = section.source and f" ({section.source})"
-        yield f"### {_code(section.title)}{of}{section.qualifier}: {section.verdict}{source}"
+        proviso = section.proviso and f" ({section.proviso})"
+        yield f"### {_code(section.title)}{of}{section.qualifier}: {section.verdict}{proviso}"
     yield from map(_block, section.alerts)
     yield "\\\n".join(map(_prose, section.account))
     yield from map(_block, section.blocks)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from llmdrift.comparison.document.account import differing_answers
 from llmdrift.comparison.document.entry import Entry, entries_of
 from llmdrift.comparison.document.overall import GATE_FAILED, overall_summary, pooled_failures
 from llmdrift.comparison.document.study import section_of
@@ -77,6 +78,8 @@ def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
         yield GATE_FAILED
     counts = Counter(entry.study.verdict for entry in entries)
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
+    if share := max(differing_answers(entry.study) for entry in entries):
+        yield Badge("up to " * (len(entries) > 1) + f"{share:.0%} of answers differ", "changed")
 
 
 def _footnotes(

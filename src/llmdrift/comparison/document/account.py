@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from llmdrift.comparison.document.entry import Entry
-from llmdrift.comparison.document.labels import label_account, label_alerts
+from llmdrift.comparison.document.labels import label_account, label_alerts, whose_verdict
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Difference, Evidence
 from llmdrift.decision.units import amount, size, worded_change
@@ -14,6 +14,7 @@ from llmdrift.terminal import excerpt
 USAGE_NAMES = {"seconds": "seconds", "reply_tokens": "reply tokens", "cost": "cost"}
 _MOST_SLICES_NAMED = 3
 _LEAST_SECONDS = 0.01
+_MANY_ANSWERS = 0.1
 
 
 def alerts(entry: Entry) -> Iterator[str]:
@@ -34,6 +35,22 @@ def alerts(entry: Entry) -> Iterator[str]:
         if rise and 0 < 2 * rise.baseline <= rise.candidate:
             times = rise.candidate / rise.baseline
             yield f"The candidate takes {times:,.1f} times the {USAGE_NAMES[used.name]}."
+
+
+def differing_answers(study: StudyComparison) -> float:
+    """The share of answers that differ, where `equivalent` would else read as "the same model"."""
+    mismatch, is_prose = study.mismatch, study.text_test and study.reads_whole_replies
+    if study.verdict != "equivalent" or not mismatch or is_prose or study.candidate_ci:
+        return 0
+    return mismatch.rate if mismatch.rate - (mismatch.noise_floor or 0) >= _MANY_ANSWERS else 0
+
+
+def provisos(study: StudyComparison) -> list[str]:
+    """What a headline must say beside the verdict."""
+    share = differing_answers(study)
+    return list(
+        filter(None, [whose_verdict(study), f"{share:.0%} of answers differ" * bool(share)])
+    )
 
 
 def slice_name(entry: Entry, part: Difference, width: int) -> str:

@@ -10,11 +10,12 @@ from llmdrift.comparison.document.account import (
     account,
     alerts,
     known_usage,
+    provisos,
     slice_name,
 )
 from llmdrift.comparison.document.classes import class_blocks
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
-from llmdrift.comparison.document.labels import most_wrong, whose_verdict
+from llmdrift.comparison.document.labels import most_wrong
 from llmdrift.decision import Difference
 from llmdrift.decision.units import NOTHING, amount, change, worded_change
 from llmdrift.document import (
@@ -59,7 +60,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         ],
         Badge(study.verdict, study.verdict),
         qualifier=" (paper scoring)" * (study.baseline_scores.scoring == "paper"),
-        source=whose_verdict(study),
+        proviso="; ".join(provisos(study)),
         about="" if entry.leads_with_text else study.measure + direction,
         alerts=list(_alerts(entry)),
         headline=headline,

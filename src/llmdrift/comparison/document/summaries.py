@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from llmdrift.comparison.document.account import USAGE_NAMES, alerts, known_usage
+from llmdrift.comparison.document.account import USAGE_NAMES, alerts, known_usage, provisos
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
-from llmdrift.comparison.document.labels import whose_verdict
 from llmdrift.comparison.document.overall import GATE_FAILED
 from llmdrift.comparison.ranking import Comparisons
 from llmdrift.comparison.result import StudyComparison
@@ -58,7 +57,7 @@ def _verdict(entry: Entry, limits: Limits) -> Measured:
         if test.decides and test.p_adjusted is not None and test.verdict == test.direction
         if test.verdict == study.verdict != study.main.verdict
     ]
-    tests += filter(None, [whose_verdict(study)])
+    tests += provisos(study)
     name = entry.candidate if entry.has_rivals else study.name
     row = DifferenceRow(name, study.main.verdict, _badges(study), remark="; ".join(tests))
     if not limits.is_page:
