@@ -62,7 +62,7 @@ def _confusions(entry: Entry, compared: ClassComparison, most: int) -> Findings:
         for confusion, before, after in drawn
     ]
     title = "Confusions that moved, as reference → answer"
-    return Findings(rows, title=title, left_out=len(moved) - len(rows))
+    return Findings(rows, title=title, weight="detail", left_out=len(moved) - len(rows))
 
 
 def _classes(compared: ClassComparison, limits: Limits) -> Table:
