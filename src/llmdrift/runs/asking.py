@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, starmap
+from threading import current_thread, main_thread
 from types import coroutine
 from typing import Any
 
@@ -44,10 +45,12 @@ class Attempts:
         options: ModelOptions,
         repeats: int | Repeats,
         replies: dict[Slot, Reply],
+        early_reader: StudyReader | None = None,
     ) -> None:
         """`repeats` is how often each item is asked, or which repeats of which items are."""
         self._study, self._replies, self._repeats = study, replies, repeats
         self._solver, self._maker = solver_for(study), RequestMaker(study, options)
+        self._early_reader = early_reader
         self._waiting: dict[Slot, _Paused] = {}
         self._ready: deque[Request] = deque()
 
@@ -103,6 +106,9 @@ class Attempts:
         """Pauses the solver by yielding the missing requests to `_advance`."""
         if missing := [step for step in steps if not self._has_reply(item, repeat, step)]:
             yield [self._request(item, repeat, step) for step in missing]
+            # A reader's time limit is a signal, which a notebook's second thread cannot take.
+            if self._early_reader and current_thread() is main_thread():
+                self._early_reader.attempt(item, repeat, self._replies)
         return tuple([self._exchange(item, repeat, step) for step in steps])
 
     def _foreseen_steps(self, answered: bool) -> Iterator[tuple[Item, int, Step]]:
@@ -153,6 +159,8 @@ class AskedSide(Side):
         self.earlier: RunRecord | None = None
         self.kept: Mapping[str, Mapping[Slot, Reply]] = {}
         """By study: the replies that a new run takes over from the `earlier` one."""
+        self.early_readers: dict[str, StudyReader | None] = {}
+        """By study: reads each reply while the others are awaited."""
         self._budget = budget
         self._store: Store | None = None
         self._parts: dict[str, RunStudy] = {}
@@ -204,7 +212,8 @@ class AskedSide(Side):
         return self.model.most_repeats()
 
     def attempts(self, study: Study, repeats: int | Repeats) -> Attempts:
-        return Attempts(self.version_of(study), self.model.options, repeats, self.held(study))
+        worded, reader = self.version_of(study), self.early_readers.get(study.name)
+        return Attempts(worded, self.model.options, repeats, self.held(study), reader)
 
     def replies(
         self, study: Study, quiet: bool = False, repeats: Repeats | None = None

@@ -34,7 +34,10 @@ _OPERATIONAL = (
 
 def scoring_of(record: RunRecord, given: ScoringOptions) -> ScoringOptions:
     """The run's own scoring, unless the user asks for another."""
-    return ScoringOptions(**{**record.options.get("scoring", {}), **given_options(given)})
+    stored = dict(record.options.get("scoring", {}))
+    if given.judge not in (None, stored.get("judge")):  # that key is for the other judge's server
+        stored.pop("judge_api_key_env", None)
+    return ScoringOptions(**{**stored, **given_options(given)})
 
 
 def runs_to_resume(store: Store, name: str | None, roles: Sequence[Role]) -> dict[Role, RunRecord]:

@@ -1,5 +1,6 @@
 """Any number of models on some studies. Everything is checked before any model is asked."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +15,7 @@ from llmdrift.options import RunOptions, flag_of
 from llmdrift.options.group import given_options
 from llmdrift.options.plan import PlanOptions, SideSetup, side_setups
 from llmdrift.runs.asking import AskedSide
+from llmdrift.runs.judge_server import open_judge
 from llmdrift.runs.lifecycle import (
     check_same_studies,
     locked,
@@ -26,6 +28,7 @@ from llmdrift.runs.overlap import shared_studies, shared_with
 from llmdrift.runs.result import RunResult, scored_with
 from llmdrift.runs.sides import Functions, Side, StoredSide, ask_in_turn
 from llmdrift.scoring import Scorer, StudyScores
+from llmdrift.scoring.known_attempts import KnownAttempts
 from llmdrift.store import RunRecord, Store, open_store
 from llmdrift.studies import Study, load_studies
 from llmdrift.terminal import note
@@ -67,8 +70,11 @@ class Plan:
         record = next((side.record for side in self.sides if side.record), None)
         scoring = scoring_of(record, options.scoring) if record else options.scoring
         judge = self._functions.get(("judge", scoring.judge), scoring.judge)
-        self.scoring = replace(scoring, judge=judge)
+        self.scoring, self._judge = open_judge(
+            replace(scoring, judge=judge), options, self.sides, self.budget
+        )
         self._scorers: dict[tuple[str, str], Scorer] = {}
+        self._known: dict[Scorer, KnownAttempts] = defaultdict(KnownAttempts)
 
     @property
     def may_ask_twice(self) -> bool:
@@ -84,7 +90,7 @@ class Plan:
         worded = (side or self.baseline).version_of(whole)
         key = worded.name, repr(worded.spec.prompt)
         if key not in self._scorers:
-            self._scorers[key] = Scorer(worded, self.scoring, self.budget)
+            self._scorers[key] = Scorer(worded, self.scoring, self.budget, self._judge)
         return self._scorers[key]
 
     def repliers(self, study: Study) -> list[Side]:
@@ -134,16 +140,25 @@ class Plan:
                 # Two local models need not fit in memory together. Later repeats are read next.
                 if side.live or all(side.repeats_held(s) <= side.repeats for s in self.studies):
                     side.release()
+        self._known.clear()
         return scores
 
     def scores_on(self, part: Study, sides: Sequence[Side], timed: bool = False) -> ScoresBySide:
         """Asks and scores some or all of a study's items."""
+        scorers = {side: self.scorer(part, side) for side in sides}
+        for side in self.asked:
+            if side.model.billed and not timed and (scorer := scorers.get(side)):
+                side.early_readers[part.name] = scorer.early_reader(self._known[scorer])
         ask_in_turn(sides, part, timed)
         return {
-            side: self.scorer(part, side).score(
-                side.held(part), side.repeats, side.version_of(part), side.prices
+            side: scorer.score(
+                side.held(part),
+                side.repeats,
+                side.version_of(part),
+                side.prices,
+                self._known[scorer],
             )
-            for side in sides
+            for side, scorer in scorers.items()
         }
 
     def _score_group(self, group: list[Side], scores: list[ScoresBySide], timed: bool) -> None:

@@ -6,8 +6,10 @@ from typing import Any
 
 from llmdrift.document import Displayed
 from llmdrift.errors import MeasurementError
-from llmdrift.options import ScoringOptions, VerdictOptions
+from llmdrift.models import Budget
+from llmdrift.options import PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.privacy import Privacy
+from llmdrift.runs.judge_server import open_judge
 from llmdrift.runs.lifecycle import scoring_of
 from llmdrift.runs.sides import StoredSide
 from llmdrift.scoring import Scorer, StudyScores
@@ -92,9 +94,14 @@ def score_stored(
     studies: Sequence[Study] | None = None,
 ) -> RunResult:
     """Scores a stored run again, on its own studies or on `studies`. The model is not asked."""
-    side, options = StoredSide(store, record), scoring_of(record, options or ScoringOptions())
+    side, given, budget = StoredSide(store, record), options or ScoringOptions(), Budget()
+    options, judge = open_judge(
+        scoring_of(record, given), PlanOptions(scoring=given), [side], budget
+    )
     scores = [
-        Scorer(study.read_as(options), options).score(side.replies(study), side.repeats)
+        Scorer(study.read_as(options), options, budget, judge).score(
+            side.replies(study), side.repeats
+        )
         for study in studies or side.studies()
     ]
     return RunResult(record, scores)

@@ -11,6 +11,7 @@ from llmdrift.errors import UsageError
 from llmdrift.notes import Note
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
 from llmdrift.scoring.attempt import Attempt, Exchange, Transcript
+from llmdrift.scoring.known_attempts import KnownAttempts
 from llmdrift.scoring.masking import masked_attempt
 from llmdrift.scoring.solvers import Step, replay, solver_for
 from llmdrift.studies import Study
@@ -42,10 +43,15 @@ def _shared(reading: Reading) -> Reading:
 
 class StudyReader:
     def __init__(
-        self, study: Study, scoring: Scoring = "default", judge: RefusalJudge | None = None
+        self,
+        study: Study,
+        scoring: Scoring = "default",
+        judge: RefusalJudge | None = None,
+        known: KnownAttempts | None = None,
     ) -> None:
-        """`judge` stands in for the offline judge of refusals."""
+        """`judge` stands in for the offline judge of refusals. New attempts join `known`."""
         self._study = study
+        self._known = known if len(study.questions) == 1 and not judge else None
         self._judge = judge
         self._scoring, self._solver = scoring, solver_for(study)
         self._readers = {q.role: study.reader(q, scoring) for q in study.questions}
@@ -60,11 +66,30 @@ class StudyReader:
     def attempts(self, replies: Mapping[Slot, Reply], repeats: int) -> Iterator[Attempt]:
         for item in self._study.items:
             for repeat in range(repeats):
-                yield self.attempt(item, repeat, replies)
+                attempt = self.attempt(item, repeat, replies)
+                if self._use_labels or self._checks_for_verdicts:
+                    self._remark_on(attempt)
+                yield attempt
 
     def attempt(self, item: Item, repeat: int, replies: Mapping[Slot, Reply]) -> Attempt:
+        if self._known:
+            reply = replies.get((item.id, self._study.questions[0].role, repeat), NOT_ASKED)
+            if known := self._known.find(item, repeat, reply):
+                return known
         read = partial(self._attempt, item, repeat)
-        return masked_attempt(read(replies), read)
+        attempt = masked_attempt(read(replies), read)
+        if self._known:
+            self._known.add(attempt)
+        return attempt
+
+    def _remark_on(self, attempt: Attempt) -> None:
+        self.used_labels |= any(self._has_label(turn.reply) for turn in attempt.exchanges)
+        if self._checks_for_verdicts and attempt.answer == "False":
+            self._checks_for_verdicts, name = False, self._study.spec.reader.name
+            self.warnings.append(Note("reader_returns_false", _RETURNS_FALSE, name=name))
+
+    def _has_label(self, reply: Reply) -> bool:
+        return bool(self._use_labels and reply.extra and "label" in reply.extra)
 
     def _attempt(self, item: Item, repeat: int, replies: Mapping[Slot, Reply]) -> Attempt:
         async def generate(*steps: Step) -> Transcript:
@@ -76,9 +101,6 @@ class StudyReader:
 
         exchanges = replay(self._solver, item, generate)
         last = exchanges[-1]
-        if self._checks_for_verdicts and last.reading.answer == "False":
-            self._checks_for_verdicts, name = False, self._study.spec.reader.name
-            self.warnings.append(Note("reader_returns_false", _RETURNS_FALSE, name=name))
         expected, correct = self._compare(item, last.prompt, last.reading.answer)
         return Attempt(item, repeat, exchanges, expected, correct)
 
@@ -122,8 +144,7 @@ class StudyReader:
         if reply.error is not None:
             return Exchange(question.role, prompt, reply, NO_ANSWER, "error")
         truncated = reply.finish_reason == "length" or thinking_unclosed(reply.text)
-        if self._use_labels and reply.extra and "label" in reply.extra:
-            self.used_labels = True
+        if reply.extra and self._has_label(reply):
             reading = _refusal_reading(reply.extra["label"] == "refused")
         elif reply.finish_reason in _BLOCKED:
             reading = _refusal_reading(True) if self._reads_refusals else _DECLINED

@@ -15,6 +15,7 @@ from llmdrift.privacy import withholding
 from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.attempt import Attempt, Score, Scored
 from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.known_attempts import KnownAttempts
 from llmdrift.scoring.masked_scores import scores_of
 from llmdrift.scoring.metric import Metric, MetricContext
 from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
@@ -145,13 +146,14 @@ class Scorer:
         repeats: int = 1,
         study: Study | None = None,
         prices: Prices | None = None,
+        known: KnownAttempts | None = None,
     ) -> StudyScores:
         """One side alone. `study` may be a subset of the items."""
         study = study or self.study
         self.context.prices = prices or self.context.budget.prices
         with withholding(study.spec.sensitive), self.judging():
             refusals = self._refusals(study, replies, repeats)
-            reader = StudyReader(study, self.options.scoring, refusals)
+            reader = StudyReader(study, self.options.scoring, refusals, known)
             attempts = list(reader.attempts(replies, repeats))
             scored = _scored(self._alone, attempts)
             columns = list(also_columns(self._alone, [s.score for s in scored], repeats))
@@ -169,6 +171,14 @@ class Scorer:
         by_name = _by_name(columns, self._usage_columns(attempts, repeats))
         scoring, prices = self.options.scoring, self.context.prices
         return StudyScores(study, self._alone, scoring, scored, notes, by_name, prices)
+
+    def early_reader(self, known: KnownAttempts) -> StudyReader | None:
+        """To read replies as they come. The user's own reader may block, so it waits its turn."""
+        readers = self.study.spec.reader, *(q.prompt.reader for q in self.study.questions)
+        is_own = any(reader and reader.name.startswith("py") for reader in readers)
+        if is_own or self._refusal_judge or len(self.study.questions) > 1:
+            return None
+        return StudyReader(self.study, self.options.scoring, known=known)
 
     def score_sides(
         self, sides: Sequence[StudyScores], models: Iterable[Model | None] | None = None

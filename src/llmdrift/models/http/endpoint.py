@@ -74,8 +74,14 @@ class Endpoint:
         return azure and not self.key.startswith("eyJ")  # an Entra token goes as a bearer only
 
 
+def split_url(target: str) -> tuple[str, str | None]:
+    """The two halves of `NAME@URL`."""
+    name, *url = _URL_START.split(target, maxsplit=1)
+    return name, url[0] if url else None
+
+
 def find_endpoint(api: Api, target: str, options: ModelOptions) -> Endpoint:
-    name, *own_url = _URL_START.split(target, maxsplit=1)
+    name, own_url = split_url(target)
     if _BARE_HOST.search(name) or "://" in name:
         raise UsageError(
             "Write the model's name, then @, then the whole URL of its server, as in "
@@ -84,7 +90,7 @@ def find_endpoint(api: Api, target: str, options: ModelOptions) -> Endpoint:
     if not name.strip():
         raise UsageError(f"The {api.scheme}: model has no name. Write {api.scheme}:NAME@BASE_URL.")
     variable = os.environ.get(api.url_variable or "")
-    given = own_url[0] if own_url else options.base_url or (variable and api.base_url(variable))
+    given = own_url or options.base_url or (variable and api.base_url(variable))
     base_url = _base_url(given or api.default_url, api.route)
     key = _key(options.api_key_env, api.key_variable)
     return Endpoint(api, name, base_url, *key, options.header)
