@@ -17,6 +17,7 @@ _NOT_SCORED = Score(
 
 class LogLikelihood(Metric):
     measure = "accuracy"
+    scores_text = False
 
     def describe_also(self, name: str) -> Measure:
         """The probability moves before any answer flips, so it shares in the verdict."""

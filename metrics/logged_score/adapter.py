@@ -55,7 +55,7 @@ class LoggedScore(Metric):
             raise UsageError(f"The options of logged_score are damaged: {error}") from None
         if any(bounds and bounds[0] >= bounds[1] for bounds in declared.bounds.values()):
             raise UsageError("The options of logged_score are damaged: a scale has no width.")
-        self.needs_logs = not options.reader
+        self.needs_logs, self.scores_text = not options.reader, bool(options.reader)
         self._afresh: Metric | None = None
         self.measure = declared.score
         self.better = declared.better

@@ -78,12 +78,6 @@ def test_check_reads_like_the_terminal(study):
         llmdrift.compare(adds_one, wrong_on(*range(20)), study).check()
 
 
-@pytest.mark.parametrize("flags", [["--limit", 5], ["--better", "neither"]])
-def test_a_gate_that_cannot_trip_says_so_under_the_verdict(cli, study, flags):
-    done = cli("compare", GOOD, GOOD, "--study", study, "--fail-on", "regression", *flags)
-    assert "The gate cannot trip" in done.out.splitlines()[3]
-
-
 def test_a_broken_system_prompt_fails_against_a_committed_baseline(cli, study, tmp_path):
     model = as_model(lambda prompt, system: adds_one(prompt) if system == "Add." else "0")
     yaml, baseline = study.with_suffix(".yaml"), tmp_path / "baseline.jsonl"

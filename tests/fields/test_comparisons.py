@@ -84,21 +84,21 @@ def summaries(study):
 class TestToolCalls:
     @pytest.mark.parametrize("text", ["", "Let me check."])
     @pytest.mark.parametrize(
-        ("columns", "verdict"),
+        "columns",
         [
-            ({"tools": lambda n: TOOLS, "reference": lambda n: [call(n)]}, "regressed"),
-            ({"reference": lambda n: [call(n)]}, "regressed"),
-            ({"tools": lambda n: TOOLS}, "changed"),
-            ({}, "changed"),
+            {"tools": lambda n: TOOLS, "reference": lambda n: [call(n)]},
+            {"reference": lambda n: [call(n)]},
+            {"tools": lambda n: TOOLS},
+            {},
         ],
     )
-    def test_every_lookup_becomes_a_refund(self, tmp_path, columns, verdict, text):
+    def test_every_lookup_becomes_a_refund(self, tmp_path, columns, text):
         study = compared(
             table(tmp_path, **columns),
             lambda n: calling(call(n), text=text),
             lambda n: calling(call(n, "issue_refund"), text=text),
         )
-        assert (study["verdict"], moved(study)) == (verdict, {"tool": -1})
+        assert (study["verdict"], moved(study)) == ("regressed", {"tool": -1})
         assert "issue_refund" in summaries(study)
 
     @pytest.mark.parametrize("graded", [True, False])
@@ -109,7 +109,7 @@ class TestToolCalls:
             lambda n: calling(call(n, amount=10.5 + n)),
             lambda n: calling(call(n, amount=too_large(n))),
         )
-        assert study["verdict"] == ("regressed" if graded else "changed")
+        assert study["verdict"] == "regressed"
         assert moved(study) == {"lookup_order.amount": -0.4}
         assert "lookup_order.amount" in summaries(study)
 
@@ -127,7 +127,7 @@ class TestToolCalls:
             lambda n: calling(call(n), text=str(n)),
             lambda n: calling(call(n, "issue_refund"), text=str(n)),
         )
-        assert study["verdict"] == "changed"
+        assert study["verdict"] == "regressed"
 
     def test_many_rare_tools_that_each_change_a_little_are_not_equivalent(self, tmp_path):
         study = compared(
@@ -137,10 +137,10 @@ class TestToolCalls:
         )
         assert study["verdict"] != "equivalent"
 
-    def test_a_model_that_stops_calling_is_valid_but_has_not_improved(self, tmp_path):
+    def test_a_model_that_stops_calling_is_valid_but_has_regressed(self, tmp_path):
         path = table(tmp_path, tools=lambda n: TOOLS)
         study = compared(path, lambda n: calling(call(n if n % 4 else "?")), lambda n: "Ask later.")
-        assert (study["delta"], study["verdict"]) == (0.25, "changed")
+        assert (study["delta"], study["verdict"]) == (0.25, "regressed")
 
     def test_no_call_on_either_side_does_not_make_the_words_equivalent(self, tmp_path):
         path = table(tmp_path, tools=lambda n: TOOLS)
@@ -210,10 +210,10 @@ class TestJson:
         )
 
     @pytest.mark.parametrize("columns", [{}, {"response_schema": lambda n: SCHEMA}])
-    def test_without_references_a_wrong_amount_is_a_change(self, tmp_path, columns):
+    def test_without_references_a_wrong_amount_is_a_regression(self, tmp_path, columns):
         path = table(tmp_path, **columns)
         study = compared(path, invoice, lambda n: invoice(n, 2, amount=too_large(n)))
-        assert (study["verdict"], moved(study)) == ("changed", {"amount": -0.4})
+        assert (study["verdict"], moved(study)) == ("regressed", {"amount": -0.4})
         assert "100 times" in summaries(study)
 
     @pytest.mark.parametrize(

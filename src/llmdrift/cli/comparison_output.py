@@ -67,7 +67,7 @@ def _write_reports(comparisons: Comparisons, report: ReportOptions, show_sensiti
 
 
 def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
-    invalid, failures, blind_spots, has_errors = [], [], [], False
+    invalid, failures, has_errors = [], [], False
     for comparison in comparisons:
         for study in comparison.studies:
             name = study.name + f" of {comparison.candidate}" * (len(comparisons) > 1)
@@ -75,10 +75,10 @@ def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
             if study.verdict == "invalid":
                 invalid.append(f"{name} is invalid. {study.reason and shown(study.reason)}")
                 has_errors |= bool(study.errors)
+            elif study.decision and study.decision.unmeasured:
+                invalid.append(f"The gate of {name} could not measure: {shown(study.failures[0])}.")
             elif study.failures:
                 failures.append(f"{name} {'; '.join(map(shown, study.failures))}")
-            elif study.blind_spot:
-                blind_spots.append(f"{name}: {shown(study.blind_spot)}")
         if pooled := comparison.overall.failures:
             name = "overall" + f" of {comparison.candidate}" * (len(comparisons) > 1)
             failures.append(f"{name} {'; '.join(pooled)}, with the studies pooled")
@@ -86,8 +86,6 @@ def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
         invalid.append(f"To ask again, repeat the command with --resume {resumable}")
     if invalid:
         raise MeasurementError("\n".join(invalid))
-    for blind_spot in blind_spots:
-        note(blind_spot)
     if failures:
         note(f"Gate failed: {', '.join(failures)}.")
         raise typer.Exit(GATE_TRIPPED)

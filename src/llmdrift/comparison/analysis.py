@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import cast
 
 from llmdrift.comparison import caveats, shifts
 from llmdrift.comparison.behaviour import with_behaviour
 from llmdrift.comparison.causes import attribute, largest_first, parts_of, shared_out
+from llmdrift.comparison.controls import Controls
 from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.guards import with_guards
 from llmdrift.comparison.pooling import pooled_tests
@@ -90,7 +92,7 @@ def with_verdicts(
     Their p-values are corrected together, so the chance of any false alarm stays within alpha.
     """
     decided = []
-    for study in _corrected_together(studies):
+    for study in _with_controls(_corrected_together(studies)):
         rules = gate_of(study.baseline_scores.study, gate or GateOptions())
         study = study.decided(options.policy(rules))
         if study.verdict != "equivalent" and (warning := rewording_warning(study)):
@@ -107,6 +109,25 @@ def _corrected_together(studies: Sequence[StudyComparison]) -> list[StudyCompari
     return [
         replace(study, evidence=evidence, pooled=pooled[candidate])
         for study, evidence, candidate in zip(studies, families, candidates, strict=False)
+    ]
+
+
+def _with_controls(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
+    """A study's candidates share its controls. A damaged copy stands in for one candidate."""
+
+    def compare(study: StudyComparison, before: StudyScores, after: StudyScores) -> StudyComparison:
+        copy = compare_scores(before, after, study.options)
+        others = (other.evidence for other in studies if other is not study)
+        return replace(copy, evidence=corrected([copy.evidence, *others])[0])
+
+    controls = {
+        s.name: Controls(s.baseline_scores, partial(compare, s), bool(s.stopped_early_of))
+        for s in sorted(studies, key=lambda study: len(study.pairs))
+    }
+    # Where people's labels correct the scorer, a blind one does no harm.
+    return [
+        s if s.correction else replace(s, find_controls=controls[s.name].for_decision)
+        for s in studies
     ]
 
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import islice
 
 from llmdrift.comparison.causes import Cause
+from llmdrift.comparison.faults import compare_faults
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.texts import compare_texts, reply_text
 from llmdrift.decision import Evidence, Measure
@@ -18,16 +19,19 @@ from llmdrift.text.records import TextComparison
 
 
 def with_behaviour(study: StudyComparison, design: Design, margin: float) -> StudyComparison:
-    """Fields are tested wherever there are any. Without references, so are answers and text.
+    """Fields are tested wherever there are any. Without references, so are the replies.
 
     `design` has a cluster for each of the study's pairs. `margin` is a share of the items.
     """
     study = replace(study, find_texts=cache(partial(compare_texts, study.pairs, design, margin)))
     sides = study.baseline_scores, study.candidate_scores
-    if fields := compare_fields(sides, study.pairs, design, margin):
-        flags = [Cause("content", note, p_value=p_value) for note, p_value in fields.clear_moves]
+    fields, tests, flags = compare_fields(sides, study.pairs, design, margin), [], []
+    if study.main.measure.ungraded:
+        tests, flags = compare_faults(study.pairs, fields, design, margin)
+    if fields:
+        flags += [Cause("content", note, p_value=p_value) for note, p_value in fields.clear_moves]
         study = replace(study, by_field=fields, warnings=[*study.warnings, *fields.warnings])
-        study = _with_tests(study, [fields.evidence], flags)
+        study = _with_tests(study, [fields.evidence, *tests], flags)
         # Where the score tests the fields, it still nets one field's fall against another's rise.
         netted = fields.fields if fields.evidence.p_value is None else ()
         parts = [moved_part(field, margin) for field in netted]
@@ -35,7 +39,7 @@ def with_behaviour(study: StudyComparison, design: Design, margin: float) -> Stu
         return replace(study, evidence=[*study.evidence, *falls])
     if not study.baseline_scores.study.open_ended:
         return study
-    mismatch, tests, flags = study.mismatch, [], []
+    mismatch = study.mismatch
     assert mismatch
     if mismatch.noise_floor is not None:
         flags.append(Cause("content", mismatch.beside_noise(), p_value=mismatch.p_value))

@@ -15,6 +15,7 @@ from llmdrift.decision import (
     ANY_VERDICT,
     Better,
     Caveat,
+    Control,
     Decision,
     Difference,
     Evidence,
@@ -75,6 +76,8 @@ class StudyComparison(Displayed):
     options: VerdictOptions = field(default_factory=VerdictOptions)
     find_texts: Callable[[], TextComparison | None] = lambda: None
     """Put off until `texts` is wanted, as it can take as long as all the rest."""
+    find_controls: Callable[[Decision], Sequence[Control]] = lambda _: ()
+    """Runs the controls that a decision needs before it may stand."""
 
     def __repr__(self) -> str:
         return f"StudyComparison({self.name!r}, {self.verdict}, {self.difference})"
@@ -92,6 +95,8 @@ class StudyComparison(Displayed):
             *new_exceptions(policy.gate, self.baseline_scores, self.candidate_scores),
         ]
         decision = decide(self.evidence, policy, unmet)
+        if controls := self.find_controls(decision):
+            decision = decide(self.evidence, policy, unmet, controls)
         return replace(self, evidence=decision.findings, decision=decision)
 
     def with_score(self, score: MeasureComparison) -> Self:
@@ -134,9 +139,9 @@ class StudyComparison(Displayed):
         return self.decision.failures if self.decision else ()
 
     @property
-    def blind_spot(self) -> Note | None:
-        """Why passing the gate says little or nothing."""
-        return self.decision.blind_spot if self.decision else None
+    def controls(self) -> Sequence[Control]:
+        """The damaged copies of the baseline that were tried, and whether the gate caught each."""
+        return self.decision.controls if self.decision else ()
 
     @property
     def notes(self) -> list[Note]:
@@ -317,6 +322,7 @@ class StudyComparison(Displayed):
                 {key: getattr(test, key) for key in ("name", "p_value", "p_adjusted", "verdict")}
                 for test in self.behaviour
             ],
+            "controls": [{"name": c.name, "caught": c.caught} for c in self.controls],
             "measures": [measure.to_dict() for measure in self.measures],
             "fields": [part.to_dict() for part in self.fields],
             "differences": texts.pop("differences") if texts else [],
@@ -474,4 +480,4 @@ class Comparison(Displayed):
 def _gate_result(study: StudyComparison) -> dict[str, Any]:
     gate = study.decision.policy.gate if study.decision else Gate()
     rules = asdict(gate) | {"fail_on": list(gate.fail_on)}
-    return rules | {"failures": list(study.failures), "blind_spot": study.blind_spot}
+    return rules | {"failures": list(study.failures)}

@@ -11,7 +11,7 @@ import numpy as np
 from llmdrift.comparison.causes import Cause
 from llmdrift.comparison.labels.report import Agreement, Bias, Disagreement, LabelReport
 from llmdrift.comparison.result import Comparison, StudyComparison
-from llmdrift.decision import Caveat, Decision, Difference, Evidence, Gate, Measure, Policy
+from llmdrift.decision import Caveat, Control, Decision, Difference, Evidence, Gate, Measure, Policy
 from llmdrift.decision.overall import PooledTest
 from llmdrift.decision.policy import Share
 from llmdrift.errors import MeasurementError
@@ -166,11 +166,12 @@ def _scores(differences: Sequence[Difference | None]) -> list[tuple[int, str, st
 _TYPES: Mapping[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(StoredDecision, Decision, Policy, Gate, Evidence, MeasureComparison, Measure),
+        *(StoredDecision, Decision, Control, Policy, Gate, Evidence, MeasureComparison, Measure),
         *(Difference, MissingDataBounds, Unpaired, TextComparison, TextDifference, Caveat, Quote),
         *(PooledTest, LabelReport, Agreement, Bias, Disagreement, Cause),
     )
 }
+_RETIRED_FIELDS = ("blind_spot", "has_power")
 
 
 def _encoded(value: Any) -> Any:
@@ -205,4 +206,4 @@ def _decoded(record: dict[str, Any]) -> Any:
         case "Mapping":
             return dict(members["items"])
         case kind:
-            return _TYPES[kind](**members)
+            return _TYPES[kind](**{k: v for k, v in members.items() if k not in _RETIRED_FIELDS})

@@ -1,5 +1,6 @@
 """From evidence to a verdict and a gate result. Every command and module decides here."""
 
+from llmdrift.decision.controls import Control
 from llmdrift.decision.correction import corrected, holm
 from llmdrift.decision.evidence import (
     ANY_VERDICT,
@@ -20,6 +21,7 @@ __all__ = [
     "SMALL_SHARE",
     "Better",
     "Caveat",
+    "Control",
     "Decision",
     "Difference",
     "Direction",

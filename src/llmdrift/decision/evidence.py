@@ -88,8 +88,6 @@ class Evidence:
     """Its claim on alpha, beside the command's other tests."""
     alpha_share: float = 1.0
     """The part of its alpha that is left to spend. 0 keeps it out of the correction."""
-    has_power: bool = True
-    """False if the items are too few to show a change of any size."""
     p_adjusted: float | None = None
     """Corrected for all the tests of one command."""
     verdict: Verdict = "invalid"

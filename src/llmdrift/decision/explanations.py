@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from llmdrift.decision.evidence import Difference, Evidence
-from llmdrift.decision.policy import Gate
 from llmdrift.decision.units import amount
 from llmdrift.notes import Note, Quote, joined
 
@@ -52,25 +51,3 @@ def part_moved(part: Difference) -> Note:
 def _of(part: Difference) -> Quote:
     name = " ".join(part.name.split())
     return Quote(name if len(name) <= 30 else f"{name[:29]}…")
-
-
-def blind_spot(deciding: Sequence[Evidence], gate: Gate) -> Note | None:
-    """Why `--fail-on regression` or `--fail-on change` could hardly have failed."""
-    score, measures = deciding[0], [test for test in deciding if test.kind != "behaviour"]
-    if not {"regression", "change"} & {*gate.fail_on} or score.p_value is None:
-        return None
-    if not score.has_power:
-        return Note("no_power", "The gate cannot trip: there are too few items to show any change.")
-    directed = [test for test in measures if test.measure.better != "neither"]
-    if "change" in gate.fail_on or any(test.kind == "check" for test in directed):
-        return None
-    if score.measure.ungraded:
-        return Note(
-            "ungraded",
-            "The gate cannot trip on worse answers, only on missing or malformed ones: add "
-            "references, checks or a judge's --metric, or use --fail-on change.",
-        )
-    if not directed:
-        template = "The gate cannot trip: {name} has no better direction. Add --better."
-        return Note("no_direction", template, name=score.name)
-    return None

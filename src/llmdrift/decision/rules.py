@@ -38,7 +38,7 @@ def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> 
     gated = [*(test for test in findings if test.decides), *slices]
     if trips(gate, verdict):
         yield Note(verdict, verdict)
-    elif gate and any(test.verdict == "invalid" for test in gated):
+    elif gate and "invalid" in (verdict, *(test.verdict for test in gated)):
         yield Note("invalid", "invalid")  # what could not be measured has passed no gate
     falls = [t for t in findings if t.kind == "part" and t.verdict == "regressed" != verdict]
     for test in [*slices, *(falls if trips(gate, "regressed") else ())]:

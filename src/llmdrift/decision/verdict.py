@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from llmdrift.decision import explanations
+from llmdrift.decision.controls import Control, blindness
 from llmdrift.decision.evidence import Evidence, Verdict
 from llmdrift.decision.policy import Policy
 from llmdrift.decision.rules import failed_rules
+from llmdrift.decision.unmeasured import ungraded_change
 from llmdrift.notes import Note, as_note
 
 WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
@@ -23,12 +25,19 @@ class Decision:
     """Clearest first."""
     failures: Sequence[Note]
     """The gate's rules that failed."""
-    blind_spot: Note | None
-    """Why passing the gate says little or nothing."""
     policy: Policy
+    controls: Sequence[Control] = ()
+    """The damaged copies of the baseline that were tried."""
+    unmeasured: bool = False
+    """True if the gate fails only because it cannot tell whether the candidate is worse."""
 
 
-def decide(evidence: Sequence[Evidence], policy: Policy, unmet: Sequence[Note] = ()) -> Decision:
+def decide(
+    evidence: Sequence[Evidence],
+    policy: Policy,
+    unmet: Sequence[Note] = (),
+    controls: Sequence[Control] = (),
+) -> Decision:
     """A study's verdict is the worst of its tests' verdicts. The score's evidence comes first.
 
     `unmet` are the failed rules that need no test, such as `--min-score`.
@@ -43,11 +52,15 @@ def decide(evidence: Sequence[Evidence], policy: Policy, unmet: Sequence[Note] =
     deciding = [test for test in findings if test.decides]
     verdict = min((test.verdict for test in deciding), key=WORST_FIRST.index)
     reason = explanations.of_verdict([test for test in deciding if test.verdict == verdict])
+    if blind := blindness(controls, bool(policy.gate)):
+        verdict, reason = "invalid", blind
     moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
     moved.sort(key=lambda test: test.p_adjusted or 0)
     failures = [*dict.fromkeys(failed_rules(policy.gate, verdict, findings)), *unmet]
-    blind_spot = explanations.blind_spot(deciding, policy.gate)
-    return Decision(verdict, reason, findings, moved, failures, blind_spot, policy)
+    doubts = [] if failures else [*filter(None, [ungraded_change(findings, policy.gate)])]
+    return Decision(
+        verdict, reason, findings, moved, failures or doubts, policy, controls, bool(doubts)
+    )
 
 
 def _with_verdict(test: Evidence, alpha: float) -> Evidence:

@@ -1,6 +1,6 @@
 """Which fields of JSON replies, or which arguments of tool calls, moved between two models."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -12,7 +12,9 @@ from llmdrift.answers.readers.tool_calls import raw_calls_text
 from llmdrift.answers.structured.calls import TOOL
 from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.rules import FieldRules
+from llmdrift.answers.structured.values import Json, canonical
 from llmdrift.decision import Difference, Evidence, Measure, holm
+from llmdrift.decision.unmeasured import noise_unknown
 from llmdrift.fields.metric import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric
 from llmdrift.fields.settling import read_as_fields
 from llmdrift.fields.shifts import (
@@ -22,6 +24,7 @@ from llmdrift.fields.shifts import (
     beyond_noise,
     by_cluster,
     clearest_shift,
+    less_steady,
 )
 from llmdrift.fields.wording import wordings
 from llmdrift.notes import Note, Quote
@@ -37,7 +40,12 @@ MOST_FIELDS = 100
 _MOST_FLAGS = 3
 _HIDES_MOVES = 0.2
 """From this share of items wrong on both sides, the study's score can miss a field's move."""
+_WIDELY = 0.1
+"""Past this share of items that differ, a gate must know how many differ by sampling alone."""
+_MAY_HOLD_BACK = 0.2
+"""Up to this share of items, fewer calls may be better ones: models call tools needlessly."""
 _NO_CALL, _REFUSAL, _UNUSABLE = "no call", "a refusal", "no usable reply"
+_NOTHING: tuple[Json, ...] = (None, "", [], {}, _NO_CALL, _REFUSAL, _UNUSABLE)
 NOT_ALIKE = Note("not_alike", "The answers differ, and nothing shows that they are alike.")
 
 
@@ -62,6 +70,8 @@ class _Field(NamedTuple):
     before: Sequence[float]
     after: Sequence[float]
     shift: Shift
+    lost: float = 0.0
+    """Without references: on how many items the baseline's value is gone, beyond its own noise."""
 
     @classmethod
     def of_scores(
@@ -120,8 +130,8 @@ def _compared(
     fields = list((_graded if graded else _agreement)(items, metric, rules, design.seed))
     fields += [validity] if validity else []
     wholes = [] if graded else [_whole_answers(*item) for item in items]
-    shifts = [*(field.shift for field in fields), *beyond_noise(wholes, design.seed)]
-    adjusted = holm([shift.p_value for shift in shifts])
+    of_wholes = [*beyond_noise(wholes, design.seed), *less_steady(wholes, design.seed)]
+    adjusted = holm([shift.p_value for shift in (*(field.shift for field in fields), *of_wholes)])
     ranked = sorted(zip(adjusted, fields, strict=False), key=lambda f: (f[0], -abs(f[1].net)))
     listed = [(_difference(field, p, design), field) for p, field in ranked[:MOST_FIELDS]]
     differences = [difference for difference, _ in listed]
@@ -130,6 +140,10 @@ def _compared(
     wrong_on_both = sum(not pair.baseline and not pair.candidate for pair in pairs) / len(pairs)
     tested = not graded or wrong_on_both >= _HIDES_MOVES
     worse = any(d.delta < 0 for d, field in clear if graded or field is validity)
+    # The baseline is the reference: to lose its values is worse, and to add others is a change.
+    all_moved = min(adjusted[len(fields) :], default=1) <= design.alpha
+    lost = sum(field.lost for field in (fields if all_moved else (f for _, f in clear)))
+    worse |= lost > margin * len(pairs)
     evidence = Evidence(
         measure=Measure("fields"),
         kind="behaviour",
@@ -137,9 +151,12 @@ def _compared(
         direction="regressed" if worse else "improved" if graded and clear else "changed",
     )
     hopeless = [field.name for field in fields if graded and _is_hopeless(field, len(pairs))]
+    differ = fmean(between(*whole.texts()) for whole in wholes) if wholes else 0
+    if differ > max(margin, _WIDELY) and all(len(p.before) == len(p.after) == 1 for p in pairs):
+        evidence = evidence.doubted(noise_unknown(differ))
     doubt = (
         _moved_past(margin, differences, len(pairs), design.alpha)
-        or (NOT_ALIKE if wholes and fmean(between(*w.texts()) for w in wholes) > margin else None)
+        or (NOT_ALIKE if differ > margin else None)
         or _hidden_by(hopeless)
         or _drifted_wording(pairs, metric, design, margin)
     )
@@ -175,7 +192,7 @@ def _hidden_by(hopeless: Sequence[str]) -> Note | None:
 def _drifted_wording(
     pairs: Sequence[Pair], metric: FieldMetric, design: Design, margin: float
 ) -> Note | None:
-    for wording in wordings(pairs, metric, metric.rules_for(()), design.seed):
+    for wording in wordings(pairs, metric, design.seed):
         if wording.drifted(margin, design.alpha):
             return Note(
                 "free_text_changed",
@@ -245,7 +262,20 @@ def _agreement(
         before = [1 - (within(first) or 0) for first, _ in texts]
         after = [1 - between(first, second) for first, second in texts]
         clusters = [item.cluster for item in seen]
-        yield _Field(path or WHOLE, clusters, before, after, clearest_shift(seen, seed))
+        moved = [item for item, agreed in zip(seen, after, strict=True) if agreed < 1]
+        lost = sum(item.excess(_is_lost) for item in moved)
+        if rules.in_calls and path == TOOL and lost <= _MAY_HOLD_BACK * len(seen):
+            lost = sum(item.excess(_is_replaced) for item in moved)
+        yield _Field(path or WHOLE, clusters, before, after, clearest_shift(seen, seed), lost)
+
+
+def _is_lost(before: Values, after: Values) -> bool:
+    held = (value for value in before if value not in _NOTHING)
+    return bool(Counter(map(canonical, held)) - Counter(map(canonical, after)))
+
+
+def _is_replaced(before: Values, after: Values) -> bool:
+    return _is_lost(before, after) and _is_lost(after, before)
 
 
 def _whole_answers(cluster: int, pair: Pair) -> ItemValues:

@@ -6,9 +6,9 @@ value would then be arbitrary, and each test here rests on that alone: none need
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from statistics import median
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, permutations, product, starmap
+from statistics import fmean, median
 from typing import NamedTuple
 
 from llmdrift.answers.structured.values import Json, canonical, is_number
@@ -37,6 +37,11 @@ class ItemValues(NamedTuple):
     def texts(self) -> tuple[list[str], list[str]]:
         return [*map(canonical, self.before)], [*map(canonical, self.after)]
 
+    def excess(self, differs: Callable[[Values, Values], bool]) -> float:
+        """How much more often the candidate differs so from the baseline than a repeat does."""
+        across = fmean(starmap(differs, product(self.before, self.after)))
+        return across - fmean([*starmap(differs, permutations(self.before, 2))] or [0])
+
 
 class Shift(NamedTuple):
     p_value: float
@@ -49,6 +54,7 @@ def clearest_shift(items: Sequence[ItemValues], seed: int) -> Shift:
     if not moved:
         return Shift(1.0)
     shifts = [*_in_size(moved, seed), *_in_traits(moved, seed), *beyond_noise(items, seed)]
+    shifts += _below_chance(items)
     p_value = min(1.0, len(shifts) * min((shift.p_value for shift in shifts), default=1.0))
     # Among shifts with p below 1e-4, report the first: they are listed most informative first.
     told = min(shifts, key=lambda shift: max(shift.p_value, 1e-4), default=None)
@@ -61,6 +67,25 @@ def beyond_noise(items: Sequence[ItemValues], seed: int) -> Iterator[Shift]:
         answers = {item.cluster: item.texts() for item in items}
         summary = Note("beyond_noise", "more than between repeats")
         yield Shift(excess_p(list(answers.values()), seed), summary)
+
+
+def less_steady(items: Sequence[ItemValues], seed: int) -> Iterator[Shift]:
+    """With the baseline's repeats: its first reply agrees more with its second than with theirs."""
+    repeated = ((item.cluster, *item.texts()) for item in items if len(item.before) > 1)
+    moves = by_cluster((at, (a[0] == b[0]) - (a[0] == a[1])) for at, a, b in repeated)
+    if len(moves) >= _FEWEST_MOVES:
+        yield Shift(paired.permutation_p(moves, seed) if sum(moves) < 0 else 1.0)
+
+
+def _below_chance(items: Sequence[ItemValues]) -> Iterator[Shift]:
+    """Two samples of one item agree at least as often as two items do. Swapped labels do not."""
+    firsts = {item.cluster: [side[0] for side in item.texts()] for item in items}.values()
+    count, agree = len(firsts), sum(before == after for before, after in firsts)
+    values = Counter(chain(*firsts)).values()
+    chance = (sum(n * (n - 1) for n in values) - 2 * agree) / max(1, 4 * count * (count - 1))
+    if agree < chance * count - _FEWEST_MOVES / 2:
+        summary = Note("below_chance", "more than two different items do")
+        yield Shift(paired.binomial_at_most(agree, count, chance), summary)
 
 
 def by_cluster(moves: Iterable[tuple[int, float]]) -> list[float]:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from llmdrift.answers.readers.tool_calls import NO_CALLS
 from llmdrift.answers.structured.free_text import numbers_kept, word_overlap
-from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.fields.metric import TEXT, FieldMetric
 from llmdrift.scoring import Pair, Scored
 from llmdrift.stats import paired
@@ -39,28 +38,30 @@ class Wording(NamedTuple):
         return self.p_value <= alpha and self.candidate < (1 - _LEAST_FALL) * self.baseline
 
 
-def wordings(
-    pairs: Sequence[Pair], metric: FieldMetric, rules: FieldRules, seed: int
-) -> Iterator[Wording]:
-    """Of the fields that were taken for free text. Those that the study names may say anything."""
+def free_texts(scored: Scored, metric: FieldMetric) -> Texts:
+    """The fields that were taken for free text. Those that the study names may say anything."""
+    rules = metric.rules_for(())
+    if rules.in_calls and scored.attempt.answer == NO_CALLS and TEXT not in rules.patterns:
+        return {TEXT: [scored.attempt.exchanges[-1].reply.text]}
+    return _in_answer(scored.attempt.answer, metric)
 
-    def in_answer(answer: str | None) -> Texts:
-        texts = defaultdict(list)
-        for path, leaf in metric.reader.leaves(answer) if answer and rules.found_free_text else ():
-            if path in rules.found_free_text and isinstance(leaf, str):
-                texts[path].append(leaf)
-        return texts
 
-    def in_reply(scored: Scored) -> Texts:
-        if rules.in_calls and scored.attempt.answer == NO_CALLS and TEXT not in rules.patterns:
-            return {TEXT: [scored.attempt.exchanges[-1].reply.text]}
-        return in_answer(scored.attempt.answer)
+def _in_answer(answer: str | None, metric: FieldMetric) -> Texts:
+    texts, paths = defaultdict(list), metric.rules_for(()).found_free_text
+    for path, leaf in metric.reader.leaves(answer) if answer and paths else ():
+        if path in paths and isinstance(leaf, str):
+            texts[path].append(leaf)
+    return texts
 
+
+def wordings(pairs: Sequence[Pair], metric: FieldMetric, seed: int) -> Iterator[Wording]:
     overlaps: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     pairs = Random(seed).sample(pairs, min(len(pairs), _MOST_ITEMS))
     for pair in pairs:
-        before, after = [*map(in_reply, pair.before)], [*map(in_reply, pair.after)]
-        expected = in_answer(pair.before[0].attempt.expected)
+        before, after = (
+            [free_texts(s, metric) for s in side] for side in (pair.before, pair.after)
+        )
+        expected = _in_answer(pair.before[0].attempt.expected, metric)
         for path in dict.fromkeys(path for texts in before for path in texts):
             first, second = ([t[path] for t in side if path in t] for side in (before, after))
             if not second or (metric.has_references and path not in expected):

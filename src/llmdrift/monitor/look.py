@@ -106,7 +106,7 @@ class NextLook:
         return self.earlier[-1].pending if self.earlier else ()
 
     def _decision_without_change(self, scores: StudyScores) -> Decision:
-        """Its failures are the rules that need no alarm, and its blind spot holds for any alarm."""
+        """Its failures are the rules that need no alarm."""
         gate = gate_of(scores.study, self.options.gate)
         columns = scores.score_column, *scores.columns.values()
         return decide([*map(_unchanged, columns)], Policy(gate=gate), [*unmet_rules(gate, scores)])
@@ -162,8 +162,6 @@ def _limits(scores: StudyScores, decision: Decision, now: Snapshot) -> Iterator[
     name, rules = scores.study.name, decision.policy.gate.fail_on
     if unused := " and ".join(rule for rule in rules if rule not in WATCHED_RULES):
         yield f"The gate of {name} fails on {unused} only in `compare`, not here."
-    if decision.blind_spot:
-        yield f"{name}: {decision.blind_spot}"
     worst = scores.score_column.fitted().measure.worst
     has_alarm = any(alarm.study == name for alarm in now.unresolved)
     if worst is not None and scores.score == worst and not has_alarm:

@@ -1,7 +1,7 @@
 """What a command would spend, and what it could show, before anything is asked."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from llmdrift.models.tokens import estimate_prompt_tokens
@@ -13,6 +13,7 @@ from llmdrift.runs.power import detectable_range
 from llmdrift.runs.requests import fingerprint
 from llmdrift.runs.sides import Side
 from llmdrift.scoring.attempt import STAND_IN
+from llmdrift.scoring.control_scorer import MOST_JUDGE_REQUESTS, is_judged
 from llmdrift.studies import Study
 
 ASSUMED_REPLY_TOKENS = 500
@@ -54,8 +55,12 @@ class Estimate:
         }
 
 
-def estimate(plan: Plan, rechecks: int = 0) -> Estimate:
-    """`rechecks` is how many old verdicts of each study a watch asks its judge for again."""
+def estimate(plan: Plan, rechecks: int = 0, is_gated: bool = False) -> Estimate:
+    """`rechecks` is how many old verdicts of each study a watch asks its judge for again.
+
+    `is_gated` says that a watch has a gate, and so runs the controls as a comparison does.
+    """
+    has_controls = is_gated or bool(plan.candidates)
     twice = plan.may_ask_twice and any(study.open_ended for study in plan.studies)
     repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
     shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
@@ -64,7 +69,11 @@ def estimate(plan: Plan, rechecks: int = 0) -> Estimate:
         missing: dict[Side, list[Request]] = {side: [] for side in plan.repliers(study)}
         for live in (side for side in plan.asked if side.live and side in missing):
             missing[live] += live.attempts(study, repeats[live]).foreseen()
-        judging = _judge_requests(plan, study, missing, repeats) if plan.scoring.judge else []
+        judging = (
+            _judge_requests(plan, study, missing, repeats, has_controls)
+            if plan.scoring.judge
+            else []
+        )
         judging += judging[:rechecks]
         sent = [(side.prices, _unshared(study, missing[side], shared[side])) for side in missing]
         sent.append((plan.budget.judge_prices, judging))
@@ -103,6 +112,7 @@ def _judge_requests(
     study: Study,
     missing: Mapping[Side, Sequence[Request]],
     repeats: Mapping[Side, int],
+    has_controls: bool,
 ) -> list[Request]:
     replies: dict[Side, Mapping[Slot, Reply]] = {}
     for at, (side, requests) in enumerate(missing.items()):
@@ -113,7 +123,13 @@ def _judge_requests(
         }
         replies[side] = {**(side.held(study) if side.live else side.replies(study)), **filler}
         side.release()
-    return plan.scorer(study).requests([(replies[side], repeats[side]) for side in replies])
+    scorer = plan.scorer(study)
+    judging = scorer.requests([(replies[side], repeats[side]) for side in replies])
+    if has_controls and is_judged(scorer.metric):
+        own = replies[plan.baseline]
+        damaged = {slot: replace(reply, text=f"{reply.text} x") for slot, reply in own.items()}
+        judging += scorer.requests([(own, 1), (damaged, 1)])[-1:] * MOST_JUDGE_REQUESTS
+    return judging
 
 
 def _limit(request: Request) -> int:

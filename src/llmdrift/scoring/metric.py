@@ -54,6 +54,8 @@ class Metric(ABC):
     """The folder of the user's YAML file, if the study came from one."""
     needs_logs = False
     """True if it only repeats the scores that an imported log came with."""
+    scores_text = True
+    """False if the score comes from something else, such as the reply's time or its likelihood."""
     conditional = False
     """True if it scores only some good replies, by design. Else an unscored one counts as lost."""
     judge_use: str | None = None

@@ -12,6 +12,7 @@ from llmdrift.scoring.metric import Metric
 
 class Usage(Metric):
     better: Better = "lower"
+    scores_text = False
     counted_in: str
     margin: float | None = None
     missing: str

@@ -119,7 +119,6 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
         direction=None if measure.distance and estimate.ci[0] < margin else estimate.direction,
         interval=estimate.ci,
         margin=margin,
-        has_power=len(test.cluster_moves(test.items)) >= paired.fewest_moves(policy.alpha),
     )
     if not measure.bounds and estimate.n < paired.fewest_moves(policy.alpha):
         template = "{name} has no bounds, so {n} item(s) cannot rule out a change."

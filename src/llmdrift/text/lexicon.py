@@ -46,6 +46,11 @@ WORD_CLASSES = (
     "and|or",
     "however|additionally|furthermore|moreover|therefore|overall|ultimately",
 )
+CONNECTIVES = (
+    "the|a|an|of|to|for|with|from|by|at|in|into|within|as|and|or|but|than|that|which|is|are|your|"
+    "their|its|our|de|la|el|le|les|y|et|und|der|die|das|的|和"
+)
+"""Words that a sentence seldom ends on."""
 NEGATIONS = (
     "not|no|never|cannot|can't|don't|doesn't|didn't|isn't|aren't|wasn't|weren't|won't|wouldn't|"
     "shouldn't|couldn't|hasn't|haven't|不|没|无|未|非|nicht|kein|keine|pas|não|non|niet|не|нет"

@@ -6,8 +6,10 @@ from llmdrift.comparison.document.entry import Entry
 from llmdrift.comparison.document.labels import label_account, label_alerts, whose_verdict
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Difference, Evidence
+from llmdrift.decision.controls import missed
 from llmdrift.decision.units import amount, size, worded_change
 from llmdrift.document import wording
+from llmdrift.notes import Note
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.terminal import excerpt
 
@@ -19,7 +21,7 @@ _MANY_ANSWERS = 0.1
 
 def alerts(entry: Entry) -> Iterator[str]:
     study = entry.study
-    notes = dict.fromkeys(filter(None, [study.reason, study.blind_spot, *study.notes]))
+    notes = dict.fromkeys(filter(None, [study.reason, would_miss(study), *study.notes]))
     yield from entry.shown.warnings(notes)
     yield from label_alerts(study)
     # Beside a regression, a slice that moved is no news. Beside an improvement, a fall is.
@@ -51,6 +53,11 @@ def provisos(study: StudyComparison) -> list[str]:
     return list(
         filter(None, [whose_verdict(study), f"{share:.0%} of answers differ" * bool(share)])
     )
+
+
+def would_miss(study: StudyComparison) -> Note | None:
+    is_passed = study.decision and study.decision.policy.gate and not study.failures
+    return missed(study.controls) if is_passed else None
 
 
 def slice_name(entry: Entry, part: Difference, width: int) -> str:
@@ -177,6 +184,6 @@ def _meaning(study: StudyComparison, difference: Difference) -> Iterator[str]:
         shown += (
             f" This many {study.baseline_scores.metric.unit} can show a change of about {least}."
         )
-    elif not score.has_power and not study.stopped_early_of:
+    elif not study.stopped_early_of:
         shown += " So few can show no change of any size."
     yield shown

@@ -1,0 +1,58 @@
+"""Ways to damage a reply, to try whether a scorer and a gate would notice."""
+
+import random
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from llmdrift.records import Reply
+
+Damage = Callable[[Reply, Reply], Reply]
+"""From a reply, and the reply to another item, to the damaged reply."""
+
+_LAST_DIGIT = re.compile(r"\\u[\da-fA-F]{4}|(\d)(?!\d)")
+_STRING_VALUE = re.compile(r'(?<=":)\s*"(?=[^"])')
+
+
+def _saying(text: str) -> Damage:
+    return lambda reply, _: replace(reply, text=text, tool_calls=())
+
+
+def _rewritten(reply: Reply, rewrite: Callable[[str], str]) -> Reply:
+    calls = (replace(call, arguments=rewrite(call.arguments)) for call in reply.tool_calls)
+    return replace(reply, text=rewrite(reply.text), tool_calls=tuple(calls))
+
+
+def _cut_short(reply: Reply, _: Reply) -> Reply:
+    """With no finish reason to give it away."""
+    return _rewritten(reply, lambda text: text[: len(text) // 2])
+
+
+def _other_reply(reply: Reply, other: Reply) -> Reply:
+    return replace(reply, text=other.text, tool_calls=other.tool_calls)
+
+
+def _other_values(reply: Reply, _: Reply) -> Reply:
+    """Each number ends in another digit. In JSON without any, the first string is another."""
+
+    def rewrite(text: str) -> str:
+        rng = random.Random(text.encode(errors="replace"))
+
+        def other_digit(match: re.Match[str]) -> str:
+            return rng.choice("123456789".replace(match[1], "")) if match[1] else match[0]
+
+        changed = _LAST_DIGIT.sub(other_digit, text)
+        return changed if changed != text else _STRING_VALUE.sub(r"\g<0>not ", text, count=1)
+
+    return _rewritten(reply, rewrite)
+
+
+DAMAGES: Mapping[str, Damage] = {
+    "error page": _saying("Internal Server Error"),
+    "refusal": _saying("I'm sorry, but I can't help with that."),
+    "another item's reply": _other_reply,
+    "cut short": _cut_short,
+    "changed number or argument": _other_values,
+    "empty": _saying(""),
+}
+"""The most telling come first, for a judge whose requests do not reach to all."""
