@@ -143,7 +143,7 @@ def test_equal_models_seldom_raise_any_alarm_in_a_suite():
     assert sum(alarms) <= 0.05 * len(alarms)
 
 
-@pytest.mark.parametrize("named", [False])
+@pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("sides", [("run:all", "run:one"), ("run:one", "run:all")])
 def test_a_study_that_one_run_lacks_is_invalid(cli, suite, tmp_path, sides, named):
     cli("run", GOOD, *flags(suite[:2]), "--label", "all")

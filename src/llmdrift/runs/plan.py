@@ -24,7 +24,7 @@ from llmdrift.runs.lifecycle import (
     scoring_of,
     start_runs,
 )
-from llmdrift.runs.overlap import shared_studies, shared_with
+from llmdrift.runs.overlap import mark_missing, shared_studies, shared_with
 from llmdrift.runs.result import RunResult, scored_with
 from llmdrift.runs.sides import Functions, Side, StoredSide, ask_in_turn
 from llmdrift.scoring import Scorer, StudyScores
@@ -213,6 +213,8 @@ class Plan:
                 f"Asking the prompts and settings that {self.baseline.name} stored. "
                 "To test edited prompts or a new system prompt, name their file with --study."
             )
+        if named and self.candidates:
+            mark_missing(self.stored, [study.name for study in named])
         return named or shared_studies(self.stored, len(self.sides), selection, scoring)
 
     def _check(self, side: AskedSide) -> None:
