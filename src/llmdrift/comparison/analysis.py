@@ -138,7 +138,8 @@ def _with_holm(differences: Sequence[Difference]) -> list[Difference]:
 
 def _with_metrics_summary(study: StudyComparison, difference: Difference) -> StudyComparison:
     """The metric may know that its scores show little, as with a judge that contradicts itself."""
-    both = zip(study.baseline_scores.scored, study.candidate_scores.scored, strict=True)
+    items = study.baseline_scores.by_item(), study.candidate_scores.by_item()
+    both = chain.from_iterable(map(zip, *items))  # one side may have more repeats
     scored = (pair for pair in both if pair[0].value is not None and pair[1].value is not None)
     summary, score = study.baseline_scores.metric.summarize_pairs(scored, difference), study.main
     if summary.invalid:
