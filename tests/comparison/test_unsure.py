@@ -8,7 +8,7 @@ import llmdrift
 from llmdrift.records import Reading
 from support.functions import number_in
 from support.scoring import compared, study_of
-from support.tables import read_jsonl, replies_file, sums_study
+from support.tables import read_jsonl, replies_file, sums_study, write_jsonl
 
 READER = f"py:{__name__}:read"
 
@@ -76,6 +76,20 @@ def test_a_slice_falls_only_by_sure_replies(reply, verdict):
     rows = [{"topic": "small" if n < 20 else "large"} for n in range(2000)]
     new = replies(2000, 20, reply, 20, "a?")
     assert verdict_of(replies(2000), new, rows, slices=["topic"]).verdict == verdict
+
+
+def test_a_few_in_each_of_many_studies_are_no_pooled_regression(cli, tmp_path):
+    studies = []
+    for at in range(6):
+        rows = ({"id": f"{at}-{n}", "prompt": f"Q {at}-{n}", "reference": "a"} for n in range(150))
+        studies += "--study", write_jsonl(tmp_path / f"s{at}.jsonl", rows)
+    for name, first in (("old", "a"), ("new", "b?")):
+        ids = ((f"{at}-{n}", n) for at in range(6) for n in range(150))
+        rows = ({"id": key, "reply": first if n < 5 else "a"} for key, n in ids)
+        write_jsonl(tmp_path / f"{name}.jsonl", rows)
+    sides = (f"file:{tmp_path / name}.jsonl" for name in ("old", "new"))
+    done = cli("compare", *sides, *studies, "--reader", READER, "--fail-on", "regression", "--json")
+    assert (done.json["overall"]["verdict"], bool(done.status)) == ("invalid", True)
 
 
 def terse(prompt):

@@ -5,6 +5,7 @@ The test is the paired test of all their items together (Kübler et al., 2026).
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from math import isclose
 
 import numpy as np
@@ -14,6 +15,7 @@ from llmdrift.decision import SMALL_SHARE, Measure
 from llmdrift.decision.overall import PooledTest
 from llmdrift.stats.anytime import AnytimePairedTest, RunningDifference
 from llmdrift.stats.column import Column
+from llmdrift.stats.missing import unsure_caveats
 from llmdrift.stats.paired import Floats
 from llmdrift.stats.tests import Design, PairedTest
 
@@ -44,7 +46,10 @@ def _pooled_test(suite: Sequence[StudyComparison]) -> PooledTest | None:
         ungraded=not is_graded,
     )
     scores = np.vstack(list(map(_as_shares, studies)))
-    before, after = (Column.of(measure, "score", side) for side in scores.T)
+    before, after = (
+        replace(Column.of(measure, "score", values), doubts=_doubts(studies, side))
+        for side, values in zip(("baseline", "candidate"), scores.T, strict=True)
+    )
     design = Design(studies[0].options.alpha, clusters=_clusters(studies))
     test = PairedTest(before, after, design)
     if any(study.stopped_early_of for study in studies):
@@ -53,7 +58,7 @@ def _pooled_test(suite: Sequence[StudyComparison]) -> PooledTest | None:
         test = AnytimePairedTest(before, after, design, running)
     estimate = test.estimate()
     assert estimate
-    margins = [study.main.margin / _scale(study) * len(study.pairs) for study in studies]
+    margin = sum(s.main.margin / _scale(s) * len(s.pairs) for s in studies) / estimate.n
     return PooledTest(
         measure=measure,
         kind="score",
@@ -62,7 +67,8 @@ def _pooled_test(suite: Sequence[StudyComparison]) -> PooledTest | None:
         weight=SMALL_SHARE * len(studies),
         direction=estimate.direction,
         interval=estimate.ci,
-        margin=sum(margins) / estimate.n,
+        margin=margin,
+        caveats=unsure_caveats(test, test.items, estimate, margin),
         estimate=estimate,
         studies=[study.name for study in studies],
     )
@@ -81,6 +87,11 @@ def _can_be_pooled(study: StudyComparison) -> bool:
         return False
     mean = sum(pair.delta for pair in study.pairs) / len(study.pairs)
     return isclose(mean, score.estimate.delta, abs_tol=1e-9)
+
+
+def _doubts(studies: Sequence[StudyComparison], side: str) -> dict[int, bool]:
+    pairs = (pair for study in studies for pair in study.pairs)
+    return {at: True for at, pair in enumerate(pairs) if side in pair.unsure_sides()}
 
 
 def _scale(study: StudyComparison) -> float:
