@@ -45,6 +45,11 @@ def test_a_rule_that_is_still_open_keeps_the_asking_going(study, candidate, gate
     assert [note.code for note in found.failures] == [code]
 
 
+def test_time_is_settled_only_by_the_last_item(study):
+    [found] = llmdrift.compare(adds_one, adds_one, study, fail_on="seconds", **WIDE).studies
+    assert (found.stopped_early_of, found.difference.n) == (None, ITEMS)
+
+
 def test_a_check_that_has_no_margin_is_settled_only_by_the_last_item(study):
     def rude(prompt):
         return adds_one(prompt) + ", you fool" * (number_in(prompt) < 6)

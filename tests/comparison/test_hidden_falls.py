@@ -133,6 +133,11 @@ def test_an_application_that_raises(cli, tmp_path, error, before, after, status)
     assert done.status == status, done.err
 
 
+def test_a_score_on_the_items_that_were_left_is_not_shown_alone():
+    found = compared(study_of([{"reference": "a"}] * 60), ["a"] * 60, [FAILED] * 3 + ["a"] * 57)
+    assert "losses_at_worst" in [note.code for note in found.notes]
+
+
 @pytest.mark.parametrize(
     ("better", "after", "required", "codes"),
     [

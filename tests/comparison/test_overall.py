@@ -50,6 +50,7 @@ def test_a_small_fall_on_each_study_fails_the_gate_in_every_output(cli, suite, t
     done = cli(*command, *outputs)
     assert (done.status, "overall: regressed" in done.out) == (1, True)
     assert all("with the studies pooled" in path.read_text() for path in files.values())
+    assert "overall regressed" in files["markdown"].read_text().splitlines()[0]
     cases = ElementTree.parse(files["junit"]).iterfind(".//testcase[failure]")
     assert [case.get("name") for case in cases] == ["overall"]
     same, worse = cli(*command, "--json").json["comparisons"]

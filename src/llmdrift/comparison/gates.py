@@ -133,7 +133,7 @@ def new_exceptions(gate: Gate, baseline: StudyScores, candidate: StudyScores) ->
     before, after = _raising(baseline), _raising(candidate)
     if before.keys() < after.keys():
         ids = [item for item in after if item not in before]
-        template = "the candidate raised an exception on {count:,} item(s){ids}"
+        template = "{count:,} item(s) raised an exception in the candidate{ids}"
         yield Note("raised", template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
 
 

@@ -29,8 +29,8 @@ def detectable_range(plan: Plan, study: Study) -> tuple[float | None, float | No
     measure = plan.scorer(study).measure
     margin = options.policy().margin_for(measure, measure, 1) / (measure.span or 1)
     alone = options.alpha * share_of_alpha(plan, study)
-    # Without references, the tests of the replies take half of the score's part.
-    alone /= 1 + study.open_ended
+    # Without references, the tests of the replies' text and faults share the score's part.
+    alone /= 3 if study.open_ended else 1
     # If every cluster falls, no other test of the study can beat the score.
     shared = max(alone / _weight(plan, study), min(alone, paired.least_p(sizes)))
     best, worst = (detectable_change(sizes, ASSUMED_CHURN, a, margin) for a in (alone, shared))

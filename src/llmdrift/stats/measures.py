@@ -128,7 +128,8 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
         return result
     if result.has_no_margin and estimate.regressed:
         note = Note("no_margin", _NO_MARGIN, name=measure.name, count=estimate.regressed)
-        result = replace(result, margin=0.0).with_caveats(Caveat(note))
+        matters = abs(estimate.delta) <= margin
+        result = replace(result, margin=0.0).with_caveats(*[Caveat(note)] * matters)
     return _with_slices(_with_losses(_with_floor(result, test), test), test)
 
 

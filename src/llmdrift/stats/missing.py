@@ -133,6 +133,8 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
     elif evidence.is_within_margin and evidence.measure.aggregate:
         note = Note("losses_unbounded", _COUNTS + _UNBOUNDED, **values)
         yield Caveat(note, ANY_VERDICT - {"inconclusive"})
+    elif past_margin and bounds.candidate and not bounds.baseline:
+        yield Caveat(at_worst)  # the score on the other items must not be read alone
 
 
 def unsure_caveats(

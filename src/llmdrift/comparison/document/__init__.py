@@ -78,6 +78,8 @@ def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
         yield GATE_FAILED
     counts = Counter(entry.study.verdict for entry in entries)
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
+    pooled = {entry.comparison.overall.verdict for entry in entries} - counts.keys()
+    yield from (Badge(f"overall {name}", name) for name in sorted(pooled, key=_urgency))
     if share := max(differing_answers(entry.study) for entry in entries):
         yield Badge("up to " * (len(entries) > 1) + f"{share:.0%} of answers differ", "changed")
 
