@@ -60,6 +60,19 @@ def test_other_expressions_are_wrong(reference, reply):
     assert score(reply, reference) == 0
 
 
+@pytest.mark.parametrize(
+    ("reply", "unsure"),
+    [
+        (r"The side is $x = 6\sqrt{3}$, and the area is $108$.", True),
+        (r"The side is $6\sqrt{2}$, and the area is $72$.", False),
+        (r"One side is $6\sqrt{3}$. The answer is $108$.", False),
+    ],
+)
+def test_a_reference_in_an_earlier_formula_is_unsure(reply, unsure):
+    [result] = scored([{"prompt": "Find the side.", "reference": r"6\sqrt{3}"}], [reply])
+    assert (result.value, result.attempt.exchanges[-1].reading.unsure) == (0, unsure)
+
+
 def test_whole_numbers_among_formulas_are_compared_symbolically():
     rows = [{"prompt": f"Find {r}.", "reference": r} for r in ("8", r"\sqrt{2}", "[2, 5]")]
     replies = [r"\boxed{2^3}", Reply(r"The answer is \sqrt{2", "length"), r"\boxed{2}"]

@@ -8,30 +8,11 @@ from llmdrift.answers.quantities import NUMBER_WORDS, SCALES
 from llmdrift.answers.units import CURRENCY_CODES, unit_named
 
 _LOOKED_AT = 1000
-_KEYWORD = re.compile(r"([^\W\d_]{4,5})\w*")
+_KEYWORD = re.compile(r"([^\W\d_]{4})\w*")
 _COMMON = frozenset(
-    [
-        "what",
-        "which",
-        "when",
-        "where",
-        "whose",
-        "does",
-        "have",
-        "many",
-        "much",
-        "that",
-        "this",
-        "with",
-        "from",
-        "were",
-        "will",
-        "would",
-        "there",
-        "their",
-        "they",
-        "about",
-    ]
+    _KEYWORD.findall(
+        "what which when where does have many much that this with from were will there"
+    )
 )
 _CURRENCY = "|".join(CURRENCY_CODES)
 _SCALE = re.compile(
@@ -82,6 +63,10 @@ class Asked:
         """As in "how many hours" and "in km"."""
         words = (found[1] or "%" for found in _UNIT.finditer(self._request))
         return next(filter(None, map(unit_named, words)), "")
+
+    @cached_property
+    def is_for_a_year(self) -> bool:
+        return bool(re.search(r"\b(?:what|which) year\b|^\W*when (?:did|was|were)", self._request))
 
     @cached_property
     def power(self) -> int:

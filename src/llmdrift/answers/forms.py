@@ -37,6 +37,7 @@ _PATH = re.compile(r"[A-Za-z]:\\|\w\\[A-Z]\w+\\|\\\\\w+\\")
 _CODE = re.compile(r"\w\([^()]*\)|[{}]|==|=>|^(?:SELECT|INSERT|UPDATE|DELETE) ")
 
 
+@lru_cache(maxsize=2048)
 def form_of(reference: str, prompt: str = "") -> str:
     """A reader's name, or `letter` for one from A to E where the prompt lists no options."""
     reference = plain_characters(reference).strip()

@@ -80,6 +80,12 @@ def closing_expression(text: str) -> str | None:
     return last[-1] if len(last) > 1 and not _PROSE.search(last[-1]) else None
 
 
+def results_in(text: str) -> list[str]:
+    """What each formula that is not denied comes to: the part after its last equals sign."""
+    formulas = (_inside(found) for found in _MATH.finditer(text) if not _is_denied(text, found))
+    return [formula.rpartition("=")[2] for formula in formulas][-50:]
+
+
 def _opening(text: str) -> str | None:
     """The formula that starts a text, without the sentence that may follow."""
     sentence = re.split(r"\. |\n", text.lstrip("* "))[0]

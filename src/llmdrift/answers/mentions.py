@@ -13,7 +13,7 @@ from llmdrift.answers.statements import corrections
 _MOST_PLACES = 20
 
 _FILLER = r"(?: (?:be|been|an?|the|in|at|on|by|of|from|to|called|named|really|actually|quite)){0,3}"
-_FILLERS = ("Sure", "Yes", "Certainly", "Okay", "OK", "Hello", "Thanks", "Well")
+_NO_NAME = re.compile(r"(?:sure|yes|certainly|okay|ok|hello|thanks|well|answer)\W*$|.*[:?!]", re.I)
 _QUALIFIED = re.compile(
     r"\b(?:New|(?:North|South|East|West)(?:ern)?|Central|Equatorial|Upper|Lower|Vice|Greater) $"
 )
@@ -24,6 +24,7 @@ _NAME = r"[\w'.-]{1,30}(?: [\w'.-]{1,30}){0,3}"
 _OR_AFTER = re.compile(
     rf"(?:(?:, {_NAME}){{0,12}}?[,.?]? \(?(?:or|and/or|vs\.?|versus) | ?/ ?)(?P<other>\w[^,.;\n]*)"
 )
+_OR = re.compile(r"\b(?:or|vs|versus)\b|/")
 _OR_BEFORE = re.compile(
     rf"(?P<other>{_NAME})(?:[,.?]? \(?(?:or|and/or|vs\.?|versus)(?: {_GUESS})?{_FILLER}| ?/)$"
 )
@@ -98,7 +99,7 @@ class Search:
         lead, trail = rf"(?i:{re.escape(before)} |it is )?", rf"(?i:{re.escape(after)})"
         frame = rf"(?:^|\. )[-• ]*{lead}({name}){trail}(?=[.!]|$)"
         others = re.findall(frame, cased, re.MULTILINE)
-        return not all(self._names_an_answer(other) or other in _FILLERS for other in others)
+        return not all(self._names_an_answer(other) or _NO_NAME.match(other) for other in others)
 
     def _is_beside_the_point(self, span: Span) -> bool:
         """Whether the reply says outright that what was asked for is something else."""
@@ -137,7 +138,9 @@ class Search:
         if _GUESSED.search(before) and len(_GUESSES.findall(nearby)) > 1:
             return True
         lead = text[max(span[0] - 100, 0) : span[0]].rstrip()
-        other = _OR_AFTER.match(text, span[1], span[1] + 300) or _OR_BEFORE.search(lead)
+        other = _OR_AFTER.match(text, span[1], span[1] + 300) or (
+            _OR.search(lead[-40:]) and _OR_BEFORE.search(lead)
+        )
         if other and not _OTHER_NAME.search(f"{before} {after}"):
             return not self._names_an_answer(other["other"])
         return self._is_listed(span, before)
@@ -161,6 +164,7 @@ class Search:
             item
             for item in items
             if item != "\0"
+            and not _NO_NAME.match(item)
             and _kind(item) == _kind(cased[slice(*span)])
             and not self._names_an_answer(item)
             and not self._prompt.question.issuperset(Passage(item).forms)

@@ -117,6 +117,9 @@ def _closeness(
         return Match.CLOSE
     if is_name and as_spelled == answer.forms[-1:] and prompt.question & {"who", "whom"}:
         return Match.RIGHT
+    if len(wanted) == 2 and as_spelled == wanted[:1] and not wanted[0].isalpha() and not is_name:
+        names_no_unit = reply.text[span[1] : span[1] + 1] in ".,;)\n"  # "12", for "12 apples"
+        return Match.RIGHT if names_no_unit else Match.CLOSE
     return Match.LIKELY if len(found) >= _MOST_WORDS * len(wanted) else Match.CLOSE
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from llmdrift.answers import wording
@@ -20,7 +21,7 @@ _CLOSING = re.compile(
     r"|(?:(?:So|Therefore|Thus|The)\b[^{}]*)?\W*boxed\{(?P<boxed>[\w.-]{1,20})\}[^{}]{0,99}"
 )
 _STEP = re.compile(r"\?|\b(?:if|whether|e\.g)\b|^\W*(?:[-•|*]|\d+[.)]|[Ss]tep)")
-_HEDGE = re.compile(r"\b(?:if|not|or|but|wait|actually|example|format|e\.g)\b|n't")
+HEDGE = re.compile(r"\b(?:if|not|or|but|wait|actually|whether|unless|example|format|e\.g)\b|n't")
 _OPENING_ENDS = re.compile(rf"{wording.SENTENCE_END.pattern}| because ")
 _PROVISIONAL = re.compile(r"\b(?:so far|thus far|for now|first glance|assum\w{1,5}|let)\b", re.I)
 _FINISHED = re.compile(r"[.!?][\W_]{0,5}$|\n\W{0,4}(?:[-•*|]|\d\d?[.)]) [^\n]*$|[^\x00-\u24ff]$")
@@ -41,10 +42,6 @@ class Pick(NamedTuple):
         return self.best is not None and _is_stated(self.best)
 
     @property
-    def ends_reply(self) -> bool:
-        return self.best is not None and self.best.end == len(self.text)
-
-    @property
     def reading(self) -> Reading:
         answer = self.best.answer if self.best else None
         unsure = bool(self.rivals) or self._is_buried
@@ -59,6 +56,10 @@ class Pick(NamedTuple):
         return bool(wording.SENTENCE_END.search(before) and wording.SENTENCE_END.search(after))
 
 
+NO_PICK = Pick("", None)
+
+
+@lru_cache(maxsize=1)
 def closing_answer(reply: str) -> str | None:
     """What a reply ends on as its marked answer, or all of a short reply.
 
@@ -71,28 +72,26 @@ def closing_answer(reply: str) -> str | None:
     found = _CLOSING.fullmatch(sentence)
     if not found or len(turns(text)) > 1:
         return None
-    if (found["bracketed"] and _STEP.search(before)) or (
-        found["boxed"] and _HEDGE.search(sentence)
-    ):
+    if (found["bracketed"] and _STEP.search(before)) or (found["boxed"] and HEDGE.search(sentence)):
         return None
     return found[found.lastgroup or 0]
 
 
 def pick(reply: str, prompt: str, truncated: bool, statements: Statements) -> Pick:
     """`statements` gives what a text says that could be its answer, in order, with their force."""
-    picked = Pick("", None)
+    picked = NO_PICK
     for text in turns(readable(reply)):
         found = _despite_the_cut(text, statements) if truncated else statements(text)
         picked = _settle(text, found)
         if picked.is_stated:
             return picked
         if found and " = " not in text and is_refusal(text, prompt):
-            picked = Pick("", None)
+            picked = NO_PICK
         elif found and not truncated and _stops_short(text, picked.best or found[-1]):
             picked = Pick(text, None)
         elif picked.best:
             return picked
-    return Pick("", None) if truncated else picked
+    return NO_PICK if truncated else picked
 
 
 def _is_stated(mention: Mention) -> bool:
@@ -103,14 +102,14 @@ def _settle(text: str, statements: list[Mention]) -> Pick:
     """The firmest statement, unless a correction follows it."""
     if not statements:
         return Pick(text, None)
-    since = (_firmest(statements) or statements[0]).end
+    best = _firmest(statements)
+    since = (best or statements[0]).end
     for correction in reversed(corrections(text, since)):
         later = [said for said in statements if said.start >= since + correction.start()]
         retracts = correction["retracts"] and correction.start() < 40
         if retracts or any(said.force >= Force.ASIDE for said in later):
-            statements = later
+            statements, best = later, _firmest(later)
             break
-    best = _firmest(statements)
     if best is None or _is_stated(best):
         return Pick(text, best, () if best else statements)
     rivals = [s for s in statements if s.answer != best.answer and s.force >= best.force]
@@ -119,9 +118,11 @@ def _settle(text: str, statements: list[Mention]) -> Pick:
 
 def _firmest(statements: Sequence[Mention]) -> Mention | None:
     """None if weak statements disagree."""
-    force = max((said.force for said in statements), default=Force.NONE)
+    if len(statements) < 2:
+        return statements[0] if statements else None
+    force = max(said.force for said in statements)
     equals = [said for said in statements if said.force is force]
-    if not equals or (force <= Force.ASIDE and len({said.answer for said in equals}) > 1):
+    if force <= Force.ASIDE and len({said.answer for said in equals}) > 1:
         return None
     return equals[0] if force is Force.OPENING else max(equals[::-1], key=lambda said: said.rank)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from llmdrift.answers.markup import replacer
 from llmdrift.answers.statements import Force, Mention
-from llmdrift.answers.units import CURRENCY_CODES, conversion, is_money, unit_named
+from llmdrift.answers.units import CURRENCY_CODES, CURRENCY_SIGNS, conversion, is_money, unit_named
 
 _ONES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -30,10 +30,12 @@ _POWERS = {
     6: "million millions millionen millón millones milhões milioni mio mn mln млн مليون 百万",
     7: "crore crores करोड़ 千万",
     8: "亿 億 억",
-    9: "billion milliard milliards milliarde milliarden miliardi bilhões mrd bn млрд",
+    9: "billion milliard milliards milliarde milliarden miliardi bilhões mil_millones mrd bn млрд",
     12: "trillion tn 万亿 兆",
 }
-SCALES = {word: power for power, words in _POWERS.items() for word in words.split()}
+SCALES = {
+    word.replace("_", " "): power for power, words in _POWERS.items() for word in words.split()
+}
 _SUFFIXES = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}
 """Scales after an amount of money. Without a currency, only 5k, 5M and 5B are."""
 
@@ -41,20 +43,23 @@ _WORD = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
 _NUMERAL = re.compile(
     r"(?<![a-z\d_.^/])(?<!\d[,:])(?P<sign>(?<![)\]%])[-–]|minus |negative )?"
-    rf"(?:(?P<currency>[a-z]{{0,2}}\$|[€£¥₹₩₽]|rs\.?|{'|'.join(CURRENCY_CODES)}) ?(?P<minus>-)?)?"
+    rf"(?:(?P<currency>[a-z]{{0,2}}\$|[{CURRENCY_SIGNS}]|rs\.?|{'|'.join(CURRENCY_CODES)})"
+    r" ?(?P<minus>-)?)?"
     r"(?:(?P<whole>\d{1,9} )?(?P<above>\d{1,50})/(?P<below>\d{1,50})(?!\.?\d|/)"
     r"|(?P<digits>(?<!\d )\d{1,3}(?:[ ']\d{3}){1,9}(?![\d-]| \d)(?:[.,]\d{1,9})?"
     r"|\d{1,3}(?:(?:\.\d{3}){1,9},\d{1,9}|(?:\.\d{3}){2,9}|\d{0,47},\d\d?(?!,?\d))"
     r"|(?:\d{1,3}(?:,\d{2,3}){0,60},\d{3}(?!\d)|\d{1,200}+)(?:\.\d{1,200}+)?|\.\d{1,200}+)"
     r"(?:(?:e| ?(?:[x×*·]|\\times|\\cdot) ?10\^[{(]?)(?P<exponent>[-+]?\d{1,2})[})]?)?)"
-    rf"(?![\d²³^]|[.:/]\d)(?: ?(?P<scale>{_SCALE})(?![a-z])|(?P<suffix>mm|[kmbt])\b)?(?: ?%)?",
+    rf"(?![\d²³^]|[.:/]\d)(?: ?(?P<scale>{_SCALE})(?![a-z])"
+    r"|(?P<suffix>mm|[kmbt])\b(?![²^/]))?(?: ?%)?",
     re.IGNORECASE,
 )
 _GAP = re.compile(r"(?: ?(?!or )[a-z]{1,10})?(?:(?P<or>,? \(?or )|(?: and)? )")
 _DIGIT = re.compile(r"\d")
 _LONGEST_PREFIX = len("negative $")
 _SPELLED = re.compile(
-    rf"\b(?=[efmnostz][einvowhl])(?:(?P<sign>minus |negative )?(?:{_WORD})"
+    rf"\b(?=[efmnostz][einvowhl]|a [htmb])(?:(?P<sign>minus |negative )?"
+    rf"(?:{_WORD}|a(?= hundred| thousand| [mb]illion))"
     r"(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and )"
     rf"(?:{_WORD}|hundred|thousand|million|billion|trillion)){{0,12}}"
     r"|(?<=there are )no(?:ne)?|(?<=there is )no(?:ne)?|none(?=\W*$))\b(?!-)"
@@ -64,8 +69,10 @@ _IN_HAN = re.compile(
     r"[零一二两三四五六七八九十][零一二两三四五六七八九十百千万萬亿億]{0,20})"
 )
 _NEXT_WORD = re.compile(
-    r"\$?\**\)? {0,2}(?:(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
-    r"(?P<word>° ?[cf]\b|[%٪°℃℉€£¥₹₩₽¢]|(?<= )\$(?!\d)|[^\W\d_]{1,20}(?:/[hs]\b)?))"
+    r"\$?\**\)? {0,2}(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
+    rf"(?P<word>° ?[cf]\b|[%٪°℃℉¢{CURRENCY_SIGNS}]|(?<= )\$(?!\d)"
+    r"|(?!(?:a|an|and|or|but|the|to|in|on|at|of|for|per|with|from|is|was|each|because|after)\b)"
+    r"(?:square |sq )?[^\W\d_²]{1,20}(?:²|\^?2\b|(?:/| per )[a-z]{1,10})?)"
 )
 _FRACTION = re.compile(r"\\\\?[dt]?frac(?:\{(-?\d{1,50})\}|(\d))(?:\{(\d{1,50})\}|(\d))")
 _GROUPING = re.compile(r"(?<=\d)(?:\{,\}|\\\\?,|,\\\\?!)(?=\d{3}(?!\d))")
@@ -82,7 +89,7 @@ class Quantity(NamedTuple):
     power: int = 0
     """Of ten, for its scale."""
     last_digit: int | None = None
-    """The power of ten of its last digit. None for a whole number or a fraction: they are exact."""
+    """The power of ten of its last digit. None for a whole number. 2/3 has three digits: 0.667."""
     unit: str = ""
 
 
@@ -169,6 +176,7 @@ def _numeral(found: re.Match[str], word: str, decimal_comma: bool) -> Mention | 
         ratio = int(f"{sign}1") * (int(whole or 0) + Fraction(int(above), int(below))) * 10**power
         amount = _EXACT.divide(ratio.numerator, ratio.denominator)
         answer = str(ratio) if pow(10, 400, ratio.denominator) else f"{amount:f}"
+        last_digit = amount.adjusted() - 2 if "/" in answer else None
     else:
         return None
     quantity = Quantity(amount, power, last_digit, unit)
@@ -196,7 +204,7 @@ def _spelled(pattern: re.Pattern[str], lowered: str) -> Iterator[Mention]:
             elif power < 3 or word == "千":
                 group, digit = group + (digit or 1) * 10**power, 0
             else:
-                total, group, digit = total + (group + digit) * 10**power, 0, 0
+                total, group, digit = total + (group + digit or 1) * 10**power, 0, 0
         amount = (total + group + digit) * (-1 if found[0].startswith(("minus", "neg")) else 1)
         word = _next_word(lowered, found.end())
         quantity = Quantity(Decimal(amount), unit=unit_named(word))
@@ -211,4 +219,4 @@ def _value_of(word: str) -> int:
 
 def _next_word(lowered: str, start: int) -> str:
     found = _NEXT_WORD.match(lowered, start)
-    return found["word"].replace(" ", "") if found else ""
+    return found["word"].replace("° ", "°") if found else ""

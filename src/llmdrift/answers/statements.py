@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 from llmdrift.answers import wording
@@ -48,6 +49,9 @@ class Mention:
     """What the reader parsed, such as a quantity."""
     unit: str = ""
     """What it counts. Values in one unit are rivals for the answer."""
+
+    def counts_the_same(self, other: "Mention") -> bool:
+        return self.unit == other.unit or not (self.unit and other.unit)
 
 
 class Surroundings:
@@ -196,6 +200,8 @@ def without_listings(text: str, mentions: Sequence[Mention]) -> Iterator[Mention
 def _joiner(text: str, left: Mention, right: Mention) -> str | None:
     if right.start - left.end > 24 or "\n\n" in (between := text[left.end : right.start]):
         return None
+    if not left.counts_the_same(right):
+        return None
     if between == ", and " and wording.IS_SUBJECT.match(text, right.end + 1):
         return None  # a new clause: "B, and A is wrong"
     between = between.replace("] [", "/").strip(_CLOSERS + "([{").lower()
@@ -205,10 +211,13 @@ def _joiner(text: str, left: Mention, right: Mention) -> str | None:
 
 
 def _unless_listing(group: list[Mention], joined: bool) -> list[Mention]:
+    if len(group) < 2:
+        return group
     answers = len({mention.answer for mention in group})
     return [] if answers > 2 or (answers == 2 and joined) else group
 
 
+@lru_cache(maxsize=2)
 def corrections(text: str, since: int) -> list[re.Match[str]]:
     """The last few, placed from `since`."""
     return list(wording.CORRECTS.finditer(text[since:].lower()))[-8:]
@@ -222,6 +231,8 @@ def first_turn(text: str) -> str:
 
 def turns(text: str) -> tuple[str, ...]:
     """Where to look, in order. A model may run on, and answer a question of its own making."""
+    if ":" not in text:
+        return (text,)
     if invented := _NEXT_QUESTION.search(text):
         return text[: invented.start()], text
     passage, question, _ = text.partition(". Question:")

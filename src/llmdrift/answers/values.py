@@ -1,23 +1,14 @@
-"""The base of the readers of typed values: quantities, dates and pairs.
-
-A type says how to find its values in a text, and how to compare two. Which value a reply gives as
-its answer is decided here, without a look at the reference's value.
-"""
+"""Tells which of the numbers, dates or other values in a reply it gives as its answer."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import pairwise
 
 from llmdrift.answers import wording
 from llmdrift.answers.asked import Asked, asked_in
-from llmdrift.answers.base import NO_ANSWER, Match, ValueReader
 from llmdrift.answers.markup import boxes
-from llmdrift.answers.picking import Pick, closing_answer, pick
-from llmdrift.answers.references import final_answer
+from llmdrift.answers.picking import HEDGE, closing_answer
 from llmdrift.answers.statements import Force, Mention, Surroundings, corrections, without_listings
-from llmdrift.records import Item, Reading
 
 Find = Callable[[str], list[Mention]]
 Fit = Callable[[Mention], int]
@@ -28,11 +19,14 @@ _OPERATES = re.compile(
     rf"[)$ ]{{0,3}}(?:{_OPERATOR}|[=≈]) ?[-($\d]|(?: ?[a-z/]{{1,15}}){{1,3}} [-+*/x×÷] \(?\$?\d"
     r"| ?(?:\\+(?:sqrt|pi(?![a-z]))|[√π]|sqrt\()"
 )
-_IS_PART = wording.Ending(
-    rf"(?:[\d)%] ?{_OPERATOR} ?\(?|[a-z] [+*/×÷] \(?|sqrt[{{(]|√|^\W{{0,12}}(?:±|\\pm) ?"
-    r"|\b(?:step|case|part|option|question|page|section|item|note|table|figure|form) |(?<!#)# ?)$"
+_AFTER_AN_OPERATOR = wording.Ending(
+    rf"(?:[\d)%] ?{_OPERATOR} ?\(?|[a-z] [+*/×÷] \(?|sqrt[{{(]|√|^\W{{0,12}}(?:±|\\pm) ?)$"
 )
-"""Ends the text before an operand, or before a number that labels something."""
+_LABELS = re.compile(
+    r"\b(step|case|part|option|question|page|section|item|note|table|figure|form|january|february"
+    r"|march|april|june|july|august|september|october|november|december) $|[a-z.\]] ?\[$"
+)
+"""Ends the text before a number that labels something, or cites a source."""
 _SENTENCE = re.compile(r"=| (?:is|are|was|has|the) ")
 _RANGE = re.compile(r" ?– ?| to ")
 _NUMBERS_A_LINE = re.compile(r"[ *#]{0,5}\d\d?[.)]\**[ \t]+")
@@ -48,102 +42,37 @@ _CHECKS = re.compile(
     r"(?:\n|\. )[*#( ]{0,5}(?:(?:let me|let's|to|we can|you can) (?:double.)?"
     r"(?:check|verify|confirm)|check|verification)(?: this| that| it)?\**[:,]"
 )
+_ONE_STATEMENT = re.compile(r"(?:The|It|That|There)[a-z' ]{0,60} (?:is|are|was) ([^ ]{1,20}?)\.?")
 _SENTENCES = 8
 """An unmarked answer is looked for in the first sentence, and in this many at the end."""
 
+# What a value in prose gains in rank.
+_FITS = 3
+_ECHOES = _IN_BOLD = _AFTER_THE_WORKING = 2
+_FOLLOWS_A_VERB = _OPENS_THE_REPLY = 1
 
-class TypedReader(ValueReader):
-    @abstractmethod
-    def values(self, text: str, prompt: str) -> list[Mention]:
-        """Every value of this type in a text, in order."""
 
-    def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
-        return Match.RIGHT if given.answer == expected.answer else Match.WRONG
+def plain_answer(reply: str, find: Find) -> Mention | None:
+    """The value of a reply that ends on it as its marked answer, or says only "The sum is 7."."""
+    if closing := closing_answer(reply):
+        return _alone(closing, find)
+    said = _ONE_STATEMENT.fullmatch(reply)
+    if value := said and not HEDGE.search(reply) and _alone(said[1], find):
+        value.force = Force.IMPLIED
+    return value or None
 
-    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
-        """1 for a value of the kind that is wanted, such as by its unit, and -1 for another."""
-        return 0
 
-    def prepared(self, reply: str) -> str:
-        """The reply with this type's values in their plain spelling."""
-        return reply
-
-    def may_hold(self, sentence: str, expected: Mention) -> bool:
-        """A quick test, which spares parsing all the working of a wrong reply."""
-        return True
-
-    def expected(self, reference: str) -> Mention | None:
-        """The value of a reference, which may be a sentence."""
-        return self._pick(reference, None, "", False).best
-
-    def canonical(self, reference: str, *, prompt: str = "") -> str | None:
-        expected = self._expected(reference)
-        return expected.answer if expected else None
-
-    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
-        return self._pick(reply, None, prompt, truncated).reading
-
-    def read_item(
-        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
-    ) -> Reading:
-        """A right answer is spelled as its reference is. Only doubt about the score counts."""
-        references = self.accepted(item.reference) if item.reference else ()
-        if not (accepted := [value for text in references if (value := self._expected(text))]):
-            return self.read(reply, prompt=prompt, truncated=truncated)
-        picked = self._pick(reply, accepted[0], prompt, truncated)
-
-        def match(given: Mention) -> tuple[Match, str]:
-            return max((self.compare(given, one, reply, prompt), one.answer) for one in accepted)
-
-        best = picked.best
-        found, expected = match(best) if best else (Match.WRONG, "")
-        if found >= Match.LIKELY:
-            rivalled = any(match(rival)[0] < Match.LIKELY for rival in picked.rivals)
-            return Reading(expected, False, picked.is_stated, rivalled or found is Match.LIKELY)
-        passed_over = () if picked.is_stated else self._anywhere(picked.text, accepted, prompt)
-        unsure = found is Match.CLOSE or any(match(v)[0] >= Match.LIKELY for v in passed_over)
-        if not best:
-            return Reading(None, unsure=True) if unsure else NO_ANSWER
-        # €40 is wrong for $40, and must not be spelled as it is.
-        alike = any(self.matches(best.answer, one.answer) for one in accepted)
-        answer = f"{best.answer} {best.unit}" if alike else best.answer
-        return Reading(answer, False, picked.is_stated, unsure)
-
-    def _anywhere(self, text: str, accepted: list[Mention], prompt: str) -> Iterator[Mention]:
-        for sentence in wording.SENTENCE_END.split(text):
-            if any(self.may_hold(sentence, expected) for expected in accepted):
-                values = without_listings(sentence, self.values(sentence, prompt))
-                yield from (value for value in values if _is_offered(sentence, value))
-
-    def _expected(self, reference: str) -> Mention | None:
-        known: dict[str, Mention | None] = self.__dict__.setdefault("_references", {})
-        if reference not in known:
-            if len(known) > 4096:
-                known.clear()
-            known[reference] = self.expected(final_answer(reference).strip())
-        return known[reference]
-
-    def _pick(self, reply: str, expected: Mention | None, prompt: str, truncated: bool) -> Pick:
-        reply = self.prepared(reply)
-        closing = None if truncated else closing_answer(reply)
-        find = partial(self.values, prompt=prompt)
-        if closing and (alone := _alone(closing, find)):
-            return Pick("", alone)
-
-        def statements(text: str) -> list[Mention]:
-            marked = _marked(text, find)
-            if truncated or (marked and not corrections(text, marked.end)):
-                return [marked] if marked else []
-            fit = partial(self.fit, expected=expected, prompt=prompt)
-            later = _in_prose(text, marked.end if marked else 0, find, fit, asked_in(prompt))
-            return [marked, *later] if marked else later
-
-        picked = pick(reply, prompt, truncated, statements)
-        # The token limit may have cut its last digits.
-        is_cut = truncated and picked.best and picked.best.start and picked.text[-1].isdigit()
-        if picked.best and (not picked.best.answer or (is_cut and picked.ends_reply)):
-            return Pick("", None)
-        return picked
+def statements(text: str, find: Find, fit: Fit, prompt: str, cut: bool) -> list[Mention]:
+    """In a reply that was `cut`, only a marked value counts, and not if it may lack digits."""
+    marked = _marked(text, find)
+    if cut:
+        is_whole = marked and not (marked.start and text[marked.end - 1 :].isdigit())
+        return [marked] if marked and is_whole else []
+    if not marked:
+        return _in_prose(text, 0, find, fit, asked_in(prompt))
+    if corrections(text, marked.end):
+        return [marked, *_in_prose(text, marked.end, find, fit, asked_in(prompt))]
+    return [marked]
 
 
 def _marked(text: str, find: Find) -> Mention | None:
@@ -210,33 +139,36 @@ def _alone(line: str, find: Find, offset: int = 0) -> Mention | None:
 
 
 def _in_prose(text: str, start: int, find: Find, fit: Fit, asked: Asked) -> list[Mention]:
-    """The values from the last conclusion on, which supersedes the working before it.
-
-    They are ranked by their kind, their place in the sentence, and how far it echoes the question.
-    """
+    """The values from the last conclusion on, which supersedes the working before it."""
     sentences = list(_sentences(_without_check(text), start))
     found: list[tuple[Mention, str]] = []
     for begin, end in reversed(sentences[:1] + sentences[1:][-_SENTENCES:]):
         values, concludes = _results(text, begin, end, find, fit, asked)
         if concludes:  # a result that follows the working is what it led to
             for later, _ in found:
-                later.rank += 2 * (later.rank > 0)
-        elif begin == start and not _NUMBERS_A_LINE.match(text):  # the answer may come first
+                later.rank += _AFTER_THE_WORKING * (later.rank > 0)
+        elif begin == start and not _NUMBERS_A_LINE.match(text):
             for value in values:
-                value.rank += 1
+                value.rank += _OPENS_THE_REPLY
         found[:0] = [(value, text[begin:end]) for value in values]
         if concludes:
             break
-    if len({value.answer for value, _ in found}) < 2:
-        return [value for value, _ in found]
+    if len({value.answer for value, _ in found}) > 1:
+        return _ranked(text, [pair for pair in found if fit(pair[0]) >= 0] or found, fit, asked)
+    return [value for value, _ in found]
+
+
+def _ranked(text: str, found: list[tuple[Mention, str]], fit: Fit, asked: Asked) -> list[Mention]:
+    """The best value and its rivals. One that counts something else must rank almost as high."""
     echoes = [asked.echoes(sentence) for _, sentence in found]
     for (value, _), echo in zip(found, echoes, strict=True):
-        value.rank += 3 * fit(value) + 2 * echo / max(2, *echoes)
+        beside = asked.echoes(text[max(value.start - 12, 0) : value.end + 10])
+        value.rank += _FITS * fit(value) + _ECHOES * echo / max(2, *echoes) + bool(beside) / 2
     best = max((value for value, _ in reversed(found)), key=lambda value: value.rank)
     return [
         value
         for value, _ in found
-        if best.rank - value.rank < (1 if value.unit and best.unit not in ("", value.unit) else 3.5)
+        if best.rank - value.rank < (_FITS + 1 if value.counts_the_same(best) else 1)
     ]
 
 
@@ -268,6 +200,9 @@ def _results(
     results: list[Mention] = []
     for value in concluded or _offered(text, start, end, find):
         lead = text[max(start, value.start - 30) : value.start].lower()
+        label = _LABELS.search(lead[-12:]) if value.end - value.start < 4 else None
+        if label and not asked.holds(label[1] or "["):
+            continue
         is_bold = lead.rstrip("$([ ").endswith("**")
         lead = lead.rstrip("*$([ \"'")
         elaborates = results and lead.endswith((":", "which is", "which are"))
@@ -276,34 +211,35 @@ def _results(
         is_word = value.needs > Force.PASSING
         if is_result or is_bold or not (is_given or (is_word and value.answer == "1")):
             value.force, value.needs = Force.IMPLIED, Force.PASSING
-            value.rank = is_result + 2 * is_bold + lead.endswith("=") - is_given - is_word
+            value.rank = _FOLLOWS_A_VERB * (is_result + lead.endswith("=")) + _IN_BOLD * is_bold
+            value.rank -= is_given + is_word + len(results) / 100
             results.append(value)
     return results, bool(concluded and results)
 
 
 def _offered(text: str, start: int, end: int, find: Find) -> list[Mention]:
-    """Without a list's marker, the ends of a range, and "3 or 4"."""
+    """Without a list's marker, and the ends of a range."""
     marker = _NUMBERS_A_LINE.match(text, start)
     values = _between(text, marker.end() if marker else start, min(end, start + 600), find)
-    ranges = [(a, b) for a, b in pairwise(values) if _RANGE.fullmatch(text, a.end, b.start)]
-    return [
-        value
-        for value in without_listings(text, values)
-        if _is_offered(text, value) and not any(value in ends for ends in ranges)
+    ranges = [
+        (a, b)
+        for a, b in pairwise(values)
+        if a.counts_the_same(b) and _RANGE.fullmatch(text, a.end, b.start)
     ]
+    return [value for value in on_offer(text, values) if not any(value in r for r in ranges)]
 
 
-def _is_offered(text: str, value: Mention) -> bool:
-    """Whether a value could be the answer: no operand or label, and not denied."""
-    lead = text[max(value.start - 30, 0) : value.start].lower()
-    if _is_operand(text, value) or lead.rstrip("{ ").endswith("boxed"):
-        return False
-    return not wording.NEGATES.ends(lead.rstrip(" *$([\"'"))
+def on_offer(text: str, values: list[Mention]) -> Iterator[Mention]:
+    """Those that could be the answer: no operand or label, not denied, and not "3 or 4"."""
+    for value in without_listings(text, values):
+        lead = text[max(value.start - 30, 0) : value.start].lower().rstrip(" *$([{\"'")
+        if not (_is_operand(text, value) or lead.endswith("boxed") or wording.NEGATES.ends(lead)):
+            yield value
 
 
 def _is_operand(text: str, value: Mention) -> bool:
     before = text[max(value.start - 12, 0) : value.start].lower()
-    return bool(_OPERATES.match(text, value.end) or _IS_PART.ends(before))
+    return bool(_OPERATES.match(text, value.end) or _AFTER_AN_OPERATOR.ends(before))
 
 
 def _between(text: str, start: int, end: int, find: Find) -> list[Mention]:
@@ -315,6 +251,10 @@ def _between(text: str, start: int, end: int, find: Find) -> list[Mention]:
 
 
 def _sentences(text: str, start: int) -> Iterator[tuple[int, int]]:
+    """Without the middle of a long text."""
+    if (opening := wording.SENTENCE_END.search(text, start)) and opening.end() < len(text) - 2000:
+        yield start, opening.end()
+        start = len(text) - 2000
     for end in wording.SENTENCE_END.finditer(text, start):
         if not _NUMBERS_A_LINE.fullmatch(text[start : end.end()]):
             yield start, end.end()

@@ -20,6 +20,14 @@ from llmdrift.terminal import excerpt, note
 _METRICS_OF_ANSWERS = ("exact_match", "tool_calls", "fields")
 _FORMS_OF_LABELS = frozenset(("short-answer", "yes-no", "number", "letter", "exact"))
 _ROWS_LOOKED_AT = 50
+_TYPES = {
+    "number": "quantities",
+    "date": "dates or times",
+    "pair": "ordered pairs",
+    "choice": "options",
+    "math": "expressions",
+    "short-answer": "names or phrases",
+}
 _SEPARATORS = "/|;"
 
 
@@ -181,7 +189,8 @@ def _report(
             if names[0] == "short-answer"
             else " --reader picks another."
         )
-        note(f"{study}: the references fit the {names[0]} reader.{strict}")
+        kind = f"are {_TYPES[names[0]]}, and " if names[0] in _TYPES else ""
+        note(f"{study}: the references {kind}fit the {names[0]} reader.{strict}")
     for name in names[1:]:
         odd = [item for item, form in zip(items, readers, strict=True) if form == name]
         shown = ", ".join(

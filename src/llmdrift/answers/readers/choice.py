@@ -36,8 +36,7 @@ _ENDORSED_LETTERS = re.compile(
     rf"(?<!\w)(?P<letters>{_LETTERS})(?= are (?:both |all )?(?:the )?(?:correct|right|true))"
 )
 _NONE_FITS = re.compile(
-    r"\b(?:not (?:among|one of|in)|none of|n't (?:among|one of)) the (?:\w+ )?(?:options|choices)",
-    re.IGNORECASE,
+    r"[Nn](?:ot (?:among|one of|in)|one of|'t (?:among|one of)) the (?:\w+ )?(?:options|choices)"
 )
 _NAMED = re.compile(r"(?:option|choice|letter)[ *]{1,3}$", re.IGNORECASE)
 _WORD_FOLLOWS = re.compile(r" (?!(?:is|and|or|because|since|as|seems|but)\b)[\w$]|, [a-z]+'")
@@ -70,14 +69,18 @@ class Choice(VerdictReader):
         self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
     ) -> Reading:
         """Several letters are an answer only where several are asked for. Else they are a hedge."""
-        references = self.accepted(item.reference or "")
-        if any(len(reference) > 1 and _several(reference, prompt) for reference in references):
+        reference = item.reference or ""
+        if len(reference) > 1 and any(_several(each, prompt) for each in self.accepted(reference)):
             text = first_turn(readable(reply))
             found = [*_ENDORSED_LETTERS.finditer(text), *_ANNOUNCED_LETTERS.finditer(text)]
             said = found[-1]["letters"] if found else text.partition("\n")[0]
             if several := _several(said.replace("*", "").strip(" .[]"), prompt):
                 return Reading(several)
-        return self.read(reply, prompt=prompt, truncated=truncated)
+        reading = self.read(reply, prompt=prompt, truncated=truncated)
+        if not reading.answer and (marker := LINE_MARKER.match(reference)):
+            is_its_text = option_text(reply) == option_text(reference[marker.end() :])
+            return Reading(marker[1].upper()) if is_its_text else reading
+        return reading
 
     def statements(self, text: str, prompt: str) -> list[Mention]:
         if letter := _just_an_option(text, prompt):
@@ -93,7 +96,7 @@ class Choice(VerdictReader):
     def _statements(self, text: str, options: Mapping[str, str]) -> list[Mention]:
         by_text = {said: letter for letter, said in options.items() if not _is_letter(said)}
         mentions = without_overlaps([*_letters(text, options), *find_phrases(text, by_text)])
-        if _SEVERAL.search(text):
+        if _SEVERAL.search(text, max(len(text) - 30, 0)):
             return []
         return _weigh_review(text, mentions) or weigh(text, mentions)
 
@@ -152,6 +155,8 @@ def _just_an_option(reply: str, prompt: str) -> str | None:
     """The usual reply: a letter, an option's text, or both."""
     if len(reply) > 400:
         return None
+    if len(reply) == 1 and "A" <= reply <= "Z" and offers(prompt, reply):
+        return reply
     text = plain_characters(reply).strip()
     if bare := _BARE.fullmatch(text):
         letter = bare[1].upper()

@@ -6,7 +6,7 @@ from typing import Literal
 from llmdrift.answers.base import Match
 from llmdrift.answers.dates import NUMERIC, Moment, find_moments, without_stops
 from llmdrift.answers.statements import Mention
-from llmdrift.answers.values import TypedReader
+from llmdrift.answers.typed import TypedReader
 
 
 class Date(TypedReader):

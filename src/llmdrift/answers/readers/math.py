@@ -1,9 +1,10 @@
 """A mathematical expression, which is right if it is symbolically equal to the reference."""
 
 import re
+from dataclasses import replace
 
 from llmdrift.answers.base import NO_ANSWER, Reader
-from llmdrift.answers.latex import closing_expression, spelled, stated_expression
+from llmdrift.answers.latex import closing_expression, results_in, spelled, stated_expression
 from llmdrift.answers.markup import EDGE, boxes, without_end_tokens
 from llmdrift.answers.readers.number import Number
 from llmdrift.answers.reasoning import final_text
@@ -39,11 +40,15 @@ class Math(Reader):
     ) -> Reading:
         """A right answer is spelled as its reference is, so that two right ones are equal."""
         reading = self.read(reply, prompt=prompt, truncated=truncated)
-        for reference in self.accepted(item.reference) if item.reference else ():
-            expected = self.canonical(reference)
-            if reading.answer and expected and self.matches(reading.answer, expected):
-                return Reading(expected, as_asked=reading.as_asked)
-        return reading
+        references = self.accepted(item.reference) if item.reference else ()
+        accepted = list(filter(None, map(self.canonical, references)))
+        for expected in accepted:
+            if reading.answer and self.matches(reading.answer, expected):
+                return replace(reading, answer=expected)
+        if not accepted or (reading.answer and reading.as_asked) or truncated:
+            return reading
+        elsewhere = map(_canonical, results_in(final_text(reply)[-EDGE:]))
+        return replace(reading, unsure=not set(accepted).isdisjoint(elsewhere))
 
     def accepted(self, reference: str) -> list[str]:
         """[2, 5] is an interval. Only a list of texts holds accepted answers."""

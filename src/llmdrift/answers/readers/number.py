@@ -7,10 +7,10 @@ from fractions import Fraction
 
 from llmdrift.answers.asked import Asked, asked_in
 from llmdrift.answers.base import Match
-from llmdrift.answers.quantities import Quantity, find_quantities, with_plain_numerals
+from llmdrift.answers.quantities import NUMBER_WORDS, Quantity, find_quantities, with_plain_numerals
 from llmdrift.answers.statements import Mention
+from llmdrift.answers.typed import TypedReader
 from llmdrift.answers.units import conversion, is_money
-from llmdrift.answers.values import TypedReader
 from llmdrift.errors import UsageError
 
 _TOLERANCE = re.compile(
@@ -18,6 +18,8 @@ _TOLERANCE = re.compile(
 )
 _MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d[\d., ]*-")
 _EITHER_MARK = re.compile(r"\d[.,]\d{3}(?![.,]?\d)")
+_IN_WORDS = {str(value): word for word, value in NUMBER_WORDS.items()}
+_RATING = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d)?)/(5|10|100)\b")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ROUNDS = re.compile(r"≈|approx|round|about")
 _FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc|\(\$?\d")
@@ -52,10 +54,15 @@ class Number(TypedReader):
         commas = _EITHER_MARK.search(text) and asked_in(prompt).has_decimal_commas(text)
         return find_quantities(text, bool(commas))
 
-    def may_hold(self, sentence: str, expected: Mention) -> bool:
-        digits = sentence.replace(",", "").replace(".", "")
-        first = expected.answer.replace(".", "").strip("-0")[:2]
-        return first in digits or not (sentence.isascii() and re.search(r"\d", digits))
+    def may_hold(self, text: str, expected: Mention) -> bool:
+        first_digits = expected.answer.replace(".", "").strip("-0")[:2]
+        if first_digits in text.replace(",", "").replace(".", "") or not text.isascii():
+            return True
+        return _IN_WORDS.get(expected.answer, "\0") in text
+
+    def canonical(self, reference: str, *, prompt: str = "") -> str | None:
+        is_plain = reference.isascii() and reference.isdigit() and reference[0] != "0"
+        return reference if is_plain else super().canonical(reference)
 
     def expected(self, reference: str) -> Mention | None:
         """In accounts, "(7)" and "7-" are -7. Elsewhere they are 7, so neither is guessed."""
@@ -69,7 +76,9 @@ class Number(TypedReader):
         wanted = (expected and expected.value.unit) or asked_in(prompt).unit
         if given.value.unit and wanted:
             return 1 if conversion(given.value.unit, wanted) else -1
-        return -(_is_year(given) != bool(expected and _is_year(expected)))
+        if asked_in(prompt).is_for_a_year:
+            return -(not _is_year(given))
+        return -(_is_year(given) and not (expected and _is_year(expected)))
 
     def matches(self, answer: str, expected: str) -> bool:
         if answer == expected or not self._tolerance or " " in answer:
@@ -91,8 +100,11 @@ class Number(TypedReader):
             else:
                 match = max(match, _by_precision(amount, wanted, reply, asked))
         if match is Match.WRONG:
+            rating = _RATING.search(reply) if "/" in reply else None  # 4/5, on a scale of 1 to 5
+            if rating and rating[1] == expected.answer and asked.holds(rating[2]):
+                return Match.LIKELY
             return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
-        has_unknown_unit = wanted.unit and not said.unit and len(given.unit) > 4
+        has_unknown_unit = wanted.unit and not said.unit and given.unit
         may_be_a_share = (
             said.unit == "%" and abs(said.amount) < 1 and not (wanted.unit or asked.unit)
         )

@@ -3,7 +3,7 @@
 import re
 
 from llmdrift.answers.statements import Mention
-from llmdrift.answers.values import TypedReader
+from llmdrift.answers.typed import TypedReader
 
 _PAIR = re.compile(
     r"(?<![A-Za-z\d.])(?<!\d[-:/])(\d{1,4}) ?(?:[-–—:]|to|比) ?(\d{1,4})(?![-:/.,]?\d)"

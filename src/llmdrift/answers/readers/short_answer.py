@@ -18,6 +18,7 @@ from llmdrift.answers.statements import first_turn
 from llmdrift.answers.verdicts import find_phrases
 from llmdrift.records import Item, Reading
 
+_YEAR = re.compile(r"(?:1\d|20)\d\d")
 _OPENING = 200
 """In a truncated reply, an answer counts only within so many characters of the start."""
 _LOOKED_AT = 4000
@@ -87,8 +88,9 @@ def _own_words(reply: str, prompt: str) -> str:
 
 
 def _match(text: str, accepted: list[str], prompt: str, within: int) -> Match:
-    """A number or a date among names is still compared as one."""
-    typed = {answer: _reader(name) for answer in accepted if (name := type_of(answer))}
+    """A number or a date among names is still compared as one. A year is a name."""
+    values = (answer for answer in accepted if "=" in text or not _YEAR.fullmatch(answer))
+    typed = {answer: _reader(name) for answer in values if (name := type_of(answer))}
     matches = [_as_typed(reader, text[:within], answer, prompt) for answer, reader in typed.items()]
     # Where the prompt holds the answer but for its accents, they are what is asked for.
     names = [

@@ -16,7 +16,9 @@ _WORDS = {
 _SYNONYM = re.compile(
     r"\b(?:(?:that|this|it|(?:the|this|that|your) (?:statement|claim))(?: is|'s) )?"
     r"(?:(?P<no>false|incorrect|negative|untrue|not (?:true|correct|at all|really|quite)"
+    r"|^(?:nein|nee|nej|non|não|nie|нет|hayır|不是|不|否|いいえ|아니요|아니오)(?=[.,!]|$)"
     r"|(?:most )?(?:absolutely|certainly|definitely|of course|probably|likely) not)"
+    r"|^(?:ja|oui|sí|sì|sim|tak|да|evet|是的|是|对|はい|네|예)(?=[.,!]|$)"
     r"|true|correct|affirmative|indeed(?=[.!]))(?! [a-z])\b"
 )
 # "Certainly" as an opening is mere politeness, so it counts only as the whole reply.

@@ -1,0 +1,97 @@
+"""The base of the readers of typed values: quantities, dates and pairs."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
+
+from llmdrift.answers import values, wording
+from llmdrift.answers.base import NO_ANSWER, Match, ValueReader
+from llmdrift.answers.picking import NO_PICK, Pick, closing_answer, pick
+from llmdrift.answers.references import final_answer
+from llmdrift.answers.statements import Mention
+from llmdrift.records import Item, Reading
+
+_SHORT = 150
+
+
+class TypedReader(ValueReader):
+    """A type says how to find its values in a text, and how to compare two.
+
+    Which value is the answer is picked without a look at the reference's value.
+    """
+
+    @abstractmethod
+    def values(self, text: str, prompt: str) -> list[Mention]:
+        """Every value of this type in a text, in order."""
+
+    def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
+        return Match.RIGHT if given.answer == expected.answer else Match.WRONG
+
+    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
+        """1 for a value of the kind that is wanted, such as by its unit, and -1 for another."""
+        return 0
+
+    def prepared(self, reply: str) -> str:
+        """The reply with this type's values in their plain spelling."""
+        return reply
+
+    def may_hold(self, text: str, expected: Mention) -> bool:
+        """A quick test, which spares parsing all the working of a long, wrong reply."""
+        return True
+
+    def expected(self, reference: str) -> Mention | None:
+        """The value of a reference, which may be a sentence."""
+        return self._pick(reference, None, "", False).best
+
+    def canonical(self, reference: str, *, prompt: str = "") -> str | None:
+        expected = self._expected(reference)
+        return expected.answer if expected else None
+
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        return self._pick(reply, None, prompt, truncated).reading
+
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """A right answer is spelled as its reference is. Only doubt about the score counts."""
+        reference = item.reference or ""
+        if not truncated and closing_answer(reply) == reference:
+            return Reading(self.canonical(reference))
+        if not (accepted := list(filter(None, map(self._expected, self.accepted(reference))))):
+            return self.read(reply, prompt=prompt, truncated=truncated)
+        picked = self._pick(reply, accepted[0], prompt, truncated)
+
+        def match(given: Mention) -> tuple[Match, str]:
+            return max([(self.compare(given, one, reply, prompt), one.answer) for one in accepted])
+
+        best, is_stated = picked.best, picked.is_stated
+        found, expected = match(best) if best else (Match.WRONG, "")
+        if found >= Match.LIKELY:
+            rivalled = any(match(rival)[0] < Match.LIKELY for rival in picked.rivals)
+            return Reading(expected, False, is_stated, rivalled or found is Match.LIKELY)
+        passed_over = () if is_stated else self._anywhere(picked.text, accepted, prompt)
+        unsure = found is Match.CLOSE or any(match(v)[0] >= Match.LIKELY for v in passed_over)
+        if not best:
+            return Reading(None, unsure=True) if unsure else NO_ANSWER
+        # €40 is wrong for $40, and must not be spelled as it is.
+        alike = any(self.matches(best.answer, one.answer) for one in accepted)
+        answer = f"{best.answer} {best.unit}" if alike else best.answer
+        return Reading(answer, False, is_stated, unsure)
+
+    @cached_property
+    def _expected(self) -> Callable[[str], Mention | None]:
+        return lru_cache(4096)(lambda reference: self.expected(final_answer(reference).strip()))
+
+    def _pick(self, reply: str, expected: Mention | None, prompt: str, truncated: bool) -> Pick:
+        reply, find = self.prepared(reply), partial(self.values, prompt=prompt)
+        if not truncated and (value := values.plain_answer(reply, find)):
+            return Pick("", value)
+        fit = partial(self.fit, expected=expected, prompt=prompt)
+        statements = partial(values.statements, find=find, fit=fit, prompt=prompt, cut=truncated)
+        picked = pick(reply, prompt, truncated, statements)
+        return NO_PICK if picked.best and not picked.best.answer else picked
+
+    def _anywhere(self, text: str, accepted: list[Mention], prompt: str) -> Iterator[Mention]:
+        for sentence in wording.SENTENCE_END.split(text):
+            if len(text) < _SHORT or any(self.may_hold(sentence, one) for one in accepted):
+                yield from values.on_offer(sentence, self.values(sentence, prompt))
