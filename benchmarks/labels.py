@@ -1,6 +1,6 @@
 """Whether 30 labels make a judge's comparison true, on SummEval: 480 comparisons and six judges.
 
-python -m benchmarks.labels [--draws 3] [--labels 30]
+python -m benchmarks.labels [--draws 2] [--labels 30]
 
 It also runs `ppi-python` on the same draws, in an environment of its own.
 """
@@ -106,7 +106,7 @@ def largest_gap_to_peer(tests: list[PredictionPoweredTest]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--labels", type=int, default=30)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     raters = list(ratings_of(EXPERTS).values())

@@ -91,8 +91,8 @@ def label(
 def write_sheet(plan: Plan, out: Path, sample: int, show_sensitive: bool) -> Sheet:
     _check(plan, out, sample, show_sensitive)
     [[study]] = (comparison.studies for comparison in compare_plan(plan, stores_decisions=False))
-    if not study.pairs or not study.options.tolerates(study.errors, study.size):
-        raise MeasurementError(f"{study.name} has too few replies to label. {study.reason}")
+    if study.difference is None or not study.options.tolerates(study.errors, study.size):
+        raise MeasurementError(f"{study.name} cannot be labelled. {study.reason}")
     scores = next(paired_columns(study.baseline_scores, study.candidate_scores))
     grades, rows = grades_of(scores), _rows(study, plan.options.model.seed or 0, sample)
     question, filled = question_of(grades, study), out.with_suffix(".csv") if _is_page(out) else out

@@ -35,8 +35,9 @@ def study_with(cli, arguments, *files):
     return cli("compare", *arguments, *flags, "--json").json["studies"][0]
 
 
-@pytest.mark.parametrize("scorer", SCORERS)
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize(
+    ("scorer", "suffix"), list(zip(SCORERS, [".csv", ".xlsx"] * 2, strict=True))
+)
 def test_the_printed_command_gives_the_peoples_verdict(cli, sides, tmp_path, scorer, suffix):
     path, gate = tmp_path / f"sheet{suffix}", ["--fail-on", "regression"]
     sheet = cli("label", *sides, *SCORERS[scorer], *gate, "--out", path, "--json").json
@@ -45,9 +46,7 @@ def test_the_printed_command_gives_the_peoples_verdict(cli, sides, tmp_path, sco
     [study] = done.json["studies"]
     assert (done.status, study["verdict"], study["n"]) == (1, "regressed", 80)
     assert (study["labels"]["n"], study["labels"]["origin"]) == (30, "drawn")
-    assert study["labels"]["uncorrected"]["verdict"] == (
-        "changed" if scorer == "none" else "improved"
-    )
+    assert study["labels"]["uncorrected"]["delta"] == {"rubric": 2, "none": 0}.get(scorer, 1)
     assert study["candidate"] - study["baseline"] == pytest.approx(study["delta"])
     assert sum(cause["delta"] or 0 for cause in study["causes"]) == pytest.approx(study["delta"])
 

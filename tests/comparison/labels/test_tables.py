@@ -93,6 +93,12 @@ def test_a_check_still_fails_the_gate(compare, tmp_path):
     assert done.status == 1 and study_of(done)["delta"] == 1
 
 
+@pytest.mark.parametrize(("count", "status"), [(5, 3), (30, 0)])
+def test_too_few_labels_to_show_a_fall_pass_no_gate(compare, count, status):
+    rows = [row | {"winner": "tie"} for row in winners()[:count]]
+    assert compare(rows, *MARKED, "--fail-on", "regression").status == status
+
+
 def test_min_score_and_slices_go_by_the_labels(compare, tmp_path):
     sides = two_files(tmp_path, half=lambda n: n % 2)
     done = compare(scores(), *MARKED, "--min-score", 0.5, "--slice", "half", "--json", sides=sides)
@@ -132,6 +138,7 @@ def test_a_table_with_the_replies_knows_when_it_is_stale(cli, compare, tmp_path)
         ([{"id": "q1", "winner": "A"}], [], "line 2"),
         ([{"id": "q1", "baseline": 4, "candidate": 1}], [], "between 0 and 1"),
         ([{"id": "q1", "baseline": "nan", "candidate": 1}], [], "no score"),
+        ([{"id": "q1", "baseline": "pass", "candidate": 1}], ["--better", "lower"], "a number"),
         ([{"id": "q1", "winner": ""}], [], "no label"),
         ([{"id": "other", "winner": "tie"}], [], "No label fits"),
         (winners(), ["--min-score", 0.5], "--min-score"),

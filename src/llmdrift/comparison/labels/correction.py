@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from llmdrift.comparison.analysis import completed
 from llmdrift.comparison.causes import Cause, largest_first, parts_of
 from llmdrift.comparison.labels.agreement import report_on
 from llmdrift.comparison.labels.matching import Labels
-from llmdrift.comparison.labels.scale import Columns, Scales, on_scale
+from llmdrift.comparison.labels.scale import Columns, Scales, label_columns, on_scale
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.decision import Caveat, Policy, corrected, decide
+from llmdrift.decision import Caveat, Control, Decision, Policy, corrected, decide
 from llmdrift.notes import Note
 from llmdrift.scoring.pairs import paired_columns
 from llmdrift.stats.measures import MeasureComparison, compare_measure
@@ -41,7 +42,8 @@ def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyCompa
         return replace(study, labels=report)
     score = _evidence(test, policy, study)
     report = replace(report, needed=_needed(test.labels, score.margin, len(study.pairs)))
-    return completed(replace(_with_score(study, score, test), labels=report))
+    study = _with_score(study, score, test)
+    return completed(replace(study, labels=report, find_controls=partial(_controls, test)))
 
 
 def labels_needed(study: StudyComparison, scores: Columns, of_winners: bool) -> int | None:
@@ -72,6 +74,21 @@ def _evidence(
             else score.with_caveats(Caveat(_TOO_FEW, {"equivalent"}))
         )
     return score
+
+
+def _controls(test: PredictionPoweredTest, decision: Decision) -> Sequence[Control]:
+    """Would a gate that is about to pass fail, if every label were against the candidate?"""
+    policy, scale = decision.policy, test.measure
+    if decision.failures or not {"regression", "change"}.intersection(policy.gate.fail_on):
+        return ()
+    worst_first = sorted(scale.bounds or (0, 1), reverse=scale.better == "lower")
+    values = np.full((len(test.moves), 2), np.nan)
+    values[test.labelled] = worst_first[::-1]
+    worse = PredictionPoweredTest(
+        test.before, test.after, test.design, label_columns(scale, values)
+    )
+    failures = decide([compare_measure(worse, policy, scale)], policy).failures
+    return [Control("worse labels", caught=bool(failures))]
 
 
 def _with_score(

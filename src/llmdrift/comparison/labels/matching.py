@@ -23,6 +23,7 @@ from llmdrift.comparison.texts import reply_text
 from llmdrift.decision import Measure
 from llmdrift.errors import UsageError
 from llmdrift.notes import Note, Quote
+from llmdrift.privacy import Privacy
 from llmdrift.scoring import Pair
 from llmdrift.tables.cells import as_id, some
 
@@ -59,8 +60,9 @@ def matched(given: Sequence[Label], study: StudyComparison) -> Labels:
     stale = list(dict.fromkeys(stale))
     warnings = list(_warnings(stale, unknown))
     if not fitting:
+        why = " ".join(Privacy().filter(study.baseline_scores.study).warnings(warnings))
         raise UsageError(
-            f"No label fits this comparison. {' '.join(warnings)} Compare the runs that were "
+            f"No label fits this comparison. {why} Compare the runs that were "
             "labelled, or draw a new sheet with `llmdrift label`."
         )
     origin = "stale" if stale else _origin(fitting, study)
@@ -85,12 +87,12 @@ def _by_side(label: Label, pair: Pair) -> Label | None:
 def _columns(fitting: Sequence[tuple[Label, Pair]], study: StudyComparison) -> Columns:
     """One winner among the labels, or a scorer of winners, makes winners of them all."""
     scores, scales = study.baseline_scores, Scales.of(study.main.measure)
-    of_winners = study.main.measure.zero_sum or any(label.is_winner for label, _ in fitting)
+    of_winners = study.main.measure.zero_sum or any(label.form == "winner" for label, _ in fitting)
     by_row = defaultdict(list)
     for label, pair in fitting:
         label.check_scale(scales.scores)
         values = np.array(label.values)
-        if of_winners and not label.is_winner:
+        if of_winners and label.form != "winner":
             values = share_won(values[::-1], values, scales.scores)
         by_row[scores.positions[pair.item.id]].append(values)
     means = np.full((len(scores.study.items), 2), np.nan)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from llmdrift.comparison.labels.sheet import Key
 from llmdrift.decision import Measure
@@ -21,10 +21,8 @@ _SIDES = ("baseline", "candidate")
 _SCORE_COLUMNS = {"key": ("score_a", "score_b"), "id": _SIDES}
 """By the column that says what a row is about: of a sheet, and of a plain table."""
 _WINNERS = {"key": ("a", "b"), "id": _SIDES}
-_WORDS = {
-    **dict.fromkeys(("yes", "y", "true", "correct", "right", "pass"), 1.0),
-    **dict.fromkeys(("no", "n", "false", "incorrect", "wrong", "fail"), 0.0),
-}
+_VERDICTS = {"correct": 1.0, "right": 1.0, "pass": 1.0, "incorrect": 0.0, "wrong": 0.0, "fail": 0.0}
+_WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, **_VERDICTS}
 
 
 class Label(NamedTuple):
@@ -34,15 +32,19 @@ class Label(NamedTuple):
     """A sheet's key, or an item's id."""
     values: tuple[float, float]
     """For replies A and B of a sheet, else for the baseline and the candidate."""
-    is_winner: bool
-    """Then the winner has 1, and a tie gives each a half."""
+    form: Literal["scores", "verdicts", "winner"]
+    """A verdict such as `pass` is 1, and so is a winner. A tie gives each reply a half."""
     place: str
     replies: Sequence[str] = ()
     """The two that were labelled, if a plain table has them."""
 
     def check_scale(self, scale: Measure) -> None:
         low, high = scale.bounds or (-math.inf, math.inf)
-        if not self.is_winner and not low <= min(self.values) <= max(self.values) <= high:
+        if self.form == "verdicts" and (
+            scale.better == "lower" or scale.bounds not in (None, (0, 1))
+        ):
+            raise UsageError(f"{self.place}: a word is no score of {scale.name}. Write a number.")
+        if self.form != "winner" and not low <= min(self.values) <= max(self.values) <= high:
             raise UsageError(
                 f"{self.place}: a label must lie between {low:g} and {high:g}, as {scale.name} "
                 "does. For labels on another scale, give the `winner` of each item."
@@ -90,14 +92,14 @@ def _labels_in(table: Table) -> Iterator[Label]:
         if not (all(given) or won):
             skipped["left out, as only one reply has a label"] += [position] * any(given)
             continue
-        values = (
-            (_score(given[0], place), _score(given[1], place))
-            if all(given)
-            else _shares(won, _WINNERS[about], place)
-        )
         texts = [unguard(as_text(row.get(name))) for name in replies if name and all(replies)]
         named = _key(subject, place) if about == "key" else unguard(subject)
-        yield Label(named, values, not all(given), place, texts)
+        if all(given):
+            values = _score(given[0], place), _score(given[1], place)
+            is_verdict = any(text.lower() in _VERDICTS for text in given)
+            yield Label(named, values, "verdicts" if is_verdict else "scores", place, texts)
+        else:
+            yield Label(named, _shares(won, _WINNERS[about], place), "winner", place, texts)
     table.report(skipped)
 
 
