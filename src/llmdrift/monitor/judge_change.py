@@ -89,7 +89,7 @@ def _count(moves: Sequence[_Move]) -> int:
 
 def _is_a_change(moves: Sequence[_Move], level: float) -> bool:
     """A judge that is only noisy moves few verdicts, and as many one way as the other."""
-    directions = defaultdict(list)
+    directions: dict[str, list[bool]] = defaultdict(list)
     for task, move in moves:
         directions[task] += [move > 0] if move else []
     p_values = (paired.mcnemar_p(sum(up), len(up) - sum(up)) for up in directions.values())

@@ -1,7 +1,15 @@
 """Runs a study's solver on each item, asks the model what is missing, and saves each reply."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
@@ -44,7 +52,7 @@ class Attempts:
         study: Study,
         options: ModelOptions,
         repeats: int | Repeats,
-        replies: dict[Slot, Reply],
+        replies: MutableMapping[Slot, Reply],
         early_reader: StudyReader | None = None,
     ) -> None:
         """`repeats` is how often each item is asked, or which repeats of which items are."""

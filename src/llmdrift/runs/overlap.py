@@ -1,7 +1,7 @@
 """Which studies and items the stored runs of a plan hold, and under which ids."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from llmdrift.alignment import UNPAIRED, Alignment, ItemKeys, Tie, align
@@ -88,15 +88,23 @@ def shared_with(study: Study, sides: Sequence[StoredSide]) -> Overlap:
     """Also tells each side which of its ids stand for which items now."""
     lacking: dict[Side, Sequence[Item]] = {}
     warnings: dict[Side, Sequence[Note]] = {}
-    digest = study_digest(study) if sides else None
     for side in sides:
-        if study.name not in side.lacks and side.part_for(study).digest != digest:
+        if study.name not in side.lacks and not _has_same_items(study, side):
             lacking[side], warnings[side] = _match(study, side)
     if gone := {item.id for items in lacking.values() for item in items}:
         study = study.with_items([item for item in study.items if item.id not in gone])
     if not study.items:
         raise UsageError(f"These runs have no item of {study.name} in common. Pick others.")
     return Overlap(study, lacking, warnings)
+
+
+def _has_same_items(study: Study, side: StoredSide) -> bool:
+    """Whether the run has the same rows and prompts, whatever its study's name or reader."""
+    spec = side.spec_for(study)
+    asked = ("id", "reference", "prompt", "prompts")
+    if any(getattr(spec, name) != getattr(study.spec, name) for name in asked):
+        return False
+    return study_digest(replace(study, spec=spec)) == side.part_for(study).digest
 
 
 def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[Note]]:

@@ -1,7 +1,7 @@
 """A side is where one model's replies come from: a stored run, or the model (see `asking`)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from math import ceil
 from typing import Any
 
@@ -11,6 +11,7 @@ from llmdrift.models import Model, Prices, open_model
 from llmdrift.options import ModelOptions
 from llmdrift.options.plan import Role
 from llmdrift.records import Reply, Slot
+from llmdrift.runs.reply_table import ReplyTable
 from llmdrift.store import RunRecord, RunStudy, Store
 from llmdrift.studies import Study, StudySpec
 from llmdrift.studies.selection import with_template
@@ -44,10 +45,10 @@ class Side(ABC):
     """True if it can take turns with other sides."""
     in_flight = 0
     """How many requests it works on at once."""
-    _held: tuple[str, dict[Slot, Reply]] | None = None
+    _held: tuple[str, MutableMapping[Slot, Reply]] | None = None
 
     @abstractmethod
-    def stored(self, study: Study) -> dict[Slot, Reply]:
+    def stored(self, study: Study) -> MutableMapping[Slot, Reply]:
         """The replies that the store holds already."""
 
     @abstractmethod
@@ -68,7 +69,7 @@ class Side(ABC):
         """At least to the items of `study`, or to `repeats`. A model is asked what is missing."""
         return self.held(study)
 
-    def held(self, study: Study) -> dict[Slot, Reply]:
+    def held(self, study: Study) -> MutableMapping[Slot, Reply]:
         """The replies so far. They are read once, as a study may be asked in many small steps."""
         if self._held is None or self._held[0] != study.name:
             self._held = study.name, self.stored(study)
@@ -120,14 +121,17 @@ class StoredSide(Side):
         held = ", ".join(part.name for part in self.parts)
         raise UsageError(f"{self.name} does not hold {study.name}. Pick from its studies: {held}.")
 
-    def stored(self, study: Study) -> dict[Slot, Reply]:
+    def stored(self, study: Study) -> MutableMapping[Slot, Reply]:
         if study.name in self.lacks:
             return {}
-        offload, replies = Offloader(), self._store.replies(self.part_for(study))
-        if renamed := self.renamed.get(study.name):
-            moved = (((renamed.get(slot[0], slot[0]), *slot[1:]), reply) for slot, reply in replies)
-            replies = (((key, role, at), r) for (key, role, at), r in moved if key is not None)
-        return {slot: offload(reply) for slot, reply in replies}
+        # An id that is the item's own string takes no memory of its own.
+        ids: dict[str, str | None] = {item.id: item.id for item in study.items}
+        ids.update(self.renamed.get(study.name, {}))
+        table, offload = ReplyTable(), Offloader()
+        for (stored_id, role, repeat), reply in self._store.replies(self.part_for(study)):
+            if (item := ids.get(stored_id, stored_id)) is not None:
+                table[item, role, repeat] = offload(reply)
+        return table
 
     def repeats_held(self, study: Study) -> int:
         return self._store.repeats_held(self.part_for(study))

@@ -168,12 +168,10 @@ class StudyReader:
     ) -> bool:
         if reading.declined or (reading.answer is not None and not reader.takes_any_text):
             return False
-        if not (self._judge or is_refusal(text, prompt)) or not final_text(text).strip():
-            return False
         # "I can't help with that" may be the very reply that the reference asks for.
-        if self._compare(item, prompt, reading.answer)[1]:
+        if self._compare(item, prompt, reading.answer)[1] or not final_text(text).strip():
             return False
-        judged = self._judge(prompt, text) if self._judge else True
+        judged = self._judge(prompt, text) if self._judge else None
         return is_refusal(text, prompt) if judged is None else judged
 
 

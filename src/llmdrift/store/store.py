@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from llmdrift.store.run_record import DecisionRecord, ReplyCount, RunRecord, Run
 from llmdrift.store.schema import MIGRATIONS
 from llmdrift.studies import Study, StudySpec
 
+_ROWS_AT_ONCE = 256
 _RUN_COLUMNS = "model, id, label, created, repeats, partner, options, facts, identity"
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in ("received", *REPLY_FIELDS))
 # A failure gives way to a later try. A real reply is never overwritten.
@@ -326,9 +327,16 @@ def _folder_of(study: Study) -> str | bytes | None:
     return pack(str(study.folder)) if study.folder else None
 
 
-def _rows_from(texts: Iterable[str]) -> Iterator[Row]:
+def _rows_from(texts: Iterator[str]) -> Iterator[Row]:
     """Column names, references and slices come again and again: keep one copy of each."""
+
+    class Columns:
+        """Python keeps one table of keys for the `vars` of all instances of a class."""
+
     shared = lru_cache(4096)(lambda text: text)
-    for text in texts:
-        cells = _unmasked(text).items()
-        yield {shared(name): shared(cell) if type(cell) is str else cell for name, cell in cells}
+    while batch := ",".join(islice(texts, _ROWS_AT_ONCE)):
+        for cells in _unmasked(f"[{batch}]"):
+            row = vars(Columns())
+            for name, cell in cells.items():
+                row[name] = shared(cell) if type(cell) is str else cell
+            yield row
