@@ -118,7 +118,7 @@ def test_without_references_silence_is_a_regression(tmp_path):
     model = Counted(lambda prompt: "AB"[number_in(prompt) % 2])
     prompts = write_jsonl(tmp_path / "p.jsonl", ({"prompt": f"Pick for {n}"} for n in range(30)))
     first = llmdrift.watch(model.spec, prompts, fail_on="regression")
-    assert "cannot trip on worse answers" in first.latest.notices[0]
+    assert not first.failures
     model.function = lambda _: ""
     assert llmdrift.watch(model.spec, prompts, fail_on="regression").failures
 

@@ -92,8 +92,8 @@ def test_a_win_rate_and_the_judges_reasons(reports, page):
     expect(page.locator(".item .reason").first).to_contain_text("It names the order.")
 
 
-def test_a_gate_that_could_not_trip_says_so(reports):
+def test_a_gate_that_could_not_measure_says_so(reports):
     done, texts, _ = reports("py:shop.py:worse", "--fail-on", "regression", study="orders.jsonl")
-    assert done.status == 0
-    assert all("The gate cannot trip on worse answers" in text for text in texts)
+    assert done.status == 3
+    assert all("nothing measures whether" in text for text in texts)
     assert all("Says" in text or "Opens with" in text for text in texts)

@@ -70,12 +70,15 @@ def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def show_estimate(
-    planned: AbstractContextManager["Plan"], as_json: bool, rechecks: int = 0
+    planned: AbstractContextManager["Plan"],
+    as_json: bool,
+    rechecks: int = 0,
+    is_gated: bool = False,
 ) -> None:
     from llmdrift.runs.estimate import estimate
 
     with planned as plan:
-        estimated = estimate(plan, rechecks)
+        estimated = estimate(plan, rechecks, is_gated)
     if as_json:
         print_json(estimated.to_dict())
     else:

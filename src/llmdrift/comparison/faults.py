@@ -21,7 +21,7 @@ LEAST_SHARE = 0.1
 """Of the items. The rules read words and not meaning, so a smaller rise is only a change."""
 
 _MOST_READ = 400
-_SAID = {
+FAULT_KINDS = {
     "off_topic": "do not belong to their prompt",
     "truncation": "are cut short",
 }
@@ -54,10 +54,10 @@ def compare_faults(
 
     by_cluster = paired.by_cluster(moves, design.clusters_of(rows))[0]
     p_value, flags = paired.permutation_p(by_cluster, design.seed), []
-    for kind, (before, after) in zip(_SAID, by_kind.sum(axis=1) * share_of_one, strict=True):
-        if after - before > least / len(_SAID):
+    for kind, (before, after) in zip(FAULT_KINDS, by_kind.sum(axis=1) * share_of_one, strict=True):
+        if after - before > least / len(FAULT_KINDS):
             template = "Replies that {are} went from {before:.0%} to {after:.0%}."
-            said = Note(kind, template, are=_SAID[kind], before=before, after=after)
+            said = Note(kind, template, are=FAULT_KINDS[kind], before=before, after=after)
             flags.append(Cause(kind, said, p_value=p_value))
     evidence = Evidence(measure=FAULTS, kind="behaviour", p_value=p_value, direction="regressed")
     return [evidence], flags

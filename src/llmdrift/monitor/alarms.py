@@ -12,12 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from llmdrift.comparison import StudyComparison, compare_scores
+from llmdrift.comparison.faults import FAULT_KINDS
 from llmdrift.comparison.texts import prompt_text, reply_text
-from llmdrift.decision import SMALL_SHARE, Direction, Evidence, Measure, Policy, decide
+from llmdrift.decision import SMALL_SHARE, Direction, Evidence, Measure, Policy, corrected, decide
 from llmdrift.decision.units import amount
 from llmdrift.monitor import probe
 from llmdrift.monitor.scores import LONGER, SAME_ANSWERS, ScoreHistory
 from llmdrift.monitor.timeline import Alarm, OpenAlarm, Snapshot
+from llmdrift.options import VerdictOptions
 from llmdrift.privacy import Privacy
 from llmdrift.scoring import StudyScores
 from llmdrift.scoring.grouping import slices_of
@@ -26,6 +29,9 @@ from llmdrift.text.sketch import Sketch, compare_sketches
 
 TEXT = Measure("text distance", "neither")
 """0 if a reply cannot be told from the baseline's, and 1 if it always can."""
+OF_REPLIES = SAME_ANSWERS, LONGER, TEXT
+DAMAGED = Measure("damaged replies", "lower")
+"""Off topic or cut short, or with fields other than the baseline's. A regression gate needs it."""
 
 # A test of years of looks would be slow. The oldest stay, to expose a slow slide.
 OLDEST_KEPT, NEWEST_KEPT = 20, 60
@@ -73,7 +79,10 @@ def watched_measures(scores: StudyScores, named: Collection[str]) -> list[Measur
         and (name in named or column.measure.gates or column.measure.guards)
     )
     measures = [column.fitted().measure for column in (scores.score_column, *further)]
-    return [*measures, SAME_ANSWERS, LONGER, TEXT] if scores.study.open_ended else measures
+    if not scores.study.open_ended:
+        return measures
+    looks_for_damage = scores.main.ungraded and {"regression", DAMAGED.name} & {*named}
+    return [*measures, *OF_REPLIES, *([DAMAGED] if looks_for_damage else [])]
 
 
 def states_of(
@@ -95,15 +104,16 @@ def states_of(
             yield test.name, test.state_beside(state)
 
     def of_series() -> dict[str, MeasureState]:
-        states = dict(
-            pair for measure in measures if measure is not TEXT for pair in of_measure(measure)
-        )
+        series = (measure for measure in measures if measure not in (TEXT, DAMAGED))
+        states = dict(pair for measure in series for pair in of_measure(measure))
         guards = (measure.name for measure in measures if measure.guards)
         return states | {name: _as_guard(states[name], states[measures[0].name]) for name in guards}
 
     states = of_series()
     if any(state.alarm or state.recovered for state in states.values()) and not scores.confirm():
         states = of_series()
+    if DAMAGED in measures:
+        states[DAMAGED.name] = _damage_state(scores, now, policy)
     if TEXT not in measures:
         return states
     text = _text_state(scores, now, policy.alpha, policy.margin_for(TEXT, measures[0], 0))
@@ -362,6 +372,38 @@ def _text_state(scores: ScoreHistory, now: Snapshot, alpha: float, margin: float
     figures, when = (0, change.size, change.p_value), (now.run, now.created)
     alarm = Alarm(scores.study, TEXT.name, verdict, *figures, *when, causes=[change.summary])
     return replace(state, alarm=alarm, open_alarm=OpenAlarm.of(alarm), before=window.baseline)
+
+
+def against_baseline(scores: ScoreHistory, policy: Policy) -> StudyComparison | None:
+    """Today's replies, compared with those of the baseline's first look that still has any."""
+    window = _window_of_replies(scores.earlier, scores.study, DAMAGED.name)
+    if not (then := next(filter(None, (scores.rescored(s.run) for s in window.baseline)), None)):
+        return None
+    study = compare_scores(then, scores.now.take(then.study.items), VerdictOptions.of(policy))
+    return replace(study, evidence=corrected([study.evidence])[0]).decided(Policy(policy.alpha))
+
+
+def _damage_state(scores: ScoreHistory, now: Snapshot, policy: Policy) -> MeasureState:
+    window = _window_of_replies(scores.earlier, scores.study, DAMAGED.name)
+    open_alarm = window.open_alarm
+    alpha = _STILL_OFF if open_alarm else alpha_at(len(window.baseline) or 1, policy.alpha)
+    if not (study := against_baseline(scores, replace(policy, alpha=alpha))):
+        return MeasureState(None, DAMAGED.unit, tested=False, open_alarm=open_alarm)
+    if not (test := next((t for t in study.behaviour if t.verdict == "regressed"), None)):
+        recovered = open_alarm and f"{scores.study} recovered: its replies are sound again."
+        return MeasureState(0, DAMAGED.unit, recovered=recovered)
+    assert study.mismatch
+    flags = [cause.summary for cause in study.causes if cause.summary.code in FAULT_KINDS]
+    share = sum(flag.values["after"] for flag in flags) or study.mismatch.rate
+    if open_alarm:
+        return MeasureState(share, DAMAGED.unit, open_alarm=replace(open_alarm, now=share))
+    figures, when = (0, share, test.p_adjusted or 0), (now.run, now.created)
+    alarm = Alarm(
+        scores.study, DAMAGED.name, "regressed", *figures, *when, causes=[*map(str, flags)]
+    )
+    return MeasureState(
+        share, DAMAGED.unit, alarm=alarm, open_alarm=OpenAlarm.of(alarm), before=window.baseline
+    )
 
 
 def _kept_sketch(scores: ScoreHistory, run: str) -> Sketch | None:

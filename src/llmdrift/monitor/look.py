@@ -12,6 +12,7 @@ from llmdrift.decision.policy import Share
 from llmdrift.decision.units import worded_change
 from llmdrift.monitor import events, probe
 from llmdrift.monitor.alarms import MeasureState, states_of, watched_measures
+from llmdrift.monitor.controls import with_controls
 from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import Setup
 from llmdrift.monitor.judge_change import judge_change
@@ -32,6 +33,7 @@ from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.runs import RunResult
 from llmdrift.scoring import StudyScores, pair_up
 from llmdrift.scoring.scorer import rescore
+from llmdrift.stats.changepoint import alpha_at
 from llmdrift.stats.column import Column
 from llmdrift.stats.measures import fixed_size_test, undefined_note
 from llmdrift.stats.tests import Design
@@ -99,7 +101,16 @@ class NextLook:
             return replace(now, unresolved=self._open).saying([*unsure, *news])
         now = self._tested(replace(now, unmet=unmet), histories)
         limits = [Event("limit", text) for study in decisions for text in _limits(*study, now)]
-        return now.saying([*news, *now.said, *limits])
+        now = now.saying([*news, *now.said, *limits])
+        looks = 1 + sum(look.valid for look in self.earlier)
+        alpha = alpha_at(
+            looks, self.options.alpha / sum(len(self._watched(s)) for s in run.studies)
+        )
+        by_name = {history.study: history for history in histories}
+        for scores, decision in decisions:
+            policy = Policy(alpha, self.options.margin, decision.policy.gate)
+            now = with_controls(now, by_name[scores.study.name], decision, policy)
+        return now
 
     @property
     def _open(self) -> Sequence[OpenAlarm]:

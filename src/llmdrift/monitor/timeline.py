@@ -117,6 +117,8 @@ class Snapshot:
     unresolved: Sequence[OpenAlarm] = ()
     unmet: Sequence[str] = ()
     """The gate's rules that this look failed without any test, such as `min_score`."""
+    unmeasured: Sequence[str] = ()
+    """Why the gate cannot tell whether this look is worse."""
     accepted: bool = False
     """True if the user took what was unresolved here for the new baseline."""
 
@@ -170,6 +172,10 @@ class Timeline:
         return self.looks[-1]
 
     @property
+    def unmeasured(self) -> list[str]:
+        return [] if self.latest.accepted else list(self.latest.unmeasured)
+
+    @property
     def failures(self) -> list[str]:
         """Why the gate fails. An alarm fails it until it has recovered or is accepted."""
         latest = self.latest
@@ -188,7 +194,7 @@ class Timeline:
         errors_rose = "errors" in latest.events and not latest.accepted
         if errors_rose and any(_fails(gate, "errors", "regressed") for gate in gates):
             failures.append("Errors rose.")
-        return [*dict.fromkeys(failures), *latest.unmet]
+        return [*dict.fromkeys(failures), *latest.unmet, *self.unmeasured]
 
     def to_dict(self) -> dict[str, Any]:
         return {

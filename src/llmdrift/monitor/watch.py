@@ -68,6 +68,10 @@ class Watch:
         """The plan of one look."""
         return open_plan([self._spec], self._studies, self._plan_options)
 
+    @property
+    def is_gated(self) -> bool:
+        return any(self._gates.values())
+
     def rechecks(self) -> int:
         """How many old verdicts of each study the next look asks a judge for again."""
         with self._opened() as (_, history, _):

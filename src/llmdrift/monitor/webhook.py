@@ -40,7 +40,7 @@ def is_due(now: Snapshot, previous: Snapshot | None, last_due: str | None) -> bo
 
 def _lasting(snapshot: Snapshot) -> set[str]:
     states = {notice if kind == "limit" else kind for kind, notice in snapshot.said}
-    return states | ({"unmet"} if snapshot.unmet else set())
+    return states | ({"unmet"} if snapshot.unmet or snapshot.unmeasured else set())
 
 
 def message_of(model: str, snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
@@ -50,7 +50,8 @@ def message_of(model: str, snapshot: Snapshot) -> tuple[str, dict[str, Any]]:
         for alarm in snapshot.alarms
         for line in filter(None, [str(alarm), *alarm.causes, alarm.compare])
     ]
-    lines += [*map(str, snapshot.still_unresolved), *snapshot.unmet, *snapshot.notices]
+    lines += [*map(str, snapshot.still_unresolved), *snapshot.unmet, *snapshot.unmeasured]
+    lines += snapshot.notices
     served = {kind: list(map(public_name, names)) for kind, names in snapshot.served.items()}
     name, text = public_name(model), "\n".join(lines)
     return f"{name}: {text}", {"model": name, **asdict(replace(snapshot, served=served))}

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import get_args
+from typing import Self, get_args
 
 from llmdrift.decision.policy import DEFAULT_MARGIN, FailOn, Gate, Policy, Share
 from llmdrift.errors import UsageError
@@ -46,6 +46,11 @@ class VerdictOptions(OptionGroup):
 
     def tolerates(self, lost: int, total: int) -> bool:
         return lost <= self.max_errors * total
+
+    @classmethod
+    def of(cls, policy: Policy) -> Self:
+        margin = DEFAULT_MARGIN if policy.margin is None else policy.margin
+        return cls(margin=margin, alpha=policy.alpha)
 
     def policy(self, gate: Gate | None = None) -> Policy:
         margin = None if self.margin is DEFAULT_MARGIN else self.margin

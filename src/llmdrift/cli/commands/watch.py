@@ -54,7 +54,7 @@ def command(
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
     watch = Watch(model, study or (), options, watching)
     if dry_run:
-        show_estimate(watch.open_plan(), as_json, watch.rechecks())
+        show_estimate(watch.open_plan(), as_json, watch.rechecks(), watch.is_gated)
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
     elif routine.accept or routine.history:
@@ -118,5 +118,7 @@ def _exit_by(timeline: Timeline) -> None:
     if not timeline.latest.valid:
         said = [timeline.latest.notices[0], timeline.error]
         raise MeasurementError("\n  ".join(filter(None, said)))
+    if timeline.failures and timeline.failures == timeline.unmeasured:
+        raise MeasurementError("\n  ".join(["The gate could not measure.", *timeline.failures]))
     if timeline.failures:
         raise typer.Exit(GATE_TRIPPED)

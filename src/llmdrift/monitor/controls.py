@@ -1,0 +1,56 @@
+"""Whether a watch's gate can pass: what it would miss, and changes that nothing grades."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from llmdrift.comparison import StudyComparison, compare_scores
+from llmdrift.comparison.controls import Controls
+from llmdrift.decision import Control, Decision, Evidence, Policy, corrected, decide
+from llmdrift.decision.controls import blindness, missed
+from llmdrift.monitor.alarms import OF_REPLIES, TEXT, against_baseline
+from llmdrift.monitor.scores import ScoreHistory
+from llmdrift.monitor.timeline import Event, Snapshot
+from llmdrift.options import VerdictOptions
+from llmdrift.options.watch import WATCHED_RULES
+from llmdrift.scoring import StudyScores
+
+_IN_THE_LONG_RUN = 0.49
+"""As alpha. Over many looks, a watch sees whatever moves even a few items."""
+_CHANGED = Evidence(measure=TEXT, kind="behaviour", p_value=0)
+
+
+def with_controls(
+    now: Snapshot, history: ScoreHistory, steady: Decision, policy: Policy
+) -> Snapshot:
+    """`steady` is the study's decision if nothing changed. `policy` has the next look's alpha."""
+    scores, name = history.now, history.study
+    rules = [rule for rule in policy.gate.fail_on if rule in WATCHED_RULES]
+    policy = replace(policy, gate=replace(policy.gate, fail_on=rules))
+    verdicts = {alarm.measure: alarm.verdict for alarm in now.unresolved if alarm.study == name}
+    if not policy.gate or steady.failures or "regressed" in verdicts.values():
+        return now
+    changed = decide([*steady.findings, _CHANGED], policy)
+    if changed.unmeasured and verdicts.keys() & {measure.name for measure in OF_REPLIES}:
+        # An alarm may be about no more than the layout of JSON, which a comparison passes over.
+        study = against_baseline(history, Policy(margin=policy.margin))
+        if not study or any(test.verdict == "changed" for test in study.behaviour):
+            return replace(now, unmeasured=[*now.unmeasured, f"{name}: {changed.failures[0]}."])
+    controls = in_the_end = _controls(scores, policy)
+    if not any(control.caught for control in controls):
+        in_the_end = _controls(scores, replace(policy, alpha=_IN_THE_LONG_RUN))
+    if blind := blindness(in_the_end, has_gate=True):
+        return replace(now, unmeasured=[*now.unmeasured, f"{name}: {blind}"])
+    notices = [Event("limit", f"{name}: {note}") for note in filter(None, [missed(controls)])]
+    return now.saying([*now.said, *notices])
+
+
+def _controls(scores: StudyScores, policy: Policy) -> Sequence[Control]:
+    options = VerdictOptions.of(policy)
+
+    def compare(before: StudyScores, after: StudyScores) -> StudyComparison:
+        """The caveats of a comparison, such as unknown noise, raise no alarm."""
+        copy = compare_scores(before, after, options)
+        tests = [replace(t, caveats=()) if t.kind == "behaviour" else t for t in copy.evidence]
+        return replace(copy, evidence=corrected([tests])[0])
+
+    return Controls(scores, compare).under(policy)
