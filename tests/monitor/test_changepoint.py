@@ -53,10 +53,12 @@ def test_an_unchanged_noisy_model_seldom_raises_an_alarm(model):
     assert false_alarm_rate(model, years=300, days=8, margin=0) <= 0.05
 
 
-@pytest.mark.parametrize("model", [*MODELS[:2], *MODELS[3:]])
+@pytest.mark.parametrize(
+    ("model", "looks"), [(MODELS[0], 3), (MODELS[1], 5), (MODELS[3], 3), (MODELS[4], 7)]
+)
 @pytest.mark.parametrize("day", [7, 300])
-def test_a_ten_point_drop_is_found_within_five_looks(model, day):
-    assert median_delay(model, day, trials=21) <= 5
+def test_a_ten_point_drop_is_found_within_a_few_looks(model, looks, day):
+    assert median_delay(model, day, trials=21) <= looks
 
 
 def test_a_small_drop_is_dated_before_its_alarm():

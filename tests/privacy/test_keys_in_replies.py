@@ -134,6 +134,17 @@ def test_a_right_answer_that_is_a_key_stays_right(run, restart, reader):
     assert (result["baseline"], result["candidate"]) == (1, 1)
 
 
+@pytest.mark.parametrize("reference", [{"reference": {"code": KEY, "n": 1}}, {}])
+def test_fields_that_hold_a_key_are_compared_and_not_shown(run, reference):
+    rows = ({"prompt": f"Code {n}?", **reference} for n in range(30))
+    named = "--study", write_jsonl(Path("inputs/p.jsonl"), rows), "--fail-on", "change"
+    right, wrong = (
+        as_model(lambda _, code=code: json.dumps({"code": code, "n": 1})) for code in (KEY, "none")
+    )
+    assert run("compare", right, wrong, *named, *FILES, "--json").status == 1
+    assert run("compare", right, right, *named, *FILES).status == 0
+
+
 def test_a_system_prompt_is_resumed_with_its_key_or_not_at_all(run, restart):
     seen = set()
     model = as_model(lambda prompt, system: seen.add(system) or sound(prompt))
@@ -164,12 +175,15 @@ def test_a_judge_of_unsure_replies_sees_the_mask_too(run):
     assert KEY not in "".join(judge.asked)
 
 
-def test_a_watch_sees_a_leak(run):
+def test_a_watch_sees_a_leak_and_recovers_under_a_new_key(run, restart):
     model = Counted(sound)
     command = "watch", model.spec, *study(), *GATE
     assert run(*command).status == 0
     model.function = leaking()
     assert run(*command).status == 1
+    restart("a-newer-key-0123456789")
+    model.function = sound
+    assert [run(*command).status for _ in range(2)] == [0, 0]
 
 
 def test_masking_twice_changes_nothing_and_each_spelling_comes_back():

@@ -10,6 +10,7 @@ from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.fields.metric import FieldMetric, with_free_text
 from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Attempt, Scored, Sides, StudyScores
+from llmdrift.scoring.masked_scores import scores_of
 from llmdrift.scoring.scorer import rescore
 from llmdrift.studies.spec import Choice, Paper
 
@@ -83,7 +84,7 @@ def _under_rules(scores: StudyScores, rules: FieldRules) -> StudyScores:
     metric, attempts = scores.metric.under(rules), _attempts(scores)
     if scores.metric.rules_for(attempts) == rules:
         return replace(scores, metric=metric)
-    again = iter(metric.score(attempts))
+    again = iter(scores_of(metric, attempts))
     scored = [s if s.outcome == "error" else s._replace(score=next(again)) for s in scores.scored]
     return replace(scores, metric=metric, scored=scored)
 
