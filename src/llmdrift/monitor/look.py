@@ -30,6 +30,7 @@ from llmdrift.monitor.unsure import unsure_events
 from llmdrift.notes import Note, Source
 from llmdrift.options import WatchOptions
 from llmdrift.options.watch import WATCHED_RULES
+from llmdrift.privacy import withholding
 from llmdrift.runs import RunResult
 from llmdrift.scoring import StudyScores, pair_up
 from llmdrift.scoring.scorer import rescore
@@ -67,7 +68,9 @@ class NextLook:
         if not judge or not now.valid:
             return now
         changes = (judge_change(judge, scores, now) for scores in self._histories(run, setup))
-        if not (change := next(filter(None, changes), None)):
+        with withholding(any(scores.study.spec.sensitive for scores in run.studies)):
+            change = next(filter(None, changes), None)
+        if not change:
             return now
         judge.begin_revision()
         again = [rescore(scores, scores.study, scores.metric.options) for scores in run.studies]
