@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from llmdrift.answers import make_reader
 from llmdrift.options import ScoringOptions
 from llmdrift.studies.from_table import study_from_rows
 from support.reading import scored
@@ -46,6 +47,8 @@ def test_reported_cases(case):
         ("card_arrival", "card_arrival_delay", 0),
         ("billing", "billing, card_arrival", 0),
         ("billing", "- billing\n- card_arrival", 0),
+        ("billing", "Intent: billing, card_arrival", 0),
+        ("billing", "Intent: billing, since the card arrival is fine.", 1),
         ("billing", "This is not billing.", 0),
         ("billing", "card arrival delay", 0),
     ],
@@ -55,13 +58,19 @@ def test_a_label_is_matched_whole(right, reply, score):
 
 
 def test_a_longer_phrase_is_unsure_unless_the_prompt_offers_it():
-    assert first(INTENTS, "card_arrival", "Card arrival delay") == (1, True)
+    for reply in ("Card arrival delay", "Label: card arrival delay", "card_arrival, complaint"):
+        assert first(INTENTS, "card_arrival", reply) == (1, True)
     prompt = "Say card_arrival or card_arrival_delay: {}"
     assert first(INTENTS, "card_arrival", "Card arrival delay", prompt) == (0, False)
 
 
 def test_a_label_that_the_reply_turns_away_from_is_unsure():
     assert first(INTENTS, "billing", "It touches on billing, but it is a chargeback.")[1]
+
+
+def test_declared_labels_that_differ_only_in_a_hyphen_stay_apart():
+    reader = make_reader("label:re-sign,re sign")
+    assert [reader.read(label).answer for label in reader.classes] == ["re-sign", "re sign"]
 
 
 def test_a_label_in_a_script_without_spaces():
@@ -92,6 +101,7 @@ def test_a_set_is_right_only_as_a_whole(reply, score):
 def test_labels_that_are_scattered_through_prose_are_unsure():
     reply = "The writer shows joy at first. Some would read anger into it. There is trust too."
     assert first(FEELINGS, "joy, trust", reply) == (0, True)
+    assert first(FEELINGS, "joy", "The writer clearly shows joy and disgust.") == (1, True)
 
 
 LISTS = [["joy"], ["joy", "trust"], ["fear", "trust"]] * 3

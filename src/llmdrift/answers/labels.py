@@ -58,17 +58,17 @@ class LabelFinder:
         if len(ways) < 2:
             raise UsageError("The label reader needs two labels or more, as in label:spam,ham.")
         self.labels = list(ways)
+        self._by_spelling: dict[str, str] = {}
         self._by_phrase: dict[str, str] = {}
         for label, others in ways.items():
             for way in (label, *([others] if isinstance(others, str) else others or ())):
                 self._add(way, label)
-        self._by_spelling = self._by_phrase | {label: label for label in ways}
 
     def label(self, text: str) -> str | None:
         """The label that is the whole text."""
         if len(text) > _LONGEST:
             return None
-        return self._by_spelling.get(text) or self._by_phrase.get(phrase_of(text))
+        return self._by_spelling.get(text.lower()) or self._by_phrase.get(phrase_of(text))
 
     def mentions(self, text: str) -> list[Mention]:
         """Of two that overlap, the longer counts."""
@@ -77,8 +77,8 @@ class LabelFinder:
     def _add(self, way: str, label: str) -> None:
         if not (phrase := phrase_of(way)):
             raise UsageError("A label of the label reader is empty. Remove it.")
-        if self._by_phrase.setdefault(phrase, label) != label:
+        if (first := self._by_spelling.setdefault(way.lower(), label)) != label:
             raise UsageError(
-                f"'{way}' stands for both '{self._by_phrase[phrase]}' and '{label}'. "
-                "Give it to one label."
+                f"'{way}' stands for both '{first}' and '{label}'. Give it to one label."
             )
+        self._by_phrase.setdefault(phrase, label)

@@ -58,7 +58,7 @@ ANNOUNCES = Ending(
     r"(?:choose|pick|select|say|go with|going with|go for|opt for|vote|settle on|lean towards?"
     r"|meant?)"
     r"|\b(?:classif(?:y|ied)|labell?(?:ed)?|categori[sz]ed?)(?: [\w ]{1,30})? as"
-    r"|\b(?:conclusion|label|choice|decision|classification|prediction|correction)(?= ?:)"
+    r"|\b(?:conclusion|label|intent|choice|decision|classification|prediction|correction)(?= ?:)"
     rf"){_ADVERBS}[ :=,>\-–—→]{{0,6}}(?:option|choice|[a-z] ?=)?$"
 )
 """Ends the text before a verdict that is marked as the answer."""

@@ -16,10 +16,11 @@ from llmdrift.records import Item, Reading
 
 Labels = dict[str, list[str] | str | None] | list[str] | str
 
-_PHRASE = re.compile(r"\w[\w-]*(?: [\w-]+){0,7}")
+_PHRASE = re.compile(r"\w[\w-]*(?:,? [\w-]+){0,7}")
+_HEADING = re.compile(r"\A[^:,\n]{1,30}:\**\s")
 _IN_A_SENTENCE = re.compile(r"\b(?:is|are|was|it|this|i|not|as|about|because|so|definitely)\b")
 _CONTRAST = re.compile(r"\b(?:but|[Hh]owever|[Ii]nstead)\b")
-_FENCED = re.compile(r"```\w*\s*(.*?)\s*```", re.DOTALL)
+_FENCED = re.compile(r"```\w*+\s*+(.*)```", re.DOTALL)
 
 
 class Label(VerdictReader):
@@ -52,7 +53,7 @@ class Label(VerdictReader):
         reading, own = super().read(reply, prompt=prompt, truncated=truncated), Exact().read(reply)
         if not own.answer or self._finder.label(own.answer):
             return reading
-        if reading.answer:
+        if reading.answer or reading.unsure:
             reading = self._checked(reading, marked_answer(text) or text, own.answer, prompt)
         is_other = self.takes_any_text and not (reading.answer or truncated)
         return replace(own, unsure=reading.unsure) if is_other else reading
@@ -70,7 +71,8 @@ class Label(VerdictReader):
 
     def _checked(self, reading: Reading, text: str, tidied: str, prompt: str) -> Reading:
         """A label that was found in a text may be one of a list, or beside the real answer."""
-        named = {self._finder.label(member) for member in listed(text)}
+        named = {self._finder.label(member) for member in listed(_HEADING.sub("", text))}
+        tidied = _HEADING.sub("", tidied)
         if len(named) > 1 and None not in named:
             return NO_ANSWER
         if self._is_longer_phrase(tidied):
@@ -86,8 +88,9 @@ class Label(VerdictReader):
         if not mentions:
             return False
         rest = text[: mentions[0].start] + text[mentions[0].end :]
-        words = phrase_of(rest).split() if " " in phrase_of(text) else list(rest)  # as in Chinese
-        return len(words) <= 2 and not _IN_A_SENTENCE.search(rest)
+        has_spaces = " " in phrase_of(text)  # else each character is a word, as in Chinese
+        words = re.findall(r"[^\W_]+" if has_spaces else r"\w", rest)
+        return 0 < len(words) <= 2 and not _IN_A_SENTENCE.search(rest)
 
     def _in_json(self, text: str) -> str | None:
         """The one label that is a whole value of a JSON reply, whatever its reasons mention."""

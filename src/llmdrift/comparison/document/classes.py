@@ -26,8 +26,9 @@ def confusions_that_moved(study: StudyComparison, pair: Pair) -> list[str]:
     """Those that one side made more often on this item."""
     if not (classes := study.baseline_scores.metric.classes):
         return []
+    repeats = min(len(pair.before), len(pair.after))
     before, after = (
-        classes.confusion_counts(predictions_of(scored[:2] for scored in side))
+        classes.confusion_counts(predictions_of(scored[:2] for scored in side[:repeats]))
         for side in (pair.before, pair.after)
     )
     return list(map(_named, (before - after) + (after - before)))

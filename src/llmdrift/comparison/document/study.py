@@ -125,7 +125,7 @@ def _findings(entry: Entry, limits: Limits) -> Iterator[Block]:
 def _unsure(entry: Entry) -> Iterator[Paragraph]:
     sides = entry.study.baseline_scores, entry.study.candidate_scores
     before, after = (side.unsure for side in sides)
-    if not (before or after):
+    if not (before or after) or not sides[0].metric.optional_judge_use:  # it reads no answers
         return
     text = f"Replies that the reader was unsure of: {before:,} → {after:,}."
     if settled := sum(
