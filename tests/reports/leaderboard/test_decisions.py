@@ -46,6 +46,10 @@ class SquaredAccuracy(Metric):
         return [Score(right := attempt.answer == "yes", sample=right) for attempt in attempts]
 
 
+def three_wrong(group):
+    return lambda index, _: "No" if index // 3 == group else "Yes"
+
+
 def two_versions(study, old, new):
     store_run(OLD, study, old, id="old")
     store_run(NEW, study, new, id="new")
@@ -133,7 +137,7 @@ def test_the_latest_comparison_counts_and_a_build_stores_none(tmp_path):
 
 def test_the_correction_across_candidates_is_kept():
     two_versions(quiz(), "Yes", right_on(34))
-    store_run("openai:other", quiz(), "Yes", id="other")
+    store_run("openai:other", quiz(), right_on(34), id="other")
     assert Shown().tags(NEW) == ["-15.0 regressed"]
     llmdrift.compare("run:old", ["run:new", "run:other"])
     [link] = Shown().cell(NEW).links
@@ -145,7 +149,7 @@ def test_each_study_has_its_own_latest_decision():
     with open_store() as store:
         for spec, name, model in ((OLD, "old", "Yes"), (NEW, "new", right_on(34))):
             parts = [(studies[0], GREEDY, replies_to(studies[0], model))]
-            parts += [(studies[1], GREEDY, replies_to(studies[1], "Yes"))]
+            parts += [(studies[1], GREEDY, replies_to(studies[1], three_wrong(name == "new")))]
             store.add_run(RunRecord(spec, id=name), parts)
 
     def tags():
@@ -162,8 +166,8 @@ def test_each_study_has_its_own_latest_decision():
 
 
 def test_a_judge_given_to_compare_is_not_asked_again():
-    two_versions(quiz(200), "Yes", "No")
-    with ChatServer(lambda body: "CORRECT") as server:
+    two_versions(quiz(200), "Yea", "Yeah")
+    with ChatServer(lambda body: "CORRECT" if "Yea" in str(body) else "INCORRECT") as server:
         llmdrift.compare("run:old", "run:new", reader="judge", judge=server.spec("kind"))
         asked, tag = len(server.calls), only_link(Shown()).tag
         assert len(server.calls) == asked
@@ -190,7 +194,7 @@ def test_a_backwards_comparison_keeps_its_policy_with_the_older_version_as_basel
 
 def test_a_backwards_decision_that_does_not_mirror_is_shown_as_it_was_made():
     two_versions(quiz(), "Yes", right_on(34))
-    store_run("openai:other", quiz(), right_on(34), id="other")
+    store_run("openai:other", quiz(), "Yes", id="other")
     llmdrift.compare("run:new", ["run:old", "run:other"])
     shown = Shown()
     assert (shown.tags(OLD), shown.tags(NEW)) == (["+15.0 inconclusive"], [])
