@@ -62,6 +62,14 @@ def rows_of(references, prompt="When?"):
         ("Sum of angles?", "A) 180 degrees", "180 degrees", RIGHT),
         ("Ist 7 prim?", "yes", "Ja, 7 ist prim.", RIGHT),
         ("Capital of Peru?", "Lima", "Sure!\n\nLima", RIGHT),
+        ("Round 3.14159 to two decimal places.", 3.14, "3.14159", CLOSE),
+        ("Write 0.25 as a percentage.", "25%", "0.25", CLOSE),
+        ("Write March 17, 2025 as YYYY-MM-DD.", "2025-03-17", "March 17, 2025", CLOSE),
+        ("Write March 17, 2025 as YYYY-MM-DD.", "2025-03-17", "It's 2025-03-17.", RIGHT),
+        ("Due on March 17, 2025. When is it due?", "2025-03-17", "March 17, 2025", RIGHT),
+        ("What percent of 200 is 10?", 5, "500", WRONG),
+        ("How long did she run in week 2?", 30, "30 minutes", RIGHT),
+        ("Capital of Peru?", "Lima", "It is Lima, actually.", RIGHT),
         (BRIDGE, 812, "812 feet", WRONG),
         (BRIDGE, 812, "0.812 km", RIGHT),
         (MILLIONS, 303, "They were $302.6 million.", RIGHT),
@@ -143,6 +151,9 @@ def test_values_are_compared_by_their_type(prompt, reference, reply, expected):
         ("950\n900\n812", CLOSE),
         ("It is 700, 812 or 900.", WRONG),
         ("Some say 812, but the answer is 900.", WRONG),
+        ("Here is the answer: 2 spans of 406 m make 812 m.", CLOSE),
+        ("The answer is 812. Or maybe 900.", LIKELY),
+        ("It is no more than 812 metres.", RIGHT),
         ("It is not 812.", WRONG),
     ],
 )
@@ -164,6 +175,11 @@ def test_a_reader_is_unsure_where_its_pick_decides_the_score(reply, expected):
 def test_a_reply_that_lists_values_is_never_surely_right(values, between):
     reply = between.join(values)
     assert RIGHT not in [outcome("What is it?", reference, reply) for reference in values]
+
+
+@pytest.mark.parametrize("between", [" ", ", ", "; ", " or "])
+def test_a_list_that_is_announced_is_not_surely_right(between):
+    assert outcome(BRIDGE, 1812, f"The answer is 1812{between}1900.") != RIGHT
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,11 @@ _SCALE = re.compile(
     rf"\b(?:in|how many) (?:(?:{_CURRENCY}|us\$|[$€£]) ?)?(thousand|[mb]illion|trillion|lakh|crore)"
 )
 _UNIT = re.compile(
-    r"\b(?:in|how many(?: more)?) (?:units of )?(?=([a-z°/%]+)\b(?! per\b))|percent(?<!\d percent)"
+    r"\bhow many (?:more )?([a-z]+)\b(?! per\b)|percent(?<!\d percent)"
+    r"|\bin (?:units of )?([a-z°/%]+)(?=[,.?):]|$| (?:and|rounded|thousands|[mb]illions)\b)"
+)
+_CONVERTS = re.compile(
+    r"\b(?:convert|round|express|rewrite|(?:re)?format|yyyy|write\b.{1,60} as)\b"
 )
 _ROUNDING = re.compile(r"\b(\w+) decimal|\bnearest (?:whole|integer|dollar)")
 _DECIMAL_COMMAS = re.compile(
@@ -61,8 +65,13 @@ class Asked:
     @cached_property
     def unit(self) -> str:
         """As in "how many hours" and "in km"."""
-        words = (found[1] or "%" for found in _UNIT.finditer(self._request))
+        words = (found[1] or found[2] or "%" for found in _UNIT.finditer(self._request))
         return next(filter(None, map(unit_named, words)), "")
+
+    @cached_property
+    def conversion(self) -> str:
+        """The request, if it is to write a value in another way."""
+        return self._request if _CONVERTS.search(self._request) else ""
 
     @cached_property
     def is_for_a_year(self) -> bool:

@@ -14,6 +14,7 @@ _MOST_PLACES = 20
 
 _FILLER = r"(?: (?:be|been|an?|the|in|at|on|by|of|from|to|called|named|really|actually|quite)){0,3}"
 _NO_NAME = re.compile(r"(?:sure|yes|certainly|okay|ok|hello|thanks|well|answer)\W*$|.*[:?!]", re.I)
+_CORRECTED = re.compile(r"\b(?:no|not|wrong|it is|it's|meant?|wait|correction)\b")
 _QUALIFIED = re.compile(
     r"\b(?:New|(?:North|South|East|West)(?:ern)?|Central|Equatorial|Upper|Lower|Vice|Greater) $"
 )
@@ -70,15 +71,15 @@ class Search:
 
     def _stance(self, span: Span) -> Match:
         before, after = self._reply.sentence_around(span)
-        later = self._reply.text[span[1] : span[1] + 200].lstrip("')] ,")
-        if wording.NEGATES.ends(before) or wording.DISMISSES.match(later):
+        later = self._reply.text[span[1] : span[1] + 200].lstrip("')]")
+        if wording.NEGATES.ends(before) or wording.DISMISSES.match(later.lstrip(", ")):
             return Match.WRONG
         if self._hedges(span, before, after):  # in a sentence, "X or Y" may be two names of one
             is_plain = len(before + after) < 60 or _GUESSES.search(before + after)
             return Match.WRONG if is_plain else Match.CLOSE
         is_asked = after.endswith("?") and self._reply.text[span[1] :] != "?"
         is_doubted = wording.DOUBTS.search(wording.TURNS.split(before)[-1])
-        is_taken_back = any(found.start() < 40 for found in corrections(later, 0))
+        is_taken_back = corrections(later[:60], 0) and _CORRECTED.search(later[:80])
         if is_asked or is_taken_back or is_doubted or self._is_beside_the_point(span):
             return Match.CLOSE
         return Match.LIKELY if self._says_the_same_of_another(span, before, after) else Match.RIGHT

@@ -71,7 +71,8 @@ _IN_HAN = re.compile(
 _NEXT_WORD = re.compile(
     r"\$?\**\)? {0,2}(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
     rf"(?P<word>° ?[cf]\b|[%٪°℃℉¢{CURRENCY_SIGNS}]|(?<= )\$(?!\d)"
-    r"|(?!(?:a|an|and|or|but|the|to|in|on|at|of|for|per|with|from|is|was|each|because|after)\b)"
+    r"|(?!(?:a|an|and|or|but|the|to|in|on|at|of|for|per|with|from|is|was|each|because|after"
+    r"|as|by|if|so|it|that|which|when|more|less|total|away|long)\b)"
     r"(?:square |sq )?[^\W\d_²]{1,20}(?:²|\^?2\b|(?:/| per )[a-z]{1,10})?)"
 )
 _FRACTION = re.compile(r"\\\\?[dt]?frac(?:\{(-?\d{1,50})\}|(\d))(?:\{(\d{1,50})\}|(\d))")
@@ -80,6 +81,8 @@ _DEGREES = re.compile(r"\^(?:\{\\+circ\}|\\+circ)")
 _typed = replacer(
     {"½": " 1/2", "⅓": " 1/3", "⅔": " 2/3", "¼": " 1/4", "¾": " 3/4", "٫": ".", "٬": ","}
 )
+ROUNDED = Context(prec=20)
+"""So that 90 minutes are 1.5 hours, though a sixtieth has no exact decimal."""
 _EXACT = Context(prec=1000)
 
 
@@ -130,25 +133,19 @@ def find_quantities(text: str, decimal_comma: bool = False) -> list[Mention]:
 
 
 def _joined(text: str, mentions: list[Mention]) -> list[Mention]:
-    """ "1 hour and 30 minutes" is one quantity, and so is "0.25 or 25%"."""
+    """Makes one quantity of "1 hour and 30 minutes", and of "0.25 or 25%"."""
     kept = mentions[:1]
     for mention in mentions[1:]:
         first, second = kept[-1].value, mention.value
         gap = first.unit != second.unit and _GAP.fullmatch(text, kept[-1].end, mention.start)
-        factor = gap and first.unit and second.unit and conversion(second.unit, first.unit)
-        if gap and gap["or"]:
-            amount = second.amount * (
-                factor or Decimal(100) ** ((first.unit == "%") - (second.unit == "%"))
-            )
-            if abs(amount - first.amount) < abs(amount) / 100:
+        if gap and (factor := conversion(second.unit, first.unit)):
+            amount = second.amount * factor
+            if gap["or"] and abs(amount - first.amount) < abs(amount) / 100:
                 continue
-        elif factor and second.amount * factor < 1:
-            total = first.amount / factor + second.amount
-            mention.value, mention.start = (
-                second._replace(amount=Context(20).plus(total)),
-                kept.pop().start,
-            )
-            mention.answer = f"{mention.value.amount.normalize():f}"
+            if not gap["or"] and amount < 1 and first.unit and second.unit:
+                total = ROUNDED.plus(first.amount / factor + second.amount)
+                mention.start, mention.answer = kept.pop().start, f"{total.normalize():f}"
+                mention.value = second._replace(amount=total)
         kept.append(mention)
     return kept
 

@@ -1,10 +1,12 @@
 """The base of the readers of typed values: quantities, dates and pairs."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 
 from llmdrift.answers import values, wording
+from llmdrift.answers.asked import asked_in
 from llmdrift.answers.base import NO_ANSWER, Match, ValueReader
 from llmdrift.answers.picking import NO_PICK, Pick, closing_answer, pick
 from llmdrift.answers.references import final_answer
@@ -66,16 +68,21 @@ class TypedReader(ValueReader):
 
         best, is_stated = picked.best, picked.is_stated
         found, expected = match(best) if best else (Match.WRONG, "")
-        if found >= Match.LIKELY:
+        if best and found >= Match.LIKELY and self._is_unconverted(best, reference, reply, prompt):
+            found = Match.CLOSE
+        if best and found >= Match.LIKELY:
+            answer = best.answer if self.matches(best.answer, expected) else expected
             rivalled = any(match(rival)[0] < Match.LIKELY for rival in picked.rivals)
-            return Reading(expected, False, is_stated, rivalled or found is Match.LIKELY)
-        passed_over = () if is_stated else self._anywhere(picked.text, accepted, prompt)
+            return Reading(answer, False, is_stated, rivalled or found is Match.LIKELY)
+        # What comes before a marked answer is its working.
+        unread = picked.text[best.end :] if best and is_stated else picked.text
+        passed_over = self._anywhere(unread, accepted, prompt) if unread else ()
         unsure = found is Match.CLOSE or any(match(v)[0] >= Match.LIKELY for v in passed_over)
         if not best:
             return Reading(None, unsure=True) if unsure else NO_ANSWER
         # €40 is wrong for $40, and must not be spelled as it is.
         alike = any(self.matches(best.answer, one.answer) for one in accepted)
-        answer = f"{best.answer} {best.unit}" if alike else best.answer
+        answer = f"{best.answer} {best.unit or '?'}" if alike else best.answer
         return Reading(answer, False, is_stated, unsure)
 
     @cached_property
@@ -90,6 +97,13 @@ class TypedReader(ValueReader):
         statements = partial(values.statements, find=find, fit=fit, prompt=prompt, cut=truncated)
         picked = pick(reply, prompt, truncated, statements)
         return NO_PICK if picked.best and not picked.best.answer else picked
+
+    def _is_unconverted(self, given: Mention, reference: str, reply: str, prompt: str) -> bool:
+        """Where the task is to round or convert a value, the value as it was given is no answer."""
+        if not (task := asked_in(prompt).conversion):
+            return False
+        is_input = given.answer in [one.answer for one in self.values(self.prepared(task), prompt)]
+        return is_input and not re.search(rf"{re.escape(final_answer(reference))}(?!\.?\d)", reply)
 
     def _anywhere(self, text: str, accepted: list[Mention], prompt: str) -> Iterator[Mention]:
         for sentence in wording.SENTENCE_END.split(text):

@@ -50,7 +50,7 @@ _MEASURES = {
     "power": "w watt=1, kw kilowatt=1000",
     "celsius": "°c ℃ celsius ° degree=1",
     "fahrenheit": "°f ℉ fahrenheit ° degree=1",
-    "percent": "%=1",
+    "share": "%=.01",
     "usd": "cent ¢=.01",
     "eur": "cent=.01",
 }
@@ -102,7 +102,7 @@ def _sizes(unit: str) -> Unit:
         return {f"{kind}/{per}": size / each for (kind, size), (per, each) in pairs}
     if unit.endswith("²"):
         return {f"{kind}²": size**2 for kind, size in _sizes(unit[:-1]).items()}
-    return _UNITS[unit]
+    return _UNITS[unit] if unit else {"share": Decimal(1)}
 
 
 def is_money(unit: str) -> bool:

@@ -28,6 +28,8 @@ _LABELS = re.compile(
 )
 """Ends the text before a number that labels something, or cites a source."""
 _SENTENCE = re.compile(r"=| (?:is|are|was|has|the) ")
+_IN_A_LIST = re.compile(r"[,;]? |[.,;]? (?:(?:[Oo]r|[Mm]aybe|[Pp]erhaps) ){1,2}")
+_LIMITS = ("no more than", "no less than", "no later than", "no earlier than")
 _RANGE = re.compile(r" ?– ?| to ")
 _NUMBERS_A_LINE = re.compile(r"[ *#]{0,5}\d\d?[.)]\**[ \t]+")
 _SYMBOLIC = re.compile(r"\\+(?:sqrt|pi|pm|frac|infty|log|ln|sin|cos)|[√π±]|\d[a-z]\b(?<![mgslhk])")
@@ -119,12 +121,20 @@ def _announced(text: str, start: int, find: Find) -> Mention | None:
         if around.lead.endswith("boxed") or around.negated:  # as in "e.g., \boxed{10}"
             continue
         if around.announced or around.opener.strip().endswith("####"):
+            if any(_is_next_in_a_list(text, value, other) for other in values[at + 1 : at + 2]):
+                return None
             sums = (v for v in values[at:] if text[: v.start].rstrip(" *$").endswith(("=", "≈")))
             results = sums if _is_operand(text, value) else [value]
             if result := next((v for v in results if not _is_operand(text, v)), None):
                 result.force = Force.MARKED
                 return result
     return None
+
+
+def _is_next_in_a_list(text: str, value: Mention, other: Mention) -> bool:
+    is_another = other.answer != value.answer and other.counts_the_same(value)
+    gap = _IN_A_LIST.fullmatch(text, value.end, other.start)
+    return bool(gap and is_another and not _is_operand(text, other))
 
 
 def _alone(line: str, find: Find, offset: int = 0) -> Mention | None:
@@ -233,7 +243,8 @@ def on_offer(text: str, values: list[Mention]) -> Iterator[Mention]:
     """Those that could be the answer: no operand or label, not denied, and not "3 or 4"."""
     for value in without_listings(text, values):
         lead = text[max(value.start - 30, 0) : value.start].lower().rstrip(" *$([{\"'")
-        if not (_is_operand(text, value) or lead.endswith("boxed") or wording.NEGATES.ends(lead)):
+        is_denied = wording.NEGATES.ends(lead) and not lead.endswith(_LIMITS)
+        if not (is_denied or lead.endswith("boxed") or _is_operand(text, value)):
             yield value
 
 

@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from decimal import Context, Decimal
+from decimal import Decimal
 from fractions import Fraction
 
 from llmdrift.answers.asked import Asked, asked_in
 from llmdrift.answers.base import Match
-from llmdrift.answers.quantities import NUMBER_WORDS, Quantity, find_quantities, with_plain_numerals
+from llmdrift.answers.quantities import (
+    NUMBER_WORDS,
+    ROUNDED,
+    Quantity,
+    find_quantities,
+    with_plain_numerals,
+)
 from llmdrift.answers.statements import Mention
 from llmdrift.answers.typed import TypedReader
 from llmdrift.answers.units import conversion, is_money
@@ -20,11 +26,10 @@ _MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d
 _EITHER_MARK = re.compile(r"\d[.,]\d{3}(?![.,]?\d)")
 _IN_WORDS = {str(value): word for word, value in NUMBER_WORDS.items()}
 _RATING = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d)?)/(5|10|100)\b")
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ROUNDS = re.compile(r"≈|approx|round|about")
 _FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc|\(\$?\d")
-_ROUNDED = Context(prec=20)
-"""So that 90 minutes are 1.5 hours, though a sixtieth has no exact decimal."""
 _CLOSE = Decimal("0.01")
 """Working with rounded figures may miss the reference by this share."""
 
@@ -78,38 +83,35 @@ class Number(TypedReader):
             return 1 if conversion(given.value.unit, wanted) else -1
         if asked_in(prompt).is_for_a_year:
             return -(not _is_year(given))
-        return -(_is_year(given) and not (expected and _is_year(expected)))
+        is_a_year = _is_year(given) and not (expected and _is_year(expected))
+        return -(is_a_year or given.unit in _ORDINAL_ENDINGS)
 
     def matches(self, answer: str, expected: str) -> bool:
         if answer == expected or not self._tolerance or " " in answer:
             return answer == expected
-        return self._is_within_tolerance(Fraction(answer), Fraction(expected))
+        return self._is_within(Fraction(answer), Fraction(expected))
 
-    def _is_within_tolerance(self, amount: Fraction, wanted: Fraction) -> bool:
+    def _is_within(self, amount: Fraction, wanted: Fraction) -> bool:
         return abs(amount - wanted) <= self._tolerance * (abs(wanted) if self._is_relative else 1)
 
     def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
         said, wanted = given.value, expected.value
         if given.answer == expected.answer and not (said.unit or wanted.unit):
             return Match.RIGHT
-        asked, match = asked_in(prompt), Match.WRONG
-        for amount in _amounts(said, wanted, asked):
-            if self._tolerance:
-                is_right = self._is_within_tolerance(Fraction(amount), Fraction(wanted.amount))
-                match = Match.RIGHT if is_right else match
-            else:
-                match = max(match, _by_precision(amount, wanted, reply, asked))
-        if match is Match.WRONG:
-            rating = _RATING.search(reply) if "/" in reply else None  # 4/5, on a scale of 1 to 5
-            if rating and rating[1] == expected.answer and asked.holds(rating[2]):
-                return Match.LIKELY
-            return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
-        has_unknown_unit = wanted.unit and not said.unit and given.unit
-        may_be_a_share = (
-            said.unit == "%" and abs(said.amount) < 1 and not (wanted.unit or asked.unit)
-        )
-        is_doubtful = has_unknown_unit or (may_be_a_share and 0 != said.amount == wanted.amount)
-        return min(match, Match.LIKELY) if is_doubtful else match
+        asked = asked_in(prompt)
+        amounts = _amounts(said, wanted, asked)
+        if self._tolerance:
+            within = (self._is_within(Fraction(one), Fraction(wanted.amount)) for one in amounts)
+            match = Match.RIGHT if any(within) else Match.WRONG
+        else:
+            matches = (_by_precision(amount, wanted, reply, asked) for amount in amounts)
+            match = max(matches, default=Match.WRONG)
+        if match is Match.RIGHT:
+            return Match.LIKELY if _may_differ_in_unit(given, wanted, asked) else match
+        rating = _RATING.search(reply) if "/" in reply else None  # 4/5, on a scale of 1 to 5
+        if rating and rating[1] == expected.answer and asked.holds(rating[2]):
+            return Match.LIKELY
+        return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
 
 
 def _amounts(said: Quantity, wanted: Quantity, asked: Asked) -> Iterator[Decimal]:
@@ -117,7 +119,7 @@ def _amounts(said: Quantity, wanted: Quantity, asked: Asked) -> Iterator[Decimal
     amount = said.amount
     if said.unit and (unit := wanted.unit or asked.unit):
         if factor := conversion(said.unit, unit):
-            amount = amount if factor == 1 else _ROUNDED.multiply(amount, factor)
+            amount = amount if factor == 1 else ROUNDED.multiply(amount, factor)
         elif wanted.unit or (is_money(said.unit) and is_money(unit)):
             return
     yield amount
@@ -125,10 +127,14 @@ def _amounts(said: Quantity, wanted: Quantity, asked: Asked) -> Iterator[Decimal
         yield amount.scaleb(-asked.power)
     elif asked.power and not said.power:
         yield amount.scaleb(asked.power)
-    if not wanted.unit and (said.unit or asked.unit) == "%":
+    if not wanted.unit and (said.unit or asked.unit) == "%" and _may_be_a_share(wanted):
         yield amount / 100
     elif wanted.unit == "%" and not said.unit:
         yield amount * 100
+
+
+def _may_be_a_share(wanted: Quantity) -> bool:
+    return abs(wanted.amount) <= (1 if wanted.last_digit is None else 10)
 
 
 def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -> Match:
@@ -152,8 +158,18 @@ def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -
     return Match.CLOSE if is_close else Match.WRONG
 
 
+def _may_differ_in_unit(given: Mention, wanted: Quantity, asked: Asked) -> bool:
+    """As "12 furlongs" may from 12 km, or "0.5%" from 0.5."""
+    said = given.value
+    if wanted.unit:
+        return bool(given.unit and not said.unit)
+    return said.unit == "%" and not asked.unit and 0 < said.amount == wanted.amount < 1
+
+
 def _may_differ_in_scale(said: Quantity, wanted: Quantity, reply: str, asked: Asked) -> bool:
     """As "$303 million" may from 303 with no scale stated, or a German "3.142" from 3.142."""
+    if said.unit == "%":
+        return said.amount == 100 * wanted.amount and not wanted.unit
     if said.power:
         return said.amount == wanted.amount.scaleb(said.power) and not (wanted.power or asked.power)
     smaller, larger = sorted((abs(said.amount), abs(wanted.amount)))
