@@ -52,6 +52,8 @@ def test_a_graded_move_must_stand_out_from_the_noise(measure):
     before, after = np.random.default_rng(0).uniform(0.7, 0.9, (2, 100))
     after[:3] -= 0.45
     assert moved(before, after, measure) == {0: True, 1: True, 2: True}
+    before[3:8] -= 0.6  # a few flaky items do not make the breaks look like noise
+    assert moved(before, after, measure) == {at: at < 3 for at in range(8)}
     assert len(moved(before, before - 0.2, measure)) == 100
 
 

@@ -15,6 +15,7 @@ from llmdrift.comparison.guards import with_guards
 from llmdrift.comparison.pooling import pooled_tests
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.rewording import rewording_warning
+from llmdrift.comparison.suspects import suspects_of, with_item_changes
 from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Measure, corrected, holm
 from llmdrift.decision.overall import PooledTest
 from llmdrift.fields.settling import with_shared_rules
@@ -72,6 +73,7 @@ def compare_scores(
         unpaired=design.unpaired,
         options=options,
     )
+    study = replace(study, suspects=suspects_of(study))
     if score.estimate:
         study = _with_metrics_summary(study, score.estimate)
     if score.estimate and not score.measure.distance:  # with a distance, only the baseline replied
@@ -92,7 +94,7 @@ def with_verdicts(
     Their p-values are corrected together, so the chance of any false alarm stays within alpha.
     """
     decided = []
-    for study in _with_controls(_corrected_together(studies)):
+    for study in _with_controls(_corrected_together(with_item_changes(studies, options.alpha))):
         rules = gate_of(study.baseline_scores.study, gate or GateOptions())
         study = study.decided(options.policy(rules))
         if study.verdict != "equivalent" and (warning := rewording_warning(study)):
@@ -116,7 +118,9 @@ def _with_controls(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
     """A study's candidates share its controls. A damaged copy stands in for one candidate."""
 
     def compare(study: StudyComparison, before: StudyScores, after: StudyScores) -> StudyComparison:
-        copy = compare_scores(before, after, study.options)
+        [copy] = with_item_changes(
+            [compare_scores(before, after, study.options)], study.options.alpha
+        )
         others = (other.evidence for other in studies if other is not study)
         return replace(copy, evidence=corrected([copy.evidence, *others])[0])
 

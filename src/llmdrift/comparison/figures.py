@@ -58,7 +58,8 @@ class ComparisonFigures:
             for study in comparison.studies:
                 further = (measure for measure in study.measures if measure.name != study.measure)
                 tested = (test for test in study.behaviour if test.p_value is not None)
-                for test in (study.main, *further, *tested):
+                broke = [study.confirmed] if study.confirmed.direction else []
+                for test in (study.main, *further, *tested, *broke):
                     yield _Row(names[comparison.candidate], study, test)
 
     def _title(self) -> str:

@@ -7,6 +7,7 @@ from itertools import chain, product
 
 from llmdrift.comparison.analysis import compare_scores, with_verdicts
 from llmdrift.comparison.caveats import about_sides
+from llmdrift.comparison.confirming import with_later_replies
 from llmdrift.comparison.early_stop import Sequential, steps_of
 from llmdrift.comparison.gates import check_gate, gate_of
 from llmdrift.comparison.labels.step import labelled, labels_given
@@ -20,6 +21,7 @@ from llmdrift.runs.plan import ScoresBySide
 from llmdrift.runs.power import share_of_alpha
 from llmdrift.scoring import Sides
 from llmdrift.stats.measures import MakeTest, fixed_size_test
+from llmdrift.stats.per_item import can_break
 from llmdrift.stats.tests import Unpaired
 
 
@@ -29,16 +31,17 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
     _check_studies(plan)
     _check_held(plan)
     labels = labels_given(plan)
-    if verdict.early_stop:
-        # With the seed, this gives the order in which the items were asked.
-        with plan.running(early_stop={"must_pass": gate.must_pass, "seed": _seed(plan)}):
-            studies = list(_compare_stopping_early(plan))
-    else:
+    # With the seed, this gives the order in which the items were asked.
+    order = {"must_pass": gate.must_pass, "seed": _seed(plan)}
+    if not verdict.early_stop:
         _check_finished(plan)
-        with plan.running():
-            studies = list(_compare_all_items(plan))
-    if stores_decisions:
-        studies = list(labelled(plan, studies, labels))
+    with plan.running(early_stop=order) if verdict.early_stop else plan.running():
+        studies = list(
+            (_compare_stopping_early if verdict.early_stop else _compare_all_items)(plan)
+        )
+        if stores_decisions:
+            studies = list(labelled(plan, studies, labels))
+        studies = with_later_replies(plan, studies)
     decided = with_verdicts(studies, verdict, gate)
     resumable = next(filter(None, map(_run_of, plan.asked)), None)
     comparisons = Comparisons(
@@ -67,6 +70,11 @@ def _check_studies(plan: Plan) -> None:
         measure = scorer.measure
         plan.options.verdict.policy().check_margin(measure)
         check_gate(gate, study, measure)
+        if gate.fail_on == ("broken",) and not (can_break(measure) or scorer.checks):
+            raise UsageError(
+                "--fail-on broken needs a score on which one reply can be worse, and "
+                f"{measure.name} is none. Add a check, or use another rule."
+            )
         priced = all(side.prices.known for side in plan.sides)
         if not priced and ("cost" in gate.fail_on or measure.unit == "cost"):
             raise UsageError(

@@ -21,11 +21,13 @@ from llmdrift.decision import (
     Evidence,
     FailOn,
     Gate,
+    ItemChanges,
     Measure,
     Policy,
     Verdict,
     decide,
 )
+from llmdrift.decision.items import item_changes
 from llmdrift.decision.overall import Overall, PooledTest, decide_overall
 from llmdrift.document import Displayed
 from llmdrift.fields.compare import FieldComparison
@@ -34,6 +36,7 @@ from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Pair, Scored, StudyScores, Summary, mean_of
 from llmdrift.stats.measures import MeasureComparison
+from llmdrift.stats.per_item import Suspect
 from llmdrift.stats.tests import Unpaired
 from llmdrift.text.records import TEXT, TextComparison, TextDifference
 
@@ -73,6 +76,8 @@ class StudyComparison(Displayed):
     unpaired: Unpaired = Unpaired()
     not_held: Sequence[Item] = ()
     """The study's items that a stored run lacks."""
+    suspects: Sequence[Suspect] = ()
+    """The items whose first replies differ, with their scores in all repeats."""
     options: VerdictOptions = field(default_factory=VerdictOptions)
     find_texts: Callable[[], TextComparison | None] = lambda: None
     """Put off until `texts` is wanted, as it can take as long as all the rest."""
@@ -142,6 +147,11 @@ class StudyComparison(Displayed):
     def controls(self) -> Sequence[Control]:
         """The damaged copies of the baseline that were tried, and whether the gate caught each."""
         return self.decision.controls if self.decision else ()
+
+    @property
+    def confirmed(self) -> ItemChanges:
+        """The ids of the items that are `broken`, `fixed`, `flaky` and `unconfirmed`."""
+        return item_changes(self.evidence)
 
     @property
     def notes(self) -> list[Note]:
@@ -318,6 +328,7 @@ class StudyComparison(Displayed):
             "verdict": self.verdict,
             "reason": self.reason,
             "flags": self.notes,
+            "confirmed": self.confirmed.to_dict(),
             "behaviour": [
                 {key: getattr(test, key) for key in ("name", "p_value", "p_adjusted", "verdict")}
                 for test in self.behaviour

@@ -12,6 +12,7 @@ from llmdrift.comparison.causes import Cause
 from llmdrift.comparison.labels.report import Agreement, Bias, Disagreement, LabelReport
 from llmdrift.comparison.result import Comparison, StudyComparison
 from llmdrift.decision import Caveat, Control, Decision, Difference, Evidence, Gate, Measure, Policy
+from llmdrift.decision.items import ItemChanges
 from llmdrift.decision.overall import PooledTest
 from llmdrift.decision.policy import Share
 from llmdrift.errors import MeasurementError
@@ -168,6 +169,7 @@ _TYPES: Mapping[str, Any] = {
     for kind in (
         *(StoredDecision, Decision, Control, Policy, Gate, Evidence, MeasureComparison, Measure),
         *(Difference, MissingDataBounds, Unpaired, TextComparison, TextDifference, Caveat, Quote),
+        ItemChanges,
         *(PooledTest, LabelReport, Agreement, Bias, Disagreement, Cause),
     )
 }

@@ -11,6 +11,7 @@ from llmdrift.decision.evidence import (
     Kind,
     Verdict,
 )
+from llmdrift.decision.items import ItemChanges
 from llmdrift.decision.measure import RATE, Better, Direction, Measure
 from llmdrift.decision.policy import FailOn, Gate, Policy
 from llmdrift.decision.verdict import Decision, decide
@@ -28,6 +29,7 @@ __all__ = [
     "Evidence",
     "FailOn",
     "Gate",
+    "ItemChanges",
     "Kind",
     "Measure",
     "Policy",

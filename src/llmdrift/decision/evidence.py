@@ -9,10 +9,10 @@ from llmdrift.notes import Note
 
 Verdict = Literal["improved", "regressed", "changed", "equivalent", "inconclusive", "invalid"]
 ANY_VERDICT: frozenset[Verdict] = frozenset(get_args(Verdict))
-Kind = Literal["score", "check", "also", "usage", "behaviour", "slice", "part"]
+Kind = Literal["score", "check", "also", "usage", "behaviour", "slice", "part", "items"]
 """The study's score; a check; a further measure of a metric; time, tokens or cost; a test of the
 replies themselves, such as their text or fields; one measure on one slice; the clearest move among
-a measure's slices or fields."""
+a measure's slices or fields; the items that broke."""
 SMALL_SHARE = 0.25
 """Of a test's alpha, for a further way to fail, so that equal models still pass."""
 

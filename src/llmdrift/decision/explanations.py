@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from llmdrift.decision.evidence import Difference, Evidence
+from llmdrift.decision.items import ItemChanges
 from llmdrift.decision.units import amount
 from llmdrift.notes import Note, Quote, joined
 
@@ -10,11 +11,13 @@ from llmdrift.notes import Note, Quote, joined
 def of_verdict(tests: Sequence[Evidence]) -> Note | None:
     """`tests` are those that gave the study's verdict. The score speaks first, the checks last."""
     first = tests[0]
+    if isinstance(first, ItemChanges):
+        return first.outweighs
     if first.kind == "part" and first.estimate and first.verdict == first.direction:
         return part_moved(first.estimate)
     if first.kind in ("score", "behaviour", "part"):
         return first.reason
-    tests = [test for test in tests if test.kind != "part"]
+    tests = [test for test in tests if test.kind not in ("part", "items")]
     named = (Note("check", "{name}: {verdict}.", name=t.name, verdict=t.verdict) for t in tests)
     parts = (part for pair in zip(named, (t.reason for t in tests), strict=True) for part in pair)
     return joined("checks", ["Checks" if len(tests) > 1 else "Check", *filter(None, parts)])

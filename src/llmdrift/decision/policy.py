@@ -7,7 +7,9 @@ from typing import Literal
 from llmdrift.decision.measure import Measure
 from llmdrift.errors import UsageError
 
-FailOn = Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]
+FailOn = Literal[
+    "broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"
+]
 
 
 class Share(float):

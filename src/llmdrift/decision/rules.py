@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from llmdrift.decision import explanations
 from llmdrift.decision.evidence import Evidence, Verdict
+from llmdrift.decision.items import broken_items
 from llmdrift.decision.policy import FailOn, Gate
 from llmdrift.notes import Note
 
@@ -44,6 +45,7 @@ def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> 
     for test in [*slices, *(falls if trips(gate, "regressed") else ())]:
         if test.verdict == test.direction and test.estimate and test.estimate.is_worse:
             yield explanations.slice_fell(test.estimate)
+    yield from broken_items(findings, gate)
     for rule in (rule for rule in gate.fail_on if rule in _USAGE_RULES):
         verdicts = [t.verdict for t in findings if reads(rule, t) and t.p_value is not None]
         if not verdicts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from llmdrift.decision import explanations
 from llmdrift.decision.controls import Control, blindness
 from llmdrift.decision.evidence import Evidence, Verdict
+from llmdrift.decision.items import unconfirmed_losses
 from llmdrift.decision.policy import Policy
 from llmdrift.decision.rules import failed_rules
 from llmdrift.decision.unmeasured import ungraded_change
@@ -57,7 +58,8 @@ def decide(
     moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
     moved.sort(key=lambda test: test.p_adjusted or 0)
     failures = [*dict.fromkeys(failed_rules(policy.gate, verdict, findings)), *unmet]
-    doubts = [] if failures else [*filter(None, [ungraded_change(findings, policy.gate)])]
+    unmeasured = (doubt(findings, policy.gate) for doubt in (ungraded_change, unconfirmed_losses))
+    doubts = [] if failures else [*filter(None, unmeasured)]
     return Decision(
         verdict, reason, findings, moved, failures or doubts, policy, controls, bool(doubts)
     )

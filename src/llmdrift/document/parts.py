@@ -43,7 +43,7 @@ class Block:
 @dataclass(frozen=True)
 class Paragraph(Block):
     text: str
-    role: Literal["text", "aside", "notice", "warning", "failure"] = "text"
+    role: Literal["text", "headline", "aside", "notice", "warning", "failure"] = "text"
     tone: str = ""
     label: str = ""
     """Stands before the text, as `Warning` does."""
@@ -167,6 +167,10 @@ class Section:
     proviso: str = ""
     """Follows the status, as `the judge's opinion` or `59% of answers differ` does."""
     about: str = ""
+    lead: Sequence[Block] = ()
+    """What a reader acts on. It is drawn first."""
+    failed_items: Sequence["Section"] = ()
+    """A section for each item that broke. JUnit lists them as tests."""
     alerts: Sequence[Paragraph] = ()
     """What must be read together with the status."""
     headline: Headline | None = None

@@ -69,7 +69,9 @@ def _section(section: parts.Section) -> Iterator[RenderableType]:
     elif section.title:
         yield _text(section.title, "bold")
     indent, follows_title = 2 if section.title else 0, False
-    blocks = [*section.alerts, *map(parts.Paragraph, section.account), *section.blocks]
+    account = map(parts.Paragraph, section.account)
+    gap = [parts.Paragraph("")] * (len(section.lead) > 1)
+    blocks = [*section.lead, *gap, *section.alerts, *account, *section.blocks]
     for block in sorted(blocks, key=_is_failure):
         if block.title:
             yield _text(f"\n{block.heading}", "bold")
@@ -90,7 +92,7 @@ def _is_failure(block: parts.Block) -> bool:
 def _block(block: parts.Block) -> Iterator[RenderableType]:
     match block:
         case parts.Paragraph():
-            emphasis = {"aside": "dim", "failure": "bold"}.get(block.role, "")
+            emphasis = {"aside": "dim", "failure": "bold", "headline": "bold"}.get(block.role, "")
             yield _text(str(block), f"{emphasis} {_COLOURS.get(block.tone, '')}")
             yield from (_text(f"  {point}") for point in block.points)
             if block.command:

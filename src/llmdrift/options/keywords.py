@@ -63,7 +63,7 @@ class RunKeywords(TypedDict, total=False):
 
 
 class CompareKeywords(RunKeywords, total=False):
-    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
+    fail_on: Literal["broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
     must_pass: str | None
     min_score: float | None
     margin: float | str | None
@@ -71,6 +71,7 @@ class CompareKeywords(RunKeywords, total=False):
     max_errors: float | None
     early_stop: bool | None
     labels: str | Sequence[str] | Any | None
+    confirm: bool | None
     baseline_system: str | None
     baseline_temperature: float | None
     baseline_max_tokens: int | None
@@ -120,6 +121,6 @@ class WatchKeywords(RunKeywords, total=False):
     probe: bool | None
     webhook: str | None
     margin: float | str | None
-    fail_on: Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
+    fail_on: Literal["broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"] | Sequence[Literal["broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"]] | None
     must_pass: str | None
     min_score: float | None

@@ -43,6 +43,11 @@ class VerdictOptions(OptionGroup):
         metavar="FILE",
         also="Any",
     )
+    confirm: bool | None = option(
+        None,
+        "Ask the items that moved again, until each is broken, fixed or flaky. Default: under a "
+        "gate that is not yet decided.",
+    )
 
     def tolerates(self, lost: int, total: int) -> bool:
         return lost <= self.max_errors * total

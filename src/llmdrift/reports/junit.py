@@ -1,4 +1,4 @@
-"""Draws a document as JUnit XML: a suite for each candidate, and a test for each study."""
+"""Draws a document as JUnit XML: a suite for each candidate, a test for each study or break."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
 def render_junit(comparison: Comparison | Comparisons) -> str:
-    """An invalid study is an error, and one that fails the gate a failure. The rest pass.
+    """An invalid study is an error, and one that fails the gate a failure. So is a broken item.
 
     >>> xml = render_junit(result.failing_on("regression"))  # doctest: +SKIP
     """
@@ -29,7 +29,9 @@ def render_junit(comparison: Comparison | Comparisons) -> str:
 def _counts(sections: Sequence[Section]) -> dict[str, int]:
     errors = sum(section.verdict == "invalid" for section in sections)
     failures = sum(section.fails_gate and section.verdict != "invalid" for section in sections)
-    return {"tests": len(sections), "failures": failures, "errors": errors, "time": 0}
+    items = sum(len(section.failed_items) for section in sections)
+    counts = {"tests": len(sections) + items, "failures": failures + items, "errors": errors}
+    return counts | {"time": 0}
 
 
 def _add_suite(root: ElementTree.Element, drawn: Document, candidate: str) -> ElementTree.Element:
@@ -51,6 +53,10 @@ def _add_suite(root: ElementTree.Element, drawn: Document, candidate: str) -> El
         elif section.fails_gate:
             _add(case, "failure", type="gate", message=message).text = text
         _add(case, "system-out").text = text
+        for item in section.failed_items:
+            name = f"{section.title}: {item.title}"
+            case = _add(suite, "testcase", classname=classname, name=name, time=0)
+            _add(case, "failure", type="broken", message="This prompt broke.").text = _text(item)
     return suite
 
 

@@ -70,7 +70,7 @@ def _section(section: Section, names_the_candidate: bool) -> Iterator[str]:
         of = f" of {_code(section.candidate)}" if names_the_candidate else ""
         proviso = section.proviso and f" ({section.proviso})"
         yield f"### {_code(section.title)}{of}{section.qualifier}: {section.verdict}{proviso}"
-    yield from map(_block, section.alerts)
+    yield from map(_block, [*section.lead, *section.alerts])
     yield "\\\n".join(map(_prose, section.account))
     yield from map(_block, section.blocks)
 
@@ -88,6 +88,8 @@ def _lines(block: Block) -> Iterator[str]:
     match block:
         case Paragraph(role="failure"):
             yield f"{_FAILED} **{block.label}:** {_prose(block.text)}"
+        case Paragraph(role="headline"):
+            yield f"**{_prose(block.text)}**"
         case Paragraph():
             yield {"notice": "⚠️ ", "warning": "> "}.get(block.role, "") + _prose(str(block))
         case Findings():

@@ -164,6 +164,10 @@ def _estimate(estimate: Estimate, privacy: Privacy, limits: Limits) -> Document:
             "Where the judge gives no clear verdict, it is asked once more: up to "
             f"{totals['judge_requests']:,} more requests, which count in the caps."
         )
+    if again := totals["confirm_requests"]:
+        account.insert(
+            1, f"Of those, at most {again:,} ask items again. Most gates need far fewer."
+        )
     table = Table(header, rows, range(1, len(header)), names=1)
     return Document("", [Section("", [table]), Section("", account=account)])
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import cycle, islice
 from typing import Any
 
+from llmdrift.models import Prices
 from llmdrift.models.tokens import estimate_prompt_tokens
 from llmdrift.options import BudgetOptions
 from llmdrift.records import Reply, Request, Slot
-from llmdrift.runs.asking import slot_of
+from llmdrift.runs.asking import Attempts, slot_of
+from llmdrift.runs.confirming import confirm_budget
 from llmdrift.runs.plan import Plan
 from llmdrift.runs.power import detectable_range
 from llmdrift.runs.requests import fingerprint
@@ -36,6 +39,8 @@ class StudyEstimate:
     cost: float | None = None
     detectable_at_best: float | None = None
     """The same if only the score moves."""
+    confirm_requests: int = 0
+    """The part of `requests` for asking items again, at most. The judge's for that are in it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Estimate:
     prices: BudgetOptions
 
     def to_dict(self) -> dict[str, Any]:
-        counts = ("requests", "judge_requests", "prompt_tokens", "reply_tokens")
+        counts = ("requests", "judge_requests", "confirm_requests", "prompt_tokens", "reply_tokens")
         return {
             "dry_run": True,
             **{
@@ -76,7 +81,8 @@ def estimate(plan: Plan, rechecks: int = 0, is_gated: bool = False) -> Estimate:
         )
         judging += judging[:rechecks]
         sent = [(side.prices, _unshared(study, missing[side], shared[side])) for side in missing]
-        sent.append((plan.budget.judge_prices, judging))
+        again, judged_again = _confirming(plan, study)
+        sent += [*again, (plan.budget.judge_prices, judging := judging + judged_again)]
         tokens = [
             (prices, sum(map(estimate_prompt_tokens, requests)), sum(map(_limit, requests)))
             for prices, requests in sent
@@ -94,9 +100,30 @@ def estimate(plan: Plan, rechecks: int = 0, is_gated: bool = False) -> Estimate:
                 _total(prices.cost(prompt, 0) for prices, prompt, _ in tokens),
                 _total(prices.cost(prompt, reply) for prices, prompt, reply in tokens),
                 at_best,
+                sum(len(requests) for _, requests in again) + len(judged_again),
             )
         )
     return Estimate(estimates, plan.options.budget)
+
+
+def _confirming(
+    plan: Plan, study: Study
+) -> tuple[list[tuple[Prices, list[Request]]], list[Request]]:
+    """Each side's whole budget for asking again, spread over all items; and the judge's part."""
+
+    def spread(requests: list[Request], replies: int) -> list[Request]:
+        return list(islice(cycle(requests), -(-len(requests) * replies // len(study.items))))
+
+    sent, judged = [], []
+    for side in (side for side in plan.asked if side in plan.repliers(study)):
+        if replies := confirm_budget(plan, study, side):
+            once = list(Attempts(side.version_of(study), side.model.options, 1, {}).foreseen())
+            sent.append((side.prices, spread(once, replies)))
+            if plan.scoring.judge:
+                judged += spread(
+                    _judge_requests(plan, study, {side: once}, {side: 1}, False), replies
+                )
+    return sent, judged
 
 
 def _unshared(study: Study, requests: list[Request], seen: set[str]) -> list[Request]:

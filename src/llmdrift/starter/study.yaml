@@ -13,5 +13,5 @@ checks: # each is compared on its own, and can fail the gate
   no_apology: {not_contains: [sorry, apologise, apologize]}
 
 gate:
-  fail_on: [regression, slice]
+  fail_on: [broken, regression, slice]
   must_pass: critical # the rows marked in this column must be right

@@ -23,7 +23,7 @@ jobs:
         # With --study, the candidate gets this branch's prompts, and not the baseline's.
         run: >
           llmdrift compare run:evals/baseline.jsonl "$MODEL" --study evals/study.yaml
-          --fail-on regression --max-requests 2000
+          --fail-on broken --fail-on regression --max-requests 2000
           --markdown comment.md --junit junit.xml --html report.html
       - name: Comment on the pull request
         if: ${{ !cancelled() && hashFiles('comment.md') != '' }}

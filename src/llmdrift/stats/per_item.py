@@ -97,9 +97,8 @@ def suspects(before: Column, after: Column, ids: Sequence[str]) -> Iterator[Susp
     scale = span or max(float(np.ptp(firsts)), float(np.abs(firsts).mean()))
     sizes = np.abs(moves) / scale
     # Noise moves items both ways, so the quieter direction shows how large it is.
-    noise = min(math.sqrt(2 * np.mean((sizes * way) ** 2)) for way in (moves < 0, moves > 0))
-    least = min(max(_DEVIATIONS * noise, _LEAST_MOVE), _SURE_MOVE)
-    moved = sizes >= least - 1e-9
+    noise = min(_noise(sizes * way) for way in (moves < 0, moves > 0))
+    moved = sizes >= min(max(_DEVIATIONS * noise, _LEAST_MOVE), _SURE_MOVE) - 1e-9
     rows = paired[moved]
     scores = zip(_first_and_sure(before, rows), _first_and_sure(after, rows), strict=True)
     for row, sides, size in zip(rows.tolist(), scores, sizes[moved].tolist(), strict=True):
@@ -125,6 +124,13 @@ def p_value(before: Tally, after: Tally) -> float:
     counts = before.same + after.contrary, before.contrary + after.same
     alike = sum(count * math.log(count / sum(counts)) for count in counts)
     return math.exp(min(0.0, alike - _log_likelihood(before) - _log_likelihood(after)))
+
+
+def _noise(one_way: Floats) -> float:
+    """The standard deviation of the moves, from those in one direction, without the outliers."""
+    deviation = math.sqrt(2 * np.mean(one_way**2))
+    usual = one_way[one_way <= _DEVIATIONS * deviation]
+    return deviation if len(usual) == len(one_way) else _noise(usual)
 
 
 def _log_likelihood(tally: Tally) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from llmdrift.comparison.document.account import differing_answers
+from llmdrift.comparison.document.broken import broken_badge
 from llmdrift.comparison.document.entry import Entry, entries_of
 from llmdrift.comparison.document.overall import GATE_FAILED, overall_summary, pooled_failures
 from llmdrift.comparison.document.study import section_of
@@ -76,6 +77,7 @@ def _urgency(verdict: str) -> int:
 def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
     if any(entry.study.failures or entry.comparison.overall.failures for entry in entries):
         yield GATE_FAILED
+    yield from broken_badge(entries)
     counts = Counter(entry.study.verdict for entry in entries)
     yield from (Badge(f"{counts[name]} {name}", name) for name in sorted(counts, key=_urgency))
     pooled = {entry.comparison.overall.verdict for entry in entries} - counts.keys()

@@ -48,6 +48,7 @@ def _withheld(study: StudyComparison, entry: Json, shown: StudyFilter) -> Json:
     for difference in data["differences"]:
         difference["quotes"] = False
     if shown.hides_ids:
+        data["confirmed"] = {name: [HIDDEN] * len(ids) for name, ids in data["confirmed"].items()}
         data["labels"] = data["labels"] and data["labels"] | {"most_wrong": [], "stale": []}
         for difference in data["differences"]:
             difference["examples"] = [HIDDEN] * len(difference["examples"])

@@ -1,10 +1,9 @@
 """One study's section: which of its findings are listed, and in what order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.document.account import (
     USAGE_NAMES,
     account,
@@ -13,8 +12,10 @@ from llmdrift.comparison.document.account import (
     provisos,
     slice_name,
 )
+from llmdrift.comparison.document.broken import failed_items, lead_of
 from llmdrift.comparison.document.classes import class_blocks
 from llmdrift.comparison.document.entry import Entry, Measured, with_figures
+from llmdrift.comparison.document.examples import examples_of
 from llmdrift.comparison.document.labels import most_wrong
 from llmdrift.decision import Difference
 from llmdrift.decision.units import NOTHING, amount, change, worded_change
@@ -29,20 +30,16 @@ from llmdrift.document import (
     Limits,
     Link,
     Paragraph,
-    Passage,
     Row,
     Section,
     Table,
     wording,
 )
-from llmdrift.privacy import SENSITIVE_ITEMS
-from llmdrift.scoring import Pair, Scored, StudyScores
-from llmdrift.stats.missing import UNSURE_LEAN
 from llmdrift.terminal import excerpt
 
 _TEXT_HEADLINES = {"changed": "The text changed", "equivalent": "The text is alike"}
 _MORE_OR_LESS = {"regressed": "more", "improved": "less", "equivalent": "the same"}
-_MOST_UNFOLDED, _MOST_EXCHANGES, _LONGEST_REASON = 12, 3, 300
+_MOST_UNFOLDED = 12
 
 
 def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
@@ -54,7 +51,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         study.name,
         [
             *(_findings(entry, limits) if study.difference else ()),
-            *(() if limits.is_page else _examples(entry, limits, examples)),
+            *(() if limits.is_page else examples_of(entry, limits, examples)),
             *(Paragraph(warning, "warning", "changed", "Warning") for warning in warnings),
             *(_source(entry) if limits.is_page else ()),
         ],
@@ -62,6 +59,8 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
         qualifier=" (paper scoring)" * (study.baseline_scores.scoring == "paper"),
         proviso="; ".join(provisos(study)),
         about="" if entry.leads_with_text else study.measure + direction,
+        lead=list(lead_of(entry, limits)),
+        failed_items=list(failed_items(entry, limits)),
         alerts=list(_alerts(entry)),
         headline=headline,
         account=account(entry, with_score=not headline or entry.leads_with_text),
@@ -291,53 +290,6 @@ def _usage(entry: Entry) -> Table:
         rows.append(Row([USAGE_NAMES[used.name], *figures, share, badges]))
     header = ("For each item", "Mean", "Median", "p95", "Change", "")
     return Table(header, rows, range(1, 5), title="Time, tokens and cost", weight="detail")
-
-
-def _examples(entry: Entry, limits: Limits, count: int) -> Iterator[Block]:
-    study, pairs = entry.study, entry.study.examples(count) if count else []
-    title = "Changed items" + ", furthest in meaning first" * bool(study.text_test)
-    if study.verdict == "invalid" and study.main.at_worst and limits.examples != 0:
-        title, pairs = "For example", list(study.pairs[:1])  # shows why nothing matches
-    if study.reason and study.reason.code == UNSURE_LEAN and limits.examples != 0:
-        unsure = [pair for pair in study.pairs if pair.unsure_sides()]
-        clearest = sorted(unsure, key=lambda pair: (not pair.delta, len(pair.unsure_sides())))
-        title, pairs = "Replies that the reader was unsure of", clearest[: max(1, count)]
-    if pairs and entry.shown.withheld:
-        yield Paragraph(SENSITIVE_ITEMS, title=title)
-    elif pairs:
-        rows = [Row(_example(entry, pair, limits.excerpt)) for pair in pairs]
-        yield Table(("Prompt", "Baseline", "Candidate"), rows, title=title, weight="detail")
-
-
-def _example(entry: Entry, pair: Pair, width: int) -> list[Passage]:
-    study, (before, after) = entry.study, pair.contrast()
-    checks = study.moved_checks(pair)
-    about = [*filter(None, [study.cause_of.get(pair.item.id)]), *checks]
-    if reference := pair.item.reference:
-        # Where nothing matches, the reference as it was written is what shows why.
-        room = width if study.verdict == "invalid" else width // 3
-        read = len(reference) > room and before.attempt.expected
-        about.append(f"expected {excerpt(read or reference, room)}")
-    prompts = [entry.shared_text.excerpt(turn.prompt, width) for turn in before.attempt.exchanges]
-    first = _reply(entry, study.baseline_scores, before, checks, width)
-    second = _reply(entry, study.candidate_scores, after, checks, width)
-    if study.main.measure.distance:  # the candidate wrote no reply of its own
-        second = Passage("", [excerpt(after.score.detail or "", 2 * width)])
-    return [Passage(", ".join(about), prompts[:_MOST_EXCHANGES]), first, second]
-
-
-def _reply(
-    entry: Entry, side: StudyScores, scored: Scored, checks: Sequence[str], width: int
-) -> Passage:
-    is_prose = entry.study.text_test and entry.study.reads_whole_replies
-    answer = None if is_prose else scored.answer
-    read = scored.score.detail or (answer if scored.outcome == "ok" else scored.outcome)
-    details = side.check_details(scored, entry.shown.error)
-    remarks = [excerpt(f"{name}: {details[name]}", width) for name in checks if name in details]
-    reason = [excerpt(scored.score.reason, _LONGEST_REASON)] if scored.score.reason else []
-    replies = [excerpt(text_or_calls(turn.reply), width) for turn in scored.attempt.exchanges]
-    note = excerpt(read or "", width // 2) + " (unsure)" * scored.score.unsure
-    return Passage(note, replies[:_MOST_EXCHANGES], remarks[:3] + reason)
 
 
 def _source(entry: Entry) -> Iterator[Paragraph]:

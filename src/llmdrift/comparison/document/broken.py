@@ -1,0 +1,97 @@
+"""What a study's section leads with: the prompts that broke, and those that only wavered."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from llmdrift.comparison.confirming import wants_confirming
+from llmdrift.comparison.document.entry import Entry
+from llmdrift.comparison.document.examples import EXAMPLE_HEADER, example
+from llmdrift.decision import ItemChanges
+from llmdrift.decision.items import listed, prompts
+from llmdrift.decision.units import amount
+from llmdrift.document import Badge, Block, Limits, Paragraph, Passage, Row, Section, Table
+from llmdrift.notes import Note
+from llmdrift.privacy import SENSITIVE_ITEMS
+from llmdrift.terminal import excerpt
+
+_MOST_NAMED = 20
+
+
+def broken_badge(entries: Sequence[Entry]) -> Iterator[Badge]:
+    broken = {(e.study.name, item): None for e in entries for item in e.study.confirmed.broken}
+    if broken:
+        yield Badge(f"{prompts([item for _, item in broken])} broke", "regressed")
+
+
+def lead_of(entry: Entry, limits: Limits) -> Iterator[Block]:
+    study, changes = entry.study, entry.study.confirmed
+    if not (changes.broken or changes.fixed or (study.decision and wants_confirming(study))):
+        return
+    tone = (
+        "regressed" if changes.broken else "changed" if changes.unconfirmed_losses else "equivalent"
+    )
+    yield Paragraph(_headline(changes), "headline", tone)
+    shown = changes.broken[: limits.rows and 2 * limits.rows]
+    if shown and entry.shown.withheld:
+        yield Paragraph(SENSITIVE_ITEMS)
+    elif shown:
+        yield Table(EXAMPLE_HEADER, _rows(entry, shown, limits.excerpt))
+    named = {
+        "Also broken": changes.broken[len(shown) :],
+        "Fixed": changes.fixed,
+        "Flaky": changes.flaky,
+        "Worse, but unconfirmed": changes.unconfirmed_losses,
+        "Better, but unconfirmed": changes.unconfirmed_gains,
+    }
+    for label, ids in named.items():
+        if ids and not entry.shown.withheld:
+            yield Paragraph(Note("named", label + "{ids}.", ids=listed(ids, _MOST_NAMED)), "aside")
+
+
+def failed_items(entry: Entry, limits: Limits) -> Iterator[Section]:
+    """A section for each broken prompt, for a medium that lists them as tests."""
+    broken = entry.study.confirmed.broken
+    if entry.shown.withheld:
+        for number, item in enumerate(broken, start=1):
+            name = f"hidden prompt {number}" if entry.shown.hides_ids else item
+            yield Section(name, [Paragraph(SENSITIVE_ITEMS)])
+        return
+    for item, row in zip(broken, _rows(entry, broken, limits.excerpt), strict=True):
+        yield Section(item, [Table(EXAMPLE_HEADER, [row])])
+
+
+def _headline(changes: ItemChanges) -> str:
+    broke = f"{prompts(changes.broken)} broke" if changes.broken else "No prompt broke"
+    if changes.unconfirmed_losses and not changes.broken:
+        broke = "No break is confirmed"
+    others = {"fixed": changes.fixed, "flaky": changes.flaky, "unconfirmed": changes.unconfirmed}
+    counts = (
+        f"{len(ids):,} {'is' if len(ids) == 1 else 'are'} {name}"
+        for name, ids in others.items()
+        if ids
+    )
+    return "; ".join([broke, *counts]) + "."
+
+
+def _rows(entry: Entry, ids: Sequence[str], width: int) -> list[Row]:
+    """Each prompt with a reply of each side, and each side's mean over all its replies."""
+    study = entry.study
+    if not ids:
+        return []
+    pairs = {pair.item.id: pair for pair in study.pairs}
+    means: dict[str, tuple[list[str], list[str]]] = {item: ([], []) for item in ids}
+    for suspect in (s for s in study.suspects if s.is_loss and s.item in means):
+        for said, scores in zip(means[suspect.item], suspect.known(), strict=True):
+            mean = amount(fmean(scores), suspect.measure)
+            said.append(f"{suspect.measure.name} {mean} in {len(scores)} replies")
+
+    def row(item: str) -> Row:
+        if item not in pairs:  # a stored decision, on replies that are scored otherwise today
+            return Row([Passage(excerpt(item, 40), []), "", ""])
+        prompt, *replies = example(entry, pairs[item], width)
+        about = ", ".join(filter(None, [excerpt(item, 40), prompt.note]))
+        sides = zip(replies, means[item], strict=True)
+        with_means = (reply._replace(remarks=[*reply.remarks, *said]) for reply, said in sides)
+        return Row([prompt._replace(note=about), *with_means])
+
+    return list(map(row, ids))
