@@ -152,6 +152,6 @@ def test_a_change_that_nothing_grades_could_not_be_measured(cli, orders):
 def test_sampled_json_passes_only_beside_its_measured_noise(orders):
     rng = random.Random(0)
     noisy = bot(lambda n: record(n, team=rng.choice("ab")))
-    assert not llmdrift.compare(noisy, noisy, orders, reader="json").tripped("regression")
+    assert not llmdrift.compare(noisy, noisy, orders).tripped("regression")
     [once] = llmdrift.compare(noisy, noisy, orders, repeats=1, fail_on="regression").studies
     assert [failure.code for failure in once.failures] == ["noise_unknown"]

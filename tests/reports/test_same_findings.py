@@ -109,7 +109,7 @@ CASES = {
         "reader: json\n",
         {},
         [
-            r"fields: changed. p = \S+e-\d+",
+            r"fields: regressed. p = \S+e-\d+",
             "Fields that moved.*total [^%]*100.0% → 0.0%",
         ],
     ),
@@ -117,7 +117,7 @@ CASES = {
         ("looks_up", "refunds"),
         "",
         {},
-        [r"fields: changed. p = \S+e-\d+", '"refund" on 50 more', "100.0% → 50.0%"],
+        [r"fields: regressed. p = \S+e-\d+", '"refund" on 50 more', "100.0% → 50.0%"],
     ),
     "judge": (("old", "vague"), "", JUDGED, ["win rate is 37.5%", "won 0, lost 25 and tied 75"]),
     "candidates": (

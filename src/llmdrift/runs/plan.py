@@ -305,4 +305,6 @@ def _needs_noise_floor(scores: StudyScores) -> bool:
         return False
     if not study.reader(study.questions[-1]).takes_any_text:
         return True
-    return median(s.length for s in scores.scored if s.outcome == "ok") <= _LONGEST_LABEL
+    texts = [s.attempt.exchanges[-1].reply.text.strip() for s in scores.scored if s.outcome == "ok"]
+    is_json = sum(text.startswith(("{", "[{", "```json")) for text in texts) > len(texts) / 2
+    return is_json or median(map(len, texts)) <= _LONGEST_LABEL
