@@ -104,7 +104,8 @@ def _has_same_items(study: Study, side: StoredSide) -> bool:
     asked = ("id", "reference", "prompt", "prompts")
     if any(getattr(spec, name) != getattr(study.spec, name) for name in asked):
         return False
-    return study_digest(replace(study, spec=spec)) == side.part_for(study).digest
+    as_stored = study if spec == study.spec else replace(study, spec=spec)
+    return study_digest(as_stored) == side.part_for(study).digest
 
 
 def _match(study: Study, side: StoredSide) -> tuple[list[Item], list[Note]]:

@@ -13,23 +13,31 @@ _delivery = attrgetter(*_HOW_IT_CAME)
 
 
 class KnownAttempts:
-    """For one study under one scoring. It serves every side and repeat, and keeps only attempts
-    of one exchange, which that reply alone decides."""
+    """Of one study under one scoring, for every side and repeat.
+
+    Only attempts of one exchange are kept, since one reply then decides the whole attempt.
+    """
 
     def __init__(self) -> None:
-        self._by_hash: dict[int, Attempt] = {}
+        self._layers: list[dict[str, Attempt]] = [{}]
+        """By item id: its first reply's attempt, then its second distinct reply's, and so on."""
 
     def add(self, attempt: Attempt) -> None:
-        if len(attempt.exchanges) == 1 and not attempt.unmasked:
-            self._by_hash[hash((attempt.item.id, attempt.exchanges[0].reply.text))] = attempt
+        if len(attempt.exchanges) > 1 or attempt.unmasked:
+            return
+        for layer in self._layers:
+            if layer.setdefault(attempt.item.id, attempt) is attempt:
+                return
+        self._layers.append({attempt.item.id: attempt})
 
     def find(self, item: Item, repeat: int, reply: Reply) -> Attempt | None:
-        known = self._by_hash.get(hash((item.id, reply.text)))
-        if not known or known.item is not item:
-            return None
-        [exchange] = known.exchanges
-        if _content(exchange.reply) != _content(reply):
-            return None
-        if known.repeat == repeat and _delivery(exchange.reply) == _delivery(reply):
-            return known
-        return replace(known, repeat=repeat, exchanges=(replace(exchange, reply=reply),))
+        for layer in self._layers:
+            if not (known := layer.get(item.id)):
+                break
+            [exchange] = known.exchanges
+            if known.item is not item or _content(exchange.reply) != _content(reply):
+                continue
+            if known.repeat == repeat and _delivery(exchange.reply) == _delivery(reply):
+                return known
+            return replace(known, repeat=repeat, exchanges=(replace(exchange, reply=reply),))
+        return None

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from llmdrift.decision import Better
 from llmdrift.records import Item
@@ -15,13 +14,30 @@ Sides = tuple[StudyScores, StudyScores]
 """The baseline's scores, and a candidate's."""
 
 
-class Pair(NamedTuple):
+class Pair:
     """One item: each side's repeats, and their mean score."""
 
-    before: tuple[Scored, ...]
-    after: tuple[Scored, ...]
-    baseline: float
-    candidate: float
+    __slots__ = ("_after", "_before", "baseline", "candidate")
+
+    def __init__(
+        self,
+        before: tuple[Scored, ...],
+        after: tuple[Scored, ...],
+        baseline: float,
+        candidate: float,
+    ) -> None:
+        # A tuple around each single repeat would take more memory than the pair itself.
+        self._before = before[0] if len(before) == 1 else before
+        self._after = after[0] if len(after) == 1 else after
+        self.baseline, self.candidate = baseline, candidate
+
+    @property
+    def before(self) -> tuple[Scored, ...]:
+        return (self._before,) if isinstance(self._before, Scored) else self._before
+
+    @property
+    def after(self) -> tuple[Scored, ...]:
+        return (self._after,) if isinstance(self._after, Scored) else self._after
 
     @property
     def item(self) -> Item:

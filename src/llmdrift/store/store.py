@@ -30,6 +30,7 @@ from llmdrift.store.run_record import DecisionRecord, ReplyCount, RunRecord, Run
 from llmdrift.store.schema import MIGRATIONS
 from llmdrift.studies import Study, StudySpec
 
+_DIGEST = "digest"
 _ROWS_AT_ONCE = 256
 _RUN_COLUMNS = "model, id, label, created, repeats, partner, options, facts, identity"
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in ("received", *REPLY_FIELDS))
@@ -146,19 +147,21 @@ class Store:
         return self._study("parts", part.id)
 
     def _study(self, table: str, row: int | None) -> Study:
-        [(study, spec, folder)] = self._database.query(
-            f"SELECT study, runner, folder FROM {table} JOIN studies ON studies.id = study "
+        [(study, digest, spec, folder)] = self._database.query(
+            f"SELECT study, digest, runner, folder FROM {table} JOIN studies ON studies.id = study "
             f"WHERE {table}.id = ?",
             row,
         )
         stored = self._database.query(
             "SELECT row FROM items WHERE study = ? ORDER BY position", study
         )
-        return Study.from_rows(
+        loaded = Study.from_rows(
             StudySpec.model_validate(_unmasked(spec)),
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
+        vars(loaded)[_DIGEST] = digest
+        return loaded
 
     def spec(self, part: RunStudy) -> StudySpec:
         query = "SELECT runner FROM studies WHERE digest = ?"
@@ -295,10 +298,13 @@ def open_store() -> AbstractContextManager[Store]:
 
 
 def study_digest(study: Study) -> str:
-    digest = hashlib.sha256(to_json(study.spec.model_dump()).encode())
-    for item in study.items:
-        digest.update(to_json(item.row).encode())
-    return digest.hexdigest()
+    """Computed once for each study. One that was loaded from the store has it already."""
+    if _DIGEST not in vars(study):
+        digest = hashlib.sha256(to_json(study.spec.model_dump()).encode())
+        for item in study.items:
+            digest.update(to_json(item.row).encode())
+        vars(study)[_DIGEST] = digest.hexdigest()
+    return str(vars(study)[_DIGEST])
 
 
 def _add_study(db: sqlite3.Connection, study: Study) -> int | None:

@@ -14,7 +14,7 @@ from llmdrift.comparison.labels.scale import Columns, Scales, label_columns, on_
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Caveat, Control, Decision, Policy, corrected, decide
 from llmdrift.notes import Note
-from llmdrift.scoring.pairs import paired_columns
+from llmdrift.scoring.pairs import Pair, paired_columns
 from llmdrift.stats.measures import MeasureComparison, compare_measure
 from llmdrift.stats.prediction_powered import PredictionPoweredTest, labels_to_settle
 from llmdrift.stats.tests import Design, PairedTest
@@ -111,7 +111,7 @@ def _causes(study: StudyComparison, test: PredictionPoweredTest, delta: float) -
     pairs, cause_of = [], {}
     for pair in study.pairs:
         if not np.isnan(move := test.labels.moves[row := rows[pair.item.id]]):
-            pairs.append(pair._replace(baseline=float(before[row]), candidate=float(after[row])))
+            pairs.append(Pair(pair.before, pair.after, float(before[row]), float(after[row])))
         if abs(move) > 0:
             agrees = move * test.moves[row] > 0
             cause_of[pair.item.id] = (agrees and study.cause_of.get(pair.item.id)) or "content"
