@@ -46,7 +46,8 @@ def flags(studies):
 def test_a_small_fall_on_each_study_fails_the_gate_in_every_output(cli, suite, tmp_path):
     files = {kind: tmp_path / f"out.{kind}" for kind in ("markdown", "junit", "html")}
     outputs = [word for kind, path in files.items() for word in (f"--{kind}", path)]
-    command = ("compare", GOOD, GOOD, A_LITTLE_WORSE, *flags(suite), "--fail-on", "regression")
+    gate = "--fail-on", "regression", "--no-confirm"
+    command = ("compare", GOOD, GOOD, A_LITTLE_WORSE, *flags(suite), *gate)
     done = cli(*command, *outputs)
     assert (done.status, "overall: regressed" in done.out) == (1, True)
     assert all("with the studies pooled" in path.read_text() for path in files.values())
