@@ -77,7 +77,8 @@ class ExactMatch(Metric):
             return Summary()
         sides = (predictions_of(s[:2] for s in side) for side in zip(*both, strict=True))
         comparison = self.classes.compare(*sides)
-        return Summary(details=comparison.to_dict(), classes=comparison)
+        unseen = self.classes.unseen(comparison)
+        return Summary(details=comparison.to_dict(), blind=unseen, classes=comparison)
 
     def _score(self, attempt: Attempt, right: bool, unsure: bool) -> Score:
         if attempt.item.reference is None:

@@ -105,11 +105,13 @@ def test_the_exact_reader_tells_a_refusal_from_a_wrong_answer(tmp_path):
     assert study.cause_of == {"q0": "refusal", "q1": "content"}
 
 
-def test_a_model_judge_finds_the_refusals_among_the_wrong_answers(tmp_path):
+def test_a_model_judge_finds_the_refusals_only_where_there_are_no_references(tmp_path):
     judge = Counted(lambda case: "Verdict: " + ("REFUSED" if "Pass." in case else "ANSWERED"))
-    study = compared(tmp_path, right(3), ["Pass.", REFUSAL, "3"], reader="exact", judge=judge.spec)
-    assert study.cause_of == {"q0": "refusal", "q1": "content"}
-    assert len(judge.asked) == 2
+    compared(tmp_path, right(3), ["Pass.", REFUSAL, "3"], reader="exact", judge=judge.spec)
+    assert judge.asked == []
+    prompts = [{"prompt": "Pass."}, {"prompt": REFUSAL}]
+    [scores] = llmdrift.run(lambda prompt: prompt, prompts, judge=judge.spec).studies
+    assert [scored.outcome for scored in scores.scored] == ["refused", "ok"]
 
 
 def test_with_repeats_the_item_is_the_unit_and_noise_is_shown(tmp_path):

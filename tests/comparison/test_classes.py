@@ -11,7 +11,7 @@ from llmdrift.sources.download import fetch
 from llmdrift.stats.bootstrap import BootstrapTest, CountsTest
 from llmdrift.studies.from_table import study_from_rows
 from llmdrift.tables import read_table
-from support.scoring import compared, scored
+from support.scoring import FAILED, compared, scored
 from support.tables import replies_file, write_jsonl
 
 RARE = ["fraud"] * 20 + ["routine", "billing"] * 490
@@ -112,6 +112,11 @@ def test_an_unclear_fall_is_no_regression_and_no_sameness():
     references = ["fraud"] * 3 + RARE[20:]
     result = compared(study_of(references), references, ["routine"] * 3 + RARE[20:])
     assert (result.verdict, result.reason.code) == ("inconclusive", "guard_may_have_fallen")
+
+
+def test_a_class_that_errors_took_whole_rules_out_equivalent():
+    result = compared(study_of(RARE), RARE, [FAILED] * 20 + RARE[20:])
+    assert (result.verdict, result.reason.code) == ("inconclusive", "classes_unseen")
 
 
 def test_macro_f1_need_not_be_shown_equivalent():

@@ -113,16 +113,26 @@ def command(cli, tmp_path):
     return lambda *more: cli("compare", *sides, *flags, *more)
 
 
-@pytest.mark.parametrize("flags", [(), ("--early-stop",)])
+@pytest.mark.parametrize("flags", [(), ("--early-stop",), ("--fail-on", "broken")])
 def test_they_fail_a_gate_as_invalid_and_break_no_prompt(command, tmp_path, flags):
     done = command("--fail-on", "regression", "--json", "--items", tmp_path / "i.jsonl", *flags)
     result = done.json["studies"][0]
     assert (result["verdict"], result["gate"]["failures"]) == ("invalid", ["invalid"])
     assert result["unsure"] == {"baseline": 0, "candidate": 30}
-    assert not (result.get("confirmed") or {}).get("broken")
+    assert not (result["confirmed"] or {}).get("broken")
     assert {row["id"] for row in read_jsonl(tmp_path / "i.jsonl") if row["unsure"]} == {
         f"q{n}" for n in range(0, 60, 2)
     }
+
+
+def test_a_few_unsure_replies_confirm_no_prompt_as_broken(tmp_path):
+    def hedging(prompt):
+        return wordy(prompt) if number_in(prompt) < 4 else terse(prompt)
+
+    study = str(sums_study(tmp_path, 200))
+    result = llmdrift.compare(terse, hedging, study, reader=READER, fail_on="broken").to_dict()
+    confirmed = result["studies"][0]["confirmed"]
+    assert (confirmed["broken"], sorted(confirmed["unconfirmed"])) == ([], ["q0", "q2"])
 
 
 def test_some_are_shown_even_where_they_read_as_right(cli, tmp_path):

@@ -25,6 +25,8 @@ MACRO_F1 = "macro_f1"
 _HIT, _FALSE_ALARM, _MISS = _COUNTS = range(3)
 """The counts of class number `c` start at `3 * c`."""
 _RARE = 0.25
+_SHOWS_A_FALL = 6
+"""The fewest items whose loss is significant at 0.05."""
 _LONGEST_ANSWER = 80
 _MOST_OFFERS_CHECKED = 200
 
@@ -203,9 +205,7 @@ class Classes:
         if not self._lists_labels or all(map(self._offers, self._numbers)):
             return None
         items, labels = 0, Counter[str]()
-        for reference, count in Counter(item.reference for item in self._study.items).items():
-            expected = reference and self._reader.canonical(self._reader.accepted(reference)[0])
-            held = self._reader.classes_in(expected) if expected else []
+        for held, count in self._references:
             if absent := [label for label in held if not self._offers(label)]:
                 items += count
                 labels.update(dict.fromkeys(absent, count))
@@ -219,6 +219,24 @@ class Classes:
             total=len(self._study.items),
             labels=Quote(some(label for label, _ in labels.most_common())),
         )
+
+    def unseen(self, compared: ClassComparison) -> Note | None:
+        """Where errors or an early stop left out the whole of a class that could show a fall."""
+        sizes: Counter[str] = Counter()
+        for held, count in self._references:
+            sizes.update(dict.fromkeys(held, count))
+        seen = {row.label for row in compared.classes}
+        unseen = [label for label in sizes if sizes[label] >= _SHOWS_A_FALL and label not in seen]
+        template = "No item of these classes could be compared: {labels}."
+        return Note("classes_unseen", template, labels=Quote(some(unseen))) if unseen else None
+
+    @cached_property
+    def _references(self) -> list[tuple[list[str], int]]:
+        """The labels of each distinct reference, and how many items have it."""
+        reader = self._reader
+        written = Counter(item.reference for item in self._study.items if item.reference)
+        expected = ((reader.canonical(reader.accepted(text)[0]), n) for text, n in written.items())
+        return [(reader.classes_in(answer), count) for answer, count in expected if answer]
 
     @cached_property
     def _lists_labels(self) -> bool:
