@@ -21,7 +21,7 @@ from llmdrift.runs import Plan, Side
 from llmdrift.runs.confirming import CONFIRMED_RULES, MOST_REPLIES, confirm_budget
 from llmdrift.runs.sides import Repeats
 from llmdrift.scoring import StudyScores
-from llmdrift.stats.per_item import Suspect, sure_scores
+from llmdrift.stats.per_item import Suspect, can_break, sure_scores
 from llmdrift.studies import Study
 from llmdrift.terminal import note
 
@@ -33,9 +33,12 @@ def wants_confirming(study: StudyComparison) -> bool:
     """As the user says, or else if a confirmed break could still fail the gate."""
     assert study.decision
     rules = study.decision.policy.gate.fail_on
-    if study.options.confirm is not None or "broken" in rules:
-        return study.options.confirm is not False and study.main.verdict != "invalid"
-    is_open = any(test.verdict == "inconclusive" for test in study.gating) and not study.correction
+    verdicts = [test.verdict for test in study.gating if can_break(test.measure)]
+    if study.options.confirm is False or study.main.verdict == "invalid" or not verdicts:
+        return False
+    if study.options.confirm or "broken" in rules:
+        return True
+    is_open = "inconclusive" in verdicts and not study.correction
     return is_open and not study.failures and not CONFIRMED_RULES.isdisjoint(rules)
 
 
@@ -156,12 +159,13 @@ class _Confirming:
             self._budget[side] -= len(asked)
             self._used[side, item].update(asked)
         try:
-            side.replies(self._study, quiet=True, repeats=repeats)
-        finally:  # the replies that came before a cap count too
-            replies = side.held(self._study)
-            if sum(other.live and not other.interleaves for other in self._plan.sides) > 1:
-                side.release()  # two local models need not fit in memory together
-            self._score(side, repeats, replies)
+            replies = side.replies(self._study, quiet=True, repeats=repeats)
+        except MeasurementError:  # the replies that came before a cap count too
+            self._score(side, repeats, side.held(self._study))
+            raise
+        if sum(other.live and not other.interleaves for other in self._plan.sides) > 1:
+            side.release()  # two local models need not fit in memory together
+        self._score(side, repeats, replies)
 
     def _score(self, side: Side, repeats: Repeats, replies: Mapping[Slot, Reply]) -> None:
         """Scores each later repeat as if it were the first of a small study."""

@@ -6,15 +6,17 @@ from statistics import fmean
 from llmdrift.comparison.confirming import wants_confirming
 from llmdrift.comparison.document.entry import Entry
 from llmdrift.comparison.document.examples import EXAMPLE_HEADER, example
+from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import ItemChanges
 from llmdrift.decision.items import listed, prompts
 from llmdrift.decision.units import amount
 from llmdrift.document import Badge, Block, Limits, Paragraph, Passage, Row, Section, Table
-from llmdrift.notes import Note
 from llmdrift.privacy import SENSITIVE_ITEMS
+from llmdrift.scoring import Pair
+from llmdrift.stats.per_item import p_value
 from llmdrift.terminal import excerpt
 
-_MOST_NAMED = 20
+_LEAST_SHOWN, _MOST_QUOTED, _MOST_NAMED = 10, 8, 20
 
 
 def broken_badge(entries: Sequence[Entry]) -> Iterator[Badge]:
@@ -31,7 +33,7 @@ def lead_of(entry: Entry, limits: Limits) -> Iterator[Block]:
         "regressed" if changes.broken else "changed" if changes.unconfirmed_losses else "equivalent"
     )
     yield Paragraph(_headline(changes), "headline", tone)
-    shown = changes.broken[: limits.rows and 2 * limits.rows]
+    shown = changes.broken[: limits.rows and max(limits.rows, _LEAST_SHOWN)]
     if shown and entry.shown.withheld:
         yield Paragraph(SENSITIVE_ITEMS)
     elif shown:
@@ -45,7 +47,7 @@ def lead_of(entry: Entry, limits: Limits) -> Iterator[Block]:
     }
     for label, ids in named.items():
         if ids and not entry.shown.withheld:
-            yield Paragraph(Note("named", label + "{ids}.", ids=listed(ids, _MOST_NAMED)), "aside")
+            yield Paragraph(f"{label}{_names(entry, ids)}.", "aside")
 
 
 def failed_items(entry: Entry, limits: Limits) -> Iterator[Section]:
@@ -73,25 +75,36 @@ def _headline(changes: ItemChanges) -> str:
     return "; ".join([broke, *counts]) + "."
 
 
+def _names(entry: Entry, ids: Sequence[str]) -> str:
+    """A few get their prompts too, since an id may be a mere hash."""
+    if len(ids) > _MOST_QUOTED:
+        return listed(ids, _MOST_NAMED).text
+    pairs = _pairs(entry.study, ids)
+    asked = {item: pair.before[0].attempt.exchanges[-1].prompt for item, pair in pairs.items()}
+    quoted = ((item, entry.shared_text.excerpt(asked.get(item, ""), 40)) for item in ids)
+    return ": " + ", ".join(f'{excerpt(item, 20)} "{text}"' for item, text in quoted)
+
+
 def _rows(entry: Entry, ids: Sequence[str], width: int) -> list[Row]:
-    """Each prompt with a reply of each side, and each side's mean over all its replies."""
-    study = entry.study
-    if not ids:
-        return []
-    pairs = {pair.item.id: pair for pair in study.pairs}
-    means: dict[str, tuple[list[str], list[str]]] = {item: ([], []) for item in ids}
-    for suspect in (s for s in study.suspects if s.is_loss and s.item in means):
-        for said, scores in zip(means[suspect.item], suspect.known(), strict=True):
-            mean = amount(fmean(scores), suspect.measure)
-            said.append(f"{suspect.measure.name} {mean} in {len(scores)} replies")
+    """Each prompt with a reply of each side, and each side's mean on what broke most clearly."""
+    pairs = _pairs(entry.study, ids)
+    losses = (s for s in entry.study.suspects if s.is_loss and s.item in pairs)
+    clearest = {s.item: s for s in sorted(losses, key=lambda s: p_value(*s.tallies()))[::-1]}
 
     def row(item: str) -> Row:
-        if item not in pairs:  # a stored decision, on replies that are scored otherwise today
+        if item not in clearest:  # a stored decision, on replies that are scored otherwise today
             return Row([Passage(excerpt(item, 40), []), "", ""])
         prompt, *replies = example(entry, pairs[item], width)
         about = ", ".join(filter(None, [excerpt(item, 40), prompt.note]))
-        sides = zip(replies, means[item], strict=True)
-        with_means = (reply._replace(remarks=[*reply.remarks, *said]) for reply, said in sides)
-        return Row([prompt._replace(note=about), *with_means])
+        cells, measure = [prompt._replace(note=about)], clearest[item].measure
+        for reply, scores in zip(replies, clearest[item].known(), strict=True):
+            mean = f"{measure.name} {amount(fmean(scores), measure)} in {len(scores)} replies"
+            cells.append(reply._replace(remarks=[*reply.remarks, mean]))
+        return Row(cells)
 
     return list(map(row, ids))
+
+
+def _pairs(study: StudyComparison, ids: Sequence[str]) -> dict[str, Pair]:
+    wanted = set(ids)
+    return {pair.item.id: pair for pair in study.pairs if pair.item.id in wanted} if ids else {}
