@@ -18,7 +18,12 @@ _ALIKE = 0.8
 
 def rewording_warning(study: StudyComparison) -> Note | None:
     spec, pairs = study.baseline_scores.study.spec, study.pairs
-    if spec.reader.name not in _COMPARE_TEXT or spec.metric or not spec.reference:
+    if (
+        spec.reader.name not in _COMPARE_TEXT
+        or spec.metric
+        or not spec.reference
+        or study.correction
+    ):
         return None
     net = sum(pair.delta for pair in pairs)
     moved = [pair for pair in pairs if pair.delta * net > 0]

@@ -13,7 +13,7 @@ from llmdrift.runs.plan import Plan
 from llmdrift.runs.sides import Side
 from llmdrift.studies import Study, built_in_runner
 
-_READS_OR_SEEDS = ("seed", "reply_column", "encoding")
+_READS_A_FILE = ("reply_column", "encoding")
 
 
 def replayed(side: Side) -> str:
@@ -31,9 +31,13 @@ def command_for(plan: Plan, verb: str, candidate: Side, name: str, *more: str) -
     resumed = [side for side in sides if side.live and options.verdict.early_stop]
     words = ["llmdrift", verb, *(s.spec if s in resumed else replayed(s) for s in sides)]
     given = given_options(options.gate) | given_options(options.verdict)
-    given |= {name: getattr(options.model, name) for name in _READS_OR_SEEDS}
+    for side in sides:
+        if not side.record and (model := side.opened_model()):
+            given |= {
+                f"{side.role.side}_{key}": getattr(model.options, key) for key in _READS_A_FILE
+            }
     run = next((side.record.id for side in resumed if side.record), None)
-    given |= {"early_stop": None, "labels": None, "resume": run}
+    given |= {"early_stop": None, "labels": None, "resume": run, "seed": options.model.seed}
     # New runs hold the study and its scoring as they were given.
     if resumed or len(plan.studies) > 1 or not all(side.live for side in sides):
         if (names := _names_of(plan, study)) is None:

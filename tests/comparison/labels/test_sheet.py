@@ -171,6 +171,16 @@ def test_a_judges_opinion_comes_with_a_command_that_checks_it(
     assert len(old.asked) == len(new.asked) == 80
 
 
+def test_the_command_keeps_each_sides_column(cli, tmp_path):
+    two_files(tmp_path, old_reply=plain, new_reply=flattering)
+    table, path = tmp_path / "sums.jsonl", tmp_path / "sheet.csv"
+    columns = ["--baseline-reply-column", "old_reply", "--candidate-reply-column", "new_reply"]
+    sides = [f"file:{table}", f"file:{table}", "--study", table, *columns, "--seed", 3]
+    command = shlex.split(cli("label", *sides, "--out", path, "--json").json["command"])
+    write_rows(path, filled(path))
+    assert cli(*command[1:], "--json").json["studies"][0]["verdict"] == "regressed"
+
+
 def test_python_mirrors_the_commands(tmp_path):
     rows = [{"prompt": f"What is {n} + 1?"} for n in range(40)]
     old, new = as_model(lambda p: plain(number_in(p))), lambda p: flattering(number_in(p))

@@ -12,7 +12,7 @@ from llmdrift.reports.leaderboard import build_site
 from llmdrift.sources.download import Source, fetch
 from llmdrift.store import open_store
 from llmdrift.tables import read_table, write_rows
-from support.functions import as_model, number_in
+from support.functions import adds_one, as_model, number_in
 from support.labelled import JUDGE, flattering, plain, save_csv, two_files
 from support.sites import Shown, text_of
 
@@ -97,6 +97,15 @@ def test_a_check_still_fails_the_gate(compare, tmp_path):
 def test_too_few_labels_to_show_a_fall_pass_no_gate(compare, count, status):
     rows = [row | {"winner": "tie"} for row in winners()[:count]]
     assert compare(rows, *MARKED, "--fail-on", "regression").status == status
+
+
+def test_a_broken_prompt_fails_its_rule_and_overrules_no_label():
+    rows = [{"id": n, "prompt": f"What is {n} + 1?", "reference": n + 1} for n in range(40)]
+    labels = [{"id": n, "baseline": 1, "candidate": int(n > 0)} for n in range(40)]
+    models = adds_one, lambda prompt: adds_one(prompt) if number_in(prompt) > 4 else "0"
+    [study] = llmdrift.compare(*models, rows, labels=labels, fail_on="broken").studies
+    assert (study.verdict, study.labels.origin) == ("inconclusive", "complete")
+    assert [failure.code for failure in study.failures] == ["broken"]
 
 
 def test_min_score_and_slices_go_by_the_labels(compare, tmp_path):

@@ -179,7 +179,10 @@ def _meaning(study: StudyComparison, difference: Difference) -> Iterator[str]:
     else:
         alpha = study.options.alpha
         shown = f"The interval leaves out 0, but a verdict needs p ≤ {alpha:g} as well."
-    if difference.detectable is not None and not study.correction:
+    if study.correction:  # `label_account` says what more labels could show
+        yield shown
+        return
+    if difference.detectable is not None:
         least = size(difference.detectable, difference.measure, ".1f")
         shown += (
             f" This many {study.baseline_scores.metric.unit} can show a change of about {least}."

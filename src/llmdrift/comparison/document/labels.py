@@ -13,7 +13,6 @@ from llmdrift.tables.cells import counted
 from llmdrift.terminal import excerpt
 
 _ORIGINS: Mapping[Origin, str] = {
-    "drawn": "",
     "assumed": "The labels are taken to be a random sample. The verdict depends on that.",
     "hand_picked": "the scorer sees their items as unlike the rest, so they look hand-picked",
     "stale": "some are stale, and the others are no random sample of these replies",
@@ -33,7 +32,7 @@ def whose_verdict(study: StudyComparison) -> str:
 
 
 def label_alerts(study: StudyComparison) -> Iterator[str]:
-    if (labels := study.labels) and (origin := _ORIGINS[labels.origin]):
+    if (labels := study.labels) and (origin := _ORIGINS.get(labels.origin)):
         yield origin if labels.corrects else f"The labels do not correct this verdict: {origin}."
 
 

@@ -10,6 +10,7 @@ from llmdrift.comparison.analysis import completed
 from llmdrift.comparison.causes import Cause, largest_first, parts_of
 from llmdrift.comparison.labels.agreement import report_on
 from llmdrift.comparison.labels.matching import Labels
+from llmdrift.comparison.labels.report import RANDOM
 from llmdrift.comparison.labels.scale import Columns, Scales, label_columns, on_scale
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Caveat, Control, Decision, Policy, corrected, decide
@@ -32,7 +33,7 @@ def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyCompa
     scores = next(paired_columns(study.baseline_scores, study.candidate_scores))
     design = study.baseline_scores.design(policy.alpha, seed, study.unpaired)
     test = None
-    if labels.origin in ("drawn", "assumed"):
+    if labels.origin in RANDOM:
         test = PredictionPoweredTest(*on_scale(labels.scale, scores), design, labels.columns)
         if labels.origin == "assumed" and test.looks_hand_picked():
             test, labels = None, replace(labels, origin="hand_picked")

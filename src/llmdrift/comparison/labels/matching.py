@@ -97,17 +97,18 @@ def _columns(fitting: Sequence[tuple[Label, Pair]], study: StudyComparison) -> C
         by_row[scores.positions[pair.item.id]].append(values)
     means = np.full((len(scores.study.items), 2), np.nan)
     means[list(by_row)] = [np.mean(values, axis=0) for values in by_row.values()]
-    given = (value for label, _ in fitting for value in label.values)
-    return label_columns(scales.winners if of_winners else scales.scores.fitted_to(given), means)
+    return label_columns(scales.winners if of_winners else scales.scores, means)
 
 
 def _origin(fitting: Sequence[tuple[Label, Pair]], study: StudyComparison) -> Origin:
+    labelled = {pair.item.id for _, pair in fitting}
+    if len(labelled) == len(study.pairs):
+        return "complete"
     ranks = cache(lambda seed: {pair.item.id: at for at, pair in drawing_order(study, seed)})
     keys = [(key, pair.item.id) for (key, *_), pair in fitting if isinstance(key, Key)]
     # An item that has moved back in the order stands behind items that could not be drawn.
     if any(ranks(key.seed)[item] > key.rank for key, item in keys):
         return "other_items"
-    labelled = {pair.item.id for _, pair in fitting}
     is_drawn = keys and labelled == set(islice(ranks(keys[0][0].seed), len(labelled)))
     return "drawn" if is_drawn else "assumed"
 

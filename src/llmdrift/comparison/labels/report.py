@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 from llmdrift.decision import Difference, Evidence, Gate, Measure, Verdict
 from llmdrift.errors import UsageError
 
-Origin = Literal["drawn", "assumed", "hand_picked", "stale", "other_items", "stored"]
-"""The first rows of a sheet; taken for a random sample; and four ways of being none."""
+Origin = Literal["complete", "drawn", "assumed", "hand_picked", "stale", "other_items", "stored"]
+RANDOM: tuple[Origin, ...] = ("complete", "drawn", "assumed")
+"""On every item; on the first rows of a sheet; or taken for a random sample. These correct."""
 
 
 class Agreement(NamedTuple):
@@ -53,7 +54,7 @@ class LabelReport:
     @property
     def corrects(self) -> bool:
         """Whether the labels are a random sample, so that the verdict is the people's."""
-        return self.origin in ("drawn", "assumed")
+        return self.origin in RANDOM
 
     def added_to_score(self, corrected: Evidence, gate: Gate) -> float:
         """What the labels add to the candidate's score, for `--min-score`."""

@@ -66,6 +66,7 @@ def on_scale(scale: Measure, scores: Columns) -> Columns:
 
 def label_columns(scale: Measure, values: Floats) -> Columns:
     """`values` has a row for each item and a cell for each side. No label is no loss."""
+    scale = scale.fitted_to(values.flat) if scale is _ANY_SCORE else scale
     none_lost = np.zeros((len(values), 1), bool)
     before, after = (Column(scale, "score", side[:, None], none_lost) for side in values.T)
     return before, after

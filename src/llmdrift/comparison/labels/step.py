@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 
-from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.labels.correction import with_labels
 from llmdrift.comparison.labels.matching import matched
 from llmdrift.comparison.labels.scale import Scales
@@ -32,11 +31,6 @@ def labels_given(plan: Plan) -> list[Label]:
     if not (sources := plan.options.verdict.labels):
         return []
     check_can_label(plan)
-    if "broken" in gate_of(plan.studies[0], plan.options.gate).fail_on:
-        raise UsageError(
-            "--fail-on broken rests on the scorer's word on each prompt, which a sample of labels "
-            "cannot correct. With --labels, use --fail-on regression."
-        )
     if not (labels := read_labels(sources, plan.options.study.encoding)):
         raise UsageError("--labels holds no label. Fill in the sheet, save it, and try again.")
     return labels

@@ -35,7 +35,7 @@ def stored_labels(store: Store, study: StudyComparison) -> Labels | None:
             if key in stored:
                 values[cell] = float(stored[key].text)
         if not np.isnan(values).all():
-            return Labels(label_columns(scale.fitted_to(values.flat), values), "stored")
+            return Labels(label_columns(scale, values), "stored")
     return None
 
 
