@@ -1,7 +1,7 @@
 """`llmdrift label`: writes the blind sheet, as a spreadsheet or as a page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -90,8 +90,6 @@ def label(
 
 def write_sheet(plan: Plan, out: Path, sample: int, show_sensitive: bool) -> Sheet:
     _check(plan, out, sample, show_sensitive)
-    # People label the first replies, so a study's own gate need not have any asked again.
-    plan.options = replace(plan.options, verdict=replace(plan.options.verdict, confirm=False))
     [[study]] = (comparison.studies for comparison in compare_plan(plan, stores_decisions=False))
     if study.difference is None or not study.options.tolerates(study.errors, study.size):
         raise MeasurementError(f"{study.name} cannot be labelled. {study.reason}")

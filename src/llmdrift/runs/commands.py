@@ -66,8 +66,8 @@ def _names_of(plan: Plan, study: Study) -> list[str] | None:
 def _flags(options: dict[str, object]) -> Iterator[str]:
     for name, given in options.items():
         for value in given if isinstance(given, tuple) else [given]:
-            if value is True:
-                yield flag_of(name)
+            if isinstance(value, bool):
+                yield flag_of(name if value else f"no_{name}")
             elif value is not None:
                 yield flag_of(name)
                 yield f"{100 * value:g}%" if isinstance(value, Share) else str(value)

@@ -39,7 +39,7 @@ def study_with(cli, arguments, *files):
     ("scorer", "suffix"), list(zip(SCORERS, [".csv", ".xlsx"] * 2, strict=True))
 )
 def test_the_printed_command_gives_the_peoples_verdict(cli, sides, tmp_path, scorer, suffix):
-    path, gate = tmp_path / f"sheet{suffix}", ["--fail-on", "regression"]
+    path, gate = tmp_path / f"sheet{suffix}", ["--fail-on", "regression", "--no-confirm"]
     sheet = cli("label", *sides, *SCORERS[scorer], *gate, "--out", path, "--json").json
     write_rows(path, filled(path))
     done = cli(*shlex.split(sheet["command"])[1:], "--json")
