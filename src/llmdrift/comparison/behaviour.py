@@ -25,7 +25,9 @@ def with_behaviour(study: StudyComparison, design: Design, margin: float) -> Stu
     """
     study = replace(study, find_texts=cache(partial(compare_texts, study.pairs, design, margin)))
     sides = study.baseline_scores, study.candidate_scores
-    fields, tests, flags = compare_fields(sides, study.pairs, design, margin), [], []
+    fields = compare_fields(sides, study.pairs, design, margin)
+    tests: list[Evidence] = []
+    flags: list[Cause] = []
     if study.main.measure.ungraded:
         tests, flags = compare_faults(study.pairs, fields, design, margin)
     if fields:
