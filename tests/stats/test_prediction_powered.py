@@ -96,6 +96,16 @@ def test_the_corrected_scores_stay_on_the_scale():
     assert 0 <= estimate.baseline <= 1 and 0 <= estimate.candidate <= 1
 
 
+def test_the_corrected_difference_stays_on_the_scale():
+    people, scorer = (
+        np.array([np.ones(100), np.zeros(100)]),
+        np.array([np.ones(100), np.zeros(100)]),
+    )
+    people[1, 0] = scorer[1, :3] = 1
+    estimate = corrected(scorer, people, range(10)).estimate()
+    assert (estimate.delta, estimate.baseline, estimate.candidate) == (-1, 1, 0)
+
+
 def test_picking_by_the_scores_shows_and_drawing_does_not():
     rng = np.random.default_rng(0)
     scorer = rng.random((2, 300)) < 0.9

@@ -55,6 +55,7 @@ class Sheet:
             if self.needed
             else f"not even {self.of:,} labels would settle this comparison"
         )
+        more = " --sample draws more." if (self.needed or 0) > self.n else ""
         step = (
             "Open it in a browser, label the pairs and download"
             if _is_page(self.path)
@@ -62,7 +63,7 @@ class Sheet:
         )
         return (
             f"Wrote {self.n:,} of {self.of:,} pairs to {self.path}.\n"
-            f"If people see what the scorer sees, {settled}.\n"
+            f"If people see what the scorer sees, {settled}.{more}\n"
             f"{step} the labels, in order and skipping none. Then run:\n"
             f"  {self.command or 'compare(sheet.baseline, sheet.candidate, ..., labels=FILE)'}"
         )

@@ -32,7 +32,8 @@ class PredictionPoweredTest(PairedTest):
         self.labelled = self.labels.items
         self.others = np.setdiff1d(self.items, self.labelled)
         self.weight = self._tuned_weight()
-        self.delta = self._corrected_mean(self.labels.moves, self.moves)
+        self._most = most = self.measure.span or math.inf
+        self.delta = min(max(self._corrected_mean(self.labels.moves, self.moves), -most), most)
         clusters = design.clusters_of(self.labelled)
         _, self._sizes = paired.by_cluster(self.moves[self.labelled], clusters)
         scores = np.concatenate([side[self.items] for side in (*self.means, *self.labels.means)])
@@ -135,8 +136,7 @@ class PredictionPoweredTest(PairedTest):
 
     def _interval(self, error: float) -> tuple[float, float]:
         half = error * paired.t_quantile(1 - self.design.alpha / 2, len(self._sizes) + 1)
-        most = self.measure.span or math.inf
-        return max(-most, self.delta - half), min(most, self.delta + half)
+        return max(-self._most, self.delta - half), min(self._most, self.delta + half)
 
 
 def _largest_gap(first: Floats, second: Floats) -> float:

@@ -125,6 +125,13 @@ def test_a_blind_scorer_and_few_equal_labels_show_no_sameness(compare, tmp_path)
     assert few["verdict"] == "inconclusive" and few["labels"]["needed"] > 90
 
 
+def test_small_differences_on_few_labels_do_not_rule_out_a_rare_large_one(compare):
+    rows = [{"id": f"q{n}", "baseline": 4, "candidate": 4 + (n % 3 - 1) / 10} for n in DRAWN]
+    study = study_of(compare(rows, "--metric", "rubric", "--judge", JUDGE, "--json"))
+    assert -study["margin"] < study["ci"][0] < study["ci"][1] < study["margin"]
+    assert study["verdict"] == "inconclusive"
+
+
 def test_hand_picked_labels_give_agreement_alone(compare, tmp_path):
     sides = two_files(tmp_path, new=lambda n: plain(n - (n < 12)), reference=lambda n: n + 1)
     rows = [{"id": f"q{n}", "baseline": 0, "candidate": 1} for n in range(12)]

@@ -67,13 +67,9 @@ def _evidence(
     test: PredictionPoweredTest, policy: Policy, study: StudyComparison
 ) -> MeasureComparison:
     score = compare_measure(test, policy, study.main.measure)
-    if score.is_within_margin and len(test.others):
-        cautious = replace(score, interval=test.cautious_interval())
-        return (
-            score
-            if cautious.is_within_margin
-            else score.with_caveats(Caveat(_TOO_FEW, {"equivalent"}))
-        )
+    cautious = replace(score, interval=test.cautious_interval()) if len(test.others) else score
+    if score.is_within_margin and not cautious.is_within_margin:
+        return score.with_caveats(Caveat(_TOO_FEW, {"equivalent"}))
     return score
 
 
@@ -96,17 +92,12 @@ def _with_score(
     study: StudyComparison, score: MeasureComparison, test: PredictionPoweredTest
 ) -> StudyComparison:
     """Other measures stand. The scorer's other views of the same replies, such as by field, go."""
-    assert score.estimate
     has_parts = study.baseline_scores.metric.also_are_parts
     measures = [score, *(m for m in study.measures if m.kind != "also" or not has_parts)]
-    return replace(
-        study,
-        evidence=measures,
-        causes=_causes(study, test, score.estimate.delta),
-    )
+    return replace(study, evidence=measures, causes=_causes(study, test))
 
 
-def _causes(study: StudyComparison, test: PredictionPoweredTest, delta: float) -> Sequence[Cause]:
+def _causes(study: StudyComparison, test: PredictionPoweredTest) -> Sequence[Cause]:
     """Of the labelled items that moved. One keeps the scorer's cause if it moved the same way."""
     rows, (before, after) = study.baseline_scores.positions, test.labels.means
     pairs, cause_of = [], {}
@@ -117,6 +108,6 @@ def _causes(study: StudyComparison, test: PredictionPoweredTest, delta: float) -
             agrees = move * test.moves[row] > 0
             cause_of[pair.item.id] = (agrees and study.cause_of.get(pair.item.id)) or "content"
     parts = parts_of(pairs, cause_of, test.measure.better)
-    if rest := round(delta - sum(part.delta or 0 for part in parts), 9):
+    if rest := round(test.delta - sum(part.delta or 0 for part in parts), 9):
         parts.append(Cause("scorer", _ADJUSTMENT, rest))
     return largest_first(parts, [cause for cause in study.causes if cause.delta is None])
