@@ -201,6 +201,7 @@ def test_a_reply_that_stops_mid_formula_has_no_option():
     working = "Let us work it out. The radius of the body is 50, and its mass is known. " * 3
     reader = make_reader("choice")
     assert reader.read(f"{working}So V = (4/3) * (", prompt=PLANET).answer is None
+    assert reader.read(f"(a) {working}Hence a*b = (", prompt=PLANET).answer is None
     assert reader.read(f"{working}The answer is (B). So V = (", prompt=PLANET).answer == "B"
     assert reader.read(f"{working}That is all I can say.", prompt=PLANET).unsure
 

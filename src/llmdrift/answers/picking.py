@@ -49,11 +49,14 @@ class Pick(NamedTuple):
 
     @property
     def _is_buried(self) -> bool:
-        """Whether it is a mere mention in the middle of a long reply."""
-        if not self.best or self.best.force > Force.ASIDE or len(self.text) < _WORKING:
+        """Whether it is a mere mention in a long reply, which then goes on or breaks off."""
+        if not self.best or len(self.text) < _WORKING:
+            return False
+        if self.is_stated or self.best.needs is Force.IMPLIED:
             return False
         before, after = self.text[: self.best.start], self.text[self.best.end :]
-        return bool(wording.SENTENCE_END.search(before) and wording.SENTENCE_END.search(after))
+        goes_on = wording.SENTENCE_END.search(after) or not _FINISHED.search(after[-200:])
+        return bool(goes_on and len(after) > 5 and wording.SENTENCE_END.search(before))
 
 
 NO_PICK = Pick("", None)

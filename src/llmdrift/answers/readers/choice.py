@@ -22,7 +22,9 @@ from llmdrift.records import Item, Reading
 
 _SPACED = r"[\dA-Za-zÀ-ӿ]"
 """A digit, or a letter of a script that parts its words."""
-_LETTER = re.compile(rf"[A-Za-z](?!{_SPACED}|['.-]\w|[+#^_]| ?[=≈])(?<!{_SPACED}.)(?<!\w['./-].)")
+_LETTER = re.compile(
+    rf"[A-Za-z](?!{_SPACED}|['.-]\w|[+#^_]|[*(]\w| ?[=≈])(?<!{_SPACED}.)(?<!\w['./-].)"
+)
 _SPEAKER = re.compile(r"A: ?\(?[A-Z](?:[).]|$)")
 _SEVERAL = re.compile(r"(?:^|[Aa]nswers?:? )\W{0,3}[A-Z]\)?, ?\(?[A-Z]\W{0,3}$")
 _ONE = r"\**\(?[A-Z]\)?\**(?![^\W_]|'\w|\)?\** is )"
@@ -182,7 +184,11 @@ def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
         elif named and found[0].isupper():
             yield Mention(letter, start - len(named[0]), end)
         elif text.startswith((")", "]"), end) and not text[max(start - 2, 0) : start - 1].isalpha():
-            yield Mention(letter, start, text_end or end)
+            # "(a) The first part" of some working is no option.
+            heads_a_part = found[0].islower() and not text_end and len(text) - end > 100
+            yield Mention(
+                letter, start, text_end or end, Force.MARKED if heads_a_part else Force.PASSING
+            )
         elif not (found[0] in "AI" or found[0].islower()) or not _WORD_FOLLOWS.match(text, end):
             needs = Force.ASIDE if start else Force.PASSING
             yield Mention(letter, start, end, needs if found[0].isupper() else Force.OPENING)

@@ -25,11 +25,10 @@ _TOLERANCE = re.compile(
 _MAYBE_NEGATIVE = re.compile(r"[$€£ ]{0,2}\([$€£]?\d[\d., ]*\)|[$€£]?\d[\d., ]*-")
 _EITHER_MARK = re.compile(r"\d[.,]\d{3}(?![.,]?\d)")
 _IN_WORDS = {str(value): word for word, value in NUMBER_WORDS.items()}
-_RATING = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d)?)/(5|10|100)\b")
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ROUNDS = re.compile(r"≈|approx|round|about")
-_FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc|\(\$?\d")
+_FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc")
 _CLOSE = Decimal("0.01")
 """Working with rounded figures may miss the reference by this share."""
 
@@ -108,9 +107,10 @@ class Number(TypedReader):
             match = max(matches, default=Match.WRONG)
         if match is Match.RIGHT:
             return Match.LIKELY if _may_differ_in_unit(given, wanted, asked) else match
-        rating = _RATING.search(reply) if "/" in reply else None  # 4/5, on a scale of 1 to 5
-        if rating and rating[1] == expected.answer and asked.holds(rating[2]):
-            return Match.LIKELY
+        for best in ("5", "10", "100") if "/" in reply else ():  # 4/5, on a scale of 1 to 5
+            is_rating = f"{expected.answer}/{best}" in reply and asked.holds(best)
+            if is_rating and said.amount * int(best) == wanted.amount:
+                return Match.LIKELY
         return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
 
 
