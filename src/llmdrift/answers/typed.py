@@ -100,7 +100,8 @@ class TypedReader(ValueReader):
 
     def _is_unconverted(self, given: Mention, reference: str, reply: str, prompt: str) -> bool:
         """Where the task is to round or convert a value, the value as it was given is no answer."""
-        if not (task := asked_in(prompt).conversion):
+        is_as_spelled = given.answer == reference and reference in reply
+        if is_as_spelled or not (task := asked_in(prompt).conversion):
             return False
         is_input = given.answer in [one.answer for one in self.values(self.prepared(task), prompt)]
         return is_input and not re.search(rf"{re.escape(final_answer(reference))}(?!\.?\d)", reply)
