@@ -38,6 +38,7 @@ def causes(found):
         (lambda n, reply: "Valitettavasti en voi auttaa.", "off_topic"),
         (lambda n, reply: sample(2)[n - 5], "off_topic"),
         (lambda n, reply: reply[: len(reply) * 2 // 3].rstrip(". "), "truncation"),
+        (lambda n, reply: f"{reply[:36]}…", "truncation"),
         (lambda n, reply: Reply(reply[:-9] + ".", "length"), "truncation"),
     ],
 )
@@ -67,6 +68,18 @@ def test_labels_may_move_or_be_reworded_but_not_become_an_error():
     for before, after in [(labels, shifted), (labels, sentences), (sentences, labels)]:
         assert compared(ORDERS, before, after).verdict == "changed"
     assert compared(ORDERS, labels, ["Error"] * N).verdict == "regressed"
+
+
+def test_other_words_on_few_topics_and_a_bare_yes_are_only_a_change():
+    rng, teams = random.Random(0), ["billing", "shipping"] * (N // 2)
+    study = study_of([{"prompt": f"Ticket {n} is about {team}."} for n, team in enumerate(teams)])
+    before = [f"Our {team} team will {rng.choice(['reply today', 'call back'])}." for team in teams]
+    after = [f"Someone from {team} {rng.choice(['gets in touch', 'has it'])}." for team in teams]
+    assert compared(study, before, after).verdict == "changed"
+    before = [f"Ticket {n} is {'not ' * (n % 2)}urgent." for n in range(N)]
+    assert (
+        compared(study, before, ["Yes, it is.", "No, it is not."] * (N // 2)).verdict == "changed"
+    )
 
 
 def test_replies_that_share_no_word_with_their_prompts_can_still_be_swapped():

@@ -7,6 +7,7 @@ Rewording, a new style and a shorter answer are no faults. No rule knows the tex
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ _EDGE = 2_000
 """Of a long text, so many characters at each end give its topic."""
 _CLOSE = 0.9
 """A text is close to its own item if it is closer than to this share of the other items."""
+_WELL_ABOVE = 1.5
 _CONTAINED = 0.5
 _MUCH_CLOSER = 0.4
 _BRIEF = 2
@@ -30,6 +32,7 @@ _BRIEF = 2
 _OWN_COLUMNS = 3
 
 _WORD = re.compile(r"[^\W_]+")
+_YES_OR_NO = re.compile(r"(?:yes|no)[,.!]", re.IGNORECASE)
 _WITH_DIGIT = re.compile(r"\b(?=\w*\d)\w+")
 _STOPS = ".!?。！？।؟"
 _SENTENCE_END = re.compile(rf"[^\W\d]{{2}}[{_STOPS}]\s|[。！？]")
@@ -62,14 +65,13 @@ def off_topic(prompts: Sequence[str], replies: Replies) -> Bools:
 
     sides = [ratio(side, size[:, None]) for side, size in zip(sides, sizes, strict=True)]
     asked = ratio(asked, np.linalg.norm(asked, axis=1, keepdims=True))
-    is_label = np.column_stack([_labels(side, ~related) for side in (before, after)])
-    misfit = np.column_stack([~_is_closest(side @ asked.T) for side in sides])
+    is_label, fits = _labels(replies), np.column_stack([_leans(side @ asked.T) for side in sides])
     others = ~np.eye(len(replies), dtype=bool)
     among_baseline = sides[0][:, _OWN_COLUMNS:] @ sides[0][:, _OWN_COLUMNS:].T
     elsewhere = [(near * others).max(axis=1) for near in (among_baseline, alike.T)]
     borrowed = np.column_stack(elsewhere) > np.column_stack(elsewhere[::-1]) + _MUCH_CLOSER
     either_is_label = is_label.any(axis=1, keepdims=True)
-    blame = 4 * (_is_stock(replies) & ~is_label) + 2 * (misfit & ~either_is_label) + borrowed
+    blame = 4 * (_is_stock(replies) & ~is_label & ~fits) + 2 * ~(fits | either_is_label) + borrowed
     at_fault: Bools = (blame > blame[:, ::-1]) & ~related[:, None]
     return at_fault
 
@@ -85,12 +87,15 @@ def cut_short(replies: Replies) -> Bools:
     array([ True,  True, False])
     """
     endings = np.array([[_ending(a, b), _ending(b, a)] for a, b in replies])
+    endings[(endings == "opening") & ~_labels(replies)] = "broken"
     broken, unclosed = endings == "broken", endings == "unclosed"
     is_cut: Bools = broken | (unclosed & (broken.sum(axis=0) >= _BROKEN * unclosed.sum(axis=0)))
     return is_cut
 
 
-def _ending(reply: str, other: str) -> Literal["sound", "unclosed", "broken"]:
+def _ending(reply: str, other: str) -> Literal["sound", "opening", "unclosed", "broken"]:
+    """An `opening` is the other reply's first words."""
+    reply = reply.removesuffix("...").removesuffix("…").rstrip()
     if not reply or len(reply) >= len(other):
         return "sound"
     line = reply.rpartition("\n")[2][-_EDGE:]
@@ -102,8 +107,7 @@ def _ending(reply: str, other: str) -> Literal["sound", "unclosed", "broken"]:
     if not last.isalnum() or any(mark in _STOPS for mark in follows):
         return "sound"
     if other.startswith(reply):
-        is_label = len(reply.split()) <= _BRIEF and not other[len(reply)].isalnum()
-        return "sound" if is_label else "broken"
+        return "broken" if other[len(reply)].isalnum() else "opening"
     is_prose = _SENTENCE_END.search(reply) or len(line) >= _LONG_CLAUSE
     if not is_prose or not _CLOSED.search(other[-8:]):
         return "sound"
@@ -143,11 +147,25 @@ def _is_closest(likeness: Floats) -> Bools:
     return closest
 
 
-def _labels(texts: Sequence[str], in_question: Bools) -> Bools:
-    """The brief replies, unless one text stands for nearly all that are in question."""
-    brief: Bools = np.array([0 < len(_WORD.findall(text[:80])) <= _BRIEF for text in texts])
-    counts = Counter(texts[at] for at in np.flatnonzero(brief & in_question).tolist())
-    return brief & (max(counts.values(), default=0) <= _CLOSE * counts.total())
+def _leans(likeness: Floats) -> Bools:
+    """The same, or where many items share a topic, whether it is with the closest of them."""
+    usual, most = likeness.mean(axis=1), likeness.max(axis=1)
+    leans: Bools = likeness.diagonal() > np.maximum(_WELL_ABOVE * usual, most / _WELL_ABOVE)
+    return leans | _is_closest(likeness)
+
+
+def _labels(replies: Replies) -> Bools:
+    """The brief replies, unless one text stands for nearly all that differ from the other side."""
+
+    def of_side(texts: Sequence[str], others: Sequence[str]) -> Bools:
+        words = (len(_WORD.findall(text[:80])) for text in texts)
+        brief: Bools = np.array([0 < count <= _BRIEF for count in words])
+        brief |= [bool(_YES_OR_NO.match(text)) for text in texts]
+        counts = Counter(a for a, b in compress(zip(texts, others, strict=True), brief) if a != b)
+        return brief & (max(counts.values(), default=0) <= _CLOSE * counts.total())
+
+    before, after = zip(*replies, strict=True)
+    return np.column_stack([of_side(before, after), of_side(after, before)])
 
 
 def _is_stock(replies: Replies) -> Bools:
