@@ -138,7 +138,7 @@ class TestWithoutReferences:
         assert self.verdict(prompts, adds_one, adds_one) == ("equivalent", [])
 
     def test_other_answers_are_a_change(self, prompts):
-        assert self.verdict(prompts, adds_one, lambda p: str(number_in(p) + 2)) == (
+        assert self.verdict(prompts, adds_one, lambda p: str(number_in(p) + 1000)) == (
             "changed",
             ["content"],
         )

@@ -1,5 +1,7 @@
 """A gate that could not have failed has not passed."""
 
+import random
+
 import pytest
 
 import llmdrift
@@ -32,7 +34,7 @@ def test_none_run_without_a_gate_or_beside_a_failure(tmp_path):
 @pytest.mark.parametrize(
     "flags",
     [
-        [*GATE, "--limit", 5],
+        [*GATE, "--limit", 5, "--no-confirm"],
         [*GATE, "--better", "neither"],
         [*GATE, "--metric", as_model(lambda reply: True)],
         ["--min-score", 0],
@@ -44,6 +46,25 @@ def test_a_gate_that_would_catch_nothing_is_invalid(cli, tmp_path, flags):
     [study] = done.json["studies"]
     assert (done.status, study["verdict"]) == (3, "invalid")
     assert not any(control["caught"] for control in study["controls"])
+
+
+def test_a_few_items_can_pass_if_their_breaks_could_be_confirmed(cli, tmp_path):
+    flags = "--study", sums_study(tmp_path, 4), *GATE
+    assert cli("compare", GOOD, GOOD, *flags).status == 0
+    assert cli("compare", GOOD, as_model(lambda _: ""), *flags).status == 1
+
+
+def test_an_edit_that_only_a_copy_gives_away_is_not_caught_in_sampled_prose(tmp_path):
+    rng = random.Random(0)
+    study = write_jsonl(tmp_path / "s.jsonl", [{"prompt": f"Talk, {n}"} for n in range(40)])
+
+    def talks(prompt):
+        return (
+            f"I rolled {rng.randrange(100)}, and then I rolled {rng.randrange(100)}. That is all."
+        )
+
+    [found] = llmdrift.compare(talks, talks, study, fail_on="regression").studies
+    assert "changed number or argument" in missed(found)
 
 
 def test_what_a_gate_would_miss_is_named_and_what_does_not_apply_is_not(cli, tmp_path):

@@ -160,6 +160,8 @@ def test_a_change_that_nothing_grades_could_not_be_measured(cli, orders):
         "dataset: orders.jsonl\nchecks: {days: {contains: days}}"
     )
     assert cli("compare", *sides, "--study", checked, *gate).status == 0
+    down = bot(lambda n: "The service is down for some days.")
+    assert cli("compare", sides[0], down, "--study", checked, "--fail-on", "broken").status == 1
 
 
 def test_sampled_json_passes_only_beside_its_measured_noise(orders):

@@ -266,7 +266,7 @@ class TestJson:
     def test_free_text_that_turns_to_nonsense_is_not_equivalent(self, tmp_path, columns):
         path = table(tmp_path, **columns)
         study = compared(path, lambda n: invoice(n, 1), lambda n: invoice(n, note="lorem ipsum"))
-        assert study["verdict"] in ("inconclusive", "changed")
+        assert study["verdict"] == ("inconclusive" if "reference" in columns else "regressed")
 
     def test_nor_is_free_text_whose_numbers_went_wrong(self, tmp_path):
         def after(n):

@@ -15,6 +15,9 @@ def old(prompt):
 def worse(prompt):
     return "It ships today." if int(prompt[6:]) % 2 else old(prompt)
 
+def keen(prompt):
+    return f"Certainly! {old(prompt)}"
+
 def same(prompt):
     return old(prompt)
 
@@ -93,7 +96,7 @@ def test_a_win_rate_and_the_judges_reasons(reports, page):
 
 
 def test_a_gate_that_could_not_measure_says_so(reports):
-    done, texts, _ = reports("py:shop.py:worse", "--fail-on", "regression", study="orders.jsonl")
+    done, texts, _ = reports("py:shop.py:keen", "--fail-on", "regression", study="orders.jsonl")
     assert done.status == 3
     assert all("nothing measures whether" in text for text in texts)
     assert all("Says" in text or "Opens with" in text for text in texts)

@@ -15,7 +15,7 @@ from llmdrift.comparison.guards import with_guards
 from llmdrift.comparison.pooling import pooled_tests
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.rewording import rewording_warning
-from llmdrift.comparison.suspects import suspects_of, with_item_changes
+from llmdrift.comparison.suspects import as_if_asked_again, suspects_of, with_item_changes
 from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Measure, corrected, holm
 from llmdrift.decision.overall import PooledTest
 from llmdrift.fields.settling import with_shared_rules
@@ -118,14 +118,20 @@ def _with_controls(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
     """A study's candidates share its controls. A damaged copy stands in for one candidate."""
 
     def compare(study: StudyComparison, before: StudyScores, after: StudyScores) -> StudyComparison:
-        [copy] = with_item_changes(
-            [compare_scores(before, after, study.options)], study.options.alpha
-        )
+        copy = compare_scores(before, after, study.options)
+        if len(copy.pairs) >= len(study.pairs):  # a sample would overstate what the breaks cost
+            copy = as_if_asked_again(copy, study.later_replies)
+        [copy] = with_item_changes([copy], study.options.alpha)
         others = (other.evidence for other in studies if other is not study)
         return replace(copy, evidence=corrected([copy.evidence, *others])[0])
 
+    def is_sampled(study: StudyComparison) -> bool:
+        return bool(study.mismatch and study.mismatch.rate > 0.5)
+
     controls = {
-        s.name: Controls(s.baseline_scores, partial(compare, s), bool(s.stopped_early_of))
+        s.name: Controls(
+            s.baseline_scores, partial(compare, s), bool(s.stopped_early_of), is_sampled(s)
+        )
         for s in sorted(studies, key=lambda study: len(study.pairs))
     }
     # Where people's labels correct the scorer, a blind one does no harm.

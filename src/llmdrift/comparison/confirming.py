@@ -87,7 +87,21 @@ class _Confirming:
         else:
             spent = [side for side in asked if self._wants_more(side)]
             self._warn("The budget for that is spent.", spent)
-        return list(self._compared.values())
+        return [
+            replace(study, later_replies=self._room(side)) for side, study in self._compared.items()
+        ]
+
+    def _room(self, candidate: Side) -> tuple[int, int]:
+        before, after = (
+            (
+                MOST_REPLIES
+                if confirm_budget(self._plan, self._study, side)
+                else side.repeats_held(self._study)
+            )
+            - 1
+            for side in (self._plan.baseline, candidate)
+        )
+        return before, after
 
     def _wants_more(self, candidate: Side) -> bool:
         sides, suspects = (self._plan.baseline, candidate), self._compared[candidate].suspects

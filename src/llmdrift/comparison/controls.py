@@ -14,6 +14,7 @@ import numpy as np
 from llmdrift.comparison.gates import must_pass, unmet_rules
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Control, Decision, Gate, Policy
+from llmdrift.decision.unmeasured import UNGRADED
 from llmdrift.errors import UsageError
 from llmdrift.records import Item, Reply, Slot
 from llmdrift.scoring import Sides, StudyScores, pair_up
@@ -44,12 +45,18 @@ class Controls:
         baseline: StudyScores,
         compare: Callable[[StudyScores, StudyScores], StudyComparison],
         stopped_early: bool = False,
+        is_sampled: bool = True,
     ) -> None:
-        """`compare` gives evidence that is corrected as a real candidate's is."""
+        """`compare` gives evidence that is corrected as a real candidate's is.
+
+        `is_sampled` says that most replies may differ from one sample to the next.
+        """
         # Under the paper's scoring, a comparison would read each changed reply again for its cause.
         self._baseline = replace(baseline, scoring="default")
         self._compare, self._stopped_early = compare, stopped_early
         self._context, self._is_judged = baseline.metric.context, is_judged(baseline.metric)
+        # An edit stands out in a copy, where in a fresh sample it would be lost in the noise.
+        self._flukes = ("changed", UNGRADED.code) if is_sampled and baseline.main.ungraded else ()
         self._results: dict[str, list[Control]] = {}
 
     def for_decision(self, decision: Decision) -> Sequence[Control]:
@@ -129,7 +136,8 @@ class Controls:
         failures -= {*unmet_rules(policy.gate, sides[0])}
         # A sample is `inconclusive` where the whole study need not be.
         is_whole = len(sides[0].study.items) >= len(self._baseline.study.items)
-        return any(is_whole or failure.code != "inconclusive" for failure in failures)
+        ignored = self._flukes if is_whole else (*self._flukes, "inconclusive")
+        return any(failure.code not in ignored for failure in failures)
 
     def _damaged(self, damage: Damage, items: Items, repeats: int | None = None) -> Sides | None:
         if not (replies := self._replies(damage, items, repeats)):

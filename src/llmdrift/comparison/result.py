@@ -81,6 +81,8 @@ class StudyComparison(Displayed):
     options: VerdictOptions = field(default_factory=VerdictOptions)
     find_texts: Callable[[], TextComparison | None] = lambda: None
     """Put off until `texts` is wanted, as it can take as long as all the rest."""
+    later_replies: tuple[int, int] = (0, 0)
+    """How many more replies to one item each side could give, to confirm that it broke."""
     find_controls: Callable[[Decision], Sequence[Control]] = lambda _: ()
     """Runs the controls that a decision needs before it may stand."""
 

@@ -63,6 +63,21 @@ def with_item_changes(studies: Sequence[StudyComparison], alpha: float) -> list[
     ]
 
 
+def as_if_asked_again(study: StudyComparison, later: tuple[int, int]) -> StudyComparison:
+    """For a control: each side repeats its first reply, until it has so many `later` ones."""
+
+    def padded(scores: Sequence[float], count: int) -> Sequence[float]:
+        return (*scores, *scores[:1] * (1 + count - len(scores)))
+
+    moved = (
+        suspect._replace(
+            before=padded(suspect.before, later[0]), after=padded(suspect.after, later[1])
+        )
+        for suspect in study.suspects
+    )
+    return replace(study, suspects=list(moved))
+
+
 def _item_changes(study: StudyComparison, levels: Levels, alpha: float) -> ItemChanges:
     by_status: dict[tuple[Status, bool], list[Suspect]] = {key: [] for key in _NAMES}
     for suspect in study.suspects:

@@ -10,6 +10,8 @@ from llmdrift.notes import Note, Quote, joined
 
 def of_verdict(tests: Sequence[Evidence]) -> Note | None:
     """`tests` are those that gave the study's verdict. The score speaks first, the checks last."""
+    if any(test.kind == "check" and test.verdict == "regressed" for test in tests):
+        tests = [test for test in tests if test.kind != "behaviour"]  # the user's own says more
     first = tests[0]
     if isinstance(first, ItemChanges):
         return first.outweighs

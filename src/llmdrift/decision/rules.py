@@ -37,7 +37,9 @@ def is_settled(rule: FailOn, findings: Sequence[Evidence]) -> bool:
 def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> Iterator[Note]:
     slices = [test for test in findings if test.kind == "slice" and "slice" in gate.fail_on]
     gated = [*(test for test in findings if test.decides), *slices]
-    if trips(gate, verdict):
+    # Damaged replies are broken ones, though no single item's score shows it.
+    is_damaged = any(test.kind == "behaviour" and test.verdict == "regressed" for test in findings)
+    if trips(gate, verdict) or (is_damaged and "broken" in gate.fail_on):
         yield Note(verdict, verdict)
     elif gate and "invalid" in (verdict, *(test.verdict for test in gated)):
         yield Note("invalid", "invalid")  # what could not be measured has passed no gate

@@ -7,7 +7,7 @@ from llmdrift.decision.policy import Gate
 from llmdrift.notes import Note
 
 _NOISE_UNKNOWN = "noise_unknown"
-_UNGRADED = Note(
+UNGRADED = Note(
     "ungraded_change",
     "the replies changed, and nothing measures whether they got worse (add references, checks or "
     "a judge's --metric, or accept the change as the new baseline)",
@@ -33,6 +33,6 @@ def ungraded_change(findings: Sequence[Evidence], gate: Gate) -> Note | None:
         return None
     behaviour = [test for test in findings if test.kind == "behaviour"]
     if any(test.verdict == "changed" for test in behaviour):
-        return _UNGRADED
+        return UNGRADED
     notes = (caveat.note for test in behaviour for caveat in test.caveats)
     return next((note for note in notes if note.code == _NOISE_UNKNOWN), None)
