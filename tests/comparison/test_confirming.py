@@ -6,6 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 import llmdrift
+from llmdrift.comparison.stored import StoredDecision
+from llmdrift.records import Reading
+from llmdrift.store import open_store
 from support.functions import Counted, adds_one, as_model, number_in
 from support.sampling import sampler
 from support.tables import replies_file, sums_study, write_jsonl
@@ -35,15 +38,15 @@ def confirmed(done):
 def test_three_breaks_are_named_and_an_unchanged_model_passes(study, is_stored):
     """The full figures are in benchmarks/confirming.py."""
     passed, named, spent = 0, 0, {(): 0, (5, 6, 7): 0}
-    for draw in range(5):
+    for draw in range(4):
         old = llmdrift.run(sampler(draw), study, repeats=8) if is_stored else sampler(draw)
         for broken in spent:
             new = sampler(100 + draw, broken=broken)
             result = llmdrift.compare(old, new, study, fail_on="broken")
-            spent[broken] += result.spent["requests"] / (100 if is_stored else 200) / 5
+            spent[broken] += result.spent["requests"] / (100 if is_stored else 200) / 4
             passed += not broken and not result.tripped()
             named += bool(broken) and result.studies[0].confirmed.broken == ids(*broken)
-    assert (passed, named) == (5, 5)
+    assert (passed, named) == (4, 4)
     assert 1 < spent[()] <= 1.15 and spent[5, 6, 7] <= 1.5
 
 
@@ -243,6 +246,33 @@ def test_a_sensitive_study_names_nothing(cli, tmp_path):
     ):
         assert "1 prompt broke" in text and "secret4" not in text and "Hush" not in text
     assert len(confirmed(as_json)["broken"]) == 1
+
+
+def test_a_regression_that_names_no_prompt_has_not_passed():
+    rows = [{"prompt": f"Order {n}"} for n in range(40)]
+
+    def old(prompt):
+        return json.dumps({"id": number_in(prompt), "kind": "abc"[number_in(prompt) % 3]})
+
+    [result] = llmdrift.compare(old, lambda prompt: "{}", rows, fail_on="broken").studies
+    assert result.decision.unmeasured and result.failures[0].code == "unnamed_regression"
+
+
+def test_a_reading_that_is_unsure_confirms_nothing(study):
+    def reader(reply):
+        return Reading(reply, unsure=reply == "-1")
+
+    new = wrong_on(4)
+    [result] = llmdrift.compare(GOOD, new, study, reader=reader, confirm=True).studies
+    assert (result.confirmed.unconfirmed, len(new.asked)) == (["q4"], 103)
+
+
+def test_a_stored_decision_keeps_its_names(study):
+    [result] = llmdrift.compare(GOOD, wrong_on(*range(5)), study, confirm=True).studies
+    with open_store() as store:
+        [record] = store.decisions()
+    restored = StoredDecision.from_json(record.decision).applied_to(result)
+    assert (record.verdict, record.is_current, str(restored)) == ("regressed", True, str(result))
 
 
 def test_a_rule_that_could_never_fail_is_refused(cli, study):

@@ -62,6 +62,20 @@ def unconfirmed_losses(findings: Sequence[Evidence], gate: Gate) -> Note | None:
     )
 
 
+def unnamed_regression(findings: Sequence[Evidence], gate: Gate) -> Note | None:
+    """`--fail-on broken` cannot clear a regression in a test that has no score for one reply."""
+    unnamed = (t for t in findings if t.kind == "behaviour" or t.measure.needs_both_sides)
+    fallen = [test.name for test in unnamed if test.decides and test.verdict == "regressed"]
+    if "broken" not in gate.fail_on or not fallen:
+        return None
+    return Note(
+        "unnamed_regression",
+        "the test of {name} regressed, and it cannot name single prompts (add --fail-on "
+        "regression, references or checks)",
+        name=fallen[0],
+    )
+
+
 def prompts(ids: Sequence[str]) -> str:
     return f"{len(ids):,} prompt{'s' * (len(ids) != 1)}"
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from llmdrift.decision import explanations
 from llmdrift.decision.controls import Control, blindness
 from llmdrift.decision.evidence import Evidence, Verdict
-from llmdrift.decision.items import unconfirmed_losses
+from llmdrift.decision.items import unconfirmed_losses, unnamed_regression
 from llmdrift.decision.policy import Policy
 from llmdrift.decision.rules import failed_rules
 from llmdrift.decision.unmeasured import ungraded_change
 from llmdrift.notes import Note, as_note
 
 WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
+_DOUBTS = ungraded_change, unconfirmed_losses, unnamed_regression
+"""Each says why a gate that fails no rule could still not measure."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def decide(
     moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
     moved.sort(key=lambda test: test.p_adjusted or 0)
     failures = [*dict.fromkeys(failed_rules(policy.gate, verdict, findings)), *unmet]
-    unmeasured = (doubt(findings, policy.gate) for doubt in (ungraded_change, unconfirmed_losses))
+    unmeasured = (doubt(findings, policy.gate) for doubt in _DOUBTS)
     doubts = [] if failures else [*filter(None, unmeasured)]
     return Decision(
         verdict, reason, findings, moved, failures or doubts, policy, controls, bool(doubts)

@@ -13,7 +13,7 @@ from llmdrift.decision.units import amount
 from llmdrift.document import Badge, Block, Limits, Paragraph, Passage, Row, Section, Table
 from llmdrift.privacy import SENSITIVE_ITEMS
 from llmdrift.scoring import Pair
-from llmdrift.stats.per_item import p_value
+from llmdrift.stats.per_item import can_break, p_value
 from llmdrift.terminal import excerpt
 
 _LEAST_SHOWN, _MOST_QUOTED, _MOST_NAMED = 10, 8, 20
@@ -33,6 +33,9 @@ def lead_of(entry: Entry, limits: Limits) -> Iterator[Block]:
         "regressed" if changes.broken else "changed" if changes.unconfirmed_losses else "equivalent"
     )
     yield Paragraph(_headline(changes), "headline", tone)
+    if study.main.measure.ungraded or not can_break(study.main.measure):
+        sign = "a lost answer or a check" if study.main.measure.ungraded else "a check"
+        yield Paragraph(f"In this study, only {sign} can show that a prompt broke.", "aside")
     shown = changes.broken[: limits.rows and max(limits.rows, _LEAST_SHOWN)]
     if shown and entry.shown.withheld:
         yield Paragraph(SENSITIVE_ITEMS)
