@@ -18,7 +18,7 @@ from typing import Any
 from benchmarks._process import LLMDRIFT, report_targets
 
 ACCURACY = {"old": 0.84, "new": 0.80}
-MOST_BYTES = 2 * 10**9
+MOST_BYTES = 1.5e9
 # Allows for caches and a busy machine. Quadratic growth would show as 10.
 MOST_GROWTH_PER_ITEM = 1.25
 
@@ -45,7 +45,7 @@ def main() -> None:
         memory = cost.peak_bytes / small[step].peak_bytes
         growth = f"{many / few:g} x the items, {time:.1f} x the CPU time, {memory:.1f} x the memory"
         targets[f"{step}: {growth}"] = max(time, memory) <= most
-        targets[f"{step}: under 2 GB"] = cost.peak_bytes < MOST_BYTES
+        targets[f"{step}: under 1.5 GB"] = cost.peak_bytes < MOST_BYTES
     report_targets(targets)
 
 
@@ -66,7 +66,7 @@ def measure(count: int, layout: str) -> dict[str, Cost]:
 
 
 def write_log(path: Path, count: int, layout: str) -> float:
-    """Every prompt and reply is different, so that no cache helps. Returns the accuracy."""
+    """No two items share a text. The logs agree on about 70% of replies. Returns the accuracy."""
     chance, right = random.Random(path.stem), 0
     with path.open("w") as stream:
         for at in range(count):

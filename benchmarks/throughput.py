@@ -144,7 +144,7 @@ def main() -> None:
             f"{seconds[tool] / seconds['llmdrift']:5.2f} x llmdrift  CPU {cpu:5.1f} s  "
             f"rounds: {', '.join(f'{each[tool].seconds:.2f}' for each in rounds)}"
         )
-    targets = {"at most 1.25 times the ideal": seconds["llmdrift"] <= 1.25 * ideal}
+    targets = {"at most 1.2 times the ideal": seconds["llmdrift"] <= 1.2 * ideal}
     if "lm-eval" in seconds:
         targets["2.5 times as fast as lm-eval"] = seconds["lm-eval"] >= 2.5 * seconds["llmdrift"]
     report_targets(targets)

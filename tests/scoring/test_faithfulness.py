@@ -18,7 +18,8 @@ def looks_up(question):
     """A sentence with "sorry" claims nothing."""
     claims = re.findall(r"\w[^.]*\.", quoted(question, "REPLY"))
     made_up = [c for c in claims if c not in quoted(question, "CONTEXT") and "sorry" not in c]
-    return f'"{made_up[0]}" is not there.\nVerdict: UNSUPPORTED' if made_up else "SUPPORTED"
+    said = f'"{made_up[0]}" is not there.\nVerdict: UNSUPPORTED' if made_up else "SUPPORTED"
+    return f"<think>{'Let me see. ' * 100}</think>{said}"
 
 
 JUDGE = as_model(looks_up)

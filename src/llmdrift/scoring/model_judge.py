@@ -258,9 +258,10 @@ def _judgment(case: Case, reply: Reply) -> Judgment:
     cut_off = reply.finish_reason == "length" or thinking_unclosed(reply.text)
     said, shown = final_text(reply.text).strip(), case.quoted().values()
     ruling = None if cut_off else read_ruling(said, case.task.verdicts, shown)
-    written = reply.text.replace(said, ruling.reason) if ruling else reply.text
-    reasoning = (reply.extra or {}).get("reasoning")
-    reason = "\n\n".join(str(text) for text in (reasoning, written.strip()) if text) or None
+    # The scratch work comes last, since an output may show only the start.
+    thinking = reply.text.replace(said, "").strip(), (reply.extra or {}).get("reasoning")
+    written = ruling.reason if ruling else said
+    reason = "\n\n".join(str(text) for text in (written, *thinking) if text) or None
     if not ruling:
         return Judgment(None, reason, _CUT_OFF if cut_off else _UNREADABLE)
     return Judgment(ruling.verdict, reason)

@@ -32,12 +32,15 @@ def command(
     recorded:NAME, file:PATH, run:ID or py:module:function.
     With --resume, MODEL and --study may be left out.
     """
-    from llmdrift.api import stored_spec
     from llmdrift.privacy import Privacy
     from llmdrift.runs import open_plan, run_json, run_plan
 
     check_items_file(items, [model, *(study or ())])
-    planned = open_plan([model and stored_spec(model)], study or (), options)
+    if model and model.startswith("run:"):  # other runs need not wait for this import
+        from llmdrift.api import stored_spec
+
+        model = stored_spec(model)
+    planned = open_plan([model], study or (), options)
     if dry_run:
         show_estimate(planned, as_json)
         return
