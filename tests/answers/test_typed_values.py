@@ -239,6 +239,13 @@ def test_the_type_of_a_column(references, reader):
     assert study_from_rows(rows_of(references)).spec.reader.name == reader
 
 
+def test_letters_are_options_even_where_the_prompts_do_not_list_them():
+    rows = rows_of("ABCDEFG", "Which statement holds?")
+    rows[3]["prompt"] = "Which statement holds?\nA. It rains.\nB. It snows."
+    replies = [f"It is not A, I think. The answer is ({letter})." for letter in "ABCDEFA"]
+    assert outcomes(rows, replies) == [RIGHT] * 6 + [WRONG]
+
+
 def test_a_value_among_names_keeps_its_type():
     rows = rows_of(["$40", "Lima", "Oslo"])
     assert outcomes(rows, ["€40", "Lima", "Oslo"]) == [WRONG, RIGHT, RIGHT]

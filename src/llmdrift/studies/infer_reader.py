@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
+from string import ascii_uppercase
 from typing import Any
 
 from llmdrift.answers import forms
@@ -62,6 +63,9 @@ def _reader_for(study: Study) -> Choice | None:
         note(f"{study.name}: the references fit the tool-calls reader. --reader picks another.")
         return Choice(name="tool-calls")
     readers = _forms(study, items)
+    if _are_letters(references) and readers.count("choice") * 2 < len(readers):
+        _report(study.name, items, readers, ["choice"])
+        return Choice(name="choice", options={"listed": False})
     are_words = "short-answer" in readers and _FORMS_OF_LABELS.issuperset(readers)
     if are_words and not _separator(references) and (labels := label_reader(study, items)):
         return labels
@@ -104,6 +108,12 @@ def _forms(study: Study, items: Sequence[Item]) -> list[str]:
         or forms.form_of(reference, "" if question.needs else question.text(item.row))
         for item in items
     ]
+
+
+def _are_letters(references: Sequence[str]) -> bool:
+    """A, B, C and so on, without a gap: not M and F."""
+    letters = set(references)
+    return len(letters) > 2 and letters == set(ascii_uppercase[: len(letters)])
 
 
 def _stand_ins(counts: Counter[str], references: Sequence[str]) -> dict[str, str]:

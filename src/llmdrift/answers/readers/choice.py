@@ -51,12 +51,15 @@ _ENDORSED = re.compile(r"(?<!not )(?<!not the )(?<!n't )\bcorrect\b|[✓✔✅]"
 class Choice(VerdictReader):
     declining: list[str] | str = ""
     """The texts or letters of options that mean "no answer"."""
+    listed: bool = True
+    """False where the prompt does not list the options: its own "A." and "B." are then text."""
 
     def __post_init__(self) -> None:
         given = [self.declining] if isinstance(self.declining, str) else self.declining
         self._declining = {option_text(each) for each in given if each}
 
     def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        prompt = prompt if self.listed else ""
         alone = self.read_alone(reply, prompt) if len(reply) < 100 else None
         reading = alone or super().read(reply, prompt=prompt, truncated=truncated)
         if self._declining and self._declines(reply, reading.answer, options_of(prompt)):
@@ -104,6 +107,7 @@ class Choice(VerdictReader):
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         """The letter of "A) 180 degrees" counts, however the prompt words that option."""
+        prompt = prompt if self.listed else ""
         letter = _just_an_option(reference, prompt) or letter_before_text(reference)
         return (
             letter or _several(reference, prompt) or super().read(reference, prompt=prompt).answer
