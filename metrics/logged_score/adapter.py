@@ -78,7 +78,10 @@ class LoggedScore(Metric):
         return Measure(name, better) if bounds == _RATE else Measure(name, better, "", bounds)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
-        return self._afresh.score(attempts) if self._afresh else map(self._logged, attempts)
+        if not self._afresh:
+            return map(self._logged, attempts)
+        self._afresh.context = self.context
+        return self._afresh.score(attempts)
 
     def summarize(self, attempts: Sequence[Attempt], scores: Sequence[Score]) -> Summary:
         names = set() if self._afresh else set(map(self._score_name, attempts))

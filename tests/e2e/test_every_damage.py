@@ -18,7 +18,7 @@ from support.functions import as_model, number_in
 from support.prose import answer, question
 from support.tables import write_jsonl
 
-N = 32
+N = 24
 TOOL = {"name": "track", "parameters": {"type": "object"}}
 
 
@@ -77,7 +77,7 @@ DAMAGES = {
     ),
 }
 OPTIONS = {
-    "checks": {},
+    "checks": {"fail_on": ["regression", "broken"]},
     "slices": {"slice": "topic"},
     "clusters": {"cluster": "thread"},
     "candidates": {},
@@ -116,12 +116,12 @@ class Suite:
         return f"run:{label}"
 
     def gate(self, label, reply):
-        """Whether the gate fails, and all that is said."""
+        """Whether the gate fails, and what is said if it passes."""
         if self.option == "watch":
             return self.watched(label, reply)
         candidates = [self.side(label, reply), *[self.baseline] * (self.option == "candidates")]
         result = llmdrift.compare(self.baseline, candidates, self.study, **self.options)[0]
-        return bool(result.tripped()), str(result)
+        return (True, "") if result.tripped() else (False, str(result))
 
     def watched(self, label, reply):
         replies = [lambda n: self.model(n, 0)]

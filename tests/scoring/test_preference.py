@@ -63,7 +63,7 @@ def test_the_win_rate_counts_ties_as_half_and_identical_replies_are_not_asked(co
     before = ["good"] * 30 + ["bad"] * 2 + ["so so"] * 4 + ["same"] * 4
     after = ["bad"] * 30 + ["good"] * 2 + ["fair"] * 4 + ["<think>Hm.</think>same"] * 4
     judge, items = Counted(GOOD), tmp_path / "items.jsonl"
-    assert compare(before, after, judge, "--dry-run", "--json").json["requests"] == 72
+    assert compare(before, after, judge, "--dry-run", "--json").json["requests"] == 72 + 20
     done = compare(before, after, judge, "--json", "--items", items, "--fail-on", "regression")
     study = study_of(done)
     assert (done.status, study["verdict"]) == (1, "regressed")

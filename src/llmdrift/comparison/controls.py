@@ -30,7 +30,8 @@ WORSE_SCORES = "worse scores"
 _GLANCE, _SAMPLE = 16, 200
 """Most damage is caught on a few items. What is not, is tried on more."""
 _OF_ONE_SLICE = 40
-_TIMES_WORSE = 10
+_TIMES_WORSE = 1e6
+"""Past any margin that a score without bounds could be given."""
 
 Items = Sequence[Item]
 Copy = Callable[[Items], Sides | None]

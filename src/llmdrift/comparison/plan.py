@@ -42,7 +42,7 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
         if stores_decisions:
             studies = list(labelled(plan, studies, labels))
         studies = with_later_replies(plan, studies)
-    decided = with_verdicts(studies, verdict, gate)
+        decided = with_verdicts(studies, verdict, gate)  # its controls may ask the judge
     resumable = next(filter(None, map(_run_of, plan.asked)), None)
     comparisons = Comparisons(
         [

@@ -67,7 +67,7 @@ def as_if_asked_again(study: StudyComparison, later: tuple[int, int]) -> StudyCo
     """For a control: each side repeats its first reply, until it has so many `later` ones."""
 
     def padded(scores: Sequence[float], count: int) -> Sequence[float]:
-        return (*scores, *scores[:1] * (1 + count - len(scores)))
+        return (*scores, *[scores[0]] * (1 + count - len(scores)))
 
     moved = (
         suspect._replace(

@@ -390,8 +390,8 @@ def _damage_state(scores: ScoreHistory, now: Snapshot, policy: Policy) -> Measur
     if not (study := against_baseline(scores, replace(policy, alpha=alpha))):
         return MeasureState(None, DAMAGED.unit, tested=False, open_alarm=open_alarm)
     if not (test := next((t for t in study.behaviour if t.verdict == "regressed"), None)):
-        recovered = open_alarm and f"{scores.study} recovered: its replies are sound again."
-        return MeasureState(0, DAMAGED.unit, recovered=recovered)
+        notice = f"{scores.study} recovered: its replies are sound again."
+        return MeasureState(0, DAMAGED.unit, recovered=notice if open_alarm else None)
     assert study.mismatch
     flags = [cause.summary for cause in study.causes if cause.summary.code in FAULT_KINDS]
     share = sum(flag.values["after"] for flag in flags) or study.mismatch.rate
