@@ -187,3 +187,14 @@ def test_a_server_without_batches_and_an_api_without_them_say_so(run, server):
     assert "does not have a Batch API" in " ".join(run(5).err.split())
     refusal = run(5, scheme="anthropic")
     assert (refusal.status, "--batch works with" in refusal.err) == (2, True)
+
+
+def test_asking_again_takes_one_more_job(cli, server, tmp_path):
+    study, out = write_study(tmp_path, 20), tmp_path / "baseline.jsonl"
+    assert cli("baseline", server.spec(), *study, "--batch", "--out", out).status == 0
+    right = [n for n in range(20) if n % 5][:2]
+    server.respond = lambda body: (
+        completion("no idea") if number_of(body) in right else answer(body)
+    )
+    done = cli("compare", f"run:{out}", server.spec(), *study, "--batch", "--confirm", "--json")
+    assert (len(done.json["studies"][0]["confirmed"]["broken"]), len(server.jobs)) == (2, 3)

@@ -209,7 +209,8 @@ def _with_missing_items(study: StudyComparison) -> StudyComparison:
     note = Note(
         "items_missing",
         "{absent:,} of {size:,} items are missing from a stored run, so the rest cannot stand for "
-        "the study. Run that side again on these items.",
+        "the study. Run that side again on these items, or top up its file with `llmdrift "
+        "baseline`.",
         absent=absent,
         size=study.size,
     )
