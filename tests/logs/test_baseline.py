@@ -60,6 +60,16 @@ def test_other_settings_are_no_top_up(record, model, flags):
     assert (record(*flags).status, model.asked) == (0, [])
 
 
+def test_any_edited_cell_counts_for_a_function_that_takes_the_row(study, out):
+    def model(row):
+        return row["reference"]
+
+    llmdrift.baseline(model, study, out, repeats=2)
+    first, *others = read_jsonl(study)
+    write_jsonl(study, [first | {"odd": 7}, *others])
+    assert llmdrift.baseline(model, study, out).spent["requests"] == 2
+
+
 def test_another_model_is_no_top_up(record):
     record("--repeats", 2)
     record(spec=(other := Counted()).spec)

@@ -12,7 +12,8 @@ from llmdrift.errors import UsageError
 from llmdrift.files import check_writable
 from llmdrift.logs.exporting import export_records
 from llmdrift.logs.restoring import read_run
-from llmdrift.options import ModelOptions, PlanOptions
+from llmdrift.models import Model
+from llmdrift.options import PlanOptions
 from llmdrift.records import Reply, Slot
 from llmdrift.redaction import without_keys
 from llmdrift.runs import AskedSide, Plan, RunResult, open_plan, run_plan
@@ -106,7 +107,7 @@ def _still_valid(
         if _as_stored(old.settings) != _as_stored(side.declared(study)):
             note(f"{study.name} has another system prompt or settings, so it is recorded anew.")
             continue
-        new_id = _new_ids(*(_requests(s, side.model.options) for s in (old.study, study)))
+        new_id = _new_ids(*(_requests(s, side.model) for s in (old.study, study)))
         note(
             f"{study.name}: {len(new_id):,} item(s) kept from {out}, "
             f"{len(study.items) - len(new_id):,} new or edited, and "
@@ -131,11 +132,13 @@ def _as_stored(value: Any) -> Any:
     return json.loads(json.dumps(without_keys(value)))
 
 
-def _requests(study: Study, options: ModelOptions) -> dict[str, str]:
+def _requests(study: Study, model: Model) -> dict[str, str]:
     """By item id: all that one attempt at the item sends."""
     sent: dict[str, str] = defaultdict(str)
-    for request in Attempts(study, options, 1, {}).foreseen():
-        sent[request.item_id] += fingerprint(request)
+    for request in Attempts(study, model.options, 1, {}).foreseen():
+        sent[request.item_id] += fingerprint(request) + (
+            repr(request.row) if model.reads_rows else ""
+        )
     return sent
 
 

@@ -47,6 +47,8 @@ class Model(ABC):
     """True if its requests may cost money."""
     follows_study = False
     """True if replayed replies are known to have been asked with the study's own settings."""
+    reads_rows = False
+    """True if it is given each item's whole row, so that any column may shape a reply."""
     accepts: frozenset[str] = frozenset({"logprobs"})
     """The `FEATURES` that it can be sent. A study that needs another is refused up front."""
     advice = "Use another kind of model, or leave that out of the study."

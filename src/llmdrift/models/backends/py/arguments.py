@@ -30,6 +30,7 @@ class Arguments:
             self._first = name
         self._required = {p.name: p.default is p.empty for p in parameters if p.name in _OFFERED}
         self._taken = {self._first, *self._required}
+        self.takes_row = "row" in self._taken
 
     @property
     def accepts(self) -> frozenset[str]:

@@ -30,7 +30,7 @@ class CallableModel(Model):
         super().__init__(target.removeprefix("py:"), options)
         self._function = load_callable(target)
         self._arguments = Arguments(self._function)
-        self.accepts = self._arguments.accepts
+        self.accepts, self.reads_rows = self._arguments.accepts, self._arguments.takes_row
         # One at a time unless asked: the function may not be safe to call from several threads.
         self.in_flight = options.concurrency or 1
         self._threads = DaemonThreads()
