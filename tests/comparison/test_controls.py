@@ -145,3 +145,13 @@ def test_a_judge_that_only_ties_is_invalid_even_on_identical_replies(tmp_path):
     options = {"metric": "preference", "judge": judge.spec, "margin": 0.3}
     [found] = llmdrift.compare(adds_one, adds_one, sums_study(tmp_path), **options).studies
     assert (found.reason.code, 0 < len(judge.asked) <= 20) == ("blind_judge", True)
+
+
+def test_a_check_that_a_sample_lacks_catches_nothing(tmp_path):
+    rows = ({"prompt": f"What is {n} + 1?", "word": "1" * (n == 0)} for n in range(60))
+    (study := tmp_path / "s.yaml").write_text(
+        f"dataset: {write_jsonl(tmp_path / 's.jsonl', rows).name}\n"
+        "checks: {word: {contains: '{word}'}}"
+    )
+    rules = {"metric": lambda reply: True, "fail_on": "regression", "confirm": False}
+    assert llmdrift.compare(adds_one, adds_one, study, **rules).studies[0].verdict == "invalid"

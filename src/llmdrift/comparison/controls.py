@@ -96,9 +96,7 @@ class Controls:
         for name, copy in copies.items():
             try:
                 caught = self._is_caught(copy, items, policy)
-            except (
-                UsageError
-            ):  # the user's own metric refuses such a reply, which fails the command
+            except UsageError:  # a metric that refuses such a reply fails the command
                 caught = True
             if caught is not None:
                 yield Control(name, caught)
@@ -135,6 +133,8 @@ class Controls:
         """By a rule that the baseline itself meets."""
         failures = {*self._compare(*sides).decided(policy).failures}
         failures -= {*unmet_rules(policy.gate, sides[0])}
+        if "invalid" in failures:  # a sample may lack all the items that some check applies to
+            failures -= {*self._compare(sides[0], sides[0]).decided(policy).failures}
         # A sample is `inconclusive` where the whole study need not be.
         is_whole = len(sides[0].study.items) >= len(self._baseline.study.items)
         ignored = self._flukes if is_whole else (*self._flukes, "inconclusive")
