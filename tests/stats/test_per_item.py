@@ -60,3 +60,8 @@ def test_a_graded_move_must_stand_out_from_the_noise(measure):
 def test_the_first_replies_are_no_evidence():
     assert Suspect("q", RATE, [1], [0] * 21, 1).status(0.4) == "unconfirmed"
     assert Suspect("q", RATE, [1], [0], 1).rounds_to_confirm(0.025, (0, 20)) is None
+
+
+def test_scores_midway_between_the_first_two_clear_a_suspect():
+    stars = Measure("stars", bounds=(1, 5))
+    assert Suspect("q1", stars, [5, 4, 4], [3, 4, 4], size=0.5).status(0.005) == "flaky"

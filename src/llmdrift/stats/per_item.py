@@ -49,9 +49,10 @@ class Suspect(NamedTuple):
         return _known(self.before), _known(self.after)
 
     def tallies(self) -> tuple[Tally, Tally]:
-        """A later score counts for the first score that it is nearer to."""
-        before, after = self.before, self.after
-        return _tally(before[1:], before[0], after[0]), _tally(after[1:], after[0], before[0])
+        """A later score counts for the first score that it is nearer to, or else the baseline's."""
+        firsts = self.before[0], self.after[0]
+        before, after = (_nearer(_known(side[1:]), *firsts) for side in (self.before, self.after))
+        return Tally(*before), Tally(*after[::-1])
 
     def status(self, level: float) -> Status:
         """If the item did not move this way, the chance of `confirmed` is at most `level`.
@@ -140,9 +141,9 @@ def _log_likelihood(tally: Tally) -> float:
     return log_beta(_PRIOR[0] + tally.same, _PRIOR[1] + tally.contrary) - log_beta(*_PRIOR)
 
 
-def _tally(scores: Sequence[float], own: float, other: float) -> Tally:
-    leanings = [round(abs(score - other) - abs(score - own), 12) for score in scores]
-    return Tally(sum(lean > 0 for lean in leanings), sum(lean < 0 for lean in leanings))
+def _nearer(scores: Sequence[float], before: float, after: float) -> tuple[int, int]:
+    moved = sum(round(abs(score - before) - abs(score - after), 12) > 0 for score in scores)
+    return len(scores) - moved, moved
 
 
 def _first_scores(column: Column) -> Floats:
