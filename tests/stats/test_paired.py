@@ -114,3 +114,17 @@ def test_bad_scores_are_refused(bad):
 def test_one_score_gets_wilsons_interval(right, wrong):
     expected = stats.binomtest(right, right + wrong).proportion_ci(method="wilson")
     assert mean_interval([1] * right + [0] * wrong) == pytest.approx(tuple(expected), abs=1e-9)
+
+
+@pytest.mark.parametrize("rates", [[0.95] * 40, [1] * 30 + [0.1] * 20 + [0] * 10])
+def test_one_reply_against_a_baseline_of_eight_keeps_its_false_alarms(rates, monkeypatch):
+    monkeypatch.setattr(paired, "_RESAMPLES", 499)
+    rng, rates = np.random.default_rng(0), np.array(rates)[:, None]
+
+    def p_value(rates_after):
+        before, after = rng.random((len(rates), 8)) < rates, rng.random(rates.shape) < rates_after
+        noise = paired.lopsided_noise(before.astype(float), after.astype(float)).sum()
+        return paired.permutation_p(after.mean(axis=1) - before.mean(axis=1), noise=noise)
+
+    assert sum(p_value(rates) <= 0.05 for _ in range(200)) <= 10
+    assert p_value(rates / 2) <= 0.05

@@ -16,7 +16,7 @@ from llmdrift.decision.overall import PooledTest
 from llmdrift.stats.anytime import AnytimePairedTest, RunningDifference
 from llmdrift.stats.column import Column
 from llmdrift.stats.missing import unsure_caveats
-from llmdrift.stats.paired import Floats
+from llmdrift.stats.paired import Floats, lopsided_noise
 from llmdrift.stats.tests import Design, PairedTest
 
 
@@ -52,6 +52,7 @@ def _pooled_test(suite: Sequence[StudyComparison]) -> PooledTest | None:
     )
     design = Design(studies[0].options.alpha, clusters=_clusters(studies))
     test = PairedTest(before, after, design)
+    test.noise = np.concatenate(list(map(_noise, studies)))  # the columns hold only means
     if any(study.stopped_early_of for study in studies):
         running = RunningDifference(1)
         running.add(test)
@@ -108,6 +109,12 @@ def _as_shares(study: StudyComparison) -> Floats:
     if measure.better != "lower":
         return shares
     return (1 if measure.bounds else 2) - shares  # without bounds, the mean stays at 1
+
+
+def _noise(study: StudyComparison) -> Floats:
+    sides = study.baseline_scores, study.candidate_scores
+    rows = [sides[0].positions[pair.item.id] for pair in study.pairs]
+    return lopsided_noise(*(side.score_column.values[rows] for side in sides)) / _scale(study) ** 2
 
 
 def _clusters(studies: Sequence[StudyComparison]) -> np.ndarray:

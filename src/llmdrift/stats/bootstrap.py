@@ -48,6 +48,8 @@ class BootstrapTest(PairedTest):
             [samples * (repeats // side.values.shape[1]) for samples in side.samples_by_item()]
             for side in (before, after)
         ]
+        # Equal models' sides can change places only if they have as many repeats.
+        self._swappable = min(before.values.shape[1], after.values.shape[1])
 
     def estimate_on(self, items: Positions) -> Difference | None:
         """None where the aggregate is undefined, as AUROC is on one class."""
@@ -90,7 +92,7 @@ class BootstrapTest(PairedTest):
 
     def p_value_on(self, items: Positions) -> float:
         if (key := items.tobytes()) not in self._p_values:
-            self._p_values[key] = self._permutation_p(self._clusters(items))
+            self._p_values[key] = self._permutation_p(self._clusters(items, self._swappable))
         return self._p_values[key]
 
     def score_with(self, items: Positions, from_candidate: Positions) -> float:
@@ -137,14 +139,14 @@ class BootstrapTest(PairedTest):
 
         return swapped
 
-    def _clusters(self, items: Positions) -> list[Cluster]:
+    def _clusters(self, items: Positions, repeats: int | None = None) -> list[Cluster]:
         labels = self.design.clusters_of(items)
         clusters: dict[int, tuple[list[Any], list[Any]]] = {}
         for at, label in zip(items, items if labels is None else labels, strict=True):
             for pooled, side in zip(
                 clusters.setdefault(label, ([], [])), self._samples, strict=True
             ):
-                pooled += side[at]
+                pooled += side[at][:repeats]
         return list(clusters.values())
 
     def _scores(self, clusters: Sequence[Cluster]) -> tuple[float, float]:

@@ -41,10 +41,32 @@ def mcnemar_p(down: int, up: int) -> float:
     return min(1.0, 2 * binomial_at_most(min(down, up), down + up, 0.5))
 
 
-def permutation_p(differences: ArrayLike, seed: int = 0) -> float:
-    """Two-sided sign-flip test of a zero mean. For yes/no scores it is McNemar's."""
+def permutation_p(differences: ArrayLike, seed: int = 0, noise: float = 0) -> float:
+    """Two-sided sign-flip test of a zero mean. For yes/no scores it is McNemar's.
+
+    The total must also stand out from `noise`, which is a variance: see `lopsided_noise`.
+    """
     moved = np.round(np.asarray(differences, dtype=float), 12)
-    moved = moved[moved != 0]
+    within_noise = math.erfc(abs(moved.sum()) / math.sqrt(2 * noise)) if noise else 0.0
+    return max(_sign_flip_p(moved[moved != 0], seed), within_noise)
+
+
+def lopsided_noise(before: Floats, after: Floats) -> Floats:
+    """The variance of each item's move, were its repeats dealt to the two sides at random.
+
+    With unequal repeats, an equal model's moves are not symmetric. On a prompt that passes one time
+    in ten, one reply is mostly a little below the mean of eight, and flipping signs would take that
+    for a fall. With equal repeats the moves are symmetric, and this is 0.
+    """
+    if before.shape == after.shape:
+        return np.zeros(len(before))
+    both = np.ma.masked_invalid(np.hstack([before, after]))
+    counts = (np.maximum(1, np.isfinite(side).sum(axis=1)) for side in (before, after))
+    noise: Floats = np.ma.filled(both.var(axis=1, ddof=1), 0) * sum(1 / count for count in counts)
+    return noise
+
+
+def _sign_flip_p(moved: Floats, seed: int) -> float:
     sizes, counts = np.unique(np.abs(moved), return_counts=True)
     if len(sizes) <= 1:
         return mcnemar_p(int((moved < 0).sum()), int((moved > 0).sum()))
@@ -180,12 +202,13 @@ def difference(
     seed: int = 0,
     clusters: Clusters | None = None,
     distance: bool = False,
+    noise: float = 0,
 ) -> dict[str, Any]:
     """The mean difference, its interval and its test. `bounds` is None for a scale without any."""
     differences = np.round(after - before, 12)
     n, down, up = len(differences), int((differences < 0).sum()), int((differences > 0).sum())
     sums, sizes = by_cluster(differences, clusters)
-    delta, p_value = float(differences.mean()), permutation_p(sums, seed)
+    delta, p_value = float(differences.mean()), permutation_p(sums, seed, noise)
     # A cluster counts as one item, weighted by its size.
     units = differences if len(sums) == n else delta + (sums - delta * sizes) / sizes.mean()
     span = float(bounds[1] - bounds[0]) if bounds else _plausible_move(before, differences)

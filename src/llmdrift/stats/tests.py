@@ -55,6 +55,7 @@ class PairedTest:
         self.moves: Floats = np.round(self.means[1] - self.means[0], 12)
         self.items: Positions = np.flatnonzero(~np.isnan(self.moves))
         """Those with a score on both sides."""
+        self.noise = paired.lopsided_noise(before.values, after.values)
 
     def estimate(self) -> Difference | None:
         """On all the items. None if there is nothing to compare."""
@@ -71,6 +72,7 @@ class PairedTest:
             seed=design.seed,
             clusters=design.clusters_of(items),
             distance=measure.distance,
+            noise=self.noise[items].sum(),
         )
         return Difference(measure.name, p_adjusted=figures["p_value"], measure=measure, **figures)
 
@@ -83,8 +85,8 @@ class PairedTest:
         return paired.by_cluster(self.moves[items], self.design.clusters_of(items))[0]
 
     def p_value_on(self, items: Positions) -> float:
-        moves = self.cluster_moves(items)
-        return paired.permutation_p(moves, self.design.seed) if moves.any() else 1.0
+        moves, noise = self.cluster_moves(items), self.noise[items].sum()
+        return paired.permutation_p(moves, self.design.seed, noise) if moves.any() else 1.0
 
     def by_slice(self) -> dict[tuple[str, str], Difference | None]:
         """Of each column, the slices that moved most, corrected across all slices."""
