@@ -118,12 +118,13 @@ def raising(error, numbers):
 @pytest.mark.parametrize(
     ("error", "before", "after", "status"),
     [
-        (KeyError("total"), range(0), range(6), 3),
+        (KeyError("total"), range(0), range(6), 1),
         (ConnectionError(), range(0), range(6), 3),
         (KeyError("total"), range(0), range(1), 1),
         (KeyError("total"), range(1), range(3), 1),
         (KeyError("total"), range(2), range(2), 0),
         (KeyError("total"), range(2), range(2, 4), 0),
+        (KeyError("total"), range(1), range(2, 6), 1),
         (ConnectionError(), range(0), range(2), 0),
     ],
 )
@@ -131,6 +132,22 @@ def test_an_application_that_raises(cli, tmp_path, error, before, after, status)
     sides, study = (raising(error, before), raising(error, after)), sums_study(tmp_path, 60)
     done = cli("compare", *sides, "--study", study, "--fail-on", "regression")
     assert done.status == status, done.err
+
+
+def test_prompts_that_always_raise_are_named_and_a_passing_exception_is_flaky(cli, tmp_path):
+    study, asked = sums_study(tmp_path, 60), set()
+
+    def raises_once(prompt):
+        if number_in(prompt) == 7 and prompt not in asked:
+            asked.add(prompt)
+            raise ValueError("not JSON")
+        return adds_one(prompt)
+
+    sides = raising(KeyError("total"), [1]), raising(KeyError("total"), [4])
+    done = cli("compare", *sides, "--study", study, "--fail-on", "broken")
+    assert done.status == 1 and "What is 4 + 1?" in done.out and "KeyError" in done.out
+    [found] = llmdrift.compare(adds_one, raises_once, study, fail_on="regression").studies
+    assert (found.confirmed.flaky, found.failures) == (["q7"], [])
 
 
 def test_a_score_on_the_items_that_were_left_is_not_shown_alone():

@@ -10,6 +10,7 @@ from llmdrift.comparison import caveats, shifts
 from llmdrift.comparison.behaviour import with_behaviour
 from llmdrift.comparison.causes import attribute, largest_first, parts_of, shared_out
 from llmdrift.comparison.controls import Controls
+from llmdrift.comparison.exceptions import with_exceptions
 from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.guards import with_guards
 from llmdrift.comparison.pooling import pooled_tests
@@ -47,6 +48,7 @@ def compare_scores(
 ) -> StudyComparison:
     """Both sides are scored on one study. The verdict is given by `with_verdicts`."""
     baseline, candidate = with_like_counts(*with_shared_rules(baseline, candidate))
+    baseline, candidate = with_exceptions(baseline, candidate)
     design, policy = baseline.design(options.alpha, seed, unpaired), options.policy()
     tests = (make_test(*columns, design) for columns in paired_columns(baseline, candidate))
     test = next(tests)

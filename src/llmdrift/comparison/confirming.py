@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import isnan, nan
 
+from llmdrift.comparison.exceptions import NO_EXCEPTION, RAISED_CODE, exception_column, raised
 from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.suspects import Levels, levels_of
@@ -34,12 +35,13 @@ def wants_confirming(study: StudyComparison) -> bool:
     assert study.decision
     rules = study.decision.policy.gate.fail_on
     verdicts = [test.verdict for test in study.gating if can_break(test.measure)]
-    if study.options.confirm is False or study.main.verdict == "invalid" or not verdicts:
+    if study.options.confirm is False or study.verdict == "invalid" or not verdicts:
         return False
     if study.options.confirm or "broken" in rules:
         return True
     is_open = "inconclusive" in verdicts and not study.correction
-    return is_open and not study.failures and not CONFIRMED_RULES.isdisjoint(rules)
+    has_failed = any(note.code != RAISED_CODE for note in study.failures)  # that may be flaky
+    return is_open and not has_failed and not CONFIRMED_RULES.isdisjoint(rules)
 
 
 def with_later_replies(plan: Plan, studies: Sequence[StudyComparison]) -> list[StudyComparison]:
@@ -192,7 +194,7 @@ class _Confirming:
             part = side.version_of(self._with_items({item for item, _, _ in own}))
             scores = scorer.score(own, 1, part, side.prices)
             for scored in scores.scored:
-                if scored.outcome != "error":  # an earlier command's failure is asked again
+                if scored.outcome != "error" or raised(scored):  # an outage is asked again
                     self._used[side, scored.attempt.item.id].add(repeat)
             scores = scores.take([i for i in part.items if repeat in self._used[side, i.id]])
             for candidate, table in self._tables(side):
@@ -217,6 +219,8 @@ def _with_score(suspect: Suspect, scores: StudyScores, is_candidate: bool) -> Su
     column = scores.score_column if name == scores.measure else scores.columns.get(name)
     if row is None:
         return suspect
+    if name == NO_EXCEPTION.name:
+        column = exception_column(scores)
     score = nan if column is None else sure_scores(column).item(row)
     if is_candidate:
         return suspect._replace(after=(*suspect.after, score))

@@ -10,7 +10,7 @@ from llmdrift.decision.units import amount
 from llmdrift.errors import UsageError, unknown
 from llmdrift.notes import Note, Quote
 from llmdrift.options import GateOptions
-from llmdrift.records import RAISED, Item
+from llmdrift.records import Item
 from llmdrift.scoring import StudyScores
 from llmdrift.stats.column import row_means
 from llmdrift.studies import Study
@@ -121,30 +121,6 @@ def _reaches(gate: Gate, scores: StudyScores, score: float | None) -> bool:
     assert gate.min_score is not None
     sign = -1 if scores.better == "lower" else 1
     return score is not None and sign * (score - gate.min_score) >= -1e-12
-
-
-def new_exceptions(gate: Gate, baseline: StudyScores, candidate: StudyScores) -> Iterator[Note]:
-    """The candidate's own code failed where the baseline's did not, and never the other way round.
-
-    Such an item has no score, so no test sees it. An outage does not count.
-    """
-    if not {"regression", "change", "broken"}.intersection(gate.fail_on):
-        return
-    before, after = _raising(baseline), _raising(candidate)
-    if before.keys() < after.keys():
-        ids = [item for item in after if item not in before]
-        template = "{count:,} item(s) raised an exception in the candidate{ids}"
-        yield Note("raised", template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
-
-
-def _raising(scores: StudyScores) -> dict[str, None]:
-    """The ids of the items on which the model's function raised, in order."""
-    failed = (scored.attempt for scored in scores.scored if scored.outcome == "error")
-    return dict.fromkeys(
-        attempt.item.id
-        for attempt in failed
-        if any(exchange.reply.finish_reason == RAISED for exchange in attempt.exchanges)
-    )
 
 
 def _failed(scores: StudyScores) -> list[Item]:

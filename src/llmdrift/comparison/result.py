@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.causes import Cause, CauseKind
-from llmdrift.comparison.gates import gate_of, new_exceptions, unmet_rules
+from llmdrift.comparison.exceptions import new_exceptions
+from llmdrift.comparison.gates import gate_of, unmet_rules
 from llmdrift.comparison.labels.report import LabelReport
 from llmdrift.comparison.shifts import Mismatch
 from llmdrift.decision import (
@@ -99,7 +100,9 @@ class StudyComparison(Displayed):
                 sum(self.unpaired),
                 self.correction.added_to_score(self.main, policy.gate) if self.correction else 0,
             ),
-            *new_exceptions(policy.gate, self.baseline_scores, self.candidate_scores),
+            *new_exceptions(
+                policy.gate, self.baseline_scores, self.candidate_scores, self.confirmed.flaky
+            ),
         ]
         decision = decide(self.evidence, policy, unmet)
         if controls := self.find_controls(decision):
@@ -285,7 +288,8 @@ class StudyComparison(Displayed):
 
     def moved_checks(self, pair: Pair) -> list[str]:
         scores = self.scores_of(pair)
-        return [m.name for m in self.measures if m.measure.gates and len({*scores[m.name]}) > 1]
+        checks = (m.name for m in self.measures if m.measure.gates)
+        return [name for name in checks if len({*scores[name]} - {None}) > 1]
 
     def distance(self, pair: Pair) -> float:
         """How far the meaning of an item's replies moved, from 0 to 1."""

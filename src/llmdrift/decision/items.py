@@ -55,8 +55,8 @@ def unconfirmed_losses(findings: Sequence[Evidence], gate: Gate) -> Note | None:
     return Note(
         "unconfirmed",
         "{count} did worse, and could be neither confirmed as broken nor cleared{ids}. That "
-        "needs more replies from both sides: record the baseline with `llmdrift baseline`, "
-        "and compare a model that can be asked again, with --confirm",
+        "needs more replies from both sides. If a cap or the budget stopped the asking, go on "
+        "with --resume. If a side is stored, record it with `llmdrift baseline`",
         count=prompts(ids),
         ids=listed(ids),
     )

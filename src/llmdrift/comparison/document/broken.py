@@ -1,6 +1,7 @@
 """What a study's section leads with: the prompts that broke, and those that only wavered."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from statistics import fmean
 
 from llmdrift.comparison.confirming import wants_confirming
@@ -109,5 +110,9 @@ def _rows(entry: Entry, ids: Sequence[str], width: int) -> list[Row]:
 
 
 def _pairs(study: StudyComparison, ids: Sequence[str]) -> dict[str, Pair]:
-    wanted = set(ids)
-    return {pair.item.id: pair for pair in study.pairs if pair.item.id in wanted} if ids else {}
+    """With the items that were left out, as one that raises is."""
+    if not (wanted := set(ids)):
+        return {}
+    sides = zip(study.baseline_scores.by_item(), study.candidate_scores.by_item(), strict=True)
+    unscored = (Pair(*both, 0, 0) for both in sides if both[0][0].attempt.item.id in wanted)
+    return {pair.item.id: pair for pair in chain(unscored, study.pairs) if pair.item.id in wanted}

@@ -61,6 +61,7 @@ def _reply(
     is_prose = entry.study.text_test and entry.study.reads_whole_replies
     answer = None if is_prose else scored.answer
     read = scored.score.detail or (answer if scored.outcome == "ok" else scored.outcome)
+    read = entry.shown.error(read) if read and scored.outcome == "error" else read
     details = side.check_details(scored, entry.shown.error)
     remarks = [excerpt(f"{name}: {details[name]}", width) for name in checks if name in details]
     reason = [excerpt(scored.score.reason, _LONGEST_REASON)] if scored.score.reason else []

@@ -1,0 +1,59 @@
+"""An exception in a `py:` model's own code leaves an item with no score. An outage is not one.
+
+So that tests see it, and the item is asked again, it is a check of its own.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from llmdrift.decision import RATE, Gate, Measure
+from llmdrift.notes import Note, Quote
+from llmdrift.records import RAISED
+from llmdrift.scoring import Scored, Sides, StudyScores
+from llmdrift.stats.column import Column
+from llmdrift.tables.cells import some
+
+NO_EXCEPTION = Measure("no exception", unit=RATE, bounds=(0.0, 1.0))
+RAISED_CODE = "raised"
+
+
+def with_exceptions(*sides: StudyScores) -> Sides:
+    """Both sides gain the check, if either raised."""
+    if any(map(_raising, sides)):
+        sides = tuple(
+            replace(side, columns={**side.columns, NO_EXCEPTION.name: exception_column(side)})
+            for side in sides
+        )
+    baseline, candidate = sides
+    return baseline, candidate
+
+
+def exception_column(scores: StudyScores) -> Column:
+    passed = (0 if raised(s) else None if s.outcome == "error" else 1 for s in scores.scored)
+    column = Column.of(NO_EXCEPTION, "check", passed, scores.shape[1])
+    return replace(column, lost=np.zeros(scores.shape, bool))  # the score counts the outages
+
+
+def raised(scored: Scored) -> bool:
+    turns = scored.attempt.exchanges
+    return scored.outcome == "error" and any(turn.reply.finish_reason == RAISED for turn in turns)
+
+
+def new_exceptions(
+    gate: Gate, baseline: StudyScores, candidate: StudyScores, flaky: Collection[str]
+) -> Iterator[Note]:
+    """Where only the candidate has exceptions of its own, one fails the gate unless it is flaky."""
+    if not {"regression", "change", "broken"}.intersection(gate.fail_on):
+        return
+    before, after = _raising(baseline), _raising(candidate)
+    ids = [item for item in after if item not in before and item not in flaky]
+    if ids and before.keys() <= after.keys():
+        template = "{count:,} item(s) raised an exception in the candidate{ids}"
+        yield Note(RAISED_CODE, template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))
+
+
+def _raising(scores: StudyScores) -> dict[str, None]:
+    """The ids of the items on which it raised, in order."""
+    return dict.fromkeys(scored.attempt.item.id for scored in scores.scored if raised(scored))
