@@ -52,7 +52,7 @@ def first_alarm(
     for look in range(start, len(scores)):
         oldest = min(look, OLDEST_KEPT)
         kept = np.r_[:oldest, max(oldest, look - NEWEST_KEPT) : look + 1]
-        wobble = WOBBLE * (span or scores[kept[:-1]].mean()) if margin is None else 0
+        wobble = WOBBLE * span if span and margin is None else 0
         series = Series(Measure("score"), scores[kept, :, None], wobble=wobble)
         if change := shown_change(series, alpha_at(look, ALPHA), margin or 0):
             return look, int(kept[change.first_changed])

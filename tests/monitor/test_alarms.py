@@ -172,3 +172,17 @@ def test_a_studys_gate_applies_or_says_that_it_does_not(cli, model, tmp_path):
 def test_a_score_that_cannot_fall_is_not_passed_over(look):
     look(100)
     assert "no fall can be seen" in look(100, "--json").json["notices"][0]
+
+
+def test_a_rise_in_skewed_tokens_right_after_the_first_look(model, tmp_path):
+    rng, study = random.Random(0), sums_study(tmp_path, 200)
+    usual = [rng.lognormvariate(6, 1) for _ in range(200)]
+
+    def failures(times):
+        model.function = lambda prompt: llmdrift.Reply(
+            adds_one(prompt),
+            completion_tokens=int(times * usual[number_in(prompt)] * rng.lognormvariate(0, 0.1)),
+        )
+        return llmdrift.watch(model.spec, study, fail_on="reply_tokens").failures
+
+    assert [bool(failures(times)) for times in (1, 1.06)] == [False, True]

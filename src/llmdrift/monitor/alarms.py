@@ -279,8 +279,9 @@ class _SeriesTest:
 
     @cached_property
     def _series(self) -> Series:
-        """A margin takes the place of the wobble."""
-        if self.policy.margin is not None or self.measure.margin is not None or self._never_failed:
+        """A margin takes the place of the wobble. Time, tokens and cost are no scores."""
+        has_margin = self.policy.margin is not None or self.measure.margin is not None
+        if has_margin or self._never_failed or self._kind == "usage":
             return self._scores
         scale = self.measure.span or abs(self._baseline_score)
         return replace(self._scores, wobble=WOBBLE * scale)
@@ -302,8 +303,12 @@ class _SeriesTest:
     @property
     def _never_failed(self) -> bool:
         """As in a comparison, a check that the baseline always passed gets no allowance."""
+        return self._kind == "check" and self._baseline_score == self.measure.best
+
+    @property
+    def _kind(self) -> str | None:
         column = self.scores.now.columns.get(self.measure.name)
-        return bool(column and column.kind == "check") and self._baseline_score == self.measure.best
+        return column.kind if column else None
 
 
 @dataclass(frozen=True)
