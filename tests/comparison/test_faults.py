@@ -169,4 +169,41 @@ def test_sampled_json_passes_only_beside_its_measured_noise(orders):
     noisy = bot(lambda n: record(n, team=rng.choice("ab")))
     assert not llmdrift.compare(noisy, noisy, orders).tripped("regression")
     [once] = llmdrift.compare(noisy, noisy, orders, repeats=1, fail_on="regression").studies
-    assert [failure.code for failure in once.failures] == ["noise_unknown"]
+    assert [failure.code for failure in once.failures] == ["values_lost"]
+
+
+def test_a_templated_reply_that_was_meant_for_another_customer():
+    said = "Parcel {} left our {} depot on Monday, and should reach you by courier within a week."
+    kinds = [said, "We have refunded invoice {}; the {} bank returns money to cards in due course."]
+    kinds += ["Open Settings, choose Security, and press Reset for account {} on the {} page."]
+    replies = [kinds[n % 3].format(1000 + n, "main") for n in range(N)]
+    assert compared(ORDERS, replies, replies[3:] + replies[:3]).verdict == "regressed"
+
+
+@pytest.fixture
+def checked_calls(orders):
+    (study := orders.with_suffix(".yaml")).write_text(
+        "dataset: orders.jsonl\nreader: tool-calls\nchecks: {polite: {not_contains: fool}}"
+    )
+    return study
+
+
+def test_a_check_makes_up_for_other_words_and_not_for_other_calls(checked_calls):
+    def failures(reply):
+        before = bot(lambda n: call(n) if n < N / 2 else sample(0)[n])
+        result = llmdrift.compare(
+            before, bot(reply), checked_calls, repeats=1, fail_on="regression"
+        )
+        return [failure.code for failure in result.studies[0].failures]
+
+    assert failures(lambda n: call(n) if n < N / 2 else sample(1)[n]) == []
+    assert failures(lambda n: call(n, n % 3 == 0) if n < N / 2 else sample(1)[n]) == ["values_lost"]
+
+
+def test_a_watch_does_not_pass_a_third_of_its_tools_swapped(checked_calls):
+    swapped = []
+    model = bot(lambda n: call(n, n in swapped))
+    for _ in range(2):
+        assert not llmdrift.watch(model, checked_calls, fail_on="regression").failures
+    swapped += range(0, N, 3)
+    assert llmdrift.watch(model, checked_calls, fail_on="regression").failures

@@ -14,7 +14,7 @@ from llmdrift.answers.structured.diff import Diff
 from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.answers.structured.values import Json, canonical
 from llmdrift.decision import Difference, Evidence, Measure, holm
-from llmdrift.decision.unmeasured import noise_unknown
+from llmdrift.decision.unmeasured import noise_unknown, values_lost
 from llmdrift.fields.metric import HOPELESS, HOW_TO_RELAX, WHOLE, FieldMetric
 from llmdrift.fields.settling import read_as_fields
 from llmdrift.fields.shifts import (
@@ -152,8 +152,11 @@ def _compared(
     )
     hopeless = [field.name for field in fields if graded and _is_hopeless(field, len(pairs))]
     differ = fmean(between(*whole.texts()) for whole in wholes) if wholes else 0
-    if differ > max(margin, _WIDELY) and all(len(p.before) == len(p.after) == 1 for p in pairs):
-        evidence = evidence.doubted(noise_unknown(differ))
+    widely = max(margin, _WIDELY)
+    if differ > widely and all(len(p.before) == len(p.after) == 1 for p in pairs):
+        losing = fmean(_loses_a_value(pair, metric, rules) for pair in pairs)
+        unsure = values_lost(losing) if losing > widely else noise_unknown(differ)
+        evidence = evidence.doubted(unsure)
     doubt = (
         _moved_past(margin, differences, len(pairs), design.alpha)
         or (NOT_ALIKE if differ > margin else None)
@@ -272,6 +275,11 @@ def _agreement(
 def _is_lost(before: Values, after: Values) -> bool:
     held = (value for value in before if value not in _NOTHING)
     return bool(Counter(map(canonical, held)) - Counter(map(canonical, after)))
+
+
+def _loses_a_value(pair: Pair, metric: FieldMetric, rules: FieldRules) -> bool:
+    before, after = (_values(side[0], metric, rules) or {} for side in (pair.before, pair.after))
+    return any(_is_lost(values, after.get(path, ())) for path, values in before.items())
 
 
 def _is_replaced(before: Values, after: Values) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from llmdrift.comparison import StudyComparison, compare_scores
 from llmdrift.comparison.controls import Controls
-from llmdrift.decision import Control, Decision, Evidence, Policy, corrected, decide
+from llmdrift.decision import Control, Decision, Evidence, Policy, corrected
 from llmdrift.decision.controls import blindness, missed
+from llmdrift.decision.unmeasured import ungraded_change
 from llmdrift.monitor.alarms import OF_REPLIES, TEXT, against_baseline
 from llmdrift.monitor.scores import ScoreHistory
 from llmdrift.monitor.timeline import Event, Snapshot
@@ -16,7 +17,7 @@ from llmdrift.scoring import StudyScores
 
 _IN_THE_LONG_RUN = 0.49
 """As alpha. Over many looks, a watch sees whatever moves even a few items."""
-_CHANGED = Evidence(measure=TEXT, kind="behaviour", p_value=0)
+_CHANGED = Evidence(measure=TEXT, kind="behaviour", verdict="changed")
 
 
 def with_controls(
@@ -29,12 +30,12 @@ def with_controls(
     verdicts = {alarm.measure: alarm.verdict for alarm in now.unresolved if alarm.study == name}
     if not policy.gate or steady.failures or "regressed" in verdicts.values():
         return now
-    changed = decide([*steady.findings, _CHANGED], policy)
-    if changed.unmeasured and verdicts.keys() & {measure.name for measure in OF_REPLIES}:
+    if verdicts.keys() & {measure.name for measure in OF_REPLIES}:
         # An alarm may be about no more than the layout of JSON, which a comparison passes over.
         study = against_baseline(history, Policy(margin=policy.margin))
-        if not study or any(test.verdict == "changed" for test in study.behaviour):
-            return replace(now, unmeasured=[*now.unmeasured, f"{name}: {changed.failures[0]}."])
+        tests = study.behaviour if study else [_CHANGED]
+        if doubt := ungraded_change([*steady.findings, *tests], policy.gate):
+            return replace(now, unmeasured=[*now.unmeasured, f"{name}: {doubt}."])
     controls = in_the_end = _controls(scores, policy)
     if not any(control.caught for control in controls):
         in_the_end = _controls(scores, replace(policy, alpha=_IN_THE_LONG_RUN))

@@ -46,7 +46,8 @@ def off_topic(prompts: Sequence[str], replies: Replies) -> Bools:
     """By item and side. Where two replies have nothing in common, the one that does not belong.
 
     That is a stock reply, such as an error page; else one that is no closer to its own prompt than
-    to other prompts; else one that the baseline gave to another prompt.
+    to other prompts; else one that the baseline gave to another prompt. Replies from one
+    template have much in common, so there only a copy of another prompt's reply is at fault.
 
     >>> things = "kettle lamp sofa tent".split()
     >>> replies = [(f"The {thing} is red.", f"Red, that {thing}.") for thing in things]
@@ -60,20 +61,21 @@ def off_topic(prompts: Sequence[str], replies: Replies) -> Bools:
     alike = ratio(shared, np.outer(*sizes))
     contained = shared.diagonal() > _CONTAINED * np.minimum(*sizes) ** 2
     related = contained | (_is_closest(alike) & _is_closest(alike.T))
+    is_label = _labels(replies)
+    misdirected = _is_misdirected(replies) & ~is_label
     if related.all():
-        return np.zeros((len(replies), 2), dtype=bool)
+        return misdirected
 
     sides = [ratio(side, size[:, None]) for side, size in zip(sides, sizes, strict=True)]
     asked = ratio(asked, np.linalg.norm(asked, axis=1, keepdims=True))
-    is_label, fits = _labels(replies), np.column_stack([_leans(side @ asked.T) for side in sides])
+    fits = np.column_stack([_leans(side @ asked.T) for side in sides])
     others = ~np.eye(len(replies), dtype=bool)
     among_baseline = sides[0][:, _OWN_COLUMNS:] @ sides[0][:, _OWN_COLUMNS:].T
     elsewhere = [(near * others).max(axis=1) for near in (among_baseline, alike.T)]
     borrowed = np.column_stack(elsewhere) > np.column_stack(elsewhere[::-1]) + _MUCH_CLOSER
     either_is_label = is_label.any(axis=1, keepdims=True)
     blame = 4 * (_is_stock(replies) & ~is_label & ~fits) + 2 * ~(fits | either_is_label) + borrowed
-    at_fault: Bools = (blame > blame[:, ::-1]) & ~related[:, None]
-    return at_fault
+    return np.where(related[:, None], misdirected, blame > blame[:, ::-1])
 
 
 def cut_short(replies: Replies) -> Bools:
@@ -166,6 +168,14 @@ def _labels(replies: Replies) -> Bools:
 
     before, after = zip(*replies, strict=True)
     return np.column_stack([of_side(before, after), of_side(after, before)])
+
+
+def _is_misdirected(replies: Replies) -> Bools:
+    """The very text that the baseline gave to one other item, where its own reply is like none."""
+    given = Counter(before for before, _ in replies)
+    elsewhere = np.array([[given[text] - (text == pair[0]) for text in pair] for pair in replies])
+    misdirected: Bools = (elsewhere == 1) & (elsewhere[:, ::-1] == 0)
+    return misdirected
 
 
 def _is_stock(replies: Replies) -> Bools:
