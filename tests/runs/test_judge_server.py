@@ -97,4 +97,4 @@ def test_the_judge_takes_the_timeout_and_retries(run, own, tmp_path, fault):
     model = replies_file(tmp_path / "replies.jsonl", "123")
     done = run(model, "--judge", own.spec("j"), "--timeout", 0.2, "--retries", 0)
     assert done.json["studies"][0]["outcomes"]["error"] == 3
-    assert len(own.calls) <= 4  # one with the schema
+    assert len(own.calls) <= 5  # two with the schema

@@ -9,7 +9,14 @@ from llmdrift.models import Budget
 from llmdrift.options import BudgetOptions, ModelOptions
 from llmdrift.scoring.judge_tasks import Case, grading_task, refusal_case
 from llmdrift.scoring.model_judge import ModelJudge
-from support.chat_server import BAD_KEY, TOO_LONG, ChatServer, completion, failure, prompt_of
+from support.chat_server import (
+    BAD_KEY,
+    TOO_LONG,
+    ChatServer,
+    completion,
+    failure,
+    prompt_of,
+)
 
 
 def refusals(judge, pairs):
@@ -78,7 +85,24 @@ def test_a_server_that_rejects_the_schema_still_judges(status):
     with ChatServer(respond) as server:
         judge = ModelJudge(server.spec("judge"), None, connection=ModelOptions(retries=0))
         assert refusals(judge, PAIRS) == [True] * 40
-    assert len(server.bodies) == 41
+    assert len(server.bodies) == 42
+
+
+@pytest.mark.parametrize("trouble", ["over-long items", "one failure", "an outage"])
+def test_a_failure_of_another_kind_keeps_the_schema(trouble):
+    pairs = [("Q", f"nope, at length {n}") for n in range(2)] + PAIRS[:3]
+
+    def respond(body):
+        if trouble == "over-long items":
+            return TOO_LONG if "at length" in prompt_of(body) else "REFUSED"
+        fails = len(server.bodies) <= (1 if trouble == "one failure" else 2 + len(pairs))
+        return failure(503) if fails else "REFUSED"
+
+    with ChatServer(respond) as server:
+        judge = ModelJudge(server.spec("judge"), None, connection=ModelOptions(retries=0))
+        refusals(judge, pairs)
+        assert refusals(judge, PAIRS[5:7]) == [True] * 2
+    assert all("response_format" in body for body in server.bodies[-2:])
 
 
 def test_a_wrong_key_is_not_taken_for_a_rejected_schema():

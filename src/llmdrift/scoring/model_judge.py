@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
+from heapq import nsmallest
 from typing import NamedTuple
 
 from llmdrift.answers import final_text, thinking_unclosed
 from llmdrift.callables import NamedFunction, load_callable
-from llmdrift.errors import MeasurementError, UsageError
+from llmdrift.errors import UsageError
 from llmdrift.models import Budget, Deliver, Session, open_model
+from llmdrift.models.http.policy import FatalProviderError
 from llmdrift.naming import keeping_state, state_of
 from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Message, Reply, Request, Settings
@@ -25,6 +27,7 @@ NOT_STORED = f"{NO_VERDICT} that is stored"
 _UNREADABLE = f"{NO_VERDICT} that could be read"
 _CUT_OFF = f"{NO_VERDICT}: its reply reached --judge-max-tokens"
 _MAX_TOKENS = 2048  # room for a judge that reasons first
+_SCHEMA_TRIES = 2
 
 _Save = Callable[[str, Reply, Sequence[str | Item]], None]
 
@@ -66,7 +69,7 @@ class ModelJudge:
             )
         self.name = self._model.spec
         self._takes_schema: bool | None = None
-        """None until the server has been tried."""
+        """None until the server has answered, with a schema or without."""
         # A `py:` function accepts anything, but nothing holds its reply to a schema.
         if "response_schema" not in self._model.accepts or self.name.startswith("py:"):
             self._takes_schema = False
@@ -114,7 +117,8 @@ class ModelJudge:
         keyed = [(self._key(case), case) for case in cases]
         with open_store() as store:
             judgments = self._stored(store, dict(keyed))
-        return [self._first_request(key, case) for key, case in keyed if key not in judgments]
+        first = self._plain_request if self._takes_schema is False else self._json_request
+        return [first(key, case) for key, case in keyed if key not in judgments]
 
     def stored(self, cases: Iterable[Case]) -> list[tuple[Case, str]]:
         """Each case that has a verdict already, once, with that verdict. Nothing is asked."""
@@ -193,6 +197,8 @@ class ModelJudge:
                 save(key, reply, cases[key].about)
                 judgments[key] = _judgment(cases[key], reply)
                 advance(1)
+                if self._takes_schema is None and reply.error is None:
+                    self._takes_schema = request.settings.response_schema is not None
 
             def keep_second(request: Request, reply: Reply) -> None:
                 key = request.item_id
@@ -202,28 +208,34 @@ class ModelJudge:
                 judgments[key] = second._replace(reason=said or None)
 
             if self._takes_schema is None:
-                self._try_schema(*next(iter(cases.items())), keep_first)
+                self._try_schema(cases, keep_first)
+            first = self._json_request if self._takes_schema else self._plain_request
             unasked = [key for key in cases if key not in judgments]
-            self._send((self._first_request(key, cases[key]) for key in unasked), keep_first)
+            self._send((first(key, cases[key]) for key in unasked), keep_first)
             unclear = [key for key in cases if judgments[key].error in (_UNREADABLE, _CUT_OFF)]
             self._send((self._second_request(key, cases[key]) for key in unclear), keep_second)
         return judgments
 
-    def _try_schema(self, key: str, case: Case, deliver: Deliver) -> None:
-        """Servers refuse a schema in many ways, so any failure means that none is sent again.
+    def _try_schema(self, cases: Mapping[str, Case], deliver: Deliver) -> None:
+        """Servers refuse a schema in many ways, so a failure does not say whether it is the cause.
 
-        A failure that has another cause, such as a wrong key, comes again without the schema.
+        The shortest cases are the least likely to fail by themselves. One that fails is asked again
+        with the rest, and so a wrong key is met again.
         """
-        request, replies = self._first_request(key, case), []
-        with suppress(MeasurementError):
-            self._send([request], lambda _, reply: replies.append(reply))
-        self._takes_schema = any(reply.error is None for reply in replies)
-        if self._takes_schema:
-            deliver(request, replies[0])
 
-    def _first_request(self, key: str, case: Case) -> Request:
-        if self._takes_schema is False:
-            return _request(key, case, case.question(), self._settings)
+        def if_answered(request: Request, reply: Reply) -> None:
+            if reply.error is None:
+                deliver(request, reply)
+
+        for key in nsmallest(_SCHEMA_TRIES, cases, key=lambda key: len(cases[key].question())):
+            if not self._takes_schema:
+                with suppress(FatalProviderError):
+                    self._send([self._json_request(key, cases[key])], if_answered)
+
+    def _plain_request(self, key: str, case: Case) -> Request:
+        return _request(key, case, case.question(), self._settings)
+
+    def _json_request(self, key: str, case: Case) -> Request:
         settings = replace(self._settings, response_schema=case.task.schema)
         return _request(key, case, case.json_question(), settings)
 

@@ -30,7 +30,10 @@ _TRIES_FOR_FIRST_CONTACT = 3
 FATAL = (Kind.BAD_KEY, Kind.QUOTA, Kind.MOVED, Kind.CERTIFICATE)
 _NO_RESPONSE = (Kind.UNREACHABLE, Kind.CERTIFICATE, Kind.STALL)
 _ADVICE = {
-    Kind.BAD_KEY: "refused access. Check the key in {key}, or name another with --api-key-env",
+    Kind.BAD_KEY: (
+        "refused access. Check the key in {key}, or name another with --api-key-env "
+        "(for a judge, --judge-api-key-env)"
+    ),
     Kind.QUOTA: "says that the quota is used up. Add credit, or wait until it renews",
     Kind.MOVED: "redirects, and a key is never sent on. Give the new address as the base URL",
     Kind.CERTIFICATE: "is not trusted, so nothing was sent to it",

@@ -52,7 +52,7 @@ class Transport:
             async with self.deadlines.limit(stalls):
                 result = await self._exchange(json.dumps(revealed(body)).encode())
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
-            return self._fault(error, time.monotonic() - started)
+            return self._fault(error, self.deadlines.allowed(stalls))
         if isinstance(result, Fault):
             return result
         seconds = time.monotonic() - started
