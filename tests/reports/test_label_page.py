@@ -51,6 +51,14 @@ def test_twenty_pairs_by_keyboard_through_a_reload_to_the_verdict(
     assert study["labels"]["origin"] == "drawn"
 
 
+def test_a_half_labelled_pair_goes_on_after_a_reload(page, sheet):
+    page.goto(sheet("rubric")[0])
+    page.keyboard.press("2")
+    page.reload()
+    page.keyboard.press("4")
+    assert page.inner_text("#count") == "1 of 20 labelled"
+
+
 def test_a_label_can_be_given_by_touch_and_taken_back_on_a_phone(browser, sheet):
     with watched_page(browser, viewport={"width": 360, "height": 640}) as page:
         page.goto(sheet("preference")[0])

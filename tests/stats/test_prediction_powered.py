@@ -121,6 +121,6 @@ def test_a_smaller_change_needs_more_labels():
     def needed(*moves):
         return labels_to_settle(np.array(moves), span=1, margin=0.03, alpha=0.05, most=1000)
 
-    assert 6 <= needed(1, 1) < needed(1, 1, 1, -1) < needed(1, 1, 1, -1, -1)
+    assert 7 == needed(1, 1) < needed(1, 1, 1, -1) < needed(1, 1, 1, -1, -1)
     assert needed(0, 0) > 90
     assert needed(1, -1) is None

@@ -13,7 +13,7 @@ from llmdrift.comparison.labels.correction import labels_needed
 from llmdrift.comparison.labels.scale import grades_of
 from llmdrift.comparison.labels.sheet import BlindPair, drawing_order, question_of, texts_beside
 from llmdrift.comparison.labels.step import check_can_label
-from llmdrift.comparison.labels.table import is_blank_sheet
+from llmdrift.comparison.labels.table import is_blank_sheet, sheet_at
 from llmdrift.comparison.texts import reply_text
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import write_text
@@ -96,7 +96,7 @@ def write_sheet(plan: Plan, out: Path, sample: int, show_sensitive: bool) -> She
         raise MeasurementError(f"{study.name} cannot be labelled. {study.reason}")
     scores = next(paired_columns(study.baseline_scores, study.candidate_scores))
     grades, rows = grades_of(scores), _rows(study, plan.options.model.seed or 0, sample)
-    question, filled = question_of(grades, study), out.with_suffix(".csv") if _is_page(out) else out
+    question, filled = question_of(grades, study), _download_of(out) if _is_page(out) else out
     if _is_page(out):
         write_text(out, _page(rows, question, grades, filled.name))
     else:
@@ -124,6 +124,13 @@ def _check(plan: Plan, out: Path, sample: int, show_sensitive: bool) -> None:
 
 def _is_page(path: Path) -> bool:
     return path.suffix.lower() in (".html", ".htm")
+
+
+def _download_of(page: Path) -> Path:
+    """Never the name of another table, as that of the study tickets.csv beside tickets.html."""
+    path = page.with_suffix(".csv")
+    is_taken = path.exists() and sheet_at(path) is None
+    return path.with_stem(f"{path.stem}-labels") if is_taken else path
 
 
 def _rows(study: StudyComparison, seed: int, sample: int) -> list[dict[str, str]]:

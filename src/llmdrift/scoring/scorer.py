@@ -170,7 +170,8 @@ class Scorer:
                 notes.append(Note("offline_refusals", template, count=len(errors), error=error))
         by_name = _by_name(columns, self._usage_columns(attempts, repeats))
         scoring, prices = self.options.scoring, self.context.prices
-        return StudyScores(study, self._alone, scoring, scored, notes, by_name, prices)
+        judged = [name for name, check in self.checks.items() if check.judge_use]
+        return StudyScores(study, self._alone, scoring, scored, notes, by_name, prices, judged)
 
     def early_reader(self, known: KnownAttempts) -> StudyReader | None:
         """To read replies as they come. The user's own reader may block, so it waits its turn."""

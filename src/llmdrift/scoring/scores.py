@@ -88,6 +88,8 @@ class StudyScores:
     """Every measure beside the main one, by name."""
     prices: Prices = field(default_factory=Prices)
     """Those behind its cost."""
+    judged_checks: Sequence[str] = ()
+    """The names of the checks that a judge scores."""
 
     def __repr__(self) -> str:
         """Without the items: a notebook would print them all, the sensitive ones too."""

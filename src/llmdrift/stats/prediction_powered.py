@@ -163,5 +163,7 @@ def labels_to_settle(
         )
         return least is not None and (least <= size or size + half < margin)
 
-    fewest = bisect_left(range(most + 1), True, lo=1, key=settles)
+    # With its two unseen labels, the interval of a sample needs one more than the sign test.
+    least = min(most, paired.fewest_moves(alpha) + 1)
+    fewest = bisect_left(range(most + 1), True, lo=least, key=settles)
     return fewest if fewest <= most else None

@@ -73,6 +73,13 @@ def test_either_side_comes_first_and_the_seed_picks_the_items(cli, sides, rows, 
     assert len(drawn("--sample", 500)) == 80
 
 
+def test_the_pages_download_is_not_named_as_another_table(cli, sides, rows, tmp_path):
+    (tmp_path / "tickets.csv").write_text("prompt\nHello\n")
+    for name, download in (("tickets", "tickets-labels.csv"), ("sheet", "sheet.csv")):
+        sheet = cli("label", *sides, "--out", tmp_path / f"{name}.html", "--json").json
+        assert sheet["command"].endswith(download)
+
+
 def test_a_sheet_survives_excel(cli, tmp_path):
     ids = ["007", "1e5", "2024-01-02", "3/4", "-1", *(f"{n}.10" for n in range(35))]
     reply = "=HYPERLINK(1) «Привет, мир» {}".format

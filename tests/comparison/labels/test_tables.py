@@ -93,6 +93,14 @@ def test_a_check_still_fails_the_gate(compare, tmp_path):
     assert done.status == 1 and study_of(done)["delta"] == 1
 
 
+def test_a_judged_checks_verdict_is_neither_the_scorers_nor_the_peoples(compare, tmp_path):
+    sides = two_files(tmp_path, old=flattering, new=plain, reference=lambda n: n + 1)
+    (tmp_path / "s.yaml").write_text("dataset: sums.jsonl\nchecks: {warm: {judge: Is warm}}\n")
+    rows = [row | {"winner": "candidate"} for row in winners()]
+    out = compare(rows, "--judge", JUDGE, sides=[*sides[:3], tmp_path / "s.yaml"]).out
+    assert "regressed (the judge's opinion" in out and "The scorer alone says improved" in out
+
+
 @pytest.mark.parametrize(("count", "status"), [(5, 3), (30, 0)])
 def test_too_few_labels_to_show_a_fall_pass_no_gate(compare, count, status):
     rows = [row | {"winner": "tie"} for row in winners()[:count]]

@@ -19,6 +19,7 @@ _ORIGINS: Mapping[Origin, str] = {
     "other_items": "their sheet was drawn from other items",
     "stored": "they come from an earlier comparison",
 }
+_OPINION = "the judge's opinion"
 _STATISTICS = {"kappa": "kappa", "spearman": "rank correlation"}
 
 
@@ -26,9 +27,14 @@ def whose_verdict(study: StudyComparison) -> str:
     """For the headline. Empty for a rule or a metric that no label corrects."""
     if study.verdict == "invalid":
         return ""
+    behind = {
+        test.name for test in study.evidence if test.decides and test.verdict == study.verdict
+    }
+    if behind and behind.issubset(study.baseline_scores.judged_checks):
+        return _OPINION
     if study.correction:
         return f"by {counted(study.correction.n, 'labelled item')}"
-    return "the judge's opinion" if study.is_opinion else ""
+    return _OPINION if study.is_opinion else ""
 
 
 def label_alerts(study: StudyComparison) -> Iterator[str]:
@@ -39,6 +45,17 @@ def label_alerts(study: StudyComparison) -> Iterator[str]:
 def label_account(study: StudyComparison) -> Iterator[str]:
     if not (labels := study.labels):
         return
+    if not labels.uncorrected.measure.ungraded:
+        yield from _of_the_scorer(labels)
+    if not labels.corrects or study.verdict not in ("inconclusive", "invalid"):
+        return
+    if labels.needed and labels.needed > labels.n:
+        yield f"About {labels.needed:,} labels in all would settle it, if they are like these."
+    elif study.verdict == "inconclusive":
+        yield "More labels like these are unlikely to settle it."
+
+
+def _of_the_scorer(labels: LabelReport) -> Iterator[str]:
     if labels.corrects:
         own = labels.uncorrected
         yield (
@@ -52,12 +69,6 @@ def label_account(study: StudyComparison) -> Iterator[str]:
         f"The scorer's agreement with people on {counted(labels.n, 'item')}: "
         f"{_STATISTICS[statistic]} {agreement}.{_bias(labels)}"
     )
-    if labels.corrects and study.verdict == "inconclusive":
-        yield (
-            f"About {labels.needed:,} labels in all would settle it, if they are like these."
-            if labels.needed and labels.needed > labels.n
-            else "More labels like these are unlikely to settle it."
-        )
 
 
 def _bias(labels: LabelReport) -> str:
@@ -70,7 +81,8 @@ def _bias(labels: LabelReport) -> str:
 
 def most_wrong(entry: Entry, limits: Limits) -> Table:
     labels, rows = entry.study.labels, []
-    if labels and not entry.shown.withheld and (limits.is_page or limits.examples != 0):
+    is_shown = not entry.shown.withheld and (limits.is_page or limits.examples != 0)
+    if labels and is_shown and not labels.uncorrected.measure.ungraded:
         scores = entry.study.baseline_scores
         for item, *views in labels.most_wrong:
             prompt = prompt_text(scores.scored[scores.positions[item] * scores.shape[1]].attempt)

@@ -37,7 +37,8 @@ def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyCompa
         test = PredictionPoweredTest(*on_scale(labels.scale, scores), design, labels.columns)
         if labels.origin == "assumed" and test.looks_hand_picked():
             test, labels = None, replace(labels, origin="hand_picked")
-    uncorrected = decide(corrected([study.evidence])[0], policy).verdict
+    own = [test for test in corrected([study.evidence])[0] if test.kind != "check"]
+    uncorrected = decide(own, policy).verdict
     report = report_on(labels, study, uncorrected, scores, design)
     if test is None:
         return replace(study, labels=report)

@@ -15,6 +15,7 @@ from llmdrift.scoring.judge_tasks import Case, context_of, digest
 from llmdrift.scoring.pair_metric import PairMetric
 
 _KEY = re.compile(r"k(\d{1,20})-(\d{1,20})-([0-9a-f]{12})-([0-9a-f]{12})")
+_YES_OR_NO = {"accuracy": "right", "faithfulness": "supported by the context"}
 
 
 class Key(NamedTuple):
@@ -99,7 +100,7 @@ def question_of(grades: Sequence[int], study: StudyComparison) -> str:
     measure = study.main.measure
     if not grades:
         return "Which reply is better: A, B or tie?"
-    if measure.name == "accuracy":
-        return "Is each reply right? Give 1 if it is, and 0 if not."
+    if quality := _YES_OR_NO.get(measure.name):
+        return f"Is each reply {quality}? Give 1 if it is, and 0 if not."
     best = "" if measure.best is None else f", where {measure.best:g} is best"
-    return f"Score each reply's {measure.name} from {grades[0]} to {grades[-1]}{best}."
+    return f"Give each reply's {measure.name}, from {grades[0]} to {grades[-1]}{best}."

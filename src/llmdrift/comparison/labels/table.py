@@ -21,7 +21,10 @@ _SIDES = ("baseline", "candidate")
 _SCORE_COLUMNS = {"key": ("score_a", "score_b"), "id": _SIDES}
 """By the column that says what a row is about: of a sheet, and of a plain table."""
 _WINNERS = {"key": ("a", "b"), "id": _SIDES}
-_VERDICTS = {"correct": 1.0, "right": 1.0, "pass": 1.0, "incorrect": 0.0, "wrong": 0.0, "fail": 0.0}
+_VERDICTS = {
+    **dict.fromkeys(["correct", "right", "pass", "supported"], 1.0),
+    **dict.fromkeys(["incorrect", "wrong", "fail", "unsupported"], 0.0),
+}
 _WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, **_VERDICTS}
 
 
@@ -58,14 +61,21 @@ def read_labels(sources: Sequence[Any], encoding: str | None = None) -> list[Lab
     return [label for table in tables for label in _labels_in(table)]
 
 
-def is_blank_sheet(path: Path) -> bool:
+def sheet_at(path: Path) -> Table | None:
+    """None if the file is no sheet from `llmdrift label`."""
     try:
         with guarding_outputs():  # a look at the file that is about to be replaced is no input
             table = _opened(path, None)
     except UsageError:
+        return None
+    return table if _is_sheet(table) else None
+
+
+def is_blank_sheet(path: Path) -> bool:
+    if (table := sheet_at(path)) is None:
         return False
     columns = filter(None, map(table.find, ["winner", *_SCORE_COLUMNS["key"]]))
-    return _is_sheet(table) and not any(trimmed(c) for name in columns for c in table.cells(name))
+    return not any(trimmed(cell) for name in columns for cell in table.cells(name))
 
 
 def _opened(source: Any, encoding: str | None) -> Table:

@@ -50,8 +50,9 @@ function panel(heading, text, changes) {
 }
 
 function show(position) {
-  [at, awaited] = [Math.min(Math.max(position, 0), rows.length - 1), 0];
+  at = Math.min(Math.max(position, 0), rows.length - 1);
   const { key, id, instructions, reply_a: a, reply_b: b, ...beside } = rows[at];
+  awaited = Math.max(0, COLUMNS.findIndex((column) => labels[key]?.[column] === undefined));
   const changes = wordDiff(a, b) ?? [];
   one("#place").textContent = `Pair ${at + 1} of ${rows.length}`;
   one("#instructions").hidden = !instructions;
