@@ -137,3 +137,40 @@ def test_a_list_of_the_prompts_own_words_keeps_its_order():
 def test_a_reader_that_is_named_takes_its_labels_from_the_references(reader, labels):
     study = study_from_rows(rows_of(["0;1", "2"]), scoring=ScoringOptions(reader=reader))
     assert study.spec.reader.options["labels"] == labels.split()
+
+
+@pytest.mark.parametrize(
+    ("references", "reply", "expected"),
+    [
+        (INTENTS, "RequestRefund", (1, False)),
+        (["not spam", "spam"], "This email doesn't look like spam.", (1, False)),
+        (["spam", "not spam"], "It isn't spam.", (0, False)),
+        (INTENTS, "Request refund: 5%\nBilling: 95%", (1, True)),
+        (FEELINGS, "1. **Joy**: the writer is glad.\n2. **Trust**: they rely on us.", (1, False)),
+        (FEELINGS, "Joy: it is there to be seen\nTrust: that is absent from it", (1, True)),
+    ],
+)
+def test_labels_in_other_shapes(references, reply, expected):
+    assert first(references, references[0], reply) == expected
+
+
+@pytest.mark.parametrize(
+    "legend", ["0 = World, 1 = Sports.", "0: World\n1: Sports\n", "0 (World) or 1 (Sports)."]
+)
+def test_numbers_that_the_prompt_names_are_labels(legend):
+    prompt = f"Classify. {legend} Note {{}}"
+    for reply in (
+        "0",
+        "World",
+        "Class 0",
+        "LABEL_0",
+        "0 - World",
+        "It is 0 (World), not 1 (Sports).",
+    ):
+        assert first([0, 1], 0, reply, prompt) == (1, False), reply
+    assert first([0, 1], 0, "Sports", prompt) == (0, False)
+
+
+def test_quantities_that_repeat_are_no_labels():
+    doses = ["40 mg", "5 ml", "2 puffs daily"]
+    assert first(doses, "40 mg", "The dose is 40mg, as the leaflet says.") == (1, False)

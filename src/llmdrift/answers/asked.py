@@ -8,10 +8,11 @@ from llmdrift.answers.quantities import NUMBER_WORDS, SCALES
 from llmdrift.answers.units import CURRENCY_CODES, unit_named
 
 _LOOKED_AT = 1000
-_KEYWORD = re.compile(r"([^\W\d_]{4})\w*")
+_WORD = re.compile(r"\w{3,}")
 _COMMON = frozenset(
-    _KEYWORD.findall(
-        "what which when where does have many much that this with from were will there"
+    _WORD.findall(
+        "what which when where does have many much that this with from were will there the and for "
+        "how who why was are did has had his her its they about approximately around der die das"
     )
 )
 _CURRENCY = "|".join(CURRENCY_CODES)
@@ -19,18 +20,25 @@ _SCALE = re.compile(
     rf"\b(?:in|how many) (?:(?:{_CURRENCY}|us\$|[$€£]) ?)?(thousand|[mb]illion|trillion|lakh|crore)"
 )
 _UNIT = re.compile(
-    r"\bhow many (?:more )?([a-z]+)\b(?! per\b)|percent(?<!\d percent)"
+    r"(?:\bhow many (?:more )?|多少)([^\W\d]+)\b(?! per\b)|percent(?<!\d percent)"
     r"|\bin (?:units of )?([a-z°/%]+)(?=[,.?):]|$| (?:and|rounded|thousands|[mb]illions)\b)"
 )
 _CONVERTS = re.compile(
     r"\b(?:convert|round|express|rewrite|(?:re)?format|yyyy|write\b.{1,60} as)\b"
 )
 _ROUNDING = re.compile(r"\b(\w+) decimal|\bnearest (?:whole|integer|dollar)")
+RATING = re.compile(r"\b(?:[01] ?(?:to|and|[-–]) ?|(?<!\d )out of )(5|10|100)\b")
 _DECIMAL_COMMAS = re.compile(
     r"\b(?:der|das|ist|sind|wie|kostet|el|los|las|cuesta|une?|est|sont|les|combien|della|sono"
     r"|quanto|são|uma|het|een|jest|är|och|adalah)\b|[¿а-я]"
 )
 _ENGLISH = re.compile(r"\b(?:the|is|are|was|of|and|what|how)\b")
+
+
+def keywords_of(text: str) -> frozenset[str]:
+    """The words that carry meaning, cut to their stems."""
+    words = (word for word in _WORD.findall(text.lower()) if word not in _COMMON)
+    return frozenset(word[:4] if word.isalpha() else word for word in words)
 
 
 class Asked:
@@ -47,16 +55,19 @@ class Asked:
 
     def echoes(self, sentence: str) -> int:
         """How many of the question's words a sentence repeats."""
-        return len(self._keywords.intersection(_KEYWORD.findall(sentence.lower())))
+        return len(self.keywords & keywords_of(sentence))
 
     @cached_property
-    def _keywords(self) -> frozenset[str]:
-        return frozenset(_KEYWORD.findall(self._request.partition("?")[0])) - _COMMON
+    def keywords(self) -> frozenset[str]:
+        return keywords_of(self._request.partition("?")[0])
 
     def holds(self, value: str) -> bool:
         """Whether the prompt itself gives this value, in these characters."""
         value = value.lower().lstrip("$€£")
         return value in self._text and value in self._values
+
+    def is_copied_in(self, reply: str) -> bool:
+        return self._request.strip() in reply.lower()
 
     @cached_property
     def _values(self) -> frozenset[str]:
@@ -82,6 +93,12 @@ class Asked:
         """Six, for "in USD millions"."""
         found = _SCALE.search(self._text)
         return SCALES[found[1]] if found else 0
+
+    @cached_property
+    def top_rating(self) -> int:
+        """Five, for "from 1 to 5". Zero where it names no scale."""
+        found = RATING.search(self._text)
+        return int(found[1]) if found else 0
 
     @cached_property
     def decimals(self) -> int | None:

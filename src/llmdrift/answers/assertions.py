@@ -9,6 +9,7 @@ from llmdrift.answers.reasoning import final_text
 from llmdrift.errors import UsageError
 from llmdrift.records import Reply
 
+_PHRASE = re.compile(r' ?"([^"]+)"(?=,|$)|([^,]+)')
 _OF_TEXT = r"i?contains(?:-any|-all)?|equals|starts-with|regex"
 _OF_A_JUDGE = (
     r"llm-rubric|grade|factuality|similar|model-graded-[a-z]+|g-eval|answer-relevance|classifier"
@@ -70,7 +71,8 @@ def _phrases(kind: str, value: str) -> _Test:
     fold = str.casefold if kind.startswith("i") else str
     holds = _HOLDS.get(kind, str.__contains__)
     is_list = kind.endswith(("-any", "-all"))
-    phrases = list(filter(None, map(str.strip, value.split(",")))) if is_list else [value]
+    parts = (quoted or plain for quoted, plain in _PHRASE.findall(value))
+    phrases = list(filter(None, map(str.strip, parts))) if is_list else [value]
 
     def found(texts: Sequence[str]) -> Iterator[bool]:
         seen = [fold(view) for text in texts for view in views(text)]

@@ -13,6 +13,7 @@ _JOINER = re.compile(r"(?<=[^\W_])[_-](?=[^\W_])")
 _DECORATION = " \t\n*`\"'.!"
 _BULLET = re.compile(r"^[ \t]*+(?:[-*•]|\d{1,2}[.)]) ", re.MULTILINE)
 _SEPARATOR = re.compile(r"[,;|\n、]")
+_HEADING = re.compile(r"^([^:\n]{1,60}?)(?::| [-–—] )", re.MULTILINE)
 _LONGEST = 200
 
 
@@ -60,6 +61,7 @@ class LabelFinder:
         self.labels = list(ways)
         self._by_spelling: dict[str, str] = {}
         self._by_phrase: dict[str, str] = {}
+        self._run_together: dict[str, str] = {}
         for label, others in ways.items():
             for way in (label, *([others] if isinstance(others, str) else others or ())):
                 self._add(way, label)
@@ -68,11 +70,24 @@ class LabelFinder:
         """The label that is the whole text."""
         if len(text) > _LONGEST:
             return None
-        return self._by_spelling.get(text.lower()) or self._by_phrase.get(phrase_of(text))
+        if label := self._by_spelling.get(text.lower()):
+            return label
+        return self._by_phrase.get(phrase := phrase_of(text)) or self._run_together.get(phrase)
+
+    def headings(self, text: str) -> list[str]:
+        """The labels that head a line, as in "1. **Joy**: the writer is glad"."""
+        return list(filter(None, map(self.label, _HEADING.findall(_BULLET.sub("", text)))))
 
     def mentions(self, text: str) -> list[Mention]:
-        """Of two that overlap, the longer counts."""
-        return _mentions(text, self._by_phrase)
+        """Of two that overlap, the longer counts. "1 (Sports)" is one mention."""
+        kept: list[Mention] = []
+        for mention in _mentions(text, self._by_phrase):
+            last = kept[-1] if kept else None
+            if last and last.answer == mention.answer and text[last.end : mention.start] == " (":
+                last.end = mention.end
+            else:
+                kept.append(mention)
+        return kept
 
     def _add(self, way: str, label: str) -> None:
         if not (phrase := phrase_of(way)):
@@ -82,3 +97,5 @@ class LabelFinder:
                 f"'{way}' stands for both '{first}' and '{label}'. Give it to one label."
             )
         self._by_phrase.setdefault(phrase, label)
+        if not any(map(str.isdigit, phrase)):  # 1-2 is not 12
+            self._run_together.setdefault(phrase.replace(" ", ""), label)

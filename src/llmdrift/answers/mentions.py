@@ -8,7 +8,7 @@ from llmdrift.answers import wording
 from llmdrift.answers.base import Match
 from llmdrift.answers.paraphrases import exact_places, near_place
 from llmdrift.answers.passage import Passage, Span
-from llmdrift.answers.statements import corrections
+from llmdrift.answers.statements import corrections, main_clause
 
 _MOST_PLACES = 20
 
@@ -78,7 +78,7 @@ class Search:
             is_plain = len(before + after) < 60 or _GUESSES.search(before + after)
             return Match.WRONG if is_plain else Match.CLOSE
         is_asked = after.endswith("?") and self._reply.text[span[1] :] != "?"
-        is_doubted = wording.DOUBTS.search(wording.TURNS.split(before)[-1])
+        is_doubted = wording.DOUBTS.search(main_clause(before))
         is_taken_back = corrections(later[:60], 0) and _CORRECTED.search(later[:80])
         if is_asked or is_taken_back or is_doubted or self._is_beside_the_point(span):
             return Match.CLOSE

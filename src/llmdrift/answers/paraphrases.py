@@ -30,6 +30,7 @@ _EXPLANATION = re.compile(
 _OPENING = re.compile(
     r"^(?:(?:it|he|she|they)(?:'s|'re| is| are| was| were| has| have)?|in|on|at|by|from|to) ", re.I
 )
+_CODE = re.compile(r"[a-z]\S*\d\S*")
 _DENIAL = re.compile(r"\b(?:not|no|never|or)\b|n't")
 _ALIKE = 0.75
 _MOST_WORDS = 0.6
@@ -51,7 +52,7 @@ def exact_places(answer: Passage, reply: Passage) -> Iterator[Span]:
 
 def near_place(answer: Passage, reply: Passage, prompt: Passage) -> tuple[Span, Match] | None:
     """Where most of the answer's own words stand together: those that the question lacks."""
-    if not prompt.question or not answer.forms:
+    if not prompt.question or not answer.forms or _CODE.fullmatch(answer.text):
         return None
     content = [form for form in answer.forms[:-1] if form not in _SMALL_WORDS] + answer.forms[-1:]
     wanted = [form for form in dict.fromkeys(content) if form not in prompt.question] or content

@@ -69,7 +69,7 @@ _IN_HAN = re.compile(
     r"[零一二两三四五六七八九十][零一二两三四五六七八九十百千万萬亿億]{0,20})"
 )
 _NEXT_WORD = re.compile(
-    r"\$?\**\)? {0,2}(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
+    r"\$?\**\)?(?:-| {0,2})(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
     rf"(?P<word>° ?[cf]\b|[%٪°℃℉¢{CURRENCY_SIGNS}]|(?<= )\$(?!\d)"
     r"|(?!(?:a|an|and|or|but|the|to|in|on|at|of|for|per|with|from|is|was|each|because|after"
     r"|as|by|if|so|it|that|which|when|more|less|total|away|long)\b)"

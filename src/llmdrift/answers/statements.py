@@ -121,11 +121,14 @@ class Surroundings:
 
 def is_asserted(sentence: str) -> bool:
     """Whether what follows this start of a sentence is claimed to be so."""
-    if not wording.UNASSERTED.search(sentence):
-        return True
-    return not wording.UNASSERTED.search(
-        wording.TURNS.split(wording.CLOSED_QUESTION.sub("", sentence))[-1]
+    return not (
+        wording.UNASSERTED.search(sentence) and wording.UNASSERTED.search(main_clause(sentence))
     )
+
+
+def main_clause(sentence: str) -> str:
+    """The part of a sentence's start that bears on what follows."""
+    return wording.TURNS.split(wording.CLOSED_CLAUSE.sub("", sentence))[-1]
 
 
 def force_of(around: Surroundings, is_step: Callable[[Surroundings], bool] | None = None) -> Force:

@@ -29,7 +29,7 @@ class TypedReader(ValueReader):
     def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
         return Match.RIGHT if given.answer == expected.answer else Match.WRONG
 
-    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
+    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> float:
         """1 for a value of the kind that is wanted, such as by its unit, and -1 for another."""
         return 0
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from llmdrift.answers import wording
-from llmdrift.answers.asked import Asked, asked_in
+from llmdrift.answers.asked import Asked, asked_in, keywords_of
 from llmdrift.answers.markup import boxes
 from llmdrift.answers.picking import HEDGE, closing_answer
 from llmdrift.answers.statements import Force, Mention, Surroundings, corrections, without_listings
+from llmdrift.answers.units import unit_named
 
 Find = Callable[[str], list[Mention]]
-Fit = Callable[[Mention], int]
+Fit = Callable[[Mention], float]
 
 _CUE = re.compile(rf"answer|####|\na:|{wording.ANSWER_IN_OTHER_LANGUAGES}")
 _OPERATOR = r"(?:[-+*/×÷x^]|\\+(?:times|cdot|div))"
@@ -20,7 +21,8 @@ _OPERATES = re.compile(
     r"| ?(?:\\+(?:sqrt|pi(?![a-z]))|[√π]|sqrt\()"
 )
 _AFTER_AN_OPERATOR = wording.Ending(
-    rf"(?:[\d)%] ?{_OPERATOR} ?\(?|[a-z] [+*/×÷] \(?|sqrt[{{(]|√|^\W{{0,12}}(?:±|\\pm) ?)$"
+    rf"(?:[\d)%] ?{_OPERATOR} ?\(?|[a-z] [+*/×÷] \(?|\d out of "
+    rf"|sqrt[{{(]|√|^\W{{0,12}}(?:±|\\pm) ?)$"
 )
 _LABELS = re.compile(
     r"\b(step|case|part|option|question|page|section|item|note|table|figure|form|january|february"
@@ -31,6 +33,15 @@ _SENTENCE = re.compile(r"=| (?:is|are|was|has|the) ")
 _IN_A_LIST = re.compile(r"[,;]? |[.,;]? (?:(?:[Oo]r|[Mm]aybe|[Pp]erhaps) ){1,2}")
 _LIMITS = ("no more than", "no less than", "no later than", "no earlier than")
 _RANGE = re.compile(r" ?– ?| to ")
+_FOR_COMPARISON = wording.Ending(
+    r"\b(?:(?:up|down|rose|grew|fell|dropped|(?:in|de)creased?|declined?)(?: [^ ]{1,9})? from"
+    r"|compared (?:with|to))[ *]*$"
+)
+_CLAUSE_END = re.compile(rf"{wording.SENTENCE_END.pattern}|[,;] | and | \(")
+_REFERS_BACK = re.compile(r"\b(?:it|they|this|that|total|final)\b")
+_CONTRASTS = re.compile(
+    rf"(?i){HEDGE.pattern}|\b(?:however|now|today|could|might|may|maybe|perhaps)\b"
+)
 _NUMBERS_A_LINE = re.compile(r"[ *#]{0,5}\d\d?[.)]\**[ \t]+")
 _SYMBOLIC = re.compile(r"\\+(?:sqrt|pi|pm|frac|infty|log|ln|sin|cos)|[√π±]|\d[a-z]\b(?<![mgslhk])")
 _RESULT = wording.Ending(
@@ -96,7 +107,7 @@ def _at_an_edge(text: str, find: Find) -> Mention | None:
     elif opening and not text.startswith(("1. ", "**1. ")):
         value = _alone(text[: opening.start()], find)
         neighbour = wording.SENTENCE_END.split(text[opening.end() :][:80].lstrip())[0]
-    if value and neighbour and "=" not in neighbour and len(neighbour.split()) < 4:
+    if value and neighbour and not re.search("[=:]", neighbour) and len(neighbour.split()) < 4:
         return None if {other.answer for other in find(neighbour)} - {value.answer} else value
     return value
 
@@ -152,8 +163,11 @@ def _in_prose(text: str, start: int, find: Find, fit: Fit, asked: Asked) -> list
     """The values from the last conclusion on, which supersedes the working before it."""
     sentences = list(_sentences(_without_check(text), start))
     found: list[tuple[Mention, str]] = []
+    given: list[Mention] = []
     for begin, end in reversed(sentences[:1] + sentences[1:][-_SENTENCES:]):
-        values, concludes = _results(text, begin, end, find, fit, asked)
+        offered, concludes = _results(text, begin, end, find, fit, asked)
+        values = [value for value in offered if value.force]
+        given += [value for value in offered if not value.force and fit(value) >= 0]
         if concludes:  # a result that follows the working is what it led to
             for later, _ in found:
                 later.rank += _AFTER_THE_WORKING * (later.rank > 0)
@@ -165,11 +179,15 @@ def _in_prose(text: str, start: int, find: Find, fit: Fit, asked: Asked) -> list
             break
     if len({value.answer for value, _ in found}) > 1:
         return _ranked(text, [pair for pair in found if fit(pair[0]) >= 0] or found, fit, asked)
-    return [value for value, _ in found]
+    if found or len({value.answer for value in given}) != 1 or asked.is_copied_in(text):
+        return [value for value, _ in found]
+    given[0].force = Force.IMPLIED  # as in "Class 2", where the prompt lists the classes
+    return given[:1]
 
 
 def _ranked(text: str, found: list[tuple[Mention, str]], fit: Fit, asked: Asked) -> list[Mention]:
     """The best value and its rivals. One that counts something else must rank almost as high."""
+    found = found if "=" in text else _without_asides(text, found, asked)
     echoes = [asked.echoes(sentence) for _, sentence in found]
     for (value, _), echo in zip(found, echoes, strict=True):
         beside = asked.echoes(text[max(value.start - 12, 0) : value.end + 10])
@@ -180,6 +198,27 @@ def _ranked(text: str, found: list[tuple[Mention, str]], fit: Fit, asked: Asked)
         for value, _ in found
         if best.rank - value.rank < (_FITS + 1 if value.counts_the_same(best) else 1)
     ]
+
+
+def _without_asides(
+    text: str, found: list[tuple[Mention, str]], asked: Asked
+) -> list[tuple[Mention, str]]:
+    """Once a clause answers in only the question's words, one with none of them is an aside."""
+    kept, is_answered = [], False
+    for value, sentence in found:
+        clause = _clause_around(text, value)
+        words = keywords_of(clause) - keywords_of(unit_named(value.unit))
+        may_amend = (is_answered and _REFERS_BACK.search(clause)) or _CONTRASTS.search(sentence)
+        if may_amend or not words or words & asked.keywords:
+            kept.append((value, sentence))
+        is_answered = is_answered or (bool(words) and words <= asked.keywords)
+    return kept if is_answered else found
+
+
+def _clause_around(text: str, value: Mention) -> str:
+    before = _CLAUSE_END.split(text[max(value.start - 200, 0) : value.start])[-1]
+    after = _CLAUSE_END.split(text[value.end : value.end + 200])[0]
+    return f"{before} {after}".lower()
 
 
 def _without_check(text: str) -> str:
@@ -198,7 +237,10 @@ def _without_check(text: str) -> str:
 def _results(
     text: str, start: int, end: int, find: Find, fit: Fit, asked: Asked
 ) -> tuple[list[Mention], bool]:
-    """The values that a sentence offers, and whether it draws a conclusion."""
+    """The values that a sentence offers, and whether it draws a conclusion.
+
+    Those that merely repeat the prompt's have no force.
+    """
     sentence = text[start:end].lower()
     if sentence.rstrip().endswith("?"):
         return [], False
@@ -208,6 +250,7 @@ def _results(
     elif turn := wording.CONCLUDES.search(sentence):
         concluded = [v for v in _offered(text, start + turn.start(), end, find) if fit(v) >= 0]
     results: list[Mention] = []
+    repeated: list[Mention] = []
     for value in concluded or _offered(text, start, end, find):
         lead = text[max(start, value.start - 30) : value.start].lower()
         label = _LABELS.search(lead[-12:]) if value.end - value.start < 4 else None
@@ -224,13 +267,16 @@ def _results(
             value.rank = _FOLLOWS_A_VERB * (is_result + lead.endswith("=")) + _IN_BOLD * is_bold
             value.rank -= is_given + is_word + len(results) / 100
             results.append(value)
-    return results, bool(concluded and results)
+        elif not is_word:
+            repeated.append(value)
+    return results + repeated, bool(concluded and results)
 
 
 def _offered(text: str, start: int, end: int, find: Find) -> list[Mention]:
-    """Without a list's marker, and the ends of a range."""
+    """Without a list's marker, the ends of a range, and the 3 of "up from 3"."""
     marker = _NUMBERS_A_LINE.match(text, start)
     values = _between(text, marker.end() if marker else start, min(end, start + 600), find)
+    values = [v for v in values if not _FOR_COMPARISON.ends(text[max(v.start - 30, 0) : v.start])]
     ranges = [
         (a, b)
         for a, b in pairwise(values)

@@ -3,12 +3,15 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from llmdrift.answers import wording
 from llmdrift.answers.base import ValueReader
 from llmdrift.answers.picking import Pick, closing_answer, pick
 from llmdrift.answers.statements import Mention
+from llmdrift.answers.structured.diff import leaves
+from llmdrift.answers.structured.values import Json, parse
 from llmdrift.records import Reading
 
 # "no divisors" and "neither of them" say nothing; "neither true nor false" does.
@@ -16,6 +19,7 @@ _DETERMINER = re.compile(
     rf"no(?:-\w| (?!{wording.CONTINUES}|(?:or|is|would) )[a-z])"
     rf"|neither (?!{wording.CONTINUES}|[^.\n]{{1,60}} nor )\w"
 )
+_FENCED = re.compile(r"```\w*+\s*+(.*)```", re.DOTALL)
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 """Thai, Japanese and Chinese put no space between words."""
 
@@ -43,6 +47,14 @@ def _read_alone(reader: VerdictReader, text: str) -> Reading | None:
         return None
     picked = Pick(text, found[0])
     return picked.reading if picked.is_stated else None
+
+
+def json_values(text: str) -> list[Json]:
+    """The values in a reply that is one JSON object."""
+    text = fenced[1] if text.startswith("```") and (fenced := _FENCED.fullmatch(text)) else text
+    with suppress(ValueError):
+        return [leaf for *_, leaf in leaves(parse(text))] if text.startswith("{") else []
+    return []
 
 
 def find_phrases(text: str, answers: Mapping[str, str]) -> list[Mention]:

@@ -93,14 +93,15 @@ CONDITIONS = re.compile(
 )
 """Starts the text after a verdict that is explained, and not given."""
 NEGATES = Ending(
-    r"(?:\bnot|n't|cannot|\bnever|\bneither|\bnor|\bthan|\binstead of|\bunlike|\bexcept|\bnon-"
+    r"(?:\bnot|n't|cannot|\bnever|\bneither|\bnor|\b(?<!none other )than|\binstead of|\bunlike"
+    r"|\bexcept|\bnon-"
     r"|\bhardly|\bfar from|\brul(?:e|es|ing) out|\beliminat(?:e|es|ing)|\bas opposed to|\bno"
     r"|\bno longer|\bruled out|\bconfused? with|\bmistaken for|\banything but|\banti-"
     r"|\be\.g\.?,?|\bfor example[,:]?|\bsuch as|\bformat:?|\banswer would have been|\[ \]|☐"
     r"|不是|\bnicht|\bpas|\bno es|\bnão é|\bnon è|\bне)"
     r"(?: (?:be|an?|the|say|answer|choose|pick|really|necessarily|entirely|exactly|very|quite|at"
     r"|all|simple|option|choice|definitively|particularly|considered|with|give|just"
-    r"|been|in|on|by|of|from|to|called|named|actually)){0,4}$"
+    r"|been|in|on|by|of|from|to|called|named|actually|look|seem|like)){0,4}$"
 )
 _DOUBTS = (
     r"at first|i (?:initially|originally|previously|first)|initially,? i[t]?|tempt(?:ed|ing)"
@@ -121,11 +122,12 @@ UNASSERTED = re.compile(
 )
 """In a clause that supposes, doubts or recalls something, instead of asserting it."""
 
-CLOSED_QUESTION = re.compile(
+CLOSED_CLAUSE = re.compile(
     r"\b(?:whether|(?:check|test|see|determin|verif|ask)\w{0,4} if)\b[^,]*,"
     r"|\banswer (?:to|as to|for) (?:\w{1,12} ){0,3}whether\b"
+    r"|^\W{0,5}(?:while|although|though)\b[^,]*,"
 )
-"""A "whether" that does not reach the verdict: "After checking whether it is odd, ..."."""
+"""A clause that does not reach the verdict: "After checking whether it is odd, ..."."""
 
 _CONCLUSIONS = (
     r"therefore|thus|hence|(?:(?<![a-z] )|(?<=and ))so(?! (?:far|that|much|many)\b)|consequently"

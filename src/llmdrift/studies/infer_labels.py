@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from llmdrift.answers.asked import RATING
 from llmdrift.answers.labels import listed, phrase_of
 from llmdrift.answers.references import accepted_answers, as_list
 from llmdrift.records import Item
@@ -18,6 +19,10 @@ _FEW_LABELS = 10
 _MOST_WORDS = 8
 _ROWS_LOOKED_AT = 50
 _IDENTIFIER = re.compile(r"[^\W_]+(?:_[^\W_]+)+")
+_LEGEND = (
+    r"(?<![\w.])(?<![Ss]tep )NUMBER(?: ?[=:(]| [-–]| for) ?"
+    r"([^\W\d_][\w/&-]*(?: (?!or |and )[^\W\d][\w/&-]*){0,3})(?=[,;.)\n]|$| or | and )"
+)
 _ASKS_FOR_AN_ORDER = re.compile(r"\b(?:sort|rank|reorder|arrange|sequence|in (?:\w+ )?order)\b")
 _ASKS_FOR_ONE = re.compile(r"\b(?:(?:exactly|only) one|one of|single|one (?:label|word|categ))")
 
@@ -46,6 +51,23 @@ def label_reader(study: Study, items: Sequence[Item]) -> Choice | None:
         "--reader picks another."
     )
     return Choice(name="label", options={"labels": labels, "others": True})
+
+
+def numbered_label_reader(study: Study, references: Iterable[str]) -> Choice | None:
+    """For numbers that the prompt gives names, as in `0 = World, 1 = Sports`."""
+    shared, labels = SharedText(study), {}
+    for number in sorted(set(references), key=lambda text: (len(text), text)):
+        name = number.isdecimal() and shared.finds(re.compile(_LEGEND.replace("NUMBER", number)))
+        if not name:
+            return None
+        labels[number] = name
+    if len(labels) < 2 or len(_spellings(labels.values())) < len(labels) or shared.says(RATING):
+        return None
+    note(
+        f"{study.name}: the references are {len(labels):,} numbered labels. --reader picks another."
+    )
+    ways = {number: [name, f"label_{number}"] for number, name in labels.items()}
+    return Choice(name="label", options={"labels": ways, "others": True})
 
 
 def with_labels(reader: str, study: Study) -> Choice:

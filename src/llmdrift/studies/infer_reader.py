@@ -11,7 +11,7 @@ from llmdrift.answers.dates import NUMERIC
 from llmdrift.answers.structured.calls import names_tools, tool_schemas
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
-from llmdrift.studies.infer_labels import label_reader, with_labels
+from llmdrift.studies.infer_labels import label_reader, numbered_label_reader, with_labels
 from llmdrift.studies.spec import Choice
 from llmdrift.studies.study import Study
 from llmdrift.studies.tooling import StudyTooling
@@ -67,7 +67,13 @@ def _reader_for(study: Study) -> Choice | None:
         _report(study.name, items, readers, ["choice"])
         return Choice(name="choice", options={"listed": False})
     are_words = "short-answer" in readers and _FORMS_OF_LABELS.issuperset(readers)
+    are_words = are_words and not most(
+        form == "number" and not text.isdecimal()  # "40 mg" is no label
+        for form, text in zip(readers, references, strict=True)
+    )
     if are_words and not _separator(references) and (labels := label_reader(study, items)):
+        return labels
+    if set(readers) == {"number"} and (labels := numbered_label_reader(study, references)):
         return labels
     instead = _stand_ins(Counter(readers), references)
     readers = [instead.get(name, name) for name in readers]

@@ -31,6 +31,12 @@ class SharedText:
         """`pattern` expects lower case."""
         return bool(self._chats) and all(pattern.search(chat.lower()) for chat in self._chats)
 
+    def finds(self, pattern: re.Pattern[str]) -> str | None:
+        """The group of the first match, if that is the same in every prompt."""
+        matches = (pattern.search(chat) for chat in self._chats)
+        found = {match[match.lastindex or 0] if match else None for match in matches}
+        return found.pop() if len(found) == 1 else None
+
     @cached_property
     def ends(self) -> tuple[str, str]:
         """How every prompt opens and how it ends, in whole words. Each is empty if it is short."""

@@ -39,7 +39,7 @@ class StructuredReader(Reader):
 
     def matches(self, answer: str, expected: str) -> bool:
         plain = '"$' not in expected and (self.in_calls or not expected.startswith("["))
-        if answer == expected or (plain and self.rules.are_exact):
+        if answer == expected or (plain and self.rules.are_exact and (answer + expected).isascii()):
             return answer == expected
         return not failures(self.diff(answer, expected, self.rules, {}))
 

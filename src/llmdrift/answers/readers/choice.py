@@ -64,6 +64,8 @@ class Choice(VerdictReader):
         reading = alone or super().read(reply, prompt=prompt, truncated=truncated)
         if self._declining and self._declines(reply, reading.answer, options_of(prompt)):
             return Reading(None, declined=True)
+        if not alone and len(reply) < 200 and _is_at_odds(reply, reading.answer, prompt):
+            return replace(reading, unsure=True)
         return reading
 
     def read_alone(self, text: str, prompt: str) -> Reading | None:
@@ -129,6 +131,12 @@ def _several(text: str, prompt: str) -> str | None:
     options = options_of(prompt)
     is_known = options.keys() >= set(letters) if options else not text.isalpha()
     return ",".join(letters) if is_known else None
+
+
+def _is_at_odds(reply: str, letter: str | None, prompt: str) -> bool:
+    """Whether it gives one option's letter with another's text."""
+    given = letter and re.search(rf"\b{letter}[.):]\** (.+)", reply)
+    return bool(given and _just_an_option(given[1], prompt) not in (None, letter))
 
 
 def _ends_on_several(text: str, last: Mention) -> bool:
@@ -210,7 +218,9 @@ def _weigh_review(text: str, mentions: list[Mention]) -> list[Mention] | None:
     heads = list(LINE_MARKER.finditer(text))
     if len({head[1].upper() for head in heads}) < 2:
         return None
-    if heads[0].start() == 0 and heads[0][1].upper() >= heads[1][1].upper():
+    between = text[heads[0].end() : heads[1].end()].partition("\n")[2]
+    has_heading = ":\n" in between.replace("*", "")  # "Why not the others:"
+    if heads[0].start() == 0 and (has_heading or heads[0][1].upper() >= heads[1][1].upper()):
         heads = heads[1:]  # the answer, given before the review
     lines = {
         head.start(1): text[head.end() : head.end() + 400].partition("\n")[0] for head in heads

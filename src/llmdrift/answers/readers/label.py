@@ -1,26 +1,25 @@
 """One of a study's own labels, such as True, False or Neither, in free text."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 
 from llmdrift.answers.base import NO_ANSWER
 from llmdrift.answers.labels import LabelFinder, holds_label, listed, phrase_of
 from llmdrift.answers.markup import readable
 from llmdrift.answers.readers.exact import Exact, marked_answer
-from llmdrift.answers.statements import Mention, weigh
-from llmdrift.answers.structured.diff import leaves
-from llmdrift.answers.structured.values import parse
-from llmdrift.answers.verdicts import VerdictReader
+from llmdrift.answers.statements import Force, Mention, Surroundings, weigh
+from llmdrift.answers.verdicts import VerdictReader, json_values
 from llmdrift.records import Item, Reading
 
 Labels = dict[str, list[str] | str | None] | list[str] | str
 
-_PHRASE = re.compile(r"\w[\w-]*(?:,? [\w-]+){0,7}")
+_PHRASE = re.compile(r"\w[\w-]*(?:,? \w[\w-]*){0,7}")
 _HEADING = re.compile(r"\A[^:,\n]{1,30}:\**\s")
-_IN_A_SENTENCE = re.compile(r"\b(?:is|are|was|it|this|i|not|as|about|because|so|definitely)\b")
+_IN_A_SENTENCE = re.compile(
+    r"\b(?:is|are|was|it|this|i|not|as|about|because|so|definitely"
+    r"|class|label|category|intent|sentiment|topic)\b"
+)
 _CONTRAST = re.compile(r"\b(?:but|[Hh]owever|[Ii]nstead)\b")
-_FENCED = re.compile(r"```\w*+\s*+(.*)```", re.DOTALL)
 
 
 class Label(VerdictReader):
@@ -37,7 +36,14 @@ class Label(VerdictReader):
         self.takes_any_text = others
 
     def statements(self, text: str, prompt: str) -> list[Mention]:
-        return weigh(text, self._finder.mentions(text))
+        """To deny `spam` is to give `not spam`, where that is a label."""
+        mentions = self._finder.mentions(text)
+        return weigh(text, mentions) or [
+            replace(mention, answer=contrary, force=Force.PASSING)
+            for mention in mentions[:1]
+            if (contrary := self._finder.label(f"not {mention.answer}"))
+            if Surroundings(text, mention).negated
+        ]
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         return self._finder.label(reference) or super().read(reference).answer
@@ -65,7 +71,7 @@ class Label(VerdictReader):
         reading = self.read(reply, prompt=prompt, truncated=truncated)
         if not (reading.unsure and item.reference):
             return reading
-        named = {mention.answer for mention in self._finder.mentions(readable(reply))}
+        named = {reading.answer, *(m.answer for m in self._finder.mentions(readable(reply)))}
         right = map(self.canonical, self.accepted(item.reference))
         return replace(reading, unsure=not named.isdisjoint(right))
 
@@ -75,6 +81,9 @@ class Label(VerdictReader):
         tidied = _HEADING.sub("", tidied)
         if len(named) > 1 and None not in named:
             return NO_ANSWER
+        headings = self._finder.headings(text)
+        if len(set(headings)) > 1 and reading.answer == headings[0]:  # a table of all the labels
+            return replace(reading, unsure=True)
         if self._is_longer_phrase(tidied):
             return NO_ANSWER if holds_label(prompt, tidied) else replace(reading, unsure=True)
         if reading.as_asked or not (mentions := self._finder.mentions(text)):
@@ -94,11 +103,7 @@ class Label(VerdictReader):
 
     def _in_json(self, text: str) -> str | None:
         """The one label that is a whole value of a JSON reply, whatever its reasons mention."""
-        text = fenced[1] if text.startswith("```") and (fenced := _FENCED.fullmatch(text)) else text
-        labels = set()
-        with suppress(ValueError, RecursionError):
-            values = (leaf for *_, leaf in leaves(parse(text))) if text.startswith("{") else ()
-            labels = {self._finder.label(v) for v in values if isinstance(v, str)} - {None}
+        labels = {self._finder.label(v) for v in json_values(text) if isinstance(v, str)} - {None}
         return labels.pop() if len(labels) == 1 else None
 
 

@@ -15,8 +15,10 @@ NO_LABELS = "[]"
 
 _LIST = re.compile(r"\[[^\[\]]{0,2000}+\]")
 _AND = re.compile(r"(?:^| )(?:and|&|\+) | ?/ ?")
-_BETWEEN = re.compile(r"[\s,;|/&+*`\"'•-]*+(?:and\b[\s*`\"']*+)?")
+_BETWEEN = re.compile(r"[\s,;|/&+*#`\"'•-]*+(?:and\b[\s*`\"']*+)?")
 _ONE_MORE = re.compile(r"\**(?:,|,? and) [\w*-]+(?:[.,]|$)")
+_GRADES = re.compile(r"(?i)\b(?:no|not|none|false|absent|low|n/a)\b|n't|[:-]\** ?\d")
+"""As in a table that says of each label whether it applies."""
 _NONE = ("none", "no labels", "n/a")
 _MOST_WORDS = 4
 _MOST_MENTIONS = 200
@@ -78,13 +80,16 @@ class LabelSet(Reader):
         return list(filter(None, members)) if has_label or not known else None
 
     def _in_prose(self, text: str) -> Reading:
-        """Sure only of labels that stand together and alone, as in "It shows joy and trust"."""
+        """Sure only of labels that stand together ("It shows joy and trust"), or head lines."""
         mentions = self._finder.mentions(text)[:_MOST_MENTIONS]
         if not (asserted := [m for m in mentions if Surroundings(text, m).asserted]):
             return NO_ANSWER
+        labels = {m.answer for m in asserted}
+        if set(self._finder.headings(text)) == labels and not _GRADES.search(text):
+            return Reading(_answer(labels), as_asked=False)
         together = all(_BETWEEN.fullmatch(text, a.end, b.start) for a, b in pairwise(asserted))
         unsure = not together or bool(_ONE_MORE.match(text, asserted[-1].end))
-        return Reading(_answer(m.answer for m in asserted), as_asked=False, unsure=unsure)
+        return Reading(_answer(labels), as_asked=False, unsure=unsure)
 
 
 def _edges(text: str) -> list[str]:

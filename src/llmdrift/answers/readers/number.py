@@ -14,10 +14,13 @@ from llmdrift.answers.quantities import (
     find_quantities,
     with_plain_numerals,
 )
+from llmdrift.answers.question import question_of
+from llmdrift.answers.readers.yes_no import YesNo
 from llmdrift.answers.statements import Mention
 from llmdrift.answers.typed import TypedReader
 from llmdrift.answers.units import conversion, is_money
 from llmdrift.errors import UsageError
+from llmdrift.records import Item, Reading
 
 _TOLERANCE = re.compile(
     r"(?P<amount>(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][-+]?\d\d?)?) ?(?P<percent>%)?"
@@ -29,6 +32,8 @@ _ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _ROUNDS = re.compile(r"≈|approx|round|about")
 _FALLS = re.compile(r"decreas|declin|drop|fell|down|loss|outflow|negative|reduc")
+_CONVERTIBLE = 0.3
+"""The fit of pounds, where kilograms are wanted."""
 _CLOSE = Decimal("0.01")
 """Working with rounded figures may miss the reference by this share."""
 
@@ -50,6 +55,16 @@ class Number(TypedReader):
         self._is_relative = bool(found["percent"])
         self._tolerance = Fraction(found["amount"]) / (100 if self._is_relative else 1)
         self._decimal_comma = decimal_comma
+
+    def read_item(
+        self, reply: str, item: Item, *, prompt: str = "", truncated: bool = False
+    ) -> Reading:
+        """To a yes-or-no question, 1 is a yes."""
+        reading = super().read_item(reply, item, prompt=prompt, truncated=truncated)
+        if reading.answer or item.reference not in ("0", "1") or not question_of(prompt).words:
+            return reading
+        said = YesNo().read(reply, prompt=prompt, truncated=truncated).answer
+        return Reading(str(int(said == "yes")), as_asked=False) if said else reading
 
     def prepared(self, reply: str) -> str:
         return with_plain_numerals(reply)
@@ -76,10 +91,11 @@ class Number(TypedReader):
             reference = reference.replace(".", "").replace(",", ".")
         return super().expected(reference)
 
-    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
+    def fit(self, given: Mention, expected: Mention | None, prompt: str) -> float:
         wanted = (expected and expected.value.unit) or asked_in(prompt).unit
         if given.value.unit and wanted:
-            return 1 if conversion(given.value.unit, wanted) else -1
+            factor = conversion(given.value.unit, wanted)
+            return -1 if not factor else 1 if factor == 1 else _CONVERTIBLE
         if asked_in(prompt).is_for_a_year:
             return -(not _is_year(given))
         is_a_year = _is_year(given) and not (expected and _is_year(expected))
@@ -107,10 +123,9 @@ class Number(TypedReader):
             match = max(matches, default=Match.WRONG)
         if match is Match.RIGHT:
             return Match.LIKELY if _may_differ_in_unit(given, wanted, asked) else match
-        for best in ("5", "10", "100") if "/" in reply else ():  # 4/5, on a scale of 1 to 5
-            is_rating = f"{expected.answer}/{best}" in reply and asked.holds(best)
-            if is_rating and said.amount * int(best) == wanted.amount:
-                return Match.LIKELY
+        is_rating = "/" in reply and f"{expected.answer}/{asked.top_rating}" in reply
+        if is_rating and said.amount * asked.top_rating == wanted.amount:
+            return Match.RIGHT
         return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
 
 
@@ -143,6 +158,8 @@ def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -
     if not error:
         return Match.RIGHT
     if amount == -wanted.amount:
+        if amount > 0 and re.search(rf"(?:{_FALLS.pattern})\w* (?:by |of )?\W?{amount}\b", reply):
+            return Match.RIGHT
         return Match.CLOSE if _FALLS.search(reply[-500:].lower()) else Match.WRONG
     if error > size:
         return Match.WRONG
@@ -159,11 +176,13 @@ def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -
 
 
 def _may_differ_in_unit(given: Mention, wanted: Quantity, asked: Asked) -> bool:
-    """As "12 furlongs" may from 12 km, or "0.5%" from 0.5."""
+    """As "12 furlongs" may from 12 km, or "0.5%" from 0.5, or "3%" from the dollars asked."""
     said = given.value
     if wanted.unit:
         return bool(given.unit and not said.unit)
-    return said.unit == "%" and not asked.unit and 0 < said.amount == wanted.amount < 1
+    if said.unit and asked.unit:
+        return not conversion(said.unit, asked.unit)
+    return said.unit == "%" and 0 < said.amount == wanted.amount < 1
 
 
 def _may_differ_in_scale(said: Quantity, wanted: Quantity, reply: str, asked: Asked) -> bool:

@@ -6,8 +6,10 @@ from llmdrift.answers.statements import Mention
 from llmdrift.answers.typed import TypedReader
 
 _PAIR = re.compile(
-    r"(?<![A-Za-z\d.])(?<!\d[-:/])(\d{1,4}) ?(?:[-–—:]|to|比) ?(\d{1,4})(?![-:/.,]?\d)"
+    r"(?<![A-Za-z\d.])(?<!\d[-:/])(?!(?:19|20)\d\d[-–])(\d{1,4})"
+    r"(?: ?(?:[-–—:]|to|比) ?|,? (?:[A-Z][\w.]{0,20} ){1,3})(\d{1,4})(?![-:/.,]?\d)"
 )
+"""Also "Leeds 3, Hull 1", but not the season 2023-24."""
 
 
 class Pair(TypedReader):

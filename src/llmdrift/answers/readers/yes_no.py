@@ -1,12 +1,25 @@
 """Yes or no, stated or said in prose."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
+from llmdrift.answers.asked import asked_in
+from llmdrift.answers.markup import readable
 from llmdrift.answers.question import question_of
-from llmdrift.answers.statements import Force, Mention, Surroundings, corrections, force_of, weigh
-from llmdrift.answers.verdicts import VerdictReader, find_phrases
+from llmdrift.answers.refusals import is_refusal
+from llmdrift.answers.statements import (
+    Force,
+    Mention,
+    Surroundings,
+    corrections,
+    force_of,
+    is_asserted,
+    weigh,
+)
+from llmdrift.answers.verdicts import VerdictReader, find_phrases, json_values
 from llmdrift.answers.wording import SENTENCE_END
+from llmdrift.records import Reading
 
 _WORDS = {
     **dict.fromkeys(("yes", "yeah", "yep", "yup"), "yes"),
@@ -17,7 +30,7 @@ _SYNONYM = re.compile(
     r"\b(?:(?:that|this|it|(?:the|this|that|your) (?:statement|claim))(?: is|'s) )?"
     r"(?:(?P<no>false|incorrect|negative|untrue|not (?:true|correct|at all|really|quite)"
     r"|^(?:nein|nee|nej|non|não|nie|нет|hayır|不是|不|否|いいえ|아니요|아니오)(?=[.,!]|$)"
-    r"|(?:most )?(?:absolutely|certainly|definitely|of course|probably|likely) not)"
+    r"|(?:most )?(?:absolutely|certainly|definitely|of course|probably|likely|\w+ately) not)"
     r"|^(?:ja|oui|sí|sì|sim|tak|да|evet|是的|是|对|はい|네|예)(?=[.,!]|$)"
     r"|true|correct|affirmative|indeed(?=[.!]))(?! [a-z])\b"
 )
@@ -39,9 +52,17 @@ _ABOUT_HELPING = re.compile(r"\W{0,3}i (?:can|can't|cannot|won't|will not) (?:he
 class YesNo(VerdictReader):
     classes = ("no", "yes")
 
+    def read(self, reply: str, *, prompt: str = "", truncated: bool = False) -> Reading:
+        reading = super().read(reply, prompt=prompt, truncated=truncated)
+        if reading.answer or truncated or not _may_answer(readable(reply), prompt):
+            return reading
+        return replace(reading, unsure=True)
+
     def statements(self, text: str, prompt: str) -> list[Mention]:
         if len(text) < 20 and (answer := _WHOLE_REPLIES.get(text.strip("*[]\"'.! ").lower())):
             return [Mention(answer, 0, len(text), force=Force.MARKED)]
+        if len(flags := [v for v in json_values(text) if isinstance(v, bool)]) == 1:
+            return [Mention("yes" if flags[0] else "no", 0, len(text), force=Force.MARKED)]
         force = partial(_force, prompt)
         stated = weigh(text, _firm(find_phrases(text, _WORDS)), force)
         stated = stated or weigh(text, _synonyms(text), force)
@@ -54,6 +75,13 @@ class YesNo(VerdictReader):
 
     def canonical(self, reference: str, *, prompt: str = "") -> str | None:
         return _REFERENCES.get(reference.strip().lower()) or self.read(reference).answer
+
+
+def _may_answer(text: str, prompt: str) -> bool:
+    """Whether it opens with a claim in the question's own words: "It cannot be refunded"."""
+    claim = SENTENCE_END.split(text)[0].lower()
+    is_claim = "?" not in text and is_asserted(claim) and text.endswith((".", "!"))
+    return is_claim and asked_in(prompt).echoes(claim) > 0 and not is_refusal(text, prompt)
 
 
 def _contradict(text: str, word: Mention, claim: Mention) -> bool:

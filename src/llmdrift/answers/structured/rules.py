@@ -1,6 +1,7 @@
 """How each field is compared: ignored, within a tolerance, as free text, or in any order."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -88,7 +89,7 @@ class FieldRules:
 
     @cached_property
     def are_exact(self) -> bool:
-        """Then two plain values match only if their canonical texts are equal."""
+        """Then two plain values in ASCII match only if their canonical texts are equal."""
         return not (self.patterns or self.found_free_text) and self.strings == "exact"
 
     def covers(self, pattern: str, path: str) -> bool:
@@ -112,6 +113,7 @@ class FieldRules:
         return next((limit for each, limit in self.tolerance if self.covers(each, path)), None)
 
     def folded(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", text)
         if self.strings == "exact":
             return text
         text = text.strip().casefold()
