@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import count
 
 import pytest
 
@@ -217,3 +218,16 @@ def test_nor_are_they_where_tokens_are_the_score():
     study = study_of([{"reference": "a"}] * 200, metric="reply_tokens")
     found = compared(study, ["a" * 40] * 200, [Reply("a" * 40, completion_tokens=25)] * 200)
     assert (found.verdict, found.difference.delta) == ("equivalent", 0)
+
+
+def test_a_rare_field_among_a_baselines_many_repeats_is_no_change():
+    rows, asked = [{"prompt": f"Order {n}"} for n in range(20)], count()
+
+    def model(prompt):
+        rare = {"note": "late"} if next(asked) % 23 == 22 else {}
+        return json.dumps({"id": number_in(prompt), **rare})
+
+    old = llmdrift.run(model, rows, repeats=12)
+    asked = count()
+    [result] = llmdrift.compare(old, model, rows, fail_on="regression").studies
+    assert not result.failures

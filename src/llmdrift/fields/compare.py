@@ -24,6 +24,7 @@ from llmdrift.fields.shifts import (
     beyond_noise,
     by_cluster,
     clearest_shift,
+    evened,
     less_steady,
 )
 from llmdrift.fields.wording import wordings
@@ -113,9 +114,14 @@ def compare_fields(
     by_id = {pair.item.id: pair for pair in pair_up(*reread).pairs}
     items = [(label, by_id[pair.item.id]) for label, pair in zip(labels, pairs, strict=True)]
     # The study has no measure of validity, so here it is one more field.
-    scores = [(cluster, pair.baseline, pair.candidate) for cluster, pair in items]
+    valid = ((at, *evened(pair.before, pair.after)) for at, pair in items)
+    scores = [(at, _mean(before), _mean(after)) for at, before, after in valid]
     validity = _Field.of_scores(metric.validity, scores, design.seed)
     return _compared(items, metric, design, margin, validity if validity.net else None)
+
+
+def _mean(repeats: Sequence[Scored]) -> float:
+    return fmean(scored.value or 0 for scored in repeats)
 
 
 def _compared(
@@ -226,8 +232,8 @@ def _graded(
         for path, tool in {p: t for mark in marks.values() for p, t in mark.fields.items()}.items():
             old = [path not in mark.wrong for mark in first if tool in mark.tools]
             new = [path not in mark.wrong for mark in second if tool in mark.tools]
-            if old and new:
-                scores[path].append((cluster, sum(old) / len(old), sum(new) / len(new)))
+            if count := min(len(old), len(new)):  # see `evened`
+                scores[path].append((cluster, sum(old[:count]) / count, sum(new[:count]) / count))
     return (_Field.of_scores(path or WHOLE, marked, seed) for path, marked in scores.items())
 
 

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, permutations, product, starmap
 from statistics import fmean, median
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from llmdrift.answers.structured.values import Json, canonical, is_number
 from llmdrift.notes import Note, Quote
@@ -17,6 +17,7 @@ from llmdrift.stats import paired
 from llmdrift.stats.mismatch import excess_p
 from llmdrift.terminal import excerpt
 
+T = TypeVar("T")
 Values = tuple[Json, ...]
 """What one reply holds at a path: nothing, one value, or one for each element of a list."""
 
@@ -50,9 +51,10 @@ class Shift(NamedTuple):
 
 def clearest_shift(items: Sequence[ItemValues], seed: int) -> Shift:
     """Bonferroni over the tests that apply."""
-    moved = [item for item in items if len({*chain(*item.texts())}) > 1]
-    if not moved:
+    varied = [item for item in items if len({*chain(*item.texts())}) > 1]
+    if not varied:
         return Shift(1.0)
+    moved = [ItemValues(item.cluster, *evened(item.before, item.after)) for item in varied]
     shifts = [*_in_size(moved, seed), *_in_traits(moved, seed), *beyond_noise(items, seed)]
     shifts += _below_chance(items)
     p_value = min(1.0, len(shifts) * min((shift.p_value for shift in shifts), default=1.0))
@@ -86,6 +88,11 @@ def _below_chance(items: Sequence[ItemValues]) -> Iterator[Shift]:
     if agree < chance * count - _FEWEST_MOVES / 2:
         summary = Note("below_chance", "more than two different items do")
         yield Shift(paired.binomial_at_most(agree, count, chance), summary)
+
+
+def evened(before: Sequence[T], after: Sequence[T]) -> tuple[Sequence[T], Sequence[T]]:
+    """As many repeats of each side. Else equal models' moves are lopsided, and fool a sign test."""
+    return before[: len(after)], after[: len(before)]
 
 
 def by_cluster(moves: Iterable[tuple[int, float]]) -> list[float]:
