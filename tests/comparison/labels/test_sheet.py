@@ -114,12 +114,15 @@ def test_two_labellers_are_averaged_and_count_once(cli, sides, rows, tmp_path):
     assert (both["delta"], both["labels"]["n"]) == (pytest.approx(alone["delta"] / 2), 30)
 
 
-def test_stale_labels_are_named_and_correct_nothing(cli, rows, tmp_path):
+def test_stale_labels_are_named_and_many_correct_nothing(cli, rows, tmp_path):
     path, changed = save_csv(tmp_path / "filled.csv", rows), int(rows[3]["id"][1:])
     sides = two_files(tmp_path, new=lambda n: flattering(n) + "!" * (n == changed))
     study = study_with(cli, [*sides, *PREFERENCE], path)
-    assert (study["labels"]["stale"], study["labels"]["corrects"]) == ([f"q{changed}"], False)
-    assert (study["verdict"], study["labels"]["n"]) == ("improved", 29)
+    assert (study["labels"]["stale"], study["labels"]["corrects"]) == ([f"q{changed}"], True)
+    assert (study["verdict"], study["labels"]["n"]) == ("regressed", 29)
+    sides = two_files(tmp_path, new=lambda n: flattering(n) + "!" * (n % 2))
+    study = study_with(cli, [*sides, *PREFERENCE], path)
+    assert (study["labels"]["origin"], study["verdict"]) == ("stale", "improved")
     sides = two_files(tmp_path, new=lambda n: "Dunno.")
     done = cli("compare", *sides, *PREFERENCE, "--labels", path)
     assert done.status == 2 and rows[0]["id"] in done.err
@@ -196,3 +199,17 @@ def test_python_mirrors_the_commands(tmp_path):
     assert (sheet.n, sheet.of, sheet.command) == (12, 40, None) and 6 <= sheet.needed <= 12
     result = llmdrift.compare(sheet.baseline, sheet.candidate, labels=filled(sheet.path), **scorer)
     assert (result.studies[0].verdict, result.studies[0].labels.n) == ("regressed", 12)
+
+
+def test_no_gain_rests_on_leaving_out_stale_labels(cli, tmp_path):
+    cli("compare", *two_files(tmp_path), *PREFERENCE, "--items", tmp_path / "items.csv")
+    sample = read_table(tmp_path / "items.csv").rows[:30]
+    winners = ["candidate"] * 8 + ["tie"] * 22
+    path = save_csv(
+        tmp_path / "labels.csv",
+        [row | {"winner": winner} for row, winner in zip(sample, winners, strict=True)],
+    )
+    assert study_with(cli, [*two_files(tmp_path), *PREFERENCE], path)["verdict"] == "improved"
+    changed = {int(row["id"][1:]) for row in sample[-3:]}
+    sides = two_files(tmp_path, new=lambda n: flattering(n) + "!" * (n in changed))
+    assert study_with(cli, [*sides, *PREFERENCE], path)["verdict"] == "inconclusive"

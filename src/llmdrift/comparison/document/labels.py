@@ -15,7 +15,7 @@ from llmdrift.terminal import excerpt
 _ORIGINS: Mapping[Origin, str] = {
     "assumed": "The labels are taken to be a random sample. The verdict depends on that.",
     "hand_picked": "the scorer sees their items as unlike the rest, so they look hand-picked",
-    "stale": "some are stale, and the others are no random sample of these replies",
+    "stale": "many are stale, and the others are no random sample of these replies",
     "other_items": "their sheet was drawn from other items",
     "stored": "they come from an earlier comparison",
 }

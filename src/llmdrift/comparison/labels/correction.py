@@ -13,7 +13,7 @@ from llmdrift.comparison.labels.matching import Labels
 from llmdrift.comparison.labels.report import RANDOM
 from llmdrift.comparison.labels.scale import Columns, Scales, label_columns, on_scale
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.decision import Caveat, Control, Decision, Policy, corrected, decide
+from llmdrift.decision import Caveat, Control, Decision, Policy, Verdict, corrected, decide
 from llmdrift.notes import Note
 from llmdrift.scoring.pairs import Pair, paired_columns
 from llmdrift.stats.measures import MeasureComparison, compare_measure
@@ -23,6 +23,7 @@ from llmdrift.stats.tests import Design, PairedTest
 _TOO_FEW = Note(
     "too_few_labels", "So few labels cannot rule out a large change on a few items. Label more."
 )
+_STALE_AT_WORST = Note("stale_at_worst", "The stale labels are counted at their worst.")
 _ADJUSTMENT = Note("scorer", "How the unlabelled items differ from the labelled, by the scorer.")
 
 
@@ -43,6 +44,8 @@ def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyCompa
     if test is None:
         return replace(study, labels=report)
     score = _evidence(test, policy, study)
+    if stale_rows := [study.baseline_scores.positions[item] for item in labels.stale]:
+        score = score.with_caveats(_stale_caveat(score, test, stale_rows))
     report = replace(report, needed=_needed(test.labels, score.margin, len(study.pairs)))
     study = _with_score(study, score, test)
     return completed(replace(study, labels=report, find_controls=partial(_controls, test)))
@@ -72,6 +75,25 @@ def _evidence(
     if score.is_within_margin and not cautious.is_within_margin:
         return score.with_caveats(Caveat(_TOO_FEW, {"equivalent"}))
     return score
+
+
+def _stale_caveat(
+    score: MeasureComparison, test: PredictionPoweredTest, rows: Sequence[int]
+) -> Caveat:
+    """A stale label is a lost one. The verdict must hold whichever way the new replies would go."""
+    values = np.hstack([test.labels.before.values, test.labels.after.values])
+    low, high = test.measure.bounds or (np.nanmin(values), np.nanmax(values))
+    ends: list[float] = []
+    for extreme in ((low, high), (high, low)):
+        values[rows] = extreme
+        columns = label_columns(test.measure, values)
+        estimate = PredictionPoweredTest(test.before, test.after, test.design, columns).estimate()
+        ends += estimate.ci if estimate else ()
+    widened = replace(score, interval=(min(ends), max(ends)))
+    bars: set[Verdict] = set() if widened.is_within_margin else {"equivalent"}
+    if min(ends) <= 0 <= max(ends):
+        bars |= {"improved", "changed"}  # as with lost items, they excuse no regression
+    return Caveat(_STALE_AT_WORST, bars)
 
 
 def _controls(test: PredictionPoweredTest, decision: Decision) -> Sequence[Control]:

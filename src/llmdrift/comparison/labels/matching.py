@@ -47,13 +47,16 @@ def matched(given: Sequence[Label], study: StudyComparison) -> Labels:
     by_id = {as_id(pair.item.id): pair for pair in study.pairs}
     by_digest = {item_digest(pair.item): pair for pair in study.pairs}
     fitting: list[tuple[Label, Pair]] = []
+    drawn: list[tuple[Label, Pair]] = []
     stale, unknown = [], []
     for label in given:
         subject = label.subject
         pair = by_digest.get(subject.item) if isinstance(subject, Key) else by_id.get(subject)
         if pair is None:
             unknown.append(label.place)
-        elif (by_side := _by_side(label, pair)) is None:
+            continue
+        drawn.append((label, pair))
+        if (by_side := _by_side(label, pair)) is None:
             stale.append(pair.item.id)
         else:
             fitting.append((by_side, pair))
@@ -65,7 +68,8 @@ def matched(given: Sequence[Label], study: StudyComparison) -> Labels:
             f"No label fits this comparison. {why} Compare the runs that were "
             "labelled, or draw a new sheet with `llmdrift label`."
         )
-    origin = "stale" if stale else _origin(fitting, study)
+    size = len({pair.item.id for _, pair in drawn})
+    origin = _origin(drawn, study) if study.options.tolerates(len(stale), size) else "stale"
     return Labels(_columns(fitting, study), origin, stale, warnings)
 
 
@@ -100,12 +104,12 @@ def _columns(fitting: Sequence[tuple[Label, Pair]], study: StudyComparison) -> C
     return label_columns(scales.winners if of_winners else scales.scores, means)
 
 
-def _origin(fitting: Sequence[tuple[Label, Pair]], study: StudyComparison) -> Origin:
-    labelled = {pair.item.id for _, pair in fitting}
+def _origin(drawn: Sequence[tuple[Label, Pair]], study: StudyComparison) -> Origin:
+    labelled = {pair.item.id for _, pair in drawn}
     if len(labelled) == len(study.pairs):
         return "complete"
     ranks = cache(lambda seed: {pair.item.id: at for at, pair in drawing_order(study, seed)})
-    keys = [(key, pair.item.id) for (key, *_), pair in fitting if isinstance(key, Key)]
+    keys = [(key, pair.item.id) for (key, *_), pair in drawn if isinstance(key, Key)]
     # An item that has moved back in the order stands behind items that could not be drawn.
     if any(ranks(key.seed)[item] > key.rank for key, item in keys):
         return "other_items"
