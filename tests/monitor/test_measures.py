@@ -108,7 +108,7 @@ def test_a_chance_wobble_after_the_texts_came_back_does_not_delay_the_recovery(m
     wobble = SketchChange(0.15, 60, 0.04, (0.0, 0.3), "")
     alike = SketchChange(0.6, 60, 0.06, (0.0, 0.3), "")
     changes = iter([changed, wobble, alike])
-    monkeypatch.setattr("llmdrift.monitor.alarms.compare_sketches", lambda *_: next(changes))
+    monkeypatch.setattr("llmdrift.monitor.alarms.text.compare_sketches", lambda *_: next(changes))
     model, rows = Counted(lambda prompt: "We looked."), [{"prompt": word} for word in WORDS]
     statuses = [llmdrift.watch(model.spec, rows).latest.status for _ in range(4)]
     assert statuses == ["baseline", "alarm", "unresolved", "steady"]

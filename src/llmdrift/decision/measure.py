@@ -61,6 +61,10 @@ class Measure:
         """True if one model alone has no score on it."""
         return self.distance or self.zero_sum
 
+    def tolerates_no_fall_from(self, baseline: float) -> bool:
+        """For a check: true if the baseline always passed it, and it declares no margin."""
+        return self.margin is None and baseline == self.best
+
     def direction(self, delta: float) -> Direction:
         """What a move by `delta` is called."""
         if self.better == "neither":

@@ -8,15 +8,16 @@ from llmdrift.comparison.controls import Controls
 from llmdrift.decision import Control, Decision, Evidence, Policy, corrected
 from llmdrift.decision.controls import blindness, missed
 from llmdrift.decision.unmeasured import ungraded_change
-from llmdrift.monitor.alarms import OF_REPLIES, TEXT, against_baseline
+from llmdrift.monitor.alarms.damage import against_baseline
+from llmdrift.monitor.alarms.state import OF_REPLIES, TEXT
 from llmdrift.monitor.scores import ScoreHistory
 from llmdrift.monitor.timeline import Event, Snapshot
 from llmdrift.options import VerdictOptions
 from llmdrift.options.watch import WATCHED_RULES
 from llmdrift.scoring import StudyScores
 
-_IN_THE_LONG_RUN = 0.49
-"""As alpha. Over many looks, a watch sees whatever moves even a few items."""
+_ALPHA_IN_THE_LONG_RUN = 0.49
+"""Over many looks, a watch sees whatever moves even a few items."""
 _CHANGED = Evidence(measure=TEXT, kind="behaviour", verdict="changed")
 
 
@@ -38,10 +39,11 @@ def with_controls(
             return replace(now, unmeasured=[*now.unmeasured, f"{name}: {doubt}."])
     controls = in_the_end = _controls(scores, policy)
     if not any(control.caught for control in controls):
-        in_the_end = _controls(scores, replace(policy, alpha=_IN_THE_LONG_RUN))
+        in_the_end = _controls(scores, replace(policy, alpha=_ALPHA_IN_THE_LONG_RUN))
     if blind := blindness(in_the_end, has_gate=True):
         return replace(now, unmeasured=[*now.unmeasured, f"{name}: {blind}"])
-    notices = [Event("limit", f"{name}: {note}") for note in filter(None, [missed(controls)])]
+    note = missed(controls)
+    notices = [Event("limit", f"{name}: {note}")] if note else []
     return now.saying([*now.said, *notices])
 
 

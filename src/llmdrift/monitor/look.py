@@ -11,7 +11,8 @@ from llmdrift.decision import Decision, Evidence, Measure, Policy, decide
 from llmdrift.decision.policy import Share
 from llmdrift.decision.units import worded_change
 from llmdrift.monitor import events, probe
-from llmdrift.monitor.alarms import MeasureState, states_of, watched_measures
+from llmdrift.monitor.alarms.measures import states_of, watched_measures
+from llmdrift.monitor.alarms.state import MeasureState
 from llmdrift.monitor.controls import with_controls
 from llmdrift.monitor.history import History
 from llmdrift.monitor.identity import Setup

@@ -57,9 +57,9 @@ class MeasureComparison(Evidence):
     @property
     def has_no_margin(self) -> bool:
         """True for a check that the baseline always passed, unless it declares a margin."""
-        measure = self.measure
-        is_check = self.kind != "score" and measure.unit == RATE and measure.margin is None
-        return is_check and self.estimate is not None and self.estimate.baseline == measure.best
+        if self.kind == "score" or self.measure.unit != RATE or self.estimate is None:
+            return False
+        return self.measure.tolerates_no_fall_from(self.estimate.baseline)
 
     def slice_evidence(self, alpha: float) -> Iterator[Evidence]:
         """Each slice, and then the clearest moves among them."""
@@ -71,7 +71,8 @@ class MeasureComparison(Evidence):
             is_whole = self.estimate and part.n == self.estimate.n
             parts.append(replace(evidence, direction=None, least_p=1) if is_whole else evidence)
         yield from parts
-        rises = self.direction != "improved" or self.is_within_margin  # else they are no news
+        # If the whole measure clearly rose, a slice that rose adds nothing.
+        rises = self.direction != "improved" or self.is_within_margin
         yield from clearest_parts(f"slices of {self.name}", parts, alpha, rises)
         for note in {caveat.note for caveat in self.caveats if caveat.note.code == _BROKEN_SLICES}:
             yield Evidence(measure=self.measure, kind="slice").doubted(note, invalid=True)
@@ -127,9 +128,10 @@ def compare_measure(test: PairedTest, policy: Policy, score: Measure) -> Measure
     if not result.decides:
         return result
     if result.has_no_margin and estimate.regressed:
-        note = Note("no_margin", _NO_MARGIN, name=measure.name, count=estimate.regressed)
-        matters = abs(estimate.delta) <= margin
-        result = replace(result, margin=0.0).with_caveats(*[Caveat(note)] * matters)
+        result = replace(result, margin=0.0)
+        if abs(estimate.delta) <= margin:  # the usual margin would have excused the fall
+            note = Note("no_margin", _NO_MARGIN, name=measure.name, count=estimate.regressed)
+            result = result.with_caveats(Caveat(note))
     return _with_slices(_with_losses(_with_floor(result, test), test), test)
 
 
@@ -150,7 +152,7 @@ def _with_floor(result: MeasureComparison, test: PairedTest) -> MeasureCompariso
             return result
     # A check that both sides always fail is no broken measurement.
     is_score = result.kind == "score"
-    note = Note("at_worst", _AT_WORST + _IF_MISREAD * is_score, name=result.name)
+    note = Note("at_worst", _AT_WORST + _IF_MISREAD if is_score else _AT_WORST, name=result.name)
     return replace(result.doubted(note, invalid=is_score), at_worst=True)
 
 
