@@ -30,7 +30,6 @@ from llmdrift.store.run_record import DecisionRecord, ReplyCount, RunRecord, Run
 from llmdrift.store.schema import MIGRATIONS
 from llmdrift.studies import Study, StudySpec
 
-_DIGEST = "digest"
 _ROWS_AT_ONCE = 256
 _RUN_COLUMNS = "model, id, label, created, repeats, partner, options, facts, identity"
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in ("received", *REPLY_FIELDS))
@@ -160,7 +159,7 @@ class Store:
             _rows_from(text for (text,) in stored),
             Path(unpack(folder)) if folder else None,
         )
-        vars(loaded)[_DIGEST] = digest
+        _remember_digest(loaded, digest)
         return loaded
 
     def spec(self, part: RunStudy) -> StudySpec:
@@ -299,12 +298,18 @@ def open_store() -> AbstractContextManager[Store]:
 
 def study_digest(study: Study) -> str:
     """Computed once for each study. One that was loaded from the store has it already."""
-    if _DIGEST not in vars(study):
-        digest = hashlib.sha256(to_json(study.spec.model_dump()).encode())
-        for item in study.items:
-            digest.update(to_json(item.row).encode())
-        vars(study)[_DIGEST] = digest.hexdigest()
-    return str(vars(study)[_DIGEST])
+    if known := getattr(study, "_digest", None):
+        return str(known)
+    digest = hashlib.sha256(to_json(study.spec.model_dump()).encode())
+    for item in study.items:
+        digest.update(to_json(item.row).encode())
+    _remember_digest(study, digest.hexdigest())
+    return digest.hexdigest()
+
+
+def _remember_digest(study: Study, digest: str) -> None:
+    """Caches it on the frozen study. It is not a field, so a changed copy does not inherit it."""
+    object.__setattr__(study, "_digest", digest)
 
 
 def _add_study(db: sqlite3.Connection, study: Study) -> int | None:
@@ -334,15 +339,18 @@ def _folder_of(study: Study) -> str | bytes | None:
 
 
 def _rows_from(texts: Iterator[str]) -> Iterator[Row]:
-    """Column names, references and slices come again and again: keep one copy of each."""
+    """Keeps one copy of the column names and of cells that repeat, which saves much memory."""
 
-    class Columns:
-        """Python keeps one table of keys for the `vars` of all instances of a class."""
+    class SharedKeys:
+        """The `vars` of its instances are plain dicts that share one table of keys (PEP 412).
+
+        The table belongs to the class, so each study needs a class of its own.
+        """
 
     shared = lru_cache(4096)(lambda text: text)
     while batch := ",".join(islice(texts, _ROWS_AT_ONCE)):
         for cells in _unmasked(f"[{batch}]"):
-            row = vars(Columns())
+            row = vars(SharedKeys())
             for name, cell in cells.items():
                 row[name] = shared(cell) if type(cell) is str else cell
             yield row
