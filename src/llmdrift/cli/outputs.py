@@ -19,6 +19,7 @@ from llmdrift.options import OptionGroup, option
 if TYPE_CHECKING:
     from llmdrift.privacy import Audience, Privacy
     from llmdrift.runs import Plan
+    from llmdrift.runs.estimate import Estimate
 
 GATE_TRIPPED = 1
 
@@ -69,16 +70,15 @@ def write_items(path: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
         write_output(path, lambda target: write_rows(target, rows))
 
 
-def show_estimate(
-    planned: AbstractContextManager["Plan"],
-    as_json: bool,
-    rechecks: int = 0,
-    is_gated: bool = False,
-) -> None:
+def show_estimate(planned: AbstractContextManager["Plan"], as_json: bool) -> None:
     from llmdrift.runs.estimate import estimate
 
     with planned as plan:
-        estimated = estimate(plan, rechecks, is_gated)
+        estimated = estimate(plan, has_controls=bool(plan.candidates))
+    print_estimate(estimated, as_json)
+
+
+def print_estimate(estimated: "Estimate", as_json: bool) -> None:
     if as_json:
         print_json(estimated.to_dict())
     else:

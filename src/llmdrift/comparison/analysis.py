@@ -17,12 +17,12 @@ from llmdrift.comparison.pooling import pooled_tests
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.rewording import rewording_warning
 from llmdrift.comparison.suspects import as_if_asked_again, suspects_of, with_item_changes
-from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Measure, corrected, holm
+from llmdrift.decision import ANY_VERDICT, Caveat, Difference, Evidence, Measure, corrected, holm
 from llmdrift.decision.overall import PooledTest
 from llmdrift.fields.settling import with_shared_rules
 from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
-from llmdrift.scoring import StudyScores, pair_up
+from llmdrift.scoring import Sides, StudyScores, pair_up
 from llmdrift.scoring.like_counts import with_like_counts
 from llmdrift.scoring.masked_scores import missing_key
 from llmdrift.scoring.pairs import paired_columns
@@ -47,13 +47,14 @@ def compare_scores(
     make_test: MakeTest = fixed_size_test,
 ) -> StudyComparison:
     """Both sides are scored on one study. The verdict is given by `with_verdicts`."""
-    baseline, candidate = with_like_counts(*with_shared_rules(baseline, candidate))
-    baseline, candidate = with_exceptions(baseline, candidate)
+    baseline, candidate = _made_comparable(baseline, candidate)
     design, policy = baseline.design(options.alpha, seed, unpaired), options.policy()
+    # One test at a time is in memory, beside the score's.
     tests = (make_test(*columns, design) for columns in paired_columns(baseline, candidate))
-    test = next(tests)
-    policy.check_margin(test.measure)
-    score, *further = (compare_measure(t, policy, test.measure) for t in chain([test], tests))
+    score_test = next(tests)
+    policy.check_margin(score_test.measure)
+    score = compare_measure(score_test, policy, score_test.measure)
+    further = [compare_measure(test, policy, score_test.measure) for test in tests]
     score, guards = with_guards(score, further, options.alpha)
     if note := missing_key(candidate):
         score = score.doubted(note, invalid=True)
@@ -79,12 +80,13 @@ def compare_scores(
     if score.estimate:
         study = _with_metrics_summary(study, score.estimate)
     if score.estimate and not score.measure.distance:  # with a distance, only the baseline replied
-        study = _with_diagnosis(study, test, policy.margin_for(Measure("share"), test.measure, 1))
+        margin = policy.margin_for(Measure("share"), score_test.measure, 1)
+        study = _with_diagnosis(study, score_test, margin)
     return completed(study)
 
 
 def completed(study: StudyComparison) -> StudyComparison:
-    """Adds what follows from its measures' evidence: their slices', and the items that it lacks."""
+    """The last steps, once the score is tested. People's labels replace it, and repeat them."""
     return _with_missing_items(_with_slices(study))
 
 
@@ -95,18 +97,32 @@ def with_verdicts(
 
     Their p-values are corrected together, so the chance of any false alarm stays within alpha.
     """
-    decided = []
-    for study in _with_controls(_corrected_together(with_item_changes(studies, options.alpha))):
-        rules = gate_of(study.baseline_scores.study, gate or GateOptions())
-        study = study.decided(options.policy(rules))
-        if study.verdict != "equivalent" and (warning := rewording_warning(study)):
-            study = replace(study, warnings=list(dict.fromkeys([*study.warnings, warning])))
-        decided.append(study)
-    return decided
+    studies = with_item_changes(studies, options.alpha)
+    studies = _corrected_together(studies)
+    studies = _with_controls(studies)
+    studies = [_decided(study, options, gate or GateOptions()) for study in studies]
+    return [_with_rewording_warning(study) for study in studies]
+
+
+def _made_comparable(baseline: StudyScores, candidate: StudyScores) -> Sides:
+    """Both sides get the same rules for fields, kind of token count, and checks."""
+    sides = with_shared_rules(baseline, candidate)
+    sides = with_like_counts(*sides)
+    return with_exceptions(*sides)
+
+
+def _decided(study: StudyComparison, options: VerdictOptions, gate: GateOptions) -> StudyComparison:
+    return study.decided(options.policy(gate_of(study.baseline_scores.study, gate)))
+
+
+def _with_rewording_warning(study: StudyComparison) -> StudyComparison:
+    if study.verdict == "equivalent" or not (warning := rewording_warning(study)):
+        return study
+    return replace(study, warnings=list(dict.fromkeys([*study.warnings, warning])))
 
 
 def _corrected_together(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
-    """Each with its candidate's pooled test, which takes part in the correction."""
+    """Each study also gets its candidate's pooled test, which takes part in the correction."""
     candidates, tests = pooled_tests(studies)
     families = corrected([*(s.evidence for s in studies), *([t] if t else [] for t in tests)])
     pooled = [cast(PooledTest | None, next(iter(f), None)) for f in families[len(studies) :]]
@@ -127,16 +143,17 @@ def _with_controls(studies: Sequence[StudyComparison]) -> list[StudyComparison]:
         others = (other.evidence for other in studies if other is not study)
         return replace(copy, evidence=corrected([copy.evidence, *others])[0])
 
-    def is_sampled(study: StudyComparison) -> bool:
-        return bool(study.mismatch and study.mismatch.rate > 0.5)
-
+    # Of a study's candidates, the one with the most pairs comes last, and so supplies the controls.
     controls = {
-        s.name: Controls(
-            s.baseline_scores, partial(compare, s), bool(s.stopped_early_of), is_sampled(s)
+        study.name: Controls(
+            study.baseline_scores,
+            partial(compare, study),
+            stopped_early=bool(study.stopped_early_of),
+            is_sampled=bool(study.mismatch and study.mismatch.rate > 0.5),
         )
-        for s in sorted(studies, key=lambda study: len(study.pairs))
+        for study in sorted(studies, key=lambda study: len(study.pairs))
     }
-    # Where people's labels correct the scorer, a blind one does no harm.
+    # Where people's labels correct the scorer, a blind scorer does no harm.
     return [
         s if s.correction else replace(s, find_controls=controls[s.name].for_decision)
         for s in studies
@@ -187,16 +204,15 @@ def _with_diagnosis(study: StudyComparison, test: PairedTest, margin: float) -> 
 
 
 def _with_slices(study: StudyComparison) -> StudyComparison:
-    """A published study keeps its source's gain. A slice that fell still fails the gate."""
-    slices = [test for m in study.gating for test in m.slice_evidence(study.options.alpha)]
+    tests = [test for m in study.gating for test in m.slice_evidence(study.options.alpha)]
     if study.main.direction == "improved" and study.baseline_scores.study.published:
-        slices = [
-            replace(test, measure=replace(test.measure, gates=False))
-            if test.kind == "part"
-            else test
-            for test in slices
-        ]
-    return replace(study, evidence=[*study.evidence, *slices])
+        # The gain stays the verdict, as in the source. A slice that fell still fails the gate.
+        tests = [_not_deciding(test) if test.kind == "part" else test for test in tests]
+    return replace(study, evidence=[*study.evidence, *tests])
+
+
+def _not_deciding(test: Evidence) -> Evidence:
+    return replace(test, measure=replace(test.measure, gates=False))
 
 
 def _with_missing_items(study: StudyComparison) -> StudyComparison:

@@ -1,7 +1,7 @@
 """Asks the items that moved again, until each is confirmed or flaky, or the budget is spent.
 
 The new replies are later repeats of the same runs. They never enter a score table, so they move no
-mean. A name depends only on the replies that the runs hold, so a later comparison gives the same.
+mean. An item's status depends only on the stored replies, so a later comparison gives the same.
 """
 
 from collections import defaultdict
@@ -14,12 +14,13 @@ from llmdrift.comparison.gates import gate_of
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.suspects import Levels, levels_of
 from llmdrift.decision import corrected
+from llmdrift.decision.policy import BREAK_RULES
 from llmdrift.errors import MeasurementError
 from llmdrift.fields.settling import under_rules_of
 from llmdrift.notes import Note, Quote
 from llmdrift.records import Reply, Slot
 from llmdrift.runs import Plan, Side
-from llmdrift.runs.confirming import CONFIRMED_RULES, MOST_REPLIES, confirm_budget
+from llmdrift.runs.confirming import MOST_REPLIES, confirm_budget
 from llmdrift.runs.sides import Repeats
 from llmdrift.scoring import StudyScores
 from llmdrift.stats.per_item import Suspect, can_break, sure_scores
@@ -33,15 +34,16 @@ _MOST_UNSCORED = 3
 def wants_confirming(study: StudyComparison) -> bool:
     """As the user says, or else if a confirmed break could still fail the gate."""
     assert study.decision
-    rules = study.decision.policy.gate.fail_on
+    gate = study.decision.policy.gate
     verdicts = [test.verdict for test in study.gating if can_break(test.measure)]
     if study.options.confirm is False or study.verdict == "invalid" or not verdicts:
         return False
-    if study.options.confirm or "broken" in rules:
+    if study.options.confirm or "broken" in gate.fail_on:
         return True
     is_open = "inconclusive" in verdicts and not study.correction
-    has_failed = any(note.code != RAISED_CODE for note in study.failures)  # that may be flaky
-    return is_open and not has_failed and not CONFIRMED_RULES.isdisjoint(rules)
+    # An exception does not count, as asking again may show that it is flaky.
+    has_failed = any(note.code != RAISED_CODE for note in study.failures)
+    return is_open and not has_failed and gate.has_any(BREAK_RULES)
 
 
 def with_later_replies(plan: Plan, studies: Sequence[StudyComparison]) -> list[StudyComparison]:
@@ -89,21 +91,16 @@ class _Confirming:
         else:
             spent = [side for side in asked if self._wants_more(side)]
             self._warn("The budget for that is spent.", spent)
+        baseline = self._most_later_replies(self._plan.baseline)
         return [
-            replace(study, later_replies=self._room(side)) for side, study in self._compared.items()
+            replace(study, later_replies=(baseline, self._most_later_replies(candidate)))
+            for candidate, study in self._compared.items()
         ]
 
-    def _room(self, candidate: Side) -> tuple[int, int]:
-        before, after = (
-            (
-                MOST_REPLIES
-                if confirm_budget(self._plan, self._study, side)
-                else side.repeats_held(self._study)
-            )
-            - 1
-            for side in (self._plan.baseline, candidate)
-        )
-        return before, after
+    def _most_later_replies(self, side: Side) -> int:
+        """To one item, after its first reply."""
+        can_be_asked = confirm_budget(self._plan, self._study, side) > 0
+        return (MOST_REPLIES if can_be_asked else side.repeats_held(self._study)) - 1
 
     def _wants_more(self, candidate: Side) -> bool:
         sides, suspects = (self._plan.baseline, candidate), self._compared[candidate].suspects
@@ -112,7 +109,8 @@ class _Confirming:
     def _warn(self, reason: str | Quote, candidates: Sequence[Side]) -> None:
         run = next((side.record.id for side in self._plan.asked if side.record), None)
         template = "Not every prompt could be asked again. {reason}"
-        template += " To go on, repeat the command with --resume {run}" * bool(run)
+        if run:
+            template += " To go on, repeat the command with --resume {run}"
         warning = Note("confirming_stopped", template, reason=reason, run=run)
         for side in candidates:
             study = self._compared[side]
@@ -140,7 +138,7 @@ class _Confirming:
             next_round = self._next_round(candidates)
 
     def _next_round(self, candidates: Sequence[Side]) -> dict[Side, dict[str, Sequence[int]]]:
-        """The worst suspects first, and only as many as the budget could see through."""
+        """The worst suspects first, and only as many as the budget is enough to confirm."""
         left, asks = dict(self._budget), defaultdict[Side, dict[str, Sequence[int]]](dict)
         for candidate in candidates:
             for suspect in self._compared[candidate].suspects:
@@ -155,7 +153,7 @@ class _Confirming:
         return {side: repeats for side, repeats in asks.items() if repeats}
 
     def _needed(self, suspect: Suspect, sides: tuple[Side, Side]) -> dict[Side, Sequence[int]]:
-        """The repeats that would confirm it, or else the next one if that may yet clear it."""
+        """The repeats that would confirm the suspect, or one more that may show it is flaky."""
         level = self._levels[suspect.is_loss]
         unscored = max(sum(map(isnan, scores)) for scores in (suspect.before, suspect.after))
         if unscored >= _MOST_UNSCORED or suspect.status(level) != "unconfirmed":

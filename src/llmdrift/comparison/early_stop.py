@@ -124,7 +124,7 @@ class Sequential:
                 self._stopped = study
 
     def result(self) -> StudyComparison:
-        """Once every item is asked, it is a full run's comparison, less the alpha for stopping."""
+        """If the asking never stopped: a full comparison, less the alpha spent on stopping."""
         if self._stopped:
             return self._stopped
         study = self._compare(self._so_far(), fixed_size_test)
@@ -219,7 +219,7 @@ class Sequential:
         return decide(evidence, replace(self._policy, alpha=alpha))
 
     def _is_settled(self, decision: Decision) -> bool:
-        """The verdict is, and it fails the gate, or every rule of the gate is settled too."""
+        """True if the verdict is settled, and either fails the gate or no rule could fail."""
         if not _verdict_is_settled(decision):
             return False
         gate, unasked = self._policy.gate, len(self._study.items) - self._asked
@@ -242,7 +242,7 @@ class Sequential:
 
 
 def _verdict_is_settled(decision: Decision) -> bool:
-    """A regression is at once. Any other verdict waits for each test that could still give one."""
+    """A regression stops the asking. Other verdicts wait until no test could still show one."""
     if decision.verdict in ("regressed", "inconclusive", "invalid"):
         return decision.verdict == "regressed"
     tests = [test for test in decision.findings if test.decides]
@@ -255,7 +255,7 @@ def _verdict_is_settled(decision: Decision) -> bool:
 
 
 def _is_rescored_by_shared_rules(sides: Sides) -> bool:
-    """As when both sides reword a field, which then counts as free text and fails no item."""
+    """True if the two sides together change a score, as when a field turns out to be free text."""
     return not all(
         np.array_equal(alone.score_column.values, shared.score_column.values, equal_nan=True)
         for alone, shared in zip(sides, with_shared_rules(*sides), strict=True)

@@ -1,6 +1,6 @@
-"""An exception in a `py:` model's own code leaves an item with no score. An outage is not one.
+"""The check that a `py:` model's own code raised no exception. An outage does not count.
 
-So that tests see it, and the item is asked again, it is a check of its own.
+An exception leaves an item with no score. As a check, it is tested and asked again like any fall.
 """
 
 from collections.abc import Collection, Iterator
@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from llmdrift.decision import RATE, Gate, Measure
+from llmdrift.decision.policy import BREAK_RULES
 from llmdrift.notes import Note, Quote
 from llmdrift.records import RAISED
 from llmdrift.scoring import Scored, Sides, StudyScores
@@ -44,8 +45,8 @@ def raised(scored: Scored) -> bool:
 def new_exceptions(
     gate: Gate, baseline: StudyScores, candidate: StudyScores, flaky: Collection[str]
 ) -> Iterator[Note]:
-    """Where only the candidate has exceptions of its own, one fails the gate unless it is flaky."""
-    if not {"regression", "change", "broken"}.intersection(gate.fail_on):
+    """Fails the gate for a new exception that is not flaky, unless an old one went away."""
+    if not gate.has_any(BREAK_RULES):
         return
     before, after = _raising(baseline), _raising(candidate)
     ids = [item for item in after if item not in before and item not in flaky]
@@ -55,5 +56,5 @@ def new_exceptions(
 
 
 def _raising(scores: StudyScores) -> dict[str, None]:
-    """The ids of the items on which it raised, in order."""
+    """The ids of the items on which the model raised, in order."""
     return dict.fromkeys(scored.attempt.item.id for scored in scores.scored if raised(scored))

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.decision import Evidence, Verdict
 from llmdrift.document import wording
 from llmdrift.figures import Cell, Chart, Dot, Number, Plot, Table

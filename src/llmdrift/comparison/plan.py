@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, product
+from typing import Any
 
 from llmdrift.comparison.analysis import compare_scores, with_verdicts
 from llmdrift.comparison.caveats import about_sides
@@ -12,8 +13,9 @@ from llmdrift.comparison.early_stop import Sequential, steps_of
 from llmdrift.comparison.gates import check_gate, gate_of
 from llmdrift.comparison.labels.step import labelled, labels_given
 from llmdrift.comparison.ranking import Comparisons
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.stored import store_decisions
+from llmdrift.comparison.suite import Comparison
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.runs import Plan, Side
 from llmdrift.runs.overlap import Overlap, missing_study
@@ -31,37 +33,45 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
     _check_studies(plan)
     _check_held(plan)
     labels = labels_given(plan)
-    # With the seed, this gives the order in which the items were asked.
-    order = {"must_pass": gate.must_pass, "seed": _seed(plan)}
-    if not verdict.early_stop:
-        _check_finished(plan)
-    with plan.running(early_stop=order) if verdict.early_stop else plan.running():
-        studies = list(
-            (_compare_stopping_early if verdict.early_stop else _compare_all_items)(plan)
-        )
+    _check_finished(plan)
+    compare = _compare_stopping_early if verdict.early_stop else _compare_all_items
+    with plan.running(**_run_tags(plan)):
+        studies = list(compare(plan))
         if stores_decisions:
             studies = list(labelled(plan, studies, labels))
         studies = with_later_replies(plan, studies)
-        decided = with_verdicts(studies, verdict, gate)  # its controls may ask the judge
+        studies = with_verdicts(studies, verdict, gate)  # its controls may ask the judge
+    comparisons = _by_candidate(plan, studies)
+    if stores_decisions:
+        store_decisions(comparisons, _seed(plan))
+    return comparisons
+
+
+def _run_tags(plan: Plan) -> dict[str, Any]:
+    """A run that may stop early stores what gives the order in which its items are asked."""
+    if not plan.options.verdict.early_stop:
+        return {}
+    return {"early_stop": {"must_pass": plan.options.gate.must_pass, "seed": _seed(plan)}}
+
+
+def _by_candidate(plan: Plan, studies: Sequence[StudyComparison]) -> Comparisons:
+    """`studies` are by study, and then by candidate."""
     resumable = next(filter(None, map(_run_of, plan.asked)), None)
-    comparisons = Comparisons(
+    return Comparisons(
         [
             Comparison(
                 plan.baseline.name,
                 candidate.name,
-                decided[at :: len(plan.candidates)],
-                verdict,
+                studies[at :: len(plan.candidates)],
+                plan.options.verdict,
                 {"baseline": _run_of(plan.baseline), "candidate": _run_of(candidate)},
                 plan.budget.to_dict(),
                 resumable,
-                gate,
+                plan.options.gate,
             )
             for at, candidate in enumerate(plan.candidates)
         ]
     )
-    if stores_decisions:
-        store_decisions(comparisons, _seed(plan))
-    return comparisons
 
 
 def _check_studies(plan: Plan) -> None:
@@ -95,7 +105,7 @@ def _check_held(plan: Plan) -> None:
 
 def _check_finished(plan: Plan) -> None:
     """Raises before a model is paid for a comparison that an unfinished run makes invalid."""
-    if not any(side.live for side in plan.sides):
+    if plan.options.verdict.early_stop or not any(side.live for side in plan.sides):
         return
     for side, study in product(plan.stored, plan.studies):
         unasked = side.unasked(study) if side in plan.repliers(study) else 0

@@ -11,8 +11,8 @@ from math import isclose
 import numpy as np
 
 from llmdrift.comparison.result import StudyComparison
-from llmdrift.decision import SMALL_SHARE, Measure
-from llmdrift.decision.overall import PooledTest
+from llmdrift.decision import Measure
+from llmdrift.decision.overall import PooledTest, pooled_weight
 from llmdrift.stats.anytime import AnytimePairedTest, RunningDifference
 from llmdrift.stats.column import Column
 from llmdrift.stats.missing import unsure_caveats
@@ -65,7 +65,7 @@ def _pooled_test(suite: Sequence[StudyComparison]) -> PooledTest | None:
         kind="score",
         p_value=estimate.p_value,
         least_p=estimate.least_p,
-        weight=SMALL_SHARE * len(studies),
+        weight=pooled_weight(len(studies)),
         direction=estimate.direction,
         interval=estimate.ci,
         margin=margin,

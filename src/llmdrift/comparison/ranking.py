@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
-from llmdrift.comparison.result import Comparison, Rules, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison, Rules
 from llmdrift.decision import FailOn
 from llmdrift.document import Displayed
 from llmdrift.scoring import mean_of

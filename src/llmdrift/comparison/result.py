@@ -1,4 +1,4 @@
-"""What a comparison found."""
+"""What the comparison of two models on one study found."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -9,7 +9,7 @@ from typing import Any, Self
 from llmdrift.answers.readers.tool_calls import text_or_calls
 from llmdrift.comparison.causes import Cause, CauseKind
 from llmdrift.comparison.exceptions import new_exceptions
-from llmdrift.comparison.gates import gate_of, unmet_rules
+from llmdrift.comparison.gates import unmet_rules
 from llmdrift.comparison.labels.report import LabelReport
 from llmdrift.comparison.shifts import Mismatch
 from llmdrift.decision import (
@@ -20,7 +20,6 @@ from llmdrift.decision import (
     Decision,
     Difference,
     Evidence,
-    FailOn,
     Gate,
     ItemChanges,
     Measure,
@@ -29,19 +28,17 @@ from llmdrift.decision import (
     decide,
 )
 from llmdrift.decision.items import item_changes
-from llmdrift.decision.overall import Overall, PooledTest, decide_overall
+from llmdrift.decision.overall import PooledTest
 from llmdrift.document import Displayed
 from llmdrift.fields.compare import FieldComparison
 from llmdrift.notes import Note
-from llmdrift.options import GateOptions, VerdictOptions
+from llmdrift.options import VerdictOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Pair, Scored, StudyScores, Summary, mean_of
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.per_item import Suspect
 from llmdrift.stats.tests import Unpaired
 from llmdrift.text.records import TEXT, TextComparison, TextDifference
-
-Rules = FailOn | Sequence[FailOn] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,22 +89,20 @@ class StudyComparison(Displayed):
 
     def decided(self, policy: Policy) -> Self:
         """With the decision that its evidence gets under `policy`."""
-        unmet = [
-            *unmet_rules(
-                policy.gate,
-                self.candidate_scores,
-                self.not_held,
-                sum(self.unpaired),
-                self.correction.added_to_score(self.main, policy.gate) if self.correction else 0,
-            ),
-            *new_exceptions(
-                policy.gate, self.baseline_scores, self.candidate_scores, self.confirmed.flaky
-            ),
-        ]
+        unmet = self._unmet_rules(policy.gate)
         decision = decide(self.evidence, policy, unmet)
         if controls := self.find_controls(decision):
             decision = decide(self.evidence, policy, unmet, controls)
         return replace(self, evidence=decision.findings, decision=decision)
+
+    def _unmet_rules(self, gate: Gate) -> list[Note]:
+        """The failed rules that need no test: `--min-score`, `--must-pass` and new exceptions."""
+        baseline, candidate = self.baseline_scores, self.candidate_scores
+        correction = self.correction.added_to_score(self.main, gate) if self.correction else 0
+        return [
+            *unmet_rules(gate, candidate, self.not_held, sum(self.unpaired), correction),
+            *new_exceptions(gate, baseline, candidate, self.confirmed.flaky),
+        ]
 
     def with_score(self, score: MeasureComparison) -> Self:
         """With other evidence on the study's score."""
@@ -368,32 +363,33 @@ class StudyComparison(Displayed):
 
     def item_rows(self) -> Iterator[dict[str, Any]]:
         for pair in self.pairs:
-            before, after = pair.contrast()
-            yield {
-                "study": self.name,
-                "id": pair.item.id,
-                "prompt": before.attempt.exchanges[-1].prompt,
-                "reference": pair.item.reference,
-                **_side_columns("baseline", before, pair.baseline),
-                **_side_columns("candidate", after, pair.candidate),
-                **(
-                    {"candidate_reply": None, "candidate_answer": None}
-                    if self.main.measure.distance
-                    else {}
-                ),
-                "unsure": any(scored.attempt.unsure for scored in (*pair.before, *pair.after)),
-                "cause": self.cause_of.get(pair.item.id),
-                **({"distance": self.distance(pair)} if self.text_test else {}),
-                **({"reason": after.score.reason} if after.score.reason else {}),
-                **({"baseline_reason": before.score.reason} if before.score.reason else {}),
-                **_check_details("baseline", self.baseline_scores, before),
-                **_check_details("candidate", self.candidate_scores, after),
-                **{
-                    f"{side}_{name}": value
-                    for name, values in self.scores_of(pair).items()
-                    for side, value in zip(("baseline", "candidate"), values, strict=True)
-                },
-            }
+            yield self._item_row(pair)
+
+    def _item_row(self, pair: Pair) -> dict[str, Any]:
+        before, after = pair.contrast()
+        row = {
+            "study": self.name,
+            "id": pair.item.id,
+            "prompt": before.attempt.exchanges[-1].prompt,
+            "reference": pair.item.reference,
+            **_side_columns("baseline", before, pair.baseline),
+            **_side_columns("candidate", after, pair.candidate),
+            "unsure": any(scored.attempt.unsure for scored in (*pair.before, *pair.after)),
+            "cause": self.cause_of.get(pair.item.id),
+        }
+        if self.main.measure.distance:  # only the baseline replied
+            row |= {"candidate_reply": None, "candidate_answer": None}
+        if self.text_test:
+            row["distance"] = self.distance(pair)
+        if after.score.reason:
+            row["reason"] = after.score.reason
+        if before.score.reason:
+            row["baseline_reason"] = before.score.reason
+        row |= _check_details("baseline", self.baseline_scores, before)
+        row |= _check_details("candidate", self.candidate_scores, after)
+        for name, (baseline, candidate) in self.scores_of(pair).items():
+            row |= {f"baseline_{name}": baseline, f"candidate_{name}": candidate}
+        return row
 
 
 def _answers_differ(pair: Pair) -> bool:
@@ -412,89 +408,3 @@ def _side_columns(side: str, scored: Scored, score: float) -> dict[str, Any]:
         f"{side}_outcome": scored.outcome,
         f"{side}_unsure": scored.attempt.unsure,
     }
-
-
-@dataclass(frozen=True)
-class Comparison(Displayed):
-    """What `compare` returns for one candidate. It prints as in the terminal."""
-
-    baseline: str
-    candidate: str
-    studies: Sequence[StudyComparison]
-    options: VerdictOptions = field(default_factory=VerdictOptions)
-    runs: Mapping[str, str | None] = field(default_factory=dict)
-    """The id of each side's stored run."""
-    spent: Mapping[str, Any] | None = None
-    resumable: str | None = None
-    """What to give `--resume` to ask the failed items again."""
-    gate: GateOptions = field(default_factory=GateOptions)
-
-    @property
-    def valid(self) -> bool:
-        return all(study.verdict != "invalid" for study in self.studies)
-
-    @cached_property
-    def overall(self) -> Overall:
-        """One verdict over all the studies, from their pooled scores."""
-        decisions = {study.name: study.decision for study in self.studies if study.decision}
-        return decide_overall(self.studies[0].pooled if len(decisions) > 1 else None, decisions)
-
-    def gate_of(self, study: StudyComparison, fail_on: Rules = None) -> Gate:
-        """The rules that were given, those of the study's own `gate:`, and `fail_on`."""
-        return gate_of(study.baseline_scores.study, self._gate_with(fail_on))
-
-    def failing_on(self, fail_on: Rules) -> Self:
-        """The same evidence, decided with these further rules in the gate."""
-        policies = (self.options.policy(self.gate_of(study, fail_on)) for study in self.studies)
-        studies = list(map(StudyComparison.decided, self.studies, policies))
-        return replace(self, studies=studies, gate=self._gate_with(fail_on))
-
-    def tripped(self, fail_on: Rules = None) -> list[StudyComparison]:
-        """The studies that fail the gate, alone or pooled. An invalid one fails any gate."""
-        gated = self.failing_on(fail_on)
-        pooled = (
-            gated.overall.pooled.studies if gated.overall.failures and gated.overall.pooled else ()
-        )
-        decided = zip(self.studies, gated.studies, strict=True)
-        return [study for study, again in decided if again.failures or study.name in pooled]
-
-    def check(self, *fail_on: FailOn) -> None:
-        """For pytest: raises `AssertionError` if the gate fails. Without rules, on a regression.
-
-        >>> llmdrift.compare(old, new, "prompts.csv").check("regression")  # doctest: +SKIP
-        """
-        __tracebackhide__ = True
-        rules = fail_on or (() if all(map(self.gate_of, self.studies)) else ("regression",))
-        gated = self.failing_on(rules)
-        if failed := [study for study in gated.studies if study.failures]:
-            raise AssertionError(str(replace(gated, studies=failed)))
-        if gated.overall.failures:
-            raise AssertionError(str(gated))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "baseline": self.baseline,
-            "candidate": self.candidate,
-            "runs": dict(self.runs),
-            "scoring": self.studies[0].baseline_scores.scoring,
-            "margin": self.options.margin,
-            "alpha": self.options.alpha,
-            "spent": self.spent,
-            "overall": self.overall.to_dict(),
-            "studies": [s.to_dict() | {"gate": _gate_result(s)} for s in self.studies],
-            "warnings": list(dict.fromkeys(w for study in self.studies for w in study.warnings)),
-        }
-
-    def item_rows(self) -> Iterator[dict[str, Any]]:
-        for study in self.studies:
-            yield from study.item_rows()
-
-    def _gate_with(self, fail_on: Rules) -> GateOptions:
-        more = (fail_on,) if isinstance(fail_on, str) else tuple(fail_on or ())
-        return replace(self.gate, fail_on=(*self.gate.fail_on, *more))
-
-
-def _gate_result(study: StudyComparison) -> dict[str, Any]:
-    gate = study.decision.policy.gate if study.decision else Gate()
-    rules = asdict(gate) | {"fail_on": list(gate.fail_on)}
-    return rules | {"failures": list(study.failures)}

@@ -10,7 +10,8 @@ import numpy as np
 
 from llmdrift.comparison.causes import Cause
 from llmdrift.comparison.labels.report import Agreement, Bias, Disagreement, LabelReport
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.decision import Caveat, Control, Decision, Difference, Evidence, Gate, Measure, Policy
 from llmdrift.decision.items import ItemChanges
 from llmdrift.decision.overall import PooledTest
@@ -56,7 +57,7 @@ class StoredDecision:
     labels: LabelReport | None = None
     """Only labels that corrected the verdict."""
     causes: Sequence[Cause] = ()
-    """Those that the labels gave."""
+    """The causes by the labels, if labels corrected the verdict."""
 
     @classmethod
     def of(cls, study: StudyComparison, seed: int, comparisons: int) -> Self:
@@ -164,16 +165,31 @@ def _scores(differences: Sequence[Difference | None]) -> list[tuple[int, str, st
 
 # The stored format. Each object names its type, and holds that type's fields. Renaming a type or a
 # field needs a new format of the store. A new field needs a default.
-_TYPES: Mapping[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(StoredDecision, Decision, Control, Policy, Gate, Evidence, MeasureComparison, Measure),
-        *(Difference, MissingDataBounds, Unpaired, TextComparison, TextDifference, Caveat, Quote),
-        ItemChanges,
-        *(PooledTest, LabelReport, Agreement, Bias, Disagreement, Cause),
-    )
-}
-_RETIRED_FIELDS = ("blind_spot", "has_power")
+_STORED_TYPES = (
+    StoredDecision,
+    Decision,
+    Control,
+    Policy,
+    Gate,
+    Evidence,
+    MeasureComparison,
+    ItemChanges,
+    PooledTest,
+    Measure,
+    Difference,
+    Caveat,
+    Quote,
+    MissingDataBounds,
+    Unpaired,
+    TextComparison,
+    TextDifference,
+    LabelReport,
+    Agreement,
+    Bias,
+    Disagreement,
+    Cause,
+)
+_TYPE_BY_NAME: Mapping[str, Any] = {kind.__name__: kind for kind in _STORED_TYPES}
 
 
 def _encoded(value: Any) -> Any:
@@ -186,7 +202,7 @@ def _encoded(value: Any) -> Any:
         return record("Share", [("share", float(value))])
     if isinstance(value, Measure):
         value = replace(value, aggregate=None)  # a function, which only scoring needs
-    if type(value) in _TYPES.values():
+    if type(value) in _STORED_TYPES:
         names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
         return record(type(value).__name__, ((name, getattr(value, name)) for name in names))
     if isinstance(value, Mapping):
@@ -208,4 +224,4 @@ def _decoded(record: dict[str, Any]) -> Any:
         case "Mapping":
             return dict(members["items"])
         case kind:
-            return _TYPES[kind](**{k: v for k, v in members.items() if k not in _RETIRED_FIELDS})
+            return _TYPE_BY_NAME[kind](**members)

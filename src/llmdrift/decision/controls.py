@@ -18,7 +18,7 @@ class Control:
 
 
 def blindness(controls: Sequence[Control], has_gate: bool) -> Note | None:
-    """Why the result is `invalid`, if it is."""
+    """Why the result is `invalid`, if the judge or the gate notices no damage at all."""
     judged = [control.marked_down for control in controls if control.marked_down is not None]
     if judged and not any(judged):
         return Note(
@@ -38,7 +38,7 @@ def blindness(controls: Sequence[Control], has_gate: bool) -> Note | None:
 
 
 def missed(controls: Sequence[Control]) -> Note | None:
-    """The damage that would pass a gate which catches some."""
+    """Names the kinds of damage that would pass the gate."""
     if not (names := [control.name for control in controls if not control.caught]):
         return None
     return Note("would_miss", "This gate would miss: {names}.", names=", ".join(names))

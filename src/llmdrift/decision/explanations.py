@@ -40,8 +40,25 @@ def lost_to_correction(test: Evidence, alpha: float) -> Note | None:
     )
 
 
+def items_broke(ids: Sequence[str]) -> Note:
+    return Note("broken", "{count} broke{ids}", count=prompts(ids), ids=listed(ids))
+
+
+def prompts(ids: Sequence[str]) -> str:
+    return "1 prompt" if len(ids) == 1 else f"{len(ids):,} prompts"
+
+
+def listed(ids: Sequence[str], most: int = 5) -> Quote:
+    """Such as `: q1, q2 and 3 more`. Where ids are withheld, it is empty."""
+    shown = ", ".join(key if len(key) <= 40 else f"{key[:39]}…" for key in ids[:most])
+    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
+    return Quote(f": {shown}{more}", "id", "")
+
+
 def slice_fell(part: Difference) -> Note:
-    return Note("slice_fell", "slice {column} = {value} fell", column=part.column, value=_of(part))
+    return Note(
+        "slice_fell", "slice {column} = {value} fell", column=part.column, value=_name_of(part)
+    )
 
 
 def part_moved(part: Difference) -> Note:
@@ -50,9 +67,9 @@ def part_moved(part: Difference) -> Note:
     if part.column:
         template = "The slice {column} = {name} moved: {measure} {before} → {after}."
     of_slice = {"column": part.column, "measure": part.measure.name} if part.column else {}
-    return Note("part_moved", template, name=_of(part), before=before, after=after, **of_slice)
+    return Note("part_moved", template, name=_name_of(part), before=before, after=after, **of_slice)
 
 
-def _of(part: Difference) -> Quote:
+def _name_of(part: Difference) -> Quote:
     name = " ".join(part.name.split())
     return Quote(name if len(name) <= 30 else f"{name[:29]}…")

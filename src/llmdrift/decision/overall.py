@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from llmdrift.decision.evidence import Difference, Evidence, Verdict
+from llmdrift.decision.evidence import SMALL_SHARE, Difference, Evidence, Verdict
 from llmdrift.decision.measure import Direction
-from llmdrift.decision.policy import FailOn, Gate
-from llmdrift.decision.verdict import WORST_FIRST, Decision, decide
+from llmdrift.decision.policy import REGRESSION_RULES, Gate
+from llmdrift.decision.verdict import Decision, decide, worst
 from llmdrift.notes import Note, joined
-
-_POOLED_RULES: tuple[FailOn, ...] = ("regression", "change")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,30 +51,35 @@ class Overall:
         }
 
 
+def pooled_weight(studies: int) -> float:
+    """The pooled test's claim on alpha, where each study's score has a weight of 1."""
+    return SMALL_SHARE * studies if studies > 1 else 0
+
+
 def decide_overall(pooled: PooledTest | None, studies: Mapping[str, Decision]) -> Overall:
-    """The pooled test's verdict, unless a study has worse news. `studies` are by name."""
+    """The pooled test's verdict, unless one study implies a worse one. `studies` are by name."""
     first, *others = studies.values()
     if pooled is None:
-        verdict = min((study.verdict for study in studies.values()), key=WORST_FIRST.index)
+        verdict = worst(study.verdict for study in studies.values())
         return Overall(verdict, None if others else first.findings[0].p_value)
     gates = [study.policy.gate for name, study in studies.items() if name in pooled.studies]
-    rules = [rule for rule in _POOLED_RULES if all(rule in gate.fail_on for gate in gates)]
+    rules = [rule for rule in REGRESSION_RULES if all(rule in gate.fail_on for gate in gates)]
     has_failed = any(study.failures for study in studies.values())
     decision = decide([pooled], replace(first.policy, gate=Gate(() if has_failed else rules)))
 
-    news = {name: _news(name, study, pooled) for name, study in studies.items()}
-    verdict = min([decision.verdict, *news.values()], key=WORST_FIRST.index)
+    implied = {name: _implied_verdict(name, study, pooled) for name, study in studies.items()}
+    verdict = worst([decision.verdict, *implied.values()])
     named = [
         Note("study", "{name} is {verdict}.", name=name, verdict=studies[name].verdict)
-        for name in news
-        if news[name] == verdict != decision.verdict
+        for name in implied
+        if implied[name] == verdict != decision.verdict
     ]
     reason = joined("studies", named) if named else decision.reason
     return Overall(verdict, pooled.p_value, pooled, reason, decision.failures)
 
 
-def _news(name: str, study: Decision, pooled: PooledTest) -> Verdict:
-    """What one study's verdict says of the suite."""
+def _implied_verdict(name: str, study: Decision, pooled: PooledTest) -> Verdict:
+    """The verdict that one study implies for the suite."""
     if study.verdict in get_args(Direction):
         return study.verdict if study.verdict == pooled.direction else "changed"
     # Pooling makes up for too few items, and for no other doubt.

@@ -10,6 +10,12 @@ from llmdrift.errors import UsageError
 FailOn = Literal[
     "broken", "regression", "change", "slice", "inconclusive", "seconds", "reply_tokens", "cost"
 ]
+REGRESSION_RULES: tuple[FailOn, ...] = ("regression", "change")
+"""The rules that the verdict `regressed` fails."""
+BREAK_RULES: tuple[FailOn, ...] = (*REGRESSION_RULES, "broken")
+"""The rules that broken items can fail."""
+GRADED_RULES: tuple[FailOn, ...] = ("regression", "broken")
+"""The rules that must tell a worse reply from one that is merely different."""
 
 
 class Share(float):
@@ -29,6 +35,9 @@ class Gate:
 
     def __bool__(self) -> bool:
         return bool(self.fail_on or self.must_pass) or self.min_score is not None
+
+    def has_any(self, rules: Sequence[FailOn]) -> bool:
+        return any(rule in self.fail_on for rule in rules)
 
 
 @dataclass(frozen=True)

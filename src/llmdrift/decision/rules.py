@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from llmdrift.decision import explanations
 from llmdrift.decision.evidence import Evidence, Verdict
-from llmdrift.decision.items import broken_items
+from llmdrift.decision.items import item_changes
 from llmdrift.decision.policy import FailOn, Gate
 from llmdrift.notes import Note
 
@@ -29,25 +29,53 @@ def trips(gate: Gate, verdict: Verdict) -> bool:
 
 
 def is_settled(rule: FailOn, findings: Sequence[Evidence]) -> bool:
-    """Whether more items could not make it fail. A rule that has no test yet is not settled."""
+    """True if the rule has a test, and more items could not make it fail."""
     verdicts = {test.verdict for test in findings if reads(rule, test)}
     return bool(verdicts) and "inconclusive" not in verdicts
 
 
-def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> Iterator[Note]:
-    slices = [test for test in findings if test.kind == "slice" and "slice" in gate.fail_on]
-    gated = [*(test for test in findings if test.decides), *slices]
+def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> list[Note]:
+    failures = [
+        *_failed_by_verdict(gate, verdict, findings),
+        *_fallen_parts(gate, verdict, findings),
+        *_broken_items(gate, findings),
+        *_risen_usage(gate, findings),
+    ]
+    return list(dict.fromkeys(failures))
+
+
+def _failed_by_verdict(
+    gate: Gate, verdict: Verdict, findings: Sequence[Evidence]
+) -> Iterator[Note]:
     # Damaged replies are broken ones, though no single item's score shows it.
     is_damaged = any(test.kind == "behaviour" and test.verdict == "regressed" for test in findings)
+    gated = [*(test for test in findings if test.decides), *_gated_slices(gate, findings)]
     if trips(gate, verdict) or (is_damaged and "broken" in gate.fail_on):
         yield Note(verdict, verdict)
     elif gate and "invalid" in (verdict, *(test.verdict for test in gated)):
         yield Note("invalid", "invalid")  # what could not be measured has passed no gate
-    falls = [t for t in findings if t.kind == "part" and t.verdict == "regressed" != verdict]
-    for test in [*slices, *(falls if trips(gate, "regressed") else ())]:
+
+
+def _fallen_parts(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> Iterator[Note]:
+    """Slices under `--fail-on slice`, and any part whose fall the study's verdict leaves out."""
+    parts = _gated_slices(gate, findings)
+    if trips(gate, "regressed") and verdict != "regressed":
+        parts += [test for test in findings if test.kind == "part" and test.verdict == "regressed"]
+    for test in parts:
         if test.verdict == test.direction and test.estimate and test.estimate.is_worse:
             yield explanations.slice_fell(test.estimate)
-    yield from broken_items(findings, gate)
+
+
+def _gated_slices(gate: Gate, findings: Sequence[Evidence]) -> list[Evidence]:
+    return [test for test in findings if test.kind == "slice" and "slice" in gate.fail_on]
+
+
+def _broken_items(gate: Gate, findings: Sequence[Evidence]) -> Iterator[Note]:
+    if "broken" in gate.fail_on and (ids := item_changes(findings).broken):
+        yield explanations.items_broke(ids)
+
+
+def _risen_usage(gate: Gate, findings: Sequence[Evidence]) -> Iterator[Note]:
     for rule in (rule for rule in gate.fail_on if rule in _USAGE_RULES):
         verdicts = [t.verdict for t in findings if reads(rule, t) and t.p_value is not None]
         if not verdicts:

@@ -1,9 +1,11 @@
-"""A gate against regressions cannot pass replies that changed, if nothing grades them."""
+"""Why a gate that fails no rule may still not pass: it cannot tell if the candidate is worse."""
 
 from collections.abc import Sequence
 
 from llmdrift.decision.evidence import Evidence
-from llmdrift.decision.policy import Gate
+from llmdrift.decision.explanations import listed, prompts
+from llmdrift.decision.items import item_changes
+from llmdrift.decision.policy import GRADED_RULES, Gate
 from llmdrift.notes import Note
 
 _NOISE_UNKNOWN, _VALUES_LOST = "noise_unknown", "values_lost"
@@ -34,9 +36,17 @@ def values_lost(share: float) -> Note:
     )
 
 
+def why_unmeasured(findings: Sequence[Evidence], gate: Gate) -> list[Note]:
+    """Empty if the gate could measure all that its rules ask about."""
+    reasons = [ungraded_change(findings, gate)]
+    if "broken" in gate.fail_on:
+        reasons += [_unconfirmed_losses(findings), _unnamed_regression(findings)]
+    return [reason for reason in reasons if reason]
+
+
 def ungraded_change(findings: Sequence[Evidence], gate: Gate) -> Note | None:
-    """Why the gate could not measure. The score's evidence comes first."""
-    if not findings[0].measure.ungraded or not {"regression", "broken"} & {*gate.fail_on}:
+    """The replies changed, and nothing grades them. The score's evidence comes first."""
+    if not findings[0].measure.ungraded or not gate.has_any(GRADED_RULES):
         return None
     behaviour = [test for test in findings if test.kind == "behaviour"]
     notes = {caveat.note.code: caveat.note for test in behaviour for caveat in test.caveats}
@@ -45,3 +55,30 @@ def ungraded_change(findings: Sequence[Evidence], gate: Gate) -> Note | None:
     if any(test.verdict == "changed" for test in behaviour):
         return UNGRADED
     return notes.get(_VALUES_LOST) or notes.get(_NOISE_UNKNOWN)
+
+
+def _unconfirmed_losses(findings: Sequence[Evidence]) -> Note | None:
+    if not (ids := item_changes(findings).unconfirmed_losses):
+        return None
+    return Note(
+        "unconfirmed",
+        "{count} did worse, and could be neither confirmed as broken nor cleared{ids}. That "
+        "needs more replies from both sides. If a cap or the budget stopped the asking, go on "
+        "with --resume. If a side is stored, record it with `llmdrift baseline`",
+        count=prompts(ids),
+        ids=listed(ids),
+    )
+
+
+def _unnamed_regression(findings: Sequence[Evidence]) -> Note | None:
+    """`--fail-on broken` cannot clear a regression in a test that has no score for one reply."""
+    unnamed = (t for t in findings if t.kind == "behaviour" or t.measure.needs_both_sides)
+    fallen = [test.name for test in unnamed if test.decides and test.verdict == "regressed"]
+    if not fallen:
+        return None
+    return Note(
+        "unnamed_regression",
+        "the test of {name} regressed, and it cannot name single prompts (add --fail-on "
+        "regression, references or checks)",
+        name=fallen[0],
+    )

@@ -1,20 +1,17 @@
 """The one function that gives a verdict and a gate result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from llmdrift.decision import explanations
 from llmdrift.decision.controls import Control, blindness
 from llmdrift.decision.evidence import Evidence, Verdict
-from llmdrift.decision.items import unconfirmed_losses, unnamed_regression
 from llmdrift.decision.policy import Policy
 from llmdrift.decision.rules import failed_rules
-from llmdrift.decision.unmeasured import ungraded_change
+from llmdrift.decision.unmeasured import why_unmeasured
 from llmdrift.notes import Note, as_note
 
-WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
-_DOUBTS = ungraded_change, unconfirmed_losses, unnamed_regression
-"""Each says why a gate that fails no rule could still not measure."""
+_WORST_FIRST = ("regressed", "invalid", "changed", "improved", "inconclusive", "equivalent")
 
 
 @dataclass(frozen=True)
@@ -53,18 +50,31 @@ def decide(
     """
     findings = [_with_verdict(test, policy.alpha) for test in evidence]
     deciding = [test for test in findings if test.decides]
-    verdict = min((test.verdict for test in deciding), key=WORST_FIRST.index)
+    verdict = worst(test.verdict for test in deciding)
     reason = explanations.of_verdict([test for test in deciding if test.verdict == verdict])
-    if blind := blindness(controls, bool(policy.gate)):
+    if blind := blindness(controls, has_gate=bool(policy.gate)):
         verdict, reason = "invalid", blind
-    moved = [test for test in findings if test.kind == "slice" and test.verdict == test.direction]
-    moved.sort(key=lambda test: test.p_adjusted or 0)
-    failures = [*dict.fromkeys(failed_rules(policy.gate, verdict, findings)), *unmet]
-    unmeasured = (doubt(findings, policy.gate) for doubt in _DOUBTS)
-    doubts = [] if failures else [*filter(None, unmeasured)]
+    failures = [*failed_rules(policy.gate, verdict, findings), *unmet]
+    doubts = [] if failures else why_unmeasured(findings, policy.gate)
     return Decision(
-        verdict, reason, findings, moved, failures or doubts, policy, controls, bool(doubts)
+        verdict,
+        reason,
+        findings,
+        _moved_slices(findings),
+        failures or doubts,
+        policy,
+        controls,
+        unmeasured=bool(doubts),
     )
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index)
+
+
+def _moved_slices(findings: Sequence[Evidence]) -> list[Evidence]:
+    moved = (test for test in findings if test.kind == "slice" and test.verdict == test.direction)
+    return sorted(moved, key=lambda test: test.p_adjusted or 0)
 
 
 def _with_verdict(test: Evidence, alpha: float) -> Evidence:

@@ -19,6 +19,7 @@ from llmdrift.monitor.timeline import Event, Snapshot, Timeline
 from llmdrift.monitor.webhook import Webhook, is_due, message_of
 from llmdrift.options import PlanOptions, StudyOptions, WatchOptions
 from llmdrift.runs import Plan, RunResult, open_plan, run_plan
+from llmdrift.runs.estimate import Estimate, estimate
 from llmdrift.runs.requests import effective_settings
 from llmdrift.scoring import Scorer, make_metric
 from llmdrift.store import RunRecord, Store, open_store
@@ -68,14 +69,12 @@ class Watch:
         """The plan of one look."""
         return open_plan([self._spec], self._studies, self._plan_options)
 
-    @property
-    def is_gated(self) -> bool:
-        return any(self._gates.values())
-
-    def rechecks(self) -> int:
-        """How many old verdicts of each study the next look asks a judge for again."""
+    def estimate(self) -> Estimate:
+        """What the next look would spend."""
         with self._opened() as (_, history, _):
-            return SAMPLE if history.snapshots() else 0
+            rechecks = SAMPLE if history.snapshots() else 0
+        with self.open_plan() as plan:
+            return estimate(plan, has_controls=any(self._gates.values()), rechecks=rechecks)
 
     def look(self) -> Timeline:
         """Raises `OutageError` if the model could not be asked."""

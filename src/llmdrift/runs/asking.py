@@ -316,10 +316,11 @@ class AskedSide(Side):
 
 
 def _check_unmasked(request: Request) -> None:
-    for name in (name for turn in request.messages for name in masks_in(text_of(turn["content"]))):
+    names = [name for turn in request.messages for name in masks_in(text_of(turn["content"]))]
+    if names:
         raise UsageError(
-            f"The stored prompts of {request.study} held a key, which was masked. Set {name} to "
-            "the value that it had then, or start a new run with --study."
+            f"The stored prompts of {request.study} held a key, which was masked. Set {names[0]} "
+            "to the value that it had then, or start a new run with --study."
         )
 
 

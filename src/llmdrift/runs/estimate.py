@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import cycle, islice
-from typing import Any
+from math import ceil
+from typing import Any, NamedTuple
 
 from llmdrift.models import Prices
 from llmdrift.models.tokens import estimate_prompt_tokens
@@ -60,69 +61,73 @@ class Estimate:
         }
 
 
-def estimate(plan: Plan, rechecks: int = 0, is_gated: bool = False) -> Estimate:
-    """`rechecks` is how many old verdicts of each study a watch asks its judge for again.
+class _Sent(NamedTuple):
+    """The requests for one model."""
 
-    `is_gated` says that a watch has a gate, and so runs the controls as a comparison does.
+    prices: Prices
+    requests: list[Request]
+
+
+def estimate(plan: Plan, *, has_controls: bool, rechecks: int = 0) -> Estimate:
+    """Counts the models' requests, the judge's, and those for asking items again.
+
+    A judge also gets the controls' damaged replies, and `rechecks` old cases of each study, with
+    which a watch tests whether its judge has changed.
     """
-    has_controls = is_gated or bool(plan.candidates)
     twice = plan.may_ask_twice and any(study.open_ended for study in plan.studies)
-    repeats = {side: max(side.repeats, 1 + (twice and side.live)) for side in plan.sides}
+    repeats = {side: max(side.repeats, 2 if twice and side.live else 1) for side in plan.sides}
     shared: dict[Side, set[str]] = {side: set() for side in plan.sides}
     estimates = []
     for study in plan.studies:
         missing: dict[Side, list[Request]] = {side: [] for side in plan.repliers(study)}
         for live in (side for side in plan.asked if side.live and side in missing):
             missing[live] += live.attempts(study, repeats[live]).foreseen()
-        judging = (
-            _judge_requests(plan, study, missing, repeats, has_controls)
-            if plan.scoring.judge
-            else []
-        )
+        judging = _judge_requests(plan, study, missing, repeats, has_controls)
         judging += judging[:rechecks]
-        sent = [(side.prices, _unshared(study, missing[side], shared[side])) for side in missing]
-        again, judged_again = _confirming(plan, study)
-        sent += [*again, (plan.budget.judge_prices, judging := judging + judged_again)]
-        tokens = [
-            (prices, sum(map(estimate_prompt_tokens, requests)), sum(map(_limit, requests)))
-            for prices, requests in sent
-        ]
-        at_best, detectable = detectable_range(plan, study)
-        estimates.append(
-            StudyEstimate(
-                study.name,
-                len(study.items),
-                sum(len(requests) for _, requests in sent),
-                sum(prompt for _, prompt, _ in tokens),
-                sum(reply for _, _, reply in tokens),
-                detectable,
-                len(judging),
-                _total(prices.cost(prompt, 0) for prices, prompt, _ in tokens),
-                _total(prices.cost(prompt, reply) for prices, prompt, reply in tokens),
-                at_best,
-                sum(len(requests) for _, requests in again) + len(judged_again),
-            )
-        )
+        asked = [_Sent(s.prices, _unshared(study, missing[s], shared[s])) for s in missing]
+        estimates.append(_study_estimate(plan, study, asked, judging))
     return Estimate(estimates, plan.options.budget)
 
 
-def _confirming(
-    plan: Plan, study: Study
-) -> tuple[list[tuple[Prices, list[Request]]], list[Request]]:
+def _study_estimate(
+    plan: Plan, study: Study, asked: Sequence[_Sent], judging: Sequence[Request]
+) -> StudyEstimate:
+    asked_again, judged_again = _confirming(plan, study)
+    judged = _Sent(plan.budget.judge_prices, [*judging, *judged_again])
+    sent = [*asked, *asked_again, judged]
+    tokens = [
+        (prices, sum(map(estimate_prompt_tokens, requests)), sum(map(_limit, requests)))
+        for prices, requests in sent
+    ]
+    at_best, detectable = detectable_range(plan, study)
+    return StudyEstimate(
+        study=study.name,
+        n=len(study.items),
+        requests=sum(len(requests) for _, requests in sent),
+        prompt_tokens=sum(prompt for _, prompt, _ in tokens),
+        reply_tokens=sum(reply for _, _, reply in tokens),
+        detectable=detectable,
+        judge_requests=len(judged.requests),
+        cost_of_prompts=_total(prices.cost(prompt, 0) for prices, prompt, _ in tokens),
+        cost=_total(prices.cost(prompt, reply) for prices, prompt, reply in tokens),
+        detectable_at_best=at_best,
+        confirm_requests=sum(len(requests) for _, requests in asked_again) + len(judged_again),
+    )
+
+
+def _confirming(plan: Plan, study: Study) -> tuple[list[_Sent], list[Request]]:
     """Each side's whole budget for asking again, spread over all items; and the judge's part."""
 
     def spread(requests: list[Request], replies: int) -> list[Request]:
-        return list(islice(cycle(requests), -(-len(requests) * replies // len(study.items))))
+        return list(islice(cycle(requests), ceil(len(requests) * replies / len(study.items))))
 
     sent, judged = [], []
     for side in (side for side in plan.asked if side in plan.repliers(study)):
         if replies := confirm_budget(plan, study, side):
             once = list(Attempts(side.version_of(study), side.model.options, 1, {}).foreseen())
-            sent.append((side.prices, spread(once, replies)))
-            if plan.scoring.judge:
-                judged += spread(
-                    _judge_requests(plan, study, {side: once}, {side: 1}, False), replies
-                )
+            judging = _judge_requests(plan, study, {side: once}, {side: 1}, has_controls=False)
+            sent.append(_Sent(side.prices, spread(once, replies)))
+            judged += spread(judging, replies)
     return sent, judged
 
 
@@ -141,6 +146,8 @@ def _judge_requests(
     repeats: Mapping[Side, int],
     has_controls: bool,
 ) -> list[Request]:
+    if not plan.scoring.judge:
+        return []
     replies: dict[Side, Mapping[Slot, Reply]] = {}
     for at, (side, requests) in enumerate(missing.items()):
         # Each stand-in differs from all others, as equal replies would be judged only once.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from llmdrift.decision import SMALL_SHARE
+from llmdrift.decision.overall import pooled_weight
 from llmdrift.runs.plan import Plan
 from llmdrift.scoring.grouping import clusters_of
 from llmdrift.stats import paired
@@ -16,7 +17,7 @@ _READERS_OF_FIELDS = ("json", "tool-calls")
 
 def share_of_alpha(plan: Plan, study: Study) -> float:
     """What all the tests of one study of one candidate get, if every other test needs its part."""
-    pooled = SMALL_SHARE * len(plan.studies) if len(plan.studies) > 1 else 0
+    pooled = pooled_weight(len(plan.studies))
     suite = pooled + sum(_weight(plan, planned) for planned in plan.studies)
     return _weight(plan, study) / (suite * max(1, len(plan.candidates)))
 
@@ -30,7 +31,8 @@ def detectable_range(plan: Plan, study: Study) -> tuple[float | None, float | No
     margin = options.policy().margin_for(measure, measure, 1) / (measure.span or 1)
     alone = options.alpha * share_of_alpha(plan, study)
     # Without references, the tests of the replies' text and faults share the score's part.
-    alone /= 3 if study.open_ended else 1
+    if study.open_ended:
+        alone /= 3
     # If every cluster falls, no other test of the study can beat the score.
     shared = max(alone / _weight(plan, study), min(alone, paired.least_p(sizes)))
     best, worst = (detectable_change(sizes, ASSUMED_CHURN, a, margin) for a in (alone, shared))
@@ -38,8 +40,9 @@ def detectable_range(plan: Plan, study: Study) -> tuple[float | None, float | No
 
 
 def _weight(plan: Plan, study: Study) -> float:
-    """Of the score, each check that decides, their slices, and the validity and fields of JSON."""
+    """Foresees the sum of `Evidence.weight` over the study's tests, before there are any."""
     checks = sum(check.describe().gates for check in plan.scorer(study).checks.values())
     has_fields = study.spec.reader.name in _READERS_OF_FIELDS and not study.open_ended
-    measures = 1 + checks + has_fields
-    return measures + SMALL_SHARE * (measures * bool(study.spec.slices) + has_fields)
+    measures = 1 + checks + int(has_fields)  # the score, the checks, and the validity of JSON
+    parts = (measures if study.spec.slices else 0) + int(has_fields)
+    return measures + SMALL_SHARE * parts

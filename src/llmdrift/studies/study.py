@@ -102,7 +102,11 @@ class Study:
 
     @cached_property
     def published(self) -> bool:
-        """True for a study of a registered dataset, whose source has rules of its own."""
+        """True for a study of a registered dataset, which must give its source's verdicts.
+
+        It is judged by its own measure, so macro-F1, fields and slices overturn no such verdict.
+        It counts its items and reads its replies as the source does.
+        """
         try:
             get_dataset(self.spec.dataset)
         except UsageError:

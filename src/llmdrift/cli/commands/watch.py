@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from llmdrift.cli.flags import AsJson, print_json, with_option_groups
-from llmdrift.cli.outputs import GATE_TRIPPED, DryRun, Studies, print_result, show_estimate
+from llmdrift.cli.outputs import GATE_TRIPPED, DryRun, Studies, print_estimate, print_result
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.files import write_text
 from llmdrift.files.outputs import claim_output, write_output
@@ -54,7 +54,7 @@ def command(
         raise UsageError("--every takes new looks. Leave out --resume, --history and --accept.")
     watch = Watch(model, study or (), options, watching)
     if dry_run:
-        show_estimate(watch.open_plan(), as_json, watch.rechecks(), watch.is_gated)
+        print_estimate(watch.estimate(), as_json)
     elif routine.every:
         _keep_looking(watch, _seconds(routine.every), routine, as_json)
     elif routine.accept or routine.history:

@@ -11,7 +11,8 @@ from llmdrift.comparison.document.overall import GATE_FAILED, overall_summary, p
 from llmdrift.comparison.document.study import section_of
 from llmdrift.comparison.document.summaries import summaries_of
 from llmdrift.comparison.ranking import Comparisons
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.document import Badge, Document, Limits, fitted, register, wording
 from llmdrift.privacy import Privacy
 

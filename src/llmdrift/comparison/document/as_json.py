@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from llmdrift.comparison.ranking import Comparisons
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.notes import HIDDEN, Note
 from llmdrift.privacy import Privacy, StudyFilter
 

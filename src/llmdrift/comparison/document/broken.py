@@ -9,7 +9,7 @@ from llmdrift.comparison.document.entry import Entry
 from llmdrift.comparison.document.examples import EXAMPLE_HEADER, example
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import ItemChanges
-from llmdrift.decision.items import listed, prompts
+from llmdrift.decision.explanations import listed, prompts
 from llmdrift.decision.units import amount
 from llmdrift.document import Badge, Block, Limits, Paragraph, Passage, Row, Section, Table
 from llmdrift.privacy import SENSITIVE_ITEMS

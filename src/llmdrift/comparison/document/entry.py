@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from llmdrift.comparison.result import Comparison, StudyComparison
+from llmdrift.comparison.result import StudyComparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.decision import RATE, Difference, Gate
 from llmdrift.decision.units import change, unit_of_change
 from llmdrift.document import DifferenceRow, Figures, wording

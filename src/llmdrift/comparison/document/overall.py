@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from llmdrift.comparison.document.entry import Measured, with_figures
-from llmdrift.comparison.result import Comparison
+from llmdrift.comparison.suite import Comparison
 from llmdrift.decision.overall import Overall
 from llmdrift.decision.units import size
 from llmdrift.document import Badge, DifferenceRow, Differences, Paragraph, Section, wording
