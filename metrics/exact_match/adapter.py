@@ -9,7 +9,7 @@ from llmdrift.notes import Note, Quote
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Measure, Metric, Score, Scored, Summary
 from llmdrift.scoring.classes import Classes, Prediction, outside_note, predictions_of
-from llmdrift.scoring.judge_tasks import Case, as_shown, context_of, grading_task
+from llmdrift.scoring.judges.tasks import Case, as_shown, context_of, grading_task
 
 _SCORES = {(r, u): Score(float(r), unsure=u) for r in (True, False) for u in (True, False)}
 """By whether the reply is right, and whether the reader was unsure."""

@@ -12,9 +12,9 @@ from llmdrift.answers import final_text
 from llmdrift.errors import UsageError
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Exchange, Figure, Score, Summary, mean_of
-from llmdrift.scoring.judge_tasks import Case, either
-from llmdrift.scoring.judged_metric import JudgedMetric
-from llmdrift.scoring.model_judge import Judgment
+from llmdrift.scoring.judges.metric import JudgedMetric
+from llmdrift.scoring.judges.model_judge import Judgment
+from llmdrift.scoring.judges.tasks import Case, either
 from llmdrift.stats import mean_interval
 
 _ROLES = ("original", "perturbed")

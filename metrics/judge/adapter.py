@@ -9,9 +9,9 @@ from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Score
 from llmdrift.scoring.declared import validated
-from llmdrift.scoring.judge_tasks import Case, as_shown, context_of, either, grading_task
-from llmdrift.scoring.judged_metric import JudgedMetric
-from llmdrift.scoring.model_judge import Judgment
+from llmdrift.scoring.judges.metric import JudgedMetric
+from llmdrift.scoring.judges.model_judge import Judgment
+from llmdrift.scoring.judges.tasks import Case, as_shown, context_of, either, grading_task
 from llmdrift.scoring.row_values import RowValue
 from llmdrift.studies.spec import Declaration
 from llmdrift.studies.template import as_text

@@ -13,8 +13,8 @@ from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Measure, Score, Scored, Summary
 from llmdrift.scoring.declared import validated
-from llmdrift.scoring.judge_tasks import LONGEST_TEXT, Case, as_shown, context_of
-from llmdrift.scoring.model_judge import Judgment
+from llmdrift.scoring.judges.model_judge import Judgment
+from llmdrift.scoring.judges.tasks import LONGEST_TEXT, Case, as_shown, context_of
 from llmdrift.scoring.pair_metric import AttemptPair, Candidate, PairMetric, ScorePair
 from llmdrift.scoring.row_values import RowValue
 from llmdrift.studies.spec import Declaration

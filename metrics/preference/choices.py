@@ -1,6 +1,6 @@
 """The question of which reply is better."""
 
-from llmdrift.scoring.judge_tasks import Task
+from llmdrift.scoring.judges.tasks import Task
 
 FIRST, SECOND, TIE = "A", "B", "TIE"
 

@@ -10,9 +10,9 @@ from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Measure, Score, Summary
 from llmdrift.scoring.declared import rescaled, validated
-from llmdrift.scoring.judge_tasks import Case, Task, as_shown, context_of
-from llmdrift.scoring.judged_metric import JudgedMetric
-from llmdrift.scoring.model_judge import Judgment
+from llmdrift.scoring.judges.metric import JudgedMetric
+from llmdrift.scoring.judges.model_judge import Judgment
+from llmdrift.scoring.judges.tasks import Case, Task, as_shown, context_of
 from llmdrift.scoring.row_values import RowValue
 from llmdrift.studies.checks import Criteria, Scale
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from llmdrift.scoring.judge_replies import read_ruling
+from llmdrift.scoring.judges.replies import read_ruling
 from support.functions import as_model
 from support.tables import read_jsonl, write_jsonl
 

@@ -7,8 +7,8 @@ from llmdrift.answers import final_text
 from llmdrift.errors import MeasurementError, UsageError
 from llmdrift.models import Budget
 from llmdrift.options import BudgetOptions, ModelOptions
-from llmdrift.scoring.judge_tasks import Case, grading_task, refusal_case
-from llmdrift.scoring.model_judge import ModelJudge
+from llmdrift.scoring.judges.model_judge import ModelJudge
+from llmdrift.scoring.judges.tasks import Case, grading_task, refusal_case
 from support.chat_server import (
     BAD_KEY,
     TOO_LONG,

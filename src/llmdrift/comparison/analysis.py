@@ -24,7 +24,7 @@ from llmdrift.notes import Note
 from llmdrift.options import GateOptions, VerdictOptions
 from llmdrift.scoring import Sides, StudyScores, pair_up
 from llmdrift.scoring.like_counts import with_like_counts
-from llmdrift.scoring.masked_scores import missing_key
+from llmdrift.scoring.masking import missing_key
 from llmdrift.scoring.pairs import paired_columns
 from llmdrift.stats.measures import MakeTest, compare_measure, fixed_size_test
 from llmdrift.stats.tests import PairedTest, Unpaired

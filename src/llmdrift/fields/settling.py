@@ -10,7 +10,7 @@ from llmdrift.answers.structured.rules import FieldRules
 from llmdrift.fields.metric import FieldMetric, with_free_text
 from llmdrift.options import ScoringOptions
 from llmdrift.scoring import Attempt, Scored, Sides, StudyScores
-from llmdrift.scoring.masked_scores import scores_of
+from llmdrift.scoring.masking import scores_of
 from llmdrift.scoring.scorer import rescore
 from llmdrift.studies.spec import Choice, Paper
 

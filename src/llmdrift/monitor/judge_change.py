@@ -11,8 +11,8 @@ from math import ceil
 
 from llmdrift.monitor.scores import ScoreHistory
 from llmdrift.monitor.timeline import Alarm, Event, Snapshot
-from llmdrift.scoring.judge_tasks import Case
-from llmdrift.scoring.model_judge import ModelJudge
+from llmdrift.scoring.judges.model_judge import ModelJudge
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.stats import paired
 
 SAMPLE = 10

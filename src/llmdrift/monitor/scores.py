@@ -30,7 +30,7 @@ from llmdrift.monitor.identity import digest, item_keys
 from llmdrift.monitor.timeline import Event, Snapshot, summary_of
 from llmdrift.records import Item, Reply, Slot
 from llmdrift.scoring import Scorer, StudyScores
-from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.stats.changepoint import Series, Values
 from llmdrift.stats.column import Column
 from llmdrift.store import RunRecord, Store

@@ -25,7 +25,7 @@ from llmdrift.privacy import Privacy
 from llmdrift.reports.html.page import TEMPLATES, render_page
 from llmdrift.runs import Plan
 from llmdrift.runs.commands import command_for, replayed
-from llmdrift.scoring.judge_tasks import digest
+from llmdrift.scoring.judges.tasks import digest
 from llmdrift.scoring.pairs import paired_columns
 from llmdrift.tables import check_format, write_rows
 

@@ -13,7 +13,7 @@ from llmdrift.models.http import HttpModel
 from llmdrift.models.http.endpoint import split_url
 from llmdrift.options import ModelOptions, PlanOptions, ScoringOptions
 from llmdrift.runs.sides import Side
-from llmdrift.scoring.model_judge import ModelJudge
+from llmdrift.scoring.judges.model_judge import ModelJudge
 
 _SAME_KIND = {"responses": "openai"}
 """One server and one key serve both of OpenAI's APIs."""

@@ -11,13 +11,13 @@ from llmdrift.models import Budget, Prices
 from llmdrift.options import ScoringOptions
 from llmdrift.records import Item
 from llmdrift.scoring.attempt import Attempt, Score, Scored
-from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.scoring.summary import Summary
 from llmdrift.studies import Study
 
 if TYPE_CHECKING:
     from llmdrift.scoring.classes import Classes
-    from llmdrift.scoring.model_judge import ModelJudge
+    from llmdrift.scoring.judges.model_judge import ModelJudge
     from llmdrift.studies.checks import Scale
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from llmdrift.errors import UsageError
 from llmdrift.models import Model
 from llmdrift.scoring.attempt import Attempt, Score, Scored
-from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.scoring.metric import Metric
 from llmdrift.scoring.pairs import Sides
 from llmdrift.scoring.scores import StudyScores, also_columns

@@ -14,9 +14,9 @@ from llmdrift.options import ScoringOptions
 from llmdrift.privacy import withholding
 from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.attempt import Attempt, Score, Scored
-from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.scoring.known_attempts import KnownAttempts
-from llmdrift.scoring.masked_scores import scores_of
+from llmdrift.scoring.masking import scores_of
 from llmdrift.scoring.metric import Metric, MetricContext
 from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
 from llmdrift.scoring.pairs import Sides
@@ -30,8 +30,8 @@ from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import note
 
 if TYPE_CHECKING:
-    from llmdrift.scoring.model_judge import ModelJudge
-    from llmdrift.scoring.refusal_verdicts import RefusalVerdicts
+    from llmdrift.scoring.judges.model_judge import ModelJudge
+    from llmdrift.scoring.judges.refusals import RefusalVerdicts
 
 _WORST_FIRST: tuple[Outcome, ...] = ("error", "refused", "truncated", "unreadable", "ok")
 _USES_LABELS = Note(
@@ -124,7 +124,7 @@ class Scorer:
 
     def cases(self, sides: Sequence[tuple[Mapping[Slot, Reply], int]], study: Study) -> list[Case]:
         """All that the judge must say to score the sides. `study` may be a subset of the items."""
-        from llmdrift.scoring.refusal_verdicts import refusal_cases
+        from llmdrift.scoring.judges.refusals import refusal_cases
 
         scoring, cases = self.options.scoring, []
         reader = StudyReader(study, scoring)
@@ -205,14 +205,14 @@ class Scorer:
     ) -> "RefusalVerdicts | None":
         if not self._refusal_judge:
             return None
-        from llmdrift.scoring.refusal_verdicts import RefusalVerdicts, refusal_cases
+        from llmdrift.scoring.judges.refusals import RefusalVerdicts, refusal_cases
 
         cases = refusal_cases(study, self.options.scoring, replies, repeats)
         return RefusalVerdicts(self._refusal_judge, dict(cases))
 
     def _open_judge(self, budget: Budget) -> "ModelJudge | None":
         if self.options.judge:
-            from llmdrift.scoring.model_judge import ModelJudge
+            from llmdrift.scoring.judges.model_judge import ModelJudge
 
             key, limit = self.options.judge_api_key_env, self.options.judge_max_tokens
             return ModelJudge(self.options.judge, key, budget, limit)

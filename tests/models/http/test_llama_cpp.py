@@ -8,8 +8,8 @@ import pytest
 
 from llmdrift.models import Budget
 from llmdrift.records import Request, Settings
-from llmdrift.scoring.judge_tasks import Case, either
-from llmdrift.scoring.model_judge import ModelJudge
+from llmdrift.scoring.judges.model_judge import ModelJudge
+from llmdrift.scoring.judges.tasks import Case, either
 from llmdrift.store import open_store
 from support.chat_client import session
 from support.serving import serving

@@ -7,7 +7,7 @@ import pytest
 from llmdrift.content import import_content
 from llmdrift.models.backends.hf.classifier import replies_for
 from llmdrift.options import StudyOptions
-from llmdrift.scoring.judge_replies import read_ruling
+from llmdrift.scoring.judges.replies import read_ruling
 from llmdrift.studies import load_studies
 from support.functions import Counted, as_model
 from support.tables import read_jsonl

@@ -11,7 +11,7 @@ from llmdrift.comparison.result import StudyComparison
 from llmdrift.comparison.texts import prompt_text, reply_text
 from llmdrift.records import Item
 from llmdrift.scoring import Attempt, Metric, Pair
-from llmdrift.scoring.judge_tasks import Case, context_of, digest
+from llmdrift.scoring.judges.tasks import Case, context_of, digest
 from llmdrift.scoring.pair_metric import PairMetric
 
 _KEY = re.compile(r"k(\d{1,20})-(\d{1,20})-([0-9a-f]{12})-([0-9a-f]{12})")

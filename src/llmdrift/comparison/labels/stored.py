@@ -12,7 +12,7 @@ from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Measure
 from llmdrift.records import Reply
 from llmdrift.scoring import Attempt
-from llmdrift.scoring.judge_tasks import digest
+from llmdrift.scoring.judges.tasks import digest
 from llmdrift.store import Store
 
 _PREFIX = "label:"

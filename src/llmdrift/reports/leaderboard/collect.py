@@ -23,7 +23,7 @@ from llmdrift.reports.leaderboard.results import (
     is_free_text,
 )
 from llmdrift.scoring import StudyScores
-from llmdrift.scoring.model_judge import NOT_STORED
+from llmdrift.scoring.judges.model_judge import NOT_STORED
 from llmdrift.scoring.scorer import NoJudgeError
 from llmdrift.sources import all_datasets
 from llmdrift.store import DecisionRecord, RunRecord, RunStudy, Store, open_store

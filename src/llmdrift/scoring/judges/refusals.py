@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from llmdrift.records import Reply, Scoring, Slot
 from llmdrift.redaction import without_keys
 from llmdrift.scoring.attempt import Attempt
-from llmdrift.scoring.judge_tasks import Case, refusal_case
-from llmdrift.scoring.model_judge import Judgment, ModelJudge
+from llmdrift.scoring.judges.model_judge import Judgment, ModelJudge
+from llmdrift.scoring.judges.tasks import Case, refusal_case
 from llmdrift.scoring.reading import StudyReader
 from llmdrift.studies import Study
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from llmdrift.scoring.attempt import Attempt, Score
-from llmdrift.scoring.judge_tasks import Case
+from llmdrift.scoring.judges.model_judge import Judgment
+from llmdrift.scoring.judges.tasks import Case
 from llmdrift.scoring.metric import Metric
-from llmdrift.scoring.model_judge import Judgment
 
 
 class JudgedMetric(Metric):

@@ -17,8 +17,8 @@ from llmdrift.naming import keeping_state, state_of
 from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Message, Reply, Request, Settings
 from llmdrift.scoring.attempt import Score
-from llmdrift.scoring.judge_replies import read_ruling
-from llmdrift.scoring.judge_tasks import Case, digest
+from llmdrift.scoring.judges.replies import read_ruling
+from llmdrift.scoring.judges.tasks import Case, digest
 from llmdrift.scoring.reading import NO_VERDICT
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
