@@ -27,7 +27,9 @@ from llmdrift.stats.per_item import can_break
 from llmdrift.stats.tests import Unpaired
 
 
-def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
+def compare_plan(
+    plan: Plan, *, uses_labels: bool = True, stores_decisions: bool = True
+) -> Comparisons:
     """One comparison for each candidate. All studies and candidates share alpha."""
     verdict, gate = plan.options.verdict, plan.options.gate
     _check_studies(plan)
@@ -37,7 +39,7 @@ def compare_plan(plan: Plan, stores_decisions: bool = True) -> Comparisons:
     compare = _compare_stopping_early if verdict.early_stop else _compare_all_items
     with plan.running(**_run_tags(plan)):
         studies = list(compare(plan))
-        if stores_decisions:
+        if uses_labels:
             studies = list(labelled(plan, studies, labels))
         studies = with_later_replies(plan, studies)
         studies = with_verdicts(studies, verdict, gate)  # its controls may ask the judge

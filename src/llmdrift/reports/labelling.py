@@ -91,7 +91,8 @@ def label(
 
 def write_sheet(plan: Plan, out: Path, sample: int, show_sensitive: bool) -> Sheet:
     _check(plan, out, sample, show_sensitive)
-    [[study]] = (comparison.studies for comparison in compare_plan(plan, stores_decisions=False))
+    [comparison] = compare_plan(plan, uses_labels=False, stores_decisions=False)
+    [study] = comparison.studies
     if study.difference is None or not study.options.tolerates(study.errors, study.size):
         raise MeasurementError(f"{study.name} cannot be labelled. {study.reason}")
     scores = next(paired_columns(study.baseline_scores, study.candidate_scores))

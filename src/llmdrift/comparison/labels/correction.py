@@ -14,6 +14,7 @@ from llmdrift.comparison.labels.report import RANDOM
 from llmdrift.comparison.labels.scale import Columns, Scales, label_columns, on_scale
 from llmdrift.comparison.result import StudyComparison
 from llmdrift.decision import Caveat, Control, Decision, Policy, Verdict, corrected, decide
+from llmdrift.decision.policy import REGRESSION_RULES
 from llmdrift.notes import Note
 from llmdrift.scoring.pairs import Pair, paired_columns
 from llmdrift.stats.measures import MeasureComparison, compare_measure
@@ -99,7 +100,7 @@ def _stale_caveat(
 def _controls(test: PredictionPoweredTest, decision: Decision) -> Sequence[Control]:
     """Would a gate that is about to pass fail, if every label were against the candidate?"""
     policy, scale = decision.policy, test.measure
-    if decision.failures or not {"regression", "change"}.intersection(policy.gate.fail_on):
+    if decision.failures or not policy.gate.has_any(REGRESSION_RULES):
         return ()
     worst_first = sorted(scale.bounds or (0, 1), reverse=scale.better == "lower")
     values = np.full((len(test.moves), 2), np.nan)

@@ -77,9 +77,9 @@ class Build:
     def compare(
         self, sources: Sequence[str], studies: Sequence[Study], options: PlanOptions
     ) -> Comparison:
-        """As `llmdrift compare` does, but nothing is stored."""
+        """As `llmdrift compare` does, but without people's labels, and nothing is stored."""
         with self.plan(sources, studies, options) as plan:
-            return compare_plan(plan, stores_decisions=False)[0]
+            return compare_plan(plan, uses_labels=False, stores_decisions=False)[0]
 
     def omit(self, omission: str) -> None:
         """Lists it on the site, and prints it."""
