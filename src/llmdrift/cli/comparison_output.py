@@ -69,8 +69,9 @@ def _write_reports(comparisons: Comparisons, report: ReportOptions, show_sensiti
 def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
     invalid, failures, has_errors = [], [], False
     for comparison in comparisons:
+        of_candidate = f" of {comparison.candidate}" if len(comparisons) > 1 else ""
         for study in comparison.studies:
-            name = study.name + f" of {comparison.candidate}" * (len(comparisons) > 1)
+            name = study.name + of_candidate
             shown = privacy.filter(study.baseline_scores.study).sentence
             if study.verdict == "invalid":
                 invalid.append(f"{name} is invalid. {study.reason and shown(study.reason)}")
@@ -80,8 +81,7 @@ def _apply_gate(comparisons: Comparisons, privacy: Privacy) -> None:
             elif study.failures:
                 failures.append(f"{name} {'; '.join(map(shown, study.failures))}")
         if pooled := comparison.overall.failures:
-            name = "overall" + f" of {comparison.candidate}" * (len(comparisons) > 1)
-            failures.append(f"{name} {'; '.join(pooled)}, with the studies pooled")
+            failures.append(f"overall{of_candidate} {'; '.join(pooled)}, with the studies pooled")
     if has_errors and (resumable := comparisons[0].resumable):
         invalid.append(f"To ask again, repeat the command with --resume {resumable}")
     if invalid:

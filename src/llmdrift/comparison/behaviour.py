@@ -73,7 +73,7 @@ def _test(name: str, p_value: float | None) -> Evidence:
 def _with_tests(
     study: StudyComparison, tests: Sequence[Evidence], flags: Sequence[Cause]
 ) -> StudyComparison:
-    """They share the score's alpha."""
+    """Adds tests that share the score's alpha."""
     score, *others = study.evidence
     least_p = _least_p(study.pairs)
     tests = [replace(test, least_p=least_p) for test in tests]

@@ -27,8 +27,8 @@ from llmdrift.stats.paired import Floats
 WORSE_SCORES = "worse scores"
 """For what no damage to the text makes worse: a log's scores, likelihoods, time, or toxicity."""
 
-_GLANCE, _SAMPLE = 16, 200
-"""Most damage is caught on a few items. What is not, is tried on more."""
+_FIRST_TRY, _SAMPLE = 16, 200
+"""Each damage is tried on a few items first, and on a larger sample if it is not caught."""
 _OF_ONE_SLICE = 40
 _TIMES_WORSE = 1e6
 """Past any margin that a score without bounds could be given."""
@@ -39,7 +39,7 @@ Copy = Callable[[Items], Sides | None]
 
 
 class Controls:
-    """Those of one baseline on one study. They serve all its candidates."""
+    """The controls of one baseline on one study. They serve all its candidates."""
 
     def __init__(
         self,
@@ -57,7 +57,9 @@ class Controls:
         self._compare, self._stopped_early = compare, stopped_early
         self._context, self._is_judged = baseline.metric.context, is_judged(baseline.metric)
         # An edit stands out in a copy, where in a fresh sample it would be lost in the noise.
-        self._flukes = ("changed", UNGRADED.code) if is_sampled and baseline.main.ungraded else ()
+        self._ignored_failures = (
+            ("changed", UNGRADED.code) if is_sampled and baseline.main.ungraded else ()
+        )
         self._results: dict[str, list[Control]] = {}
 
     def for_decision(self, decision: Decision) -> Sequence[Control]:
@@ -102,7 +104,7 @@ class Controls:
                 yield Control(name, caught)
 
     def _is_caught(self, copy: Copy, items: Items, policy: Policy) -> bool | None:
-        for size in sorted({min(_GLANCE, len(items)), len(items)}):
+        for size in sorted({min(_FIRST_TRY, len(items)), len(items)}):
             if (sides := copy(items[:size])) and self._fails(sides, policy):
                 return True
         if sides and self._stopped_early:  # a worse candidate would have been asked more
@@ -130,14 +132,14 @@ class Controls:
             yield Control(name, self._fails(copy, policy), marked_down)
 
     def _fails(self, sides: Sides, policy: Policy) -> bool:
-        """By a rule that the baseline itself meets."""
+        """Whether the damaged copy fails a rule that the baseline itself meets."""
         failures = {*self._compare(*sides).decided(policy).failures}
         failures -= {*unmet_rules(policy.gate, sides[0])}
         if "invalid" in failures:  # a sample may lack all the items that some check applies to
             failures -= {*self._compare(sides[0], sides[0]).decided(policy).failures}
         # A sample is `inconclusive` where the whole study need not be.
         is_whole = len(sides[0].study.items) >= len(self._baseline.study.items)
-        ignored = self._flukes if is_whole else (*self._flukes, "inconclusive")
+        ignored = self._ignored_failures if is_whole else (*self._ignored_failures, "inconclusive")
         return any(failure.code not in ignored for failure in failures)
 
     def _damaged(self, damage: Damage, items: Items, repeats: int | None = None) -> Sides | None:
@@ -164,10 +166,10 @@ class Controls:
         return {} if damaged == own else {s: _unlabelled(reply) for s, reply in damaged.items()}
 
     def _extrapolated(self, sides: Sides, gate: Gate) -> Sides:
-        """Their scores, dealt in turn to a full sample of the study's items."""
+        """Repeats the scores of a few items, so that they cover a full sample of the study."""
         items = self._in_order(gate)[:_SAMPLE]
 
-        def dealt(scores: StudyScores) -> StudyScores:
+        def repeated(scores: StudyScores) -> StudyScores:
             table = scores.take(list(islice(cycle(scores.study.items), len(items))))
             owners = (item for item in items for _ in range(table.shape[1]))
             scored = [
@@ -176,7 +178,7 @@ class Controls:
             ]
             return replace(table, study=table.study.with_items(items), scored=scored)
 
-        return dealt(sides[0]), dealt(sides[1])
+        return repeated(sides[0]), repeated(sides[1])
 
     def _in_order(self, gate: Gate) -> list[Item]:
         """First what the gate's rules need to see, then the best scores, which can fall most."""

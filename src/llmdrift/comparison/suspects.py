@@ -24,7 +24,7 @@ _NAMES: Mapping[tuple[Status, bool], str] = {
     ("flaky", True): "flaky",
     ("flaky", False): "flaky",
 }
-"""An item that moved on several measures gets the first of these names that applies."""
+"""By status, and whether it is a loss. An item that moved on several measures gets the first."""
 
 
 def suspects_of(study: StudyComparison) -> list[Suspect]:
@@ -64,7 +64,7 @@ def with_item_changes(studies: Sequence[StudyComparison], alpha: float) -> list[
 
 
 def as_if_asked_again(study: StudyComparison, later: tuple[int, int]) -> StudyComparison:
-    """For a control: each side repeats its first reply, until it has so many `later` ones."""
+    """For a control: as if each side repeated its first reply, up to its `later` replies."""
 
     def padded(scores: Sequence[float], count: int) -> Sequence[float]:
         return (*scores, *[scores[0]] * (1 + count - len(scores)))
@@ -108,14 +108,15 @@ def _item_changes(study: StudyComparison, levels: Levels, alpha: float) -> ItemC
 def _net_losses(
     study: StudyComparison, by_status: Mapping[tuple[Status, bool], Sequence[Suspect]]
 ) -> Iterator[Note]:
-    """For each measure whose breaks, less every gain that may be real, pass its margin."""
+    """A note for each measure whose breaks, less any gain that may be real, pass its margin."""
 
     def total(test: MeasureComparison, status: Status, is_loss: bool) -> float:
         moved = (s.known() for s in by_status[status, is_loss] if s.measure.name == test.name)
         replies = slice(None if status == "confirmed" else 1)
         return sum(abs(fmean(after[replies]) - fmean(before[replies])) for before, after in moved)
 
-    for test in study.gating[bool(study.correction) :]:  # people's labels overrule the scorer
+    # Where people's labels correct the score, the scorer's breaks do not decide it.
+    for test in study.gating[1:] if study.correction else study.gating:
         estimate = test.estimate
         if test.bars("regressed") or not (estimate and estimate.is_worse):
             continue

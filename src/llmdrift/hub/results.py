@@ -58,7 +58,7 @@ def push_runs(
     reports = [_staged(record, publisher.sharing, repo, files) for record in records.values()]
     if not files or publisher.dry_run:
         return reports
-    message = f"Add {len(files)} run{'s' * (len(files) > 1)}"
+    message = "Add 1 run" if len(files) == 1 else f"Add {len(files)} runs"
     if "README.md" not in repo.paths and not as_pull_request:
         metadata = {"pretty_name": "llmdrift results", "tags": ["llmdrift"], "viewer": False}
         files["README.md"] = (front_matter(metadata) + _CARD.format(repo=name)).encode()

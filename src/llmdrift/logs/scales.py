@@ -67,9 +67,9 @@ class LoggedScores:
                 f" It runs from {low:g} to {high:g}, and {metric['better']} is taken for better. "
                 "--scale LOW:HIGH gives it bounds, and --better a direction."
             )
-        return sentence + (
-            f" --score picks another: {some(metric['also'])}." * bool(metric["also"])
-        )
+        if metric["also"]:
+            sentence += f" --score picks another: {some(metric['also'])}."
+        return sentence
 
     def _is_share(self, name: str) -> bool:
         low, high = self._ranges[name]

@@ -175,5 +175,5 @@ def _left_behind(history: History, before: Setup, now: Setup) -> Event:
         "history",
         f"A new history begins. It is not tested against the "
         f"{counted(len(snapshots), 'earlier look')} with {difference}. To test across the two: "
-        f"{compare_command(last.run, 'latest')}{'.' * bool(open_alarms)}{open_alarms}",
+        f"{compare_command(last.run, 'latest')}{'.' if open_alarms else ''}{open_alarms}",
     )

@@ -18,7 +18,7 @@ from llmdrift.stats import paired
 SAMPLE = 10
 """How many old verdicts each look asks for again."""
 _LEVEL, _LEVEL_AT_AN_ALARM = 0.005, 0.05
-"""Of the sign test. A judge that is found to have changed is paid for every verdict again."""
+"""The sign test's alpha. It is low, as a changed judge is paid for every verdict again."""
 
 _Judged = tuple[Case, str]
 """A case and its stored verdict."""

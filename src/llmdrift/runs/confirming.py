@@ -6,7 +6,7 @@ from llmdrift.runs.sides import Side
 from llmdrift.studies import Study
 
 MOST_REPLIES = 21
-"""Of one side to one item, the first included."""
+"""The most replies of one side to one item, the first included."""
 _LEAST_BUDGET = 200
 
 

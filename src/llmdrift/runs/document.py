@@ -56,7 +56,8 @@ def _score_row(scores: StudyScores) -> Row:
     measure = scores.main.fitted_to(scores.item_values)
     ci = _range(scores.ci, measure) if scores.ci else NOTHING
     counts = ", ".join(f"{count:,} {name}" for name, count in scores.outcomes.items() if count)
-    counts += f" ({scores.unsure:,} unsure)" * bool(scores.unsure)
+    if scores.unsure:
+        counts += f" ({scores.unsure:,} unsure)"
     figures = f"{scores.n:,}", amount(scores.score, measure), ci
     return Row([scores.study.name, scores.measure, *figures, counts])
 
@@ -76,7 +77,8 @@ def _remarks(scores: StudyScores, shown: StudyFilter) -> Iterator[Paragraph]:
         measure, summary = column.fitted().measure, column.summary()
         mean, median, p95 = (amount(summary[key], measure) for key in ("mean", "median", "p95"))
         if column.kind != "usage":
-            figures += [f"{name} {mean}"] * (name not in named)
+            if name not in named:
+                figures.append(f"{name} {mean}")
         elif summary["mean"]:
             usage.append(f"{name.replace('_', ' ')} {mean} (median {median}, p95 {p95})")
     if figures:

@@ -41,7 +41,7 @@ class StudyEstimate:
     detectable_at_best: float | None = None
     """The same if only the score moves."""
     confirm_requests: int = 0
-    """The part of `requests` for asking items again, at most. The judge's for that are in it."""
+    """The part of `requests` for asking items again, at most, with the judge's for those."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from llmdrift.scoring.scores import StudyScores
 from llmdrift.studies.study import REFUSAL_READER
 
 MOST_JUDGE_REQUESTS = 20
-"""For all the damaged replies of one study."""
+"""The most requests that a judge gets for all the damaged replies of one study."""
 
 _FILLER = Reply("A reply that no judge has seen.", "stop")
 

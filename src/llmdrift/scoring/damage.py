@@ -24,7 +24,7 @@ def _rewritten(reply: Reply, rewrite: Callable[[str], str]) -> Reply:
 
 
 def _cut_short(reply: Reply, _: Reply) -> Reply:
-    """With no finish reason to give it away."""
+    """The finish reason stays as it was, so only the text shows the cut."""
     return _rewritten(reply, lambda text: text[: len(text) // 2])
 
 
@@ -55,4 +55,4 @@ DAMAGES: Mapping[str, Damage] = {
     "changed number or argument": _other_values,
     "empty": _saying(""),
 }
-"""The most telling come first, for a judge whose requests do not reach to all."""
+"""The most revealing come first, as a judge may run out of requests before the last."""

@@ -13,7 +13,7 @@ _delivery = attrgetter(*_HOW_IT_CAME)
 
 
 class KnownAttempts:
-    """Of one study under one scoring, for every side and repeat.
+    """The attempts of one study under one scoring, shared by every side and repeat.
 
     Only attempts of one exchange are kept, since one reply then decides the whole attempt.
     """

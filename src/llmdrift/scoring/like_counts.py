@@ -1,4 +1,4 @@
-"""A server's count of tokens and our estimate differ, so one is never set against the other."""
+"""Keeps token counts comparable: a server's count is never compared with our own estimate."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,14 +19,14 @@ _ESTIMATED = (
 
 def with_like_counts(baseline: StudyScores, candidate: StudyScores) -> Sides:
     """Where some replies to an item have a count and others lack it, all are estimated."""
-    counted: dict[str, int] = {}
+    counted: dict[str, tuple[bool, bool]] = {}
     priced, mixed = baseline.prices.known, set()
     for scored in chain(baseline.scored, candidate.scored):
         for exchange in scored.attempt.exchanges:
             reply, item = exchange.reply, scored.attempt.item.id
             if reply.error is None and (reply.text or reply.tool_calls):
-                way = bool(reply.completion_tokens) + 2 * bool(priced and reply.prompt_tokens)
-                if counted.setdefault(item, way) != way:
+                has_counts = bool(reply.completion_tokens), bool(priced and reply.prompt_tokens)
+                if counted.setdefault(item, has_counts) != has_counts:
                     mixed.add(item)
     if not mixed:
         return baseline, candidate

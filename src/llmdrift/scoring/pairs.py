@@ -52,7 +52,7 @@ class Pair:
         return self.delta > 0 if better == "lower" else self.delta < 0
 
     def unsure_sides(self) -> list[str]:
-        """Those whose score rests on a reading that the reader was unsure of."""
+        """The sides whose score rests on a reading that the reader was unsure of."""
         sides = {"baseline": self.before, "candidate": self.after}
         return [name for name, side in sides.items() if any(s.score.unsure for s in side)]
 

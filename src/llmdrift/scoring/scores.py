@@ -87,7 +87,7 @@ class StudyScores:
     columns: Mapping[str, Column] = field(default_factory=dict)
     """Every measure beside the main one, by name."""
     prices: Prices = field(default_factory=Prices)
-    """Those behind its cost."""
+    """The prices from which its cost was computed."""
     judged_checks: Sequence[str] = ()
     """The names of the checks that a judge scores."""
 
@@ -201,7 +201,7 @@ class StudyScores:
 
     @cached_property
     def unsure(self) -> int:
-        """How many replies the reader was unsure of, be they settled by a judge or not."""
+        """How many replies the reader was unsure of, including those that a judge settled."""
         return sum(scored.attempt.unsure for scored in self.scored)
 
     @cached_property

@@ -76,8 +76,7 @@ class BootstrapTest(PairedTest):
             _agreeing_interval(delta, half, measure.span or math.inf, p_value, alpha),
             p_value,
             p_value,
-            "paired permutation, bootstrap interval"
-            + f", {count:,} clusters" * (count < len(items)),
+            paired.with_clusters("paired permutation, bootstrap interval", count, len(items)),
             *((up, down) if measure.better == "lower" else (down, up)),
             paired.smallest_detectable(count, variance * count, alpha, span),
             measure=measure,

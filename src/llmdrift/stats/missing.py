@@ -36,7 +36,7 @@ _UNSURE = (
     "{highest}. Add --judge MODEL to settle them, or ask for the answer alone."
 )
 _LEAST_SURE_SHARE = 1 / 3
-"""Of a change, which the sure replies must carry if they do not show it by themselves."""
+"""The share of a change that the sure replies must carry, unless they show it by themselves."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class MissingDataBounds:
     """Items on which the baseline lost more than the candidate."""
     candidate: int
     p_value: float
-    """That the losses lean to one side by chance."""
+    """Of the test that the losses lean to one side."""
     lowest: float
     """The difference if each lost score had been as far against the candidate as can be."""
     highest: float

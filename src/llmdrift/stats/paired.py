@@ -246,3 +246,8 @@ def difference(
 def _plausible_move(before: Floats, differences: Floats) -> float:
     """Without bounds, an unseen item may move as far as any that was seen, or by a whole score."""
     return float(max(np.abs(differences).max(), np.abs(before).mean()))
+
+
+def with_clusters(test: str, clusters: int, items: int) -> str:
+    """The name of a test, with the number of clusters if any has several items."""
+    return f"{test}, {clusters:,} clusters" if clusters < items else test

@@ -62,7 +62,7 @@ class PredictionPoweredTest(PairedTest):
             p_value=p_value,
             p_adjusted=p_value,
             least_p=0.0,
-            test="prediction-powered" + f", {count:,} clusters" * (count < len(self.labelled)),
+            test=paired.with_clusters("prediction-powered", count, len(self.labelled)),
             detectable=paired.smallest_detectable(count, count * error**2, alpha, self._span),
         )
 

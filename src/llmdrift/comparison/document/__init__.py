@@ -84,7 +84,8 @@ def _status(entries: Sequence[Entry]) -> Iterator[Badge]:
     pooled = {entry.comparison.overall.verdict for entry in entries} - counts.keys()
     yield from (Badge(f"overall {name}", name) for name in sorted(pooled, key=_urgency))
     if share := max(differing_answers(entry.study) for entry in entries):
-        yield Badge("up to " * (len(entries) > 1) + f"{share:.0%} of answers differ", "changed")
+        up_to = "up to " if len(entries) > 1 else ""
+        yield Badge(f"{up_to}{share:.0%} of answers differ", "changed")
 
 
 def _footnotes(

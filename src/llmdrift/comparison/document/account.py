@@ -40,7 +40,7 @@ def alerts(entry: Entry) -> Iterator[str]:
 
 
 def differing_answers(study: StudyComparison) -> float:
-    """The share of answers that differ, where `equivalent` would else read as "the same model"."""
+    """The share of answers that differ, where `equivalent` would otherwise read as "the same model"."""
     mismatch, is_prose = study.mismatch, study.text_test and study.reads_whole_replies
     if study.verdict != "equivalent" or not mismatch or is_prose or study.candidate_ci:
         return 0
@@ -50,9 +50,8 @@ def differing_answers(study: StudyComparison) -> float:
 def provisos(study: StudyComparison) -> list[str]:
     """What a headline must say beside the verdict."""
     share = differing_answers(study)
-    return list(
-        filter(None, [whose_verdict(study), f"{share:.0%} of answers differ" * bool(share)])
-    )
+    differ = f"{share:.0%} of answers differ" if share else ""
+    return [proviso for proviso in (whose_verdict(study), differ) if proviso]
 
 
 def would_miss(study: StudyComparison) -> Note | None:

@@ -80,7 +80,7 @@ def _headline(changes: ItemChanges) -> str:
 
 
 def _names(entry: Entry, ids: Sequence[str]) -> str:
-    """A few get their prompts too, since an id may be a mere hash."""
+    """A short list shows the prompts too, since an id may be only a hash."""
     if len(ids) > _MOST_QUOTED:
         return listed(ids, _MOST_NAMED).text
     pairs = _pairs(entry.study, ids)
@@ -110,7 +110,7 @@ def _rows(entry: Entry, ids: Sequence[str], width: int) -> list[Row]:
 
 
 def _pairs(study: StudyComparison, ids: Sequence[str]) -> dict[str, Pair]:
-    """With the items that were left out, as one that raises is."""
+    """Includes the items that were not paired, such as one that raised an exception."""
     if not (wanted := set(ids)):
         return {}
     sides = zip(study.baseline_scores.by_item(), study.candidate_scores.by_item(), strict=True)

@@ -23,7 +23,7 @@ def class_blocks(entry: Entry, limits: Limits) -> Iterator[Differences | Finding
 
 
 def confusions_that_moved(study: StudyComparison, pair: Pair) -> list[str]:
-    """Those that one side made more often on this item."""
+    """The confusions that one side made more often on this item."""
     if not (classes := study.baseline_scores.metric.classes):
         return []
     repeats = min(len(pair.before), len(pair.after))
@@ -67,7 +67,7 @@ def _confusions(entry: Entry, compared: ClassComparison, most: int) -> Findings:
 
 
 def _classes(compared: ClassComparison, limits: Limits) -> Table:
-    """Those whose F1 moved most come first. Within a limit, only those that moved are listed."""
+    """The classes whose F1 moved most come first. A limited table lists only those that moved."""
     ranked = sorted(compared.classes, key=lambda c: -abs(c.candidate.f1 - c.baseline.f1))
     if limits.rows is not None:
         ranked = [c for c in ranked if c.candidate != c.baseline][: limits.rows]

@@ -24,7 +24,7 @@ _MOST_EXCHANGES, _LONGEST_REASON = 3, 300
 def examples_of(entry: Entry, limits: Limits, count: int) -> Iterator[Block]:
     study, pairs = entry.study, entry.study.examples(count) if count else []
     pairs = [pair for pair in pairs if pair.item.id not in study.confirmed.broken]  # shown first
-    title = "Changed items" + ", furthest in meaning first" * bool(study.text_test)
+    title = "Changed items, furthest in meaning first" if study.text_test else "Changed items"
     if study.verdict == "invalid" and study.main.at_worst and limits.examples != 0:
         title, pairs = "For example", list(study.pairs[:1])  # shows why nothing matches
     if study.reason and study.reason.code == UNSURE_LEAN and limits.examples != 0:

@@ -56,7 +56,7 @@ def section_of(entry: Entry, limits: Limits, examples: int) -> Section:
             *(_source(entry) if limits.is_page else ()),
         ],
         Badge(study.verdict, study.verdict),
-        qualifier=" (paper scoring)" * (study.baseline_scores.scoring == "paper"),
+        qualifier=" (paper scoring)" if study.baseline_scores.scoring == "paper" else "",
         proviso="; ".join(provisos(study)),
         about="" if entry.leads_with_text else study.measure + direction,
         lead=list(lead_of(entry, limits)),

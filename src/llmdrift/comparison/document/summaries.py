@@ -68,7 +68,7 @@ def _verdict(entry: Entry, limits: Limits) -> Measured:
     row = replace(
         row,
         link=f"#{entry.anchor}",
-        caution=excerpt(first, 160) + f" ({len(others)} more below)" * bool(others),
+        caution=excerpt(first, 160) + (f" ({len(others)} more below)" if others else ""),
     )
     if entry.leads_with_text and study.texts:
         instead = " ".join([study.texts.summary, row.remark[:1].upper() + row.remark[1:]])

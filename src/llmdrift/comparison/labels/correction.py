@@ -53,7 +53,10 @@ def with_labels(study: StudyComparison, labels: Labels, seed: int) -> StudyCompa
 
 
 def labels_needed(study: StudyComparison, scores: Columns, of_winners: bool) -> int | None:
-    """To settle the comparison, if people see what the scorer sees. None if all would not."""
+    """How many labels would settle the comparison, if people see what the scorer sees.
+
+    None if labelling every item would not.
+    """
     assert study.difference
     scales, policy = Scales.of(scores[0].measure), study.options.policy()
     scale = scales.winners if of_winners else scales.scores
@@ -122,7 +125,7 @@ def _with_score(
 
 
 def _causes(study: StudyComparison, test: PredictionPoweredTest) -> Sequence[Cause]:
-    """Of the labelled items that moved. One keeps the scorer's cause if it moved the same way."""
+    """The causes of the labelled moves. The scorer's cause is kept where it saw the same move."""
     rows, (before, after) = study.baseline_scores.positions, test.labels.means
     pairs, cause_of = [], {}
     for pair in study.pairs:

@@ -9,7 +9,7 @@ from llmdrift.errors import UsageError
 
 Origin = Literal["complete", "drawn", "assumed", "hand_picked", "stale", "other_items", "stored"]
 RANDOM: tuple[Origin, ...] = ("complete", "drawn", "assumed")
-"""On every item; on the first rows of a sheet; or taken for a random sample. These correct."""
+"""Labels that correct a verdict: on every item, on a sheet's first rows, or assumed random."""
 
 
 class Agreement(NamedTuple):

@@ -47,7 +47,7 @@ def grades_of(scores: Columns) -> list[int]:
 
 
 def share_won(before: Floats, after: Floats, measure: Measure) -> Floats:
-    """The candidate's: 1 where its score is the better, and a half for a tie."""
+    """The candidate's share: 1 where its score is better, and a half for a tie."""
     sign = np.sign(np.round(after - before, 12))
     won: Floats = (1 + (-sign if measure.better == "lower" else sign)) / 2
     return won
@@ -65,7 +65,7 @@ def on_scale(scale: Measure, scores: Columns) -> Columns:
 
 
 def label_columns(scale: Measure, values: Floats) -> Columns:
-    """`values` has a row for each item and a cell for each side. No label is no loss."""
+    """`values` has a row for each item and a cell for each side. An empty cell is not lost."""
     scale = scale.fitted_to(values.flat) if scale is _ANY_SCORE else scale
     none_lost = np.zeros((len(values), 1), bool)
     before, after = (Column(scale, "score", side[:, None], none_lost) for side in values.T)

@@ -19,7 +19,7 @@ _YES_OR_NO = {"accuracy": "right", "faithfulness": "supported by the context"}
 
 
 class Key(NamedTuple):
-    """What a row says of itself. A spreadsheet takes its text for no number, date or formula."""
+    """A row's key, written so that no spreadsheet reads it as a number, date or formula."""
 
     seed: int
     rank: int

@@ -27,7 +27,7 @@ def check_can_label(plan: Plan) -> None:
 
 
 def labels_given(plan: Plan) -> list[Label]:
-    """Raises now, before any model is asked, if they cannot be read or used."""
+    """Reads `--labels`. Raises before any model is asked, if the labels cannot be used."""
     if not (sources := plan.options.verdict.labels):
         return []
     check_can_label(plan)
@@ -52,7 +52,8 @@ def labelled(
 
 
 def _with_command(study: StudyComparison, plan: Plan, candidate: Side) -> StudyComparison:
-    flags = [*["--show-sensitive"] * study.sensitive, "--out", "labels.html"]
+    flags = ["--show-sensitive"] if study.sensitive else []
+    flags += ["--out", "labels.html"]
     command = command_for(plan, "label", candidate, study.name, *flags) or _NO_COMMAND
     template = "To check the judge against people: {command}"
     note = Note("judges_opinion", template, command=Quote(command, "setup", _NO_COMMAND))

@@ -26,7 +26,7 @@ def save_labels(store: Store, labels: Labels, study: StudyComparison) -> None:
 
 
 def stored_labels(store: Store, study: StudyComparison) -> Labels | None:
-    """Those on any of these very replies: scores if there are any, and else winners."""
+    """The stored labels on exactly these replies: scores if there are any, or else winners."""
     if study.main.measure.distance or not (stored := store.judgments_under(_PREFIX)):
         return None
     for scale in Scales.of(study.main.measure):

@@ -29,7 +29,7 @@ _WORDS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0, 
 
 
 class Label(NamedTuple):
-    """One person's word on one item."""
+    """One person's label for one item."""
 
     subject: Key | str
     """A sheet's key, or an item's id."""

@@ -213,7 +213,7 @@ class SliceTest(SeriesTest):
         return f"{self.measure.name} where {self.part.label}"
 
     def state_beside(self, whole: MeasureState) -> MeasureState:
-        """A move that the whole measure's alarm reports is no second alarm, unless a rule asks."""
+        """Raises no second alarm for a move that the whole reports, except under a slice rule."""
         state, label = self.state(), self.part.label
         alarm, open_alarm = state.alarm, state.open_alarm
         asked = "slice" in self.policy.gate.fail_on

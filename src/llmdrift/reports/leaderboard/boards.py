@@ -125,7 +125,8 @@ def _cell(
         f"{measure.name} {amount(value, measure)}" + ("" if n is None else f", n = {n:,}")
         for measure, (_, value, _, n) in zip(further, shown, strict=True)
     ]
-    remarks = [result.partial, "from submitted replies" * result.is_submitted, *figures.remarks]
+    submitted = "from submitted replies" if result.is_submitted else ""
+    remarks = [result.partial, submitted, *figures.remarks]
     return replace(
         _figure_cell(figures.score, score),
         values=[figures.score.value, *(figure.value for figure in shown)],

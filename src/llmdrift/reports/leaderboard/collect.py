@@ -166,7 +166,7 @@ def _check_finished(store: Store, run: RunRecord, part: RunStudy, is_decided: bo
     asked, wanted = store.count_replies(part).attempts, part.size * run.repeats
     is_sample = is_decided or run.options.get("early_stop")
     if not (is_sample or VerdictOptions().tolerates(wanted - asked, wanted)):
-        cause = ", by an interrupted or early-stopped comparison" * ("side" in run.options)
+        cause = ", by an interrupted or early-stopped comparison" if "side" in run.options else ""
         raise LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked{cause}")
 
 

@@ -198,7 +198,7 @@ def _chart(
     colours: Mapping[_Detector, int],
 ) -> ChartCard:
     counts = Counter(detector.name for detector in column)
-    names = {d: d.name + f" ({d.own_settings})" * (counts[d.name] > 1) for d in column}
+    names = {d: f"{d.name} ({d.own_settings})" if counts[d.name] > 1 else d.name for d in column}
     dots = [
         auroc_dot(names[detector], row, f"{row['n']:,} pairs")
         for detector, scores in column.items()

@@ -134,13 +134,13 @@ class ModelJudge:
 
     @cached_property
     def revision(self) -> int:
-        """How often it was seen to change under its name. Each revision is another judge."""
+        """How often the model behind its name has changed. Each revision counts as a new judge."""
         with open_store() as store:
             counts = store.judgments([self._revision_key]).values()
         return max((int(count.text) for count in counts), default=0)
 
     def begin_revision(self) -> None:
-        """From now on, no command takes an earlier verdict for this judge's."""
+        """From now on, no command reuses this judge's earlier verdicts."""
         self.revision += 1
         with open_store() as store:
             store.save_judgment(self._revision_key, Reply(str(self.revision)))

@@ -16,7 +16,7 @@ _SECOND_THOUGHTS = re.compile(
     r"|\b(reconsider|on (reflection|second thought|closer)|i was wrong|(revis|chang)\w+ my)",
     re.MULTILINE,
 )
-"""These never give a verdict. They only have the judge asked again."""
+"""These never give a verdict. They only cause the judge to be asked again."""
 _MARKUP = re.compile(r"[*#]|\[\[|\]\]")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _GRADE = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?: ?(?:/|OUT OF) ?([0-9]+))?")
