@@ -227,7 +227,7 @@ def difference(
         if distance:  # no unseen item can lie below 0, so only the upper end needs the padding
             unpadded = delta + padded_t_interval(units - delta, 0, alpha)[0]
             ci = max(ci[0], unpadded if p_value <= alpha else 0.0, 0.0), ci[1]
-        test = "paired permutation" + (f", {len(sums):,} clusters" if len(sums) < n else "")
+        test = with_clusters("paired permutation", len(sums), n)
     return {
         "n": n,
         "baseline": float(before.mean()),

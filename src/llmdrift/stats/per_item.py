@@ -70,7 +70,7 @@ class Suspect(NamedTuple):
         return "flaky" if is_flaky else "unconfirmed"
 
     def rounds_to_confirm(self, level: float, room: tuple[int, int]) -> int | None:
-        """The fewest rounds that could confirm it. A round adds a score to each side with `room`."""
+        """The fewest rounds that could confirm it. Each adds a score to each side with `room`."""
         tallies = list(zip(self.tallies(), room, strict=True))
         for rounds in range(1, max(room) + 1):
             hoped = (

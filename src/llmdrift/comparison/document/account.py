@@ -40,7 +40,7 @@ def alerts(entry: Entry) -> Iterator[str]:
 
 
 def differing_answers(study: StudyComparison) -> float:
-    """The share of answers that differ, where `equivalent` would otherwise read as "the same model"."""
+    """The share of answers that differ, where `equivalent` might read as "the same model"."""
     mismatch, is_prose = study.mismatch, study.text_test and study.reads_whole_replies
     if study.verdict != "equivalent" or not mismatch or is_prose or study.candidate_ci:
         return 0
