@@ -11,6 +11,7 @@ from llmdrift.errors import UsageError
 from llmdrift.notes import Note
 from llmdrift.records import Item, Outcome, Reading, Reply, Scoring, Slot
 from llmdrift.scoring.attempt import Attempt, Exchange, Transcript
+from llmdrift.scoring.judges.tasks import NO_VERDICT
 from llmdrift.scoring.known_attempts import KnownAttempts
 from llmdrift.scoring.masking import masked_attempt
 from llmdrift.scoring.solvers import Step, replay, solver_for
@@ -19,7 +20,6 @@ from llmdrift.studies.study import REFUSAL_READER
 from llmdrift.terminal import excerpt
 
 NOT_ASKED = Reply(error="no reply is stored: the run is unfinished, or lacks this item")
-NO_VERDICT = "the judge gave no verdict"
 _RETURNS_FALSE = (
     "The reader returned False, which counts as an answer like any other, since there are no "
     "references. To score replies by it, use --metric {name}."

@@ -14,13 +14,13 @@ from llmdrift.options import ScoringOptions
 from llmdrift.privacy import withholding
 from llmdrift.records import Outcome, Reply, Request, Slot
 from llmdrift.scoring.attempt import Attempt, Score, Scored
-from llmdrift.scoring.judges.tasks import Case
+from llmdrift.scoring.judges.tasks import NO_VERDICT, Case
 from llmdrift.scoring.known_attempts import KnownAttempts
 from llmdrift.scoring.masking import scores_of
 from llmdrift.scoring.metric import Metric, MetricContext
 from llmdrift.scoring.pair_metric import PairMetric, score_in_pairs
 from llmdrift.scoring.pairs import Sides
-from llmdrift.scoring.reading import NO_VERDICT, StudyReader
+from llmdrift.scoring.reading import StudyReader
 from llmdrift.scoring.registry import get_metric, make_metric
 from llmdrift.scoring.scores import StudyScores, also_columns, column_of, lost_only, study_measure
 from llmdrift.scoring.usage import USAGE_METRICS

@@ -18,8 +18,7 @@ from llmdrift.options import ModelOptions
 from llmdrift.records import Item, Message, Reply, Request, Settings
 from llmdrift.scoring.attempt import Score
 from llmdrift.scoring.judges.replies import read_ruling
-from llmdrift.scoring.judges.tasks import Case, digest
-from llmdrift.scoring.reading import NO_VERDICT
+from llmdrift.scoring.judges.tasks import NO_VERDICT, Case, digest
 from llmdrift.store import Store, open_store
 from llmdrift.terminal import progress
 

@@ -12,6 +12,7 @@ from llmdrift.redaction import without_keys
 from llmdrift.scoring.attempt import Attempt
 from llmdrift.studies import Study
 
+NO_VERDICT = "the judge gave no verdict"
 LONGEST_TEXT = 24_000
 """A longer text loses its middle, so that the case fits a judge's context."""
 
