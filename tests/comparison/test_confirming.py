@@ -255,7 +255,7 @@ def test_a_regression_that_names_no_prompt_has_not_passed():
         return json.dumps({"id": number_in(prompt), "kind": "abc"[number_in(prompt) % 3]})
 
     [result] = llmdrift.compare(old, lambda prompt: "{}", rows, fail_on="broken").studies
-    assert result.decision.unmeasured and result.failures[0].code == "unnamed_regression"
+    assert [failure.code for failure in result.failures] == ["regressed"]
 
 
 def test_a_reading_that_is_unsure_confirms_nothing(study):

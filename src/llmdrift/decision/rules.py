@@ -47,8 +47,9 @@ def failed_rules(gate: Gate, verdict: Verdict, findings: Sequence[Evidence]) -> 
 def _failed_by_verdict(
     gate: Gate, verdict: Verdict, findings: Sequence[Evidence]
 ) -> Iterator[Note]:
-    # Damaged replies are broken ones, though no single item's score shows it.
-    is_damaged = any(test.kind == "behaviour" and test.verdict == "regressed" for test in findings)
+    # These tests have no score for one reply, so they cannot name the prompts that broke.
+    unnamed = (t for t in findings if t.kind == "behaviour" or t.measure.needs_both_sides)
+    is_damaged = any(test.decides and test.verdict == "regressed" for test in unnamed)
     gated = [*(test for test in findings if test.decides), *_gated_slices(gate, findings)]
     if trips(gate, verdict) or (is_damaged and "broken" in gate.fail_on):
         yield Note(verdict, verdict)

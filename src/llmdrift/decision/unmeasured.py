@@ -40,7 +40,7 @@ def why_unmeasured(findings: Sequence[Evidence], gate: Gate) -> list[Note]:
     """Empty if the gate could measure all that its rules ask about."""
     reasons = [ungraded_change(findings, gate)]
     if "broken" in gate.fail_on:
-        reasons += [_unconfirmed_losses(findings), _unnamed_regression(findings)]
+        reasons.append(_unconfirmed_losses(findings))
     return [reason for reason in reasons if reason]
 
 
@@ -67,18 +67,4 @@ def _unconfirmed_losses(findings: Sequence[Evidence]) -> Note | None:
         "with --resume. If a side is stored, record it with `llmdrift baseline`",
         count=prompts(ids),
         ids=listed(ids),
-    )
-
-
-def _unnamed_regression(findings: Sequence[Evidence]) -> Note | None:
-    """`--fail-on broken` cannot clear a regression in a test that has no score for one reply."""
-    unnamed = (t for t in findings if t.kind == "behaviour" or t.measure.needs_both_sides)
-    fallen = [test.name for test in unnamed if test.decides and test.verdict == "regressed"]
-    if not fallen:
-        return None
-    return Note(
-        "unnamed_regression",
-        "the test of {name} regressed, and it cannot name single prompts (add --fail-on "
-        "regression, references or checks)",
-        name=fallen[0],
     )
