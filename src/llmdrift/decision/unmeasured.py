@@ -50,11 +50,17 @@ def ungraded_change(findings: Sequence[Evidence], gate: Gate) -> Note | None:
         return None
     behaviour = [test for test in findings if test.kind == "behaviour"]
     notes = {caveat.note.code: caveat.note for test in behaviour for caveat in test.caveats}
-    if any(t.kind == "check" and t.decides and t.measure.better != "neither" for t in findings):
-        return notes.get(_VALUES_LOST)
+    # The test of the fields leaves these notes, where it cannot tell a change from sampling.
+    lost_values, unknown_noise = notes.get(_VALUES_LOST), notes.get(_NOISE_UNKNOWN)
+    if any(map(_grades_replies, findings)):
+        return lost_values
     if any(test.verdict == "changed" for test in behaviour):
         return UNGRADED
-    return notes.get(_VALUES_LOST) or notes.get(_NOISE_UNKNOWN)
+    return lost_values or unknown_noise
+
+
+def _grades_replies(test: Evidence) -> bool:
+    return test.kind == "check" and test.decides and test.measure.better != "neither"
 
 
 def _unconfirmed_losses(findings: Sequence[Evidence]) -> Note | None:
