@@ -97,7 +97,9 @@ def test_a_class_that_is_lost_whole_rules_out_equivalent(study):
     failing = [None if right == "anger" else right for right in said]
 
     def candidate(prompt):
-        return failing[int(prompt.split()[-1])].strip()
+        if (reply := failing[int(prompt.split()[-1])]) is None:
+            raise ConnectionError("the provider is down")
+        return reply
 
     options = {"margin": 0.2, "max_errors": 0.2}
     [result] = llmdrift.compare(model(said), candidate, study(), **options).studies

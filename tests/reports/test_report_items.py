@@ -10,6 +10,7 @@ from llmdrift.document import Limits, document
 from llmdrift.records import Reply, ToolCall
 from llmdrift.reports.html import draw_page
 from llmdrift.scoring import Measure
+from llmdrift.scoring.pairs import Pair
 from llmdrift.scoring.summary import Summary, TokenTrace, TracedToken
 from support.samples import compared, study_of
 
@@ -136,7 +137,7 @@ def test_tokens_that_moved_are_coloured_and_the_worst_item_is_first(show):
     tokens = [TracedToken("It", 0, None), TracedToken(" is", 2.0, " <b>was")]
     study = replace(
         study,
-        pairs=[pair._replace(baseline=0, candidate=kl) for pair, kl in moved],
+        pairs=[Pair(pair.before, pair.after, 0, kl) for pair, kl in moved],
         pair_summary=Summary(traces=[TokenTrace("q1", 0, 0.9, tokens)]),
     )
     page = show(replace(comparison, studies=[study]))

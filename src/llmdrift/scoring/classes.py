@@ -116,7 +116,7 @@ class Classes:
 
         A published study is judged by its own measure alone.
         """
-        if not study.items or study.published:
+        if not study.items:
             return None
         reader = study.reader(study.questions[-1], scoring)
         if study.spec.reader.name == "yes-no":
@@ -124,7 +124,7 @@ class Classes:
             yes = sum(n for reference, n in written.items() if reader.canonical(reference) == "yes")
             if not 0 < min(yes, written.total() - yes) <= _RARE * written.total():
                 return None
-        return cls(study, reader) if reader.classes else None
+        return cls(study, reader) if reader.classes and not study.published else None
 
     def score(self, prediction: Prediction, unsure: bool = False) -> Score:
         """Right or wrong, with the reply's own F1 and its sample for macro-F1."""

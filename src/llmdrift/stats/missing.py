@@ -128,11 +128,11 @@ def caveats_of(bounds: MissingDataBounds, evidence: Evidence, alpha: float) -> I
     at_worst = Note("losses_at_worst", _COUNTS + _AT_WORST, **values)
     if evidence.is_within_margin and not replace(evidence, interval=(low, high)).is_within_margin:
         yield Caveat(at_worst, {"equivalent", "improved", "changed"})
-    elif leaning and low <= 0 <= high:
-        yield Caveat(at_worst, {"improved"})
     elif evidence.is_within_margin and evidence.measure.aggregate:
         note = Note("losses_unbounded", _COUNTS + _UNBOUNDED, **values)
         yield Caveat(note, ANY_VERDICT - {"inconclusive"})
+    elif leaning and low <= 0 <= high:
+        yield Caveat(at_worst, {"improved"})
     elif past_margin and bounds.candidate and not bounds.baseline:
         yield Caveat(at_worst)  # the score on the other items must not be read alone
 
