@@ -151,6 +151,30 @@ def test_prompts_that_always_raise_are_named_and_a_passing_exception_is_flaky(cl
     assert (found.confirmed.flaky, found.failures) == (["q7"], [])
 
 
+@pytest.mark.parametrize("raises_at", [0, 1])
+@pytest.mark.parametrize(
+    ("reply", "codes"),
+    [
+        ("Your parcel {} left the depot today.", []),
+        ("Certainly! **Parcel {}** is on its way to you.", ["ungraded_change"]),
+    ],
+)
+def test_a_passing_exception_neither_fails_prose_nor_grades_it(raises_at, reply, codes):
+    rows, calls = [{"prompt": f"Where is parcel {n} now?"} for n in range(40)], count()
+
+    def old(prompt):
+        return f"Your parcel {prompt.split()[3]} left the depot today."
+
+    def new(prompt):
+        if " 7 " in prompt and next(calls) == raises_at:
+            raise ValueError("not JSON")
+        return reply.format(prompt.split()[3])
+
+    [found] = llmdrift.compare(old, new, rows, fail_on="regression", repeats=3).studies
+    assert "no exception" in [test.name for test in found.gating]
+    assert [note.code for note in found.failures] == codes
+
+
 def test_a_score_on_the_items_that_were_left_is_not_shown_alone():
     found = compared(study_of([{"reference": "a"}] * 60), ["a"] * 60, [FAILED] * 3 + ["a"] * 57)
     assert "losses_at_worst" in [note.code for note in found.notes]

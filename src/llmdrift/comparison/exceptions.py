@@ -16,7 +16,7 @@ from llmdrift.scoring import Scored, Sides, StudyScores
 from llmdrift.stats.column import Column
 from llmdrift.tables.cells import some
 
-NO_EXCEPTION = Measure("no exception", unit=RATE, bounds=(0.0, 1.0))
+NO_EXCEPTION = Measure("no exception", unit=RATE, bounds=(0.0, 1.0), ungraded=True)
 RAISED_CODE = "raised"
 
 
@@ -49,7 +49,9 @@ def new_exceptions(
     if not gate.has_any(BREAK_RULES):
         return
     before, after = _raising(baseline), _raising(candidate)
-    ids = [item for item in after if item not in before and item not in flaky]
+    # Only a first reply makes a suspect. An item that raised later has shown that it is flaky.
+    firsts = (first.attempt.item.id for first, *_ in candidate.by_item() if raised(first))
+    ids = [item for item in firsts if item not in before and item not in flaky]
     if ids and before.keys() <= after.keys():
         template = "{count:,} item(s) raised an exception in the candidate{ids}"
         yield Note(RAISED_CODE, template, count=len(ids), ids=Quote(f": {some(ids)}", "id", ""))

@@ -60,7 +60,8 @@ def ungraded_change(findings: Sequence[Evidence], gate: Gate) -> Note | None:
 
 
 def _grades_replies(test: Evidence) -> bool:
-    return test.kind == "check" and test.decides and test.measure.better != "neither"
+    is_graded = test.measure.better != "neither" and not test.measure.ungraded
+    return test.kind == "check" and test.decides and is_graded
 
 
 def _unconfirmed_losses(findings: Sequence[Evidence]) -> Note | None:
