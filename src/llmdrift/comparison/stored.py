@@ -25,7 +25,7 @@ from llmdrift.runs.overlap import STUDY_NOT_IN_RUN
 from llmdrift.stats.measures import MeasureComparison
 from llmdrift.stats.missing import MissingDataBounds
 from llmdrift.stats.tests import Unpaired
-from llmdrift.store import DecisionRecord, open_store
+from llmdrift.store import DecisionRecord, Store, open_store
 from llmdrift.terminal import note
 from llmdrift.text.records import TextComparison, TextDifference
 
@@ -138,7 +138,7 @@ def store_decisions(comparisons: Sequence[Comparison], seed: int) -> None:
                 study.verdict,
                 StoredDecision.of(study, seed, count).to_json(),
             ),
-            study.baseline_scores.study,
+            study,
         )
         for pair in comparisons
         if any(pair.runs.values())
@@ -149,9 +149,22 @@ def store_decisions(comparisons: Sequence[Comparison], seed: int) -> None:
         return
     try:
         with open_store() as store:
-            store.save_decisions(decisions)
+            kept = [(r, s) for r, s in decisions if not _would_undo_labels(store, r, s)]
+            store.save_decisions((record, study.baseline_scores.study) for record, study in kept)
     except MeasurementError as error:  # a full disk must not cost the result
         note(f"Warning: the decision was not stored. {error}")
+
+
+def _would_undo_labels(store: Store, record: DecisionRecord, study: StudyComparison) -> bool:
+    """True if labels corrected the last decision on these runs, and this command gave none."""
+    if not study.labels or study.labels.origin != "stored":
+        return False
+    subject = {record.baseline, record.candidate}, record.name
+    return any(
+        StoredDecision.from_json(last.decision).labels
+        for last in store.decisions()
+        if last.is_current and ({last.baseline, last.candidate}, last.name) == subject
+    )
 
 
 def _source(run: str | None, name: str) -> str:

@@ -268,3 +268,21 @@ def test_faithbench_is_a_labels_table(tmp_path):
     [study] = llmdrift.compare(*arguments, labels=labels, cluster="id").studies
     assert (study.difference.baseline, study.difference.candidate) == (43 / 80, 22 / 80)
     assert (study.verdict, round(study.difference.p_value, 5)) == ("regressed", 0.00075)
+
+
+def test_comparing_again_without_the_labels_leaves_their_verdict_on_the_leaderboard():
+    rows = [{"id": f"q{n}", "prompt": f"What is {n} + 1?"} for n in range(80)]
+    old, new = (as_model(lambda p, say=say: say(number_in(p))) for say in (plain, flattering))
+    llmdrift.compare(old, new, rows, reader="judge", judge=JUDGE, label="sums")
+    runs = "run:sums-baseline", "run:sums-candidate"
+
+    def tag():
+        [[link]] = (page.links for page in Shown().pages)
+        return link.tag.verdict, link.tag.findings
+
+    assert tag() == ("improved", ["the judge's opinion"])
+    llmdrift.compare(*runs, labels=scores())
+    assert llmdrift.compare(*runs).studies[0].verdict == "improved"
+    assert tag() == ("regressed", ["by 30 labelled items"])
+    llmdrift.compare(*runs, labels=scores(DRAWN[:20]))
+    assert tag() == ("regressed", ["by 20 labelled items"])

@@ -174,6 +174,18 @@ def test_a_judge_given_to_compare_is_not_asked_again():
     assert (tag.verdict, tag.policy) == ("equivalent", "another reader, another judge")
 
 
+def test_a_baseline_file_is_scored_by_the_judge_of_its_comparison(tmp_path):
+    rows, file = ROWS[:20], tmp_path / "baseline.jsonl"
+    with ChatServer(lambda body: "INCORRECT" if "Nay" in str(body) else "CORRECT") as server:
+        judged = {"reader": "judge", "judge": server.spec("kind")}
+        llmdrift.baseline(agrees, rows, file, repeats=2, **judged)
+        llmdrift.compare(f"run:{file}", lambda prompt: "Nay", rows, **judged)
+        asked, pages = len(server.calls), Shown().pages
+        assert len(server.calls) == asked
+    [tag] = [link.tag for page in pages for link in page.links if link.match.decided]
+    assert (tag.verdict, tag.policy, tag.findings) == ("regressed", "", ["the judge's opinion"])
+
+
 def test_an_early_stop_on_free_text_keeps_its_test_of_the_text():
     study = study_of([{"prompt": f"Write {i}"} for i in range(400)], reference=None)
     two_versions(study, lambda i, _: f"Fox {i} ran far.", lambda i, _: f"Sure!\n\n- **Dog {i}**")

@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from pydantic import TypeAdapter
 
+from llmdrift.comparison.stored import StoredDecision
 from llmdrift.errors import LlmdriftError, MeasurementError
 from llmdrift.options import PlanOptions, ScoringOptions, VerdictOptions
 from llmdrift.reports.leaderboard.build import UNREADABLE, UNSCORABLE, Build, LeftOut, because
@@ -145,7 +146,7 @@ def _stored(
             with build.leaving_out(f"{part.name} of run {run.label or run.id}", UNREADABLE):
                 _check_finished(store, run, part, part.id in decided)
                 study = studies[part.digest] = studies.get(part.digest) or store.study(part)
-                scored = _score_run(build, run, study)
+                scored = _score_run(build, run, study, [d for d in decisions if part.id in d.parts])
                 load = partial(studies.__getitem__, part.digest)
                 stopped = part.id in decided and bool(run.options.get("early_stop"))
                 result = Result(name, lineages[run.id], *scored, load, run, part.settings, stopped)
@@ -170,8 +171,13 @@ def _check_finished(store: Store, run: RunRecord, part: RunStudy, is_decided: bo
         raise LeftOut(f"it is unfinished: {asked:,} of {wanted:,} were asked{cause}")
 
 
-def _score_run(build: Build, run: RunRecord, study: Study) -> _Scored:
-    """If a judge only looked for refusals and its verdicts are gone, offline rules stand in."""
+def _score_run(
+    build: Build, run: RunRecord, study: Study, decisions: Sequence[DecisionRecord]
+) -> _Scored:
+    """If a judge only looked for refusals and its verdicts are gone, offline rules stand in.
+
+    A baseline file names no judge, so it takes that of the last of its `decisions`.
+    """
     source, has_judge = f"run:{run.id}", run.options.get("scoring", {}).get("judge")
     if has_judge:
         with suppress(LlmdriftError):
@@ -181,7 +187,12 @@ def _score_run(build: Build, run: RunRecord, study: Study) -> _Scored:
             # Unlike None, an empty judge overrides the one that the run stored.
             conditions, figures, _ = _score(build, source, study, ScoringOptions(judge=""))
         except NoJudgeError:
-            raise LeftOut(_UNJUDGED) from None
+            if not (
+                decisions and (judge := StoredDecision.from_json(decisions[-1].decision).judge)
+            ):
+                raise LeftOut(_UNJUDGED) from None
+            with because(_UNJUDGED):
+                return _score(build, source, study, ScoringOptions(judge=judge))[:2]
     if has_judge:
         build.omit(f"Run {run.label or run.id} is scored without its model judge.")
     return conditions, figures

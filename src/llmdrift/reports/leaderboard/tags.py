@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from llmdrift.comparison import StudyComparison
+from llmdrift.comparison.document.labels import whose_verdict
 from llmdrift.comparison.stored import SCORED_DIFFERENTLY, StoredDecision
 from llmdrift.decision import Difference, Verdict
 from llmdrift.decision.policy import Share
@@ -124,6 +125,8 @@ def _findings(study: StudyComparison, shown: StudyFilter) -> Iterator[str]:
     elif study.verdict in _CHANGES and not any(m.verdict in _CHANGES for m in study.gating):
         others = "a slice moved" if study.moved_slices else "the answers changed"
         yield "the replies changed" if _text_changed(study) else others
+    if whose := whose_verdict(study):
+        yield whose
 
 
 def _text_changed(study: StudyComparison) -> bool:
