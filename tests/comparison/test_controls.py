@@ -48,6 +48,20 @@ def test_a_gate_that_would_catch_nothing_is_invalid(cli, tmp_path, flags):
     assert not any(control["caught"] for control in study["controls"])
 
 
+@pytest.mark.parametrize("right", [0, 1])
+def test_a_gain_on_a_baseline_that_cannot_fall_passes(cli, tmp_path, right):
+    poor = as_model(lambda prompt: adds_one(prompt) if number_in(prompt) < right else "-1")
+    done = cli("compare", poor, GOOD, "--study", sums_study(tmp_path), *GATE, "--json")
+    assert (done.status, done.json["studies"][0]["verdict"]) == (0, "improved")
+
+
+def test_a_gain_under_a_scorer_that_likes_damage_is_invalid(cli, tmp_path):
+    wordy = as_model(lambda prompt: f"{adds_one(prompt)} is what I make of it, my friend, truly.")
+    shortness = "--metric", as_model(lambda reply: 1 - len(reply) / 100)
+    done = cli("compare", wordy, GOOD, "--study", sums_study(tmp_path), *GATE, *shortness)
+    assert done.status == 3
+
+
 def test_a_few_items_can_pass_if_their_breaks_could_be_confirmed(cli, tmp_path):
     flags = "--study", sums_study(tmp_path, 4), *GATE
     assert cli("compare", GOOD, GOOD, *flags).status == 0

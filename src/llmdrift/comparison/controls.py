@@ -67,10 +67,13 @@ class Controls:
         policy = decision.policy
         if decision.failures or decision.verdict == "invalid":
             return ()
+        on_regression = replace(policy, gate=Gate(("regression",)))
         if not policy.gate:
             if decision.verdict != "equivalent" or not self._is_judged:
                 return ()
-            policy = replace(policy, gate=Gate(("regression",)))
+            policy = on_regression
+        elif decision.verdict == "improved" and not self._could_fall(on_regression):
+            return ()  # the gain shows that the scorer can tell, and no damage could be worse
         if repr(policy) not in self._results:
             self._results[repr(policy)] = self.under(policy)
         return self._results[repr(policy)]
@@ -82,6 +85,14 @@ class Controls:
         if len(items) > _SAMPLE and not self._is_judged and not any(c.caught for c in controls):
             return list(self._tried(items, policy))  # a sample does not make a study `invalid`
         return controls
+
+    def _could_fall(self, policy: Policy) -> bool:
+        """Whether the baseline scores well enough that the worst scores would regress from it."""
+        if self._baseline.main.needs_both_sides or self._baseline.main.aggregate:
+            return True
+        held = self._baseline.positions
+        best = [item for item in self._in_order(policy.gate) if item.id in held][:_SAMPLE]
+        return self._fails(_worse(self._baseline.take(best), (), with_score=True), policy)
 
     def _tried(self, items: Items, policy: Policy) -> Iterator[Control]:
         copies: dict[str, Copy] = {}
