@@ -45,6 +45,11 @@ def test_reported_cases(run, case):
         (["book", "find"], [FIND], 0),
         ({"name": "find", "args": {"q": "a"}}, [FIND], 1),
         ({"name": "find", "input": {"q": "b"}}, [FIND], 0),
+        ({"tool": "find", "args": {"q": "a"}}, [FIND], 1),
+        ({"tool": "find", "args": {"q": "b"}}, [FIND], 0),
+        ('find(q="a")', [FIND], 1),
+        ('find(q="b")', [FIND], 0),
+        ("[book(q='a'), find(q='a')]", [FIND, BOOK], 1),
         ([{"name": "find", "arguments": {}}], [FIND], 0),
     ],
 )

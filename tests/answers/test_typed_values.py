@@ -10,6 +10,7 @@ RIGHT, WRONG, LIKELY, CLOSE = (1, False), (0, False), (1, True), (0, True)
 BRIDGE = "How long is the bridge in metres?"
 MILLIONS = "What were the costs, in USD millions?"
 PLANET = "Which planet is largest?\nA. Mars\nB. Jupiter\nC. 50\nD. Venus"
+SUMS = "We have r = 2 * 3 = 6. " * 10
 
 
 def outcomes(rows, replies, reader=None):
@@ -37,6 +38,31 @@ def rows_of(references, prompt="When?"):
         ("How far?", "12 km", "It is 12 furlongs.", LIKELY),
         ("How long?", "90 minutes", "1.5 hours", RIGHT),
         ("How long?", "90 minutes", "It takes 1 hour and 30 minutes.", RIGHT),
+        ("How long?", "1h 45m", "105 minutes", RIGHT),
+        ("How long?", "105 minutes", "1h45m", RIGHT),
+        ("How long?", "150 minutes", "Two and a half hours.", RIGHT),
+        ("How long?", "2 hours", "Two and a half hours.", WRONG),
+        ("How many seats?", "16", "At least 16", LIKELY),
+        ("How many seats?", "16", "The answer is 16 or more.", LIKELY),
+        ("What is the minimum age?", "16", "At least 16", RIGHT),
+        ("When is it due?", "2025-11-09", "After 9 November 2025", LIKELY),
+        ("When?", "07:30", "7:30 in the evening", WRONG),
+        ("几点？", "19:30", "下午7点半", RIGHT),
+        ("인구는?", "35000", "3만 5천 명입니다.", RIGHT),
+        ("人口は？", "120万", "百二十万人", RIGHT),
+        ("What is the blood pressure?", "120/80", "It is 120/80.", RIGHT),
+        ("What is the blood pressure?", "120/80", "It is 150/100.", LIKELY),
+        ("Which version?", "3.10", "3.1", LIKELY),
+        ("Which part?", "A12", "It is A-12.", RIGHT),
+        ("Which part?", "A12", "It is B 12.", WRONG),
+        ("Which part?", "A12", "A12-2", WRONG),
+        ("Which model?", "GPT-4", "GPT-4o", WRONG),
+        ("どこ？", "京都", "京都ではありません。", WRONG),
+        ("What is the fee?", "40 USD", "HK$40", WRONG),
+        (PLANET, "B", f"{SUMS}So the rate is k[A][B]. The law for both A and", LIKELY),
+        (PLANET, "B", f"{SUMS}The answer is (B). To check, r = (2", RIGHT),
+        (PLANET, "B", f"B\n{SUMS}To check, r = (2", RIGHT),
+        (PLANET, "B", f"{SUMS}\n\nB", RIGHT),
         ("How long?", "nine years", "Nine.", RIGHT),
         ("How warm?", "20°C", "20 degrees Celsius", RIGHT),
         ("How warm?", "20°C", "20 degrees Fahrenheit", WRONG),

@@ -19,9 +19,11 @@ NUMERIC = re.compile(
 """A date whose day may come first or second."""
 _TIME = re.compile(
     r"(?<![\d:.+])(?P<hour>\d\d?)(?:(?:[:h時时点]|\.(?=\d\d ?(?:uhr|[ap]\.?m\b)))(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d))?(?![:.]?\d)|h\b|[時点]|(?= ?(?:[ap]\.?m\b|uhr|o'clock)))"
+    r"(?::(?P<second>\d\d))?(?![:.]?\d)|h\b|[時点]半?|(?= ?(?:[ap]\.?m\b|uhr|o'clock)))"
     r"(?: ?(?P<half>[ap])\.?m\b)?|\b(?:12 )?(?P<named>noon|midnight)\b"
 )
+_LATE_BEFORE = ("下午", "晚上", "午後")
+_LATE_AFTER = (" in the afternoon", " in the evening")
 
 
 class Moment(NamedTuple):
@@ -119,10 +121,11 @@ def _dates(lowered: str, day_first: bool) -> Iterator[Mention]:
 def _times(lowered: str) -> Iterator[Mention]:
     for found in _TIME.finditer(lowered):
         hour = int(found["hour"] or 12 * (found["named"] == "noon"))
-        if found["half"] and hour <= 12:
-            hour = hour % 12 + 12 * (found["half"] == "p")
+        minute = int(found["minute"] or 30 * found[0].endswith("半"))
+        is_late = lowered.endswith(_LATE_BEFORE, 0, found.start()) and hour < 12
+        is_late = is_late or found["half"] == "p" or lowered.startswith(_LATE_AFTER, found.end())
+        if (found["half"] or is_late) and hour <= 12:
+            hour = hour % 12 + 12 * is_late
         with suppress(ValueError):
-            moment = Moment(
-                time=dt.time(hour, int(found["minute"] or 0), int(found["second"] or 0))
-            )
+            moment = Moment(time=dt.time(hour, minute, int(found["second"] or 0)))
             yield Mention(str(moment), *found.span(), value=moment, unit="time")

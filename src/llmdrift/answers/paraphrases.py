@@ -47,7 +47,8 @@ def spellings(answer: str) -> list[str]:
 
 
 def exact_places(answer: Passage, reply: Passage) -> Iterator[Span]:
-    return reply.places(answer.forms[len(answer.forms) > 1 and answer.forms[0] in _ARTICLES :])
+    has_article = len(answer.forms) > 1 and answer.text.split()[0].strip("'(") in _ARTICLES
+    return reply.places(answer.forms[has_article:])
 
 
 def near_place(answer: Passage, reply: Passage, prompt: Passage) -> tuple[Span, Match] | None:

@@ -9,7 +9,7 @@ from llmdrift.answers import wording
 from llmdrift.answers.markup import readable
 from llmdrift.answers.reasoning import final_text
 from llmdrift.answers.refusals import is_refusal
-from llmdrift.answers.statements import Force, Mention, corrections, turns
+from llmdrift.answers.statements import Force, Mention, Surroundings, corrections, turns
 from llmdrift.records import Reading
 
 Statements = Callable[[str], list[Mention]]
@@ -24,7 +24,9 @@ _STEP = re.compile(r"\?|\b(?:if|whether|e\.g)\b|^\W*(?:[-•|*]|\d+[.)]|[Ss]tep)
 HEDGE = re.compile(r"\b(?:if|not|or|but|wait|actually|whether|unless|example|format|e\.g)\b|n't")
 _OPENING_ENDS = re.compile(rf"{wording.SENTENCE_END.pattern}| because ")
 _PROVISIONAL = re.compile(r"\b(?:so far|thus far|for now|first glance|assum\w{1,5}|let)\b", re.I)
-_FINISHED = re.compile(r"[.!?][\W_]{0,5}$|\n\W{0,4}(?:[-•*|]|\d\d?[.)]) [^\n]*$|[^\x00-\u24ff]$")
+_STOP = re.compile(r"[.!?][\W_]{0,5}$|[^\x00-\u24ff]$")
+_FINISHED = re.compile(rf"{_STOP.pattern}|\n\W{{0,4}}(?:[-•*|]|\d\d?[.)]) [^\n]*$")
+_FORMULA = re.compile(r"[=\\≡]|[_^]\{")
 _GOES_ON = re.compile(r"[\n=\\]|\. |[-+*/] ?[\d(]|[-+*/,]$|\([^)]*$")
 _WORKING = 200
 """A reply of more characters that ends without a stop is taken to be cut off."""
@@ -46,6 +48,18 @@ class Pick(NamedTuple):
         answer = self.best.answer if self.best else None
         unsure = bool(self.rivals) or self._is_buried
         return Reading(answer, False, self.is_stated or not answer, unsure)
+
+    @property
+    def may_be_a_term(self) -> bool:
+        """Whether the reply breaks off in formulas, and has not announced what was picked."""
+        text, best = self.text, self.best
+        if not best or len(text) < _WORKING or not _FORMULA.search(text):
+            return False
+        around = Surroundings(text, best)
+        is_heading = around.starts_reply and around.trail.startswith("\n")
+        if around.announced or is_heading or _STOP.search(text[-200:]):
+            return False
+        return not (around.ends_reply and self.is_stated)
 
     @property
     def _is_buried(self) -> bool:

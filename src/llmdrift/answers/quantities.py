@@ -23,12 +23,12 @@ NUMBER_WORDS = {word: value for value, word in enumerate(_ONES.split())} | {
 _HAN_DIGITS = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 _POWERS = {
     1: "十",
-    2: "hundred 百",
-    3: "thousand mil tausend тыс тысяч ألف हजार 千",
+    2: "hundred 百 백",
+    3: "thousand mil tausend тыс тысяч ألف हजार 千 천",
     4: "万 萬 만",
     5: "lakh lakhs लाख",
-    6: "million millions millionen millón millones milhões milioni mio mn mln млн مليون 百万",
-    7: "crore crores करोड़ 千万",
+    6: "million millions millionen millón millones milhões milioni mio mn mln млн مليون 百万 백만",
+    7: "crore crores करोड़ 千万 천만",
     8: "亿 億 억",
     9: "billion milliard milliards milliarde milliarden miliardi bilhões mil_millones mrd bn млрд",
     12: "trillion tn 万亿 兆",
@@ -65,12 +65,13 @@ _SPELLED = re.compile(
     r"|(?<=there are )no(?:ne)?|(?<=there is )no(?:ne)?|none(?=\W*$))\b(?!-)"
 )
 _IN_HAN = re.compile(
-    r"(?<![\d.,])(?:(?:\d{1,4}[百千万萬亿億]){2,6}|(?!一[^十百千万萬亿億个个元.])"
-    r"[零一二两三四五六七八九十][零一二两三四五六七八九十百千万萬亿億]{0,20})"
+    r"(?<![\d.,])(?:(?:\d{1,4}(?:[百千万萬亿億]|[백천]?[백천만억] ?)){2,6}"
+    r"|(?!一[^十百千万萬亿億个元.])[百千]?[零一二两三四五六七八九十]"
+    r"[零一二两三四五六七八九十百千万萬亿億]{0,20})"
 )
 _NEXT_WORD = re.compile(
     r"\$?\**\)?(?:-| {0,2})(?:degrees? (?=[cf](?:elsius|ahrenheit))|us )?"
-    rf"(?P<word>° ?[cf]\b|[%٪°℃℉¢{CURRENCY_SIGNS}]|(?<= )\$(?!\d)"
+    rf"(?P<word>° ?[cf]\b|[%٪‰°℃℉¢{CURRENCY_SIGNS}]|(?<= )\$(?!\d)"
     r"|(?!(?:a|an|and|or|but|the|to|in|on|at|of|for|per|with|from|is|was|each|because|after"
     r"|as|by|if|so|it|that|which|when|more|less|total|away|long)\b)"
     r"(?:square |sq )?[^\W\d_²]{1,20}(?:²|\^?2\b|(?:/| per )[a-z]{1,10})?)"
@@ -78,6 +79,8 @@ _NEXT_WORD = re.compile(
 _FRACTION = re.compile(r"\\\\?[dt]?frac(?:\{(-?\d{1,50})\}|(\d))(?:\{(\d{1,50})\}|(\d))")
 _GROUPING = re.compile(r"(?<=\d)(?:\{,\}|\\\\?,|,\\\\?!)(?=\d{3}(?!\d))")
 _DEGREES = re.compile(r"\^(?:\{\\+circ\}|\\+circ)")
+_HOURS_AND_MINUTES = re.compile(r"h(?<=\dh) ?(\d\d?) ?m(?:in)?\b")
+_AND_A_HALF = re.compile(rf"(?<![-\w.])(\d{{1,9}}|{_WORD}) and a half\b", re.IGNORECASE)
 _typed = replacer(
     {"½": " 1/2", "⅓": " 1/3", "⅔": " 2/3", "¼": " 1/4", "¾": " 3/4", "٫": ".", "٬": ","}
 )
@@ -97,7 +100,10 @@ class Quantity(NamedTuple):
 
 
 def with_plain_numerals(text: str) -> str:
-    """Writes LaTeX's and Unicode's fractions, digit groups and degrees as they are typed."""
+    """Writes fractions, digit groups, degrees and "1h 45m" in the one way that is parsed."""
+    text = _HOURS_AND_MINUTES.sub(r" h \1 min", text)
+    if " and a half" in text:
+        text = _AND_A_HALF.sub(lambda n: f"{NUMBER_WORDS.get(n[1].lower(), n[1])} 1/2", text)
     if not text.isascii():
         text = _typed(text)
     if "{,}" in text or "\\," in text or "\\!" in text:
@@ -198,7 +204,7 @@ def _spelled(pattern: re.Pattern[str], lowered: str) -> Iterator[Mention]:
         for word in re.findall(r"[a-z]+|\d+|\w", found[0]):
             if (power := SCALES.get(word)) is None:
                 digit += int(word) if word.isdecimal() else _value_of(word)
-            elif power < 3 or word == "千":
+            elif power < 3 or word in "千천":
                 group, digit = group + (digit or 1) * 10**power, 0
             else:
                 total, group, digit = total + (group + digit or 1) * 10**power, 0, 0

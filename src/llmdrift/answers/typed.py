@@ -14,6 +14,18 @@ from llmdrift.answers.statements import Mention
 from llmdrift.records import Item, Reading
 
 _SHORT = 150
+_LIMIT_BEFORE = wording.Ending(
+    r"(?:\b(?:at least|at most|up to|over|under|above|below|almost|nearly|half (?:of|past)"
+    r"|quarter (?:to|past)) |[<≤≥] ?|(?<!\S)>|至少|最多|超过)[*$]{0,3}$"
+)
+_LIMIT_AFTER = re.compile(
+    r"(?: [a-z]{1,12})?(?: (?:or (?:more|less|fewer)|and a half|dozen)\b|\+(?! ?[\w($])|以上|以下)"
+)
+_LIMIT_IN_TIME = wording.Ending(r"\b(?:before|after) (?:the )?\**$")
+_ASKS_FOR_A_LIMIT = re.compile(
+    r"\b(?:least|most|up to|m(?:in|ax)(?:imum)?|limit|can|could|may|must|need|requir\w+|allow\w*"
+    r"|have to|should|before|after)\b|至少|最[多少]"
+)
 
 
 class TypedReader(ValueReader):
@@ -73,7 +85,8 @@ class TypedReader(ValueReader):
         if best and found >= Match.LIKELY:
             answer = best.answer if self.matches(best.answer, expected) else expected
             rivalled = any(match(rival)[0] < Match.LIKELY for rival in picked.rivals)
-            return Reading(answer, False, is_stated, rivalled or found is Match.LIKELY)
+            unsure = rivalled or found is Match.LIKELY or _is_a_limit(picked.text, best, prompt)
+            return Reading(answer, False, is_stated, unsure)
         # What comes before a marked answer is its working.
         unread = picked.text[best.end :] if best and is_stated else picked.text
         passed_over = self._anywhere(unread, accepted, prompt) if unread else ()
@@ -110,3 +123,16 @@ class TypedReader(ValueReader):
         for sentence in wording.SENTENCE_END.split(text):
             if len(text) < _SHORT or any(self.may_hold(sentence, one) for one in accepted):
                 yield from values.on_offer(sentence, self.values(sentence, prompt))
+
+
+def _is_a_limit(text: str, given: Mention, prompt: str) -> bool:
+    """Whether it only bounds the answer, as "at least 16" does where no minimum is asked for."""
+    if not text:
+        return False
+    before = text[max(given.start - 20, 0) : given.start].lower()
+    is_a_limit = (
+        _LIMIT_BEFORE.ends(before)
+        or _LIMIT_AFTER.match(text, given.end)
+        or (given.unit in ("date", "time") and _LIMIT_IN_TIME.ends(before))
+    )
+    return bool(is_a_limit) and not _ASKS_FOR_A_LIMIT.search(prompt[-300:].lower())

@@ -30,15 +30,18 @@ _CURRENCIES = {
     "vnd": "₫ dong",
     "php": "₱ peso",
     "ngn": "₦ naira",
-    **dict.fromkeys(("aed", "sar", "czk", "huf", "zar", "idr", "myr", "twd", "egp", "pkr"), ""),
+    **dict.fromkeys(("aed", "sar", "czk", "huf", "zar", "idr", "myr", "egp", "pkr"), ""),
     **dict.fromkeys(("sek", "nok", "dkk"), "kr krona kronor krone kroner"),
-    **dict.fromkeys(("nzd", "sgd", "hkd"), "$ dollar"),
+    "nzd": "$ nz$ dollar",
+    "sgd": "$ s$ sg$ dollar",
+    "hkd": "$ hk$ dollar",
+    "twd": "nt$",
 }
 _MEASURES = {
     "length": "mm millimetre millimeter=.001, cm centimetre centimeter 厘米=.01, m metre meter "
     "mètre metro 米=1, km kilometre kilometer kilomètre kilómetro 公里 км=1000, inch inches=.0254, "
     "ft foot feet=.3048, yd yard=.9144, mi mile=1609.344",
-    "mass": "mcg µg microgram=1e-6, mg milligram=.001, g gram gramm gramme=1, kg kilo kilogram "
+    "mass": "mcg µg μg microgram=1e-6, mg milligram=.001, g gram gramm gramme=1, kg kilo kilogram "
     "kilogramm 公斤 кг=1000, tonne=1e6, oz ounce=28.349523125, lb pound=453.59237",
     "volume": "ml millilitre milliliter=.001, l litre liter=1, gal gallon=3.785411784",
     "time": "ms millisecond=.001, s sec second=1, min minute=60, h hr hour=3600, day=86400, "
@@ -50,7 +53,7 @@ _MEASURES = {
     "power": "w watt=1, kw kilowatt=1000",
     "celsius": "°c ℃ celsius ° degree=1",
     "fahrenheit": "°f ℉ fahrenheit ° degree=1",
-    "share": "%=.01",
+    "share": "%=.01, ‰=.001",
     "usd": "cent ¢=.01",
     "eur": "cent=.01",
 }

@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from llmdrift.answers import wording
@@ -22,9 +23,13 @@ _DETERMINER = re.compile(
 _FENCED = re.compile(r"```\w*+\s*+(.*)```", re.DOTALL)
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 """Thai, Japanese and Chinese put no space between words."""
+_KOREAN_IS = ("입니", "이다", "이에", "예요")
 
 
 class VerdictReader(ValueReader):
+    occurs_in_formulas = False
+    """True if an answer may also be a term of the working, as the B of `k[A][B]` is."""
+
     @abstractmethod
     def statements(self, text: str, prompt: str) -> list[Mention]:
         """What the text says that could be its verdict, in order."""
@@ -33,7 +38,9 @@ class VerdictReader(ValueReader):
         closing = None if truncated else closing_answer(reply)
         if closing and (reading := self.read_alone(closing, prompt)):
             return reading
-        return pick(reply, prompt, truncated, lambda text: self.statements(text, prompt)).reading
+        picked = pick(reply, prompt, truncated, lambda text: self.statements(text, prompt))
+        is_doubtful = self.occurs_in_formulas and picked.may_be_a_term
+        return replace(picked.reading, unsure=True) if is_doubtful else picked.reading
 
     def read_alone(self, text: str, prompt: str) -> Reading | None:
         """The reading of a text that is one verdict, and nothing else."""
@@ -94,4 +101,5 @@ def _joins(outward: str, edge: str) -> bool:
     """Whether the characters beside a phrase make it part of a longer word or number."""
     if edge.isdigit() and outward[:1] in (".", ",") and outward[1:].isdigit():
         return True
-    return outward[:1].isalnum() and not _UNSPACED.search(edge + outward[:1])
+    is_apart = outward in _KOREAN_IS or _UNSPACED.search(edge + outward[:1])
+    return outward[:1].isalnum() and not is_apart

@@ -86,6 +86,7 @@ ENDORSES = re.compile(
 DISMISSES = re.compile(
     rf"(?:{_BE}{_ADVERBS} (?:not|incorrect|wrong|ruled out|tempting|a distractor)\b"
     r"|(?:is|does|would|ca|was|are)n't\b|(?:does|would|can) ?not\b|can be (?:ruled out|eliminated)"
+    r"|(?:では|じゃ)(?:ありません|ない|なく)|[이가] 아[니닙]"
     r"|[-–—:( ]{0,4}(?:(?:this is )?(?:incorrect|wrong)(?! answers)\b|[✗✘❌]))"
 )
 CONDITIONS = re.compile(

@@ -54,6 +54,8 @@ class Choice(VerdictReader):
     listed: bool = True
     """False where the prompt does not list the options: its own "A." and "B." are then text."""
 
+    occurs_in_formulas = True
+
     def __post_init__(self) -> None:
         given = [self.declining] if isinstance(self.declining, str) else self.declining
         self._declining = {option_text(each) for each in given if each}

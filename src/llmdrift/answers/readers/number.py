@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from math import gcd
 
 from llmdrift.answers.asked import Asked, asked_in
 from llmdrift.answers.base import Match
@@ -61,7 +63,10 @@ class Number(TypedReader):
     ) -> Reading:
         """To a yes-or-no question, 1 is a yes."""
         reading = super().read_item(reply, item, prompt=prompt, truncated=truncated)
-        if reading.answer or item.reference not in ("0", "1") or not question_of(prompt).words:
+        reference = item.reference or ""
+        if _may_be_no_number(reference, prompt) and reading.answer == self.canonical(reference):
+            return replace(reading, unsure=reading.unsure or reference not in reply)
+        if reading.answer or reference not in ("0", "1") or not question_of(prompt).words:
             return reading
         said = YesNo().read(reply, prompt=prompt, truncated=truncated).answer
         return Reading(str(int(said == "yes")), as_asked=False) if said else reading
@@ -127,6 +132,13 @@ class Number(TypedReader):
         if is_rating and said.amount * asked.top_rating == wanted.amount:
             return Match.RIGHT
         return Match.CLOSE if _may_differ_in_scale(said, wanted, reply, asked) else match
+
+
+def _may_be_no_number(reference: str, prompt: str) -> bool:
+    """A blood pressure of 120/80 is not 3/2, and version 3.10 is not 3.1."""
+    if parts := re.fullmatch(r"(\d{1,9})/(\d{1,9})", reference):
+        return int(parts[1]) >= int(parts[2]) and gcd(int(parts[1]), int(parts[2])) > 1
+    return bool(re.fullmatch(r"\d+\.\d+0", reference)) and "version" in prompt.lower()
 
 
 def _amounts(said: Quantity, wanted: Quantity, asked: Asked) -> Iterator[Decimal]:

@@ -1,5 +1,6 @@
 """Tool calls: their one form, their diff in any order, and the kind of a failure."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -30,8 +31,10 @@ UNCHECKED = {"$unchecked": True}
 """The arguments of a call whose reference gives only the tool's name."""
 
 _NAMES = re.compile(r"[A-Za-z_][\w.-]*+(?:\s*[,;|]\s*[A-Za-z_][\w.-]*+)*+", re.ASCII)
-_ARGUMENTS = ("arguments", "parameters", "input", "args")
-_CALL_KEYS = {"name", "id", "call_id", "type", "index", "status", *_ARGUMENTS}
+_ARGUMENTS = ("arguments", "parameters", "input", "args", "tool_input")
+_NAME_KEYS = ("name", "tool", "tool_name")
+_CALL_KEYS = {"id", "call_id", "type", "index", "status", *_NAME_KEYS, *_ARGUMENTS}
+_IN_PYTHON = re.compile(r"\[?\s*[A-Za-z_][\w.]*\(")
 
 
 class Call(NamedTuple):
@@ -69,21 +72,38 @@ def as_calls(value: Json, left_out: Json = None) -> list[Call]:
     calls = []
     for each in value if isinstance(value, list) else [value]:
         call = each.get("function", each) if isinstance(each, dict) else None
-        named = isinstance(call, dict) and isinstance(call.get("name"), str)
-        if call is None or not named or not call.keys() <= _CALL_KEYS:
+        names = [call[key] for key in _NAME_KEYS if key in call] if isinstance(call, dict) else []
+        if not call or list(map(type, names)) != [str] or not call.keys() <= _CALL_KEYS:
             raise ValueError('a call is {"name": TOOL, "arguments": {...}}')
         arguments = next((call[key] for key in _ARGUMENTS if key in call), left_out)
-        calls.append(make_call(call["name"], arguments))
+        calls.append(make_call(names[0], arguments))
     return calls
 
 
 def reference_calls(text: str) -> list[list[Call]]:
-    """The `accepted_calls` of JSON text, or of tools' names.
+    """The `accepted_calls` of JSON text, of calls in Python, or of tools' names.
 
     >>> reference_calls("find, book") == reference_calls('[{"name": "find"}, "book"]')
     True
     """
+    if _IN_PYTHON.match(text):
+        return [_python_calls(text)]
     return accepted_calls(re.split(r"\s*[,;|]\s*", text) if _NAMES.fullmatch(text) else parse(text))
+
+
+def _python_calls(text: str) -> list[Call]:
+    """From `find(q="a")`, or a list of such. Nothing is run."""
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+        calls = []
+        for call in tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]:
+            if not isinstance(call, ast.Call) or call.args or not all(k.arg for k in call.keywords):
+                raise ValueError
+            arguments = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+            calls.append(make_call(ast.unparse(call.func), canonical(arguments)))
+    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+        raise ValueError("a call is TOOL(NAME=VALUE), with Python's plain values") from None
+    return calls
 
 
 def accepted_calls(reference: Json) -> list[list[Call]]:
@@ -138,7 +158,9 @@ def names_tools(text: str, offered: Collection[str], prompt: str) -> bool:
 
 
 def _has_arguments(text: str) -> bool:
-    return any(f'"{key}"' in text for key in ("arguments", "parameters", "args", "tool_use"))
+    return any(
+        f'"{key}"' in text for key in ("arguments", "parameters", "args", "tool_use", "tool_input")
+    )
 
 
 def calls_text(calls: Sequence[Call]) -> str:
