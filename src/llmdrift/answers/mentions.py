@@ -183,8 +183,9 @@ def _runs_on(text: str, span: Span, joins: str) -> bool:
     """As an identifier does: "card_fee" in "card_fee_refund", or "A-12" in "A-12-3" and "A-12b"."""
     edges = text[span[1] : span[1] + 2], text[max(span[0] - 2, 0) : span[0]][::-1]
     is_joined = any(len(e) == 2 and e[0] in joins and e[1].isalnum() for e in edges)
-    has_suffix = re.match(r"\d(?!s\b)[a-z]", text[span[1] - 1 : span[1] + 2])
-    return not text[slice(*span)].isdecimal() and bool(is_joined or has_suffix)
+    said = text[slice(*span)]
+    has_suffix = " " not in said and re.match(r"\d(?!s\b)[a-z]", text[span[1] - 1 : span[1] + 2])
+    return not said.isdecimal() and bool(is_joined or has_suffix)
 
 
 def _is_short(item: str) -> bool:

@@ -16,7 +16,7 @@ from llmdrift.records import Item, Reading
 _SHORT = 150
 _LIMIT_BEFORE = wording.Ending(
     r"(?:\b(?:at least|at most|up to|over|under|above|below|almost|nearly|half (?:of|past)"
-    r"|quarter (?:to|past)) |[<≤≥] ?|(?<!\S)>|至少|最多|超过)[*$]{0,3}$"
+    r"|quarter (?:to|past)|(?:more|less) than) |[<≤≥] ?|(?<!\S)>|至少|最多|超过)[*$]{0,3}$"
 )
 _LIMIT_AFTER = re.compile(
     r"(?: [a-z]{1,12})?(?: (?:or (?:more|less|fewer)|and a half|dozen)\b|\+(?! ?[\w($])|以上|以下)"

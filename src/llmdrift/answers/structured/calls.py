@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -94,7 +95,8 @@ def reference_calls(text: str) -> list[list[Call]]:
 def _python_calls(text: str) -> list[Call]:
     """From `find(q="a")`, or a list of such. Nothing is run."""
     try:
-        tree = ast.parse(text.strip(), mode="eval").body
+        with warnings.catch_warnings(action="ignore"):  # of escapes such as "\d"
+            tree = ast.parse(text.strip(), mode="eval").body
         calls = []
         for call in tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]:
             if not isinstance(call, ast.Call) or call.args or not all(k.arg for k in call.keywords):
