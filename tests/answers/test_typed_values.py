@@ -216,7 +216,7 @@ def test_values_are_compared_by_their_type(prompt, reference, reply, expected):
         ("Some say 812, but the answer is 900.", WRONG),
         ("Here is the answer: 2 spans of 406 m make 812 m.", CLOSE),
         ("The answer is 812. Or maybe 900.", LIKELY),
-        ("It is no more than 812 metres.", RIGHT),
+        ("It is no more than 812 metres.", LIKELY),
         ("It is not 812.", WRONG),
     ],
 )
