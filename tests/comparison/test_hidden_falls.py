@@ -15,7 +15,7 @@ from llmdrift.records import Reply
 from llmdrift.scoring import Scorer
 from support.functions import adds_one, as_model, number_in
 from support.scoring import FAILED, compared, scored, study_of
-from support.tables import sums_study
+from support.tables import sums_study, write_jsonl
 
 FIRST_LETTER = "regex:^(.)"
 POLITE = {"polite": {"not_contains": "fool"}}
@@ -255,3 +255,19 @@ def test_a_rare_field_among_a_baselines_many_repeats_is_no_change():
     asked = count()
     [result] = llmdrift.compare(old, model, rows, fail_on="regression").studies
     assert not result.failures
+
+
+def test_a_check_on_tokens_does_not_grade_prose(tmp_path):
+    rows = [{"prompt": f"Where is parcel {n} now?"} for n in range(40)]
+    write_jsonl(tmp_path / "parcels.jsonl", rows)
+    study = tmp_path / "parcels.yaml"
+    study.write_text("dataset: parcels.jsonl\nchecks: {brief: {metric: reply_tokens}}")
+
+    def old(prompt):
+        return f"Your parcel {prompt.split()[3]} left the depot earlier today, we are told."
+
+    def new(prompt):
+        return f"Certainly! **Parcel {prompt.split()[3]}** is on its way to you."
+
+    [found] = llmdrift.compare(old, new, study, fail_on="regression").studies
+    assert [note.code for note in found.failures] == ["ungraded_change"]

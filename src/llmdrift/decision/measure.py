@@ -35,7 +35,7 @@ class Measure:
     zero_sum: bool = False
     """True if the two sides' scores add up to 1, as win rates do."""
     ungraded: bool = False
-    """True if it only counts usable answers. Any answer beats none, so a fall is a regression."""
+    """True if it says nothing of an answer's quality. With no direction, a fall is a regression."""
     aggregate: Aggregate | None = field(default=None, repr=False, compare=False)
     """From each reply's `Score.sample` to the score of the set, as for F1. Default: the mean."""
 

@@ -30,7 +30,8 @@ class Usage(Metric):
         return total
 
     def describe(self) -> Measure:
-        return Measure(self.measure, self.better, self.counted_in, None, self.margin, True)
+        scale = self.counted_in, None, self.margin
+        return Measure(self.measure, self.better, *scale, relative=True, ungraded=True)
 
     def score(self, attempts: Sequence[Attempt]) -> Iterable[Score]:
         unknown = Score(None, outcome="error", detail=self.missing)

@@ -27,7 +27,7 @@ MakeTest = Callable[[Column, Column, Design], PairedTest]
 _NEAR_WORST = 0.1
 _BROKEN_SLICES = "candidate_undefined_on_slices"
 _AT_WORST = "Neither side can be told from the worst {name}, so no fall could show."
-_NO_MARGIN = "The baseline always passed {name}, so it has no margin. {count:,} item(s) now fail."
+_NO_MARGIN = "{count:,} item(s) now fail '{name}'. The baseline never did, so it has no margin."
 _IF_MISREAD = (
     " If the replies are right, they are being misread: pick another --reader or --metric, or "
     "grade them with --reader judge --judge MODEL."
