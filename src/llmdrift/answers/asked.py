@@ -23,6 +23,7 @@ _UNIT = re.compile(
     r"(?:\bhow many (?:more )?|多少)([^\W\d]+)\b(?! per\b)|percent(?<!\d percent)"
     r"|\bin (?:units of )?([a-z°/%]+)(?=[,.?):]|$| (?:and|rounded|thousands|[mb]illions)\b)"
 )
+_RATE = re.compile(r"(?:\b(?:per|an?|one|each|every) |/)([a-z]+)|\b(hour|week|month|year)ly\b")
 _CONVERTS = re.compile(
     r"\b(?:convert|round|express|rewrite|(?:re)?format|yyyy|write\b.{1,60} as)\b"
 )
@@ -78,6 +79,12 @@ class Asked:
         """As in "how many hours" and "in km"."""
         words = (found[1] or found[2] or "%" for found in _UNIT.finditer(self._request))
         return next(filter(None, map(unit_named, words)), "")
+
+    @cached_property
+    def rates(self) -> frozenset[str]:
+        """The units that it counts by, as in "per kg", "each week" and "monthly"."""
+        words = _RATE.findall(self._text.replace("daily", "per day").replace("annual", "per year "))
+        return frozenset(unit_named(after or before) for after, before in words)
 
     @cached_property
     def conversion(self) -> str:

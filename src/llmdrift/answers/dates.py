@@ -22,6 +22,9 @@ _TIME = re.compile(
     r"(?::(?P<second>\d\d))?(?![:.]?\d)|h\b|[時点]半?|(?= ?(?:[ap]\.?m\b|uhr|o'clock)))"
     r"(?: ?(?P<half>[ap])\.?m\b)?|\b(?:12 )?(?P<named>noon|midnight)\b"
 )
+_ZONE = re.compile(
+    r"\.? \(?((?:UTC|GMT)(?:[-+]\d\d?(?::\d\d)?)?|[ECMP][SD]?T|[A-Z]{1,2}[SD]T|[CEW]ET)\b\)?"
+)
 _LATE_BEFORE = ("下午", "晚上", "午後")
 _LATE_AFTER = (" in the afternoon", " in the evening")
 
@@ -33,6 +36,7 @@ class Moment(NamedTuple):
     month: int | None = None
     day: int | None = None
     time: dt.time | None = None
+    zone: str | None = None
 
     def __str__(self) -> str:
         parts = (f"{part:02}" for part in self[:3] if part is not None)
@@ -83,7 +87,7 @@ def find_moments(text: str, day_first: bool) -> list[Mention]:
     """In order. A time that stands beside a date is part of it."""
     lowered = text.lower()
     moments: list[Mention] = []
-    for found in sorted([*_dates(lowered, day_first), *_times(lowered)], key=lambda m: m.start):
+    for found in sorted([*_dates(lowered, day_first), *_times(text)], key=lambda m: m.start):
         last = moments[-1] if moments else None
         if last and found.start < last.end:
             continue
@@ -93,7 +97,7 @@ def find_moments(text: str, day_first: bool) -> list[Mention]:
             and re.fullmatch(r"t|,? ?(?:\w{1,3} ){0,2}", lowered[last.end : found.start])
         ):
             on, at = (last, found) if found.unit == "time" else (found, last)
-            last.value, last.end = on.value._replace(time=at.value.time), found.end
+            last.value, last.end = Moment(*on.value[:3], *at.value[3:]), found.end
             last.answer = str(last.value)
         else:
             moments.append(found)
@@ -118,7 +122,8 @@ def _dates(lowered: str, day_first: bool) -> Iterator[Mention]:
             yield Mention(str(moment), found.start(), end, value=moment, unit="date")
 
 
-def _times(lowered: str) -> Iterator[Mention]:
+def _times(text: str) -> Iterator[Mention]:
+    lowered = text.lower()
     for found in _TIME.finditer(lowered):
         hour = int(found["hour"] or 12 * (found["named"] == "noon"))
         minute = int(found["minute"] or 30 * found[0].endswith("半"))
@@ -127,5 +132,8 @@ def _times(lowered: str) -> Iterator[Mention]:
         if (found["half"] or is_late) and hour <= 12:
             hour = hour % 12 + 12 * is_late
         with suppress(ValueError):
-            moment = Moment(time=dt.time(hour, minute, int(found["second"] or 0)))
-            yield Mention(str(moment), *found.span(), value=moment, unit="time")
+            clock = dt.time(hour, minute, int(found["second"] or 0))
+            zone = _ZONE.match(text, found.end())
+            moment = Moment(time=clock, zone=zone[1].replace("GMT", "UTC") if zone else None)
+            end = (zone or found).end()
+            yield Mention(str(moment), found.start(), end, value=moment, unit="time")

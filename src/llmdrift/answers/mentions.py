@@ -18,6 +18,7 @@ _CORRECTED = re.compile(r"\b(?:no|not|wrong|it is|it's|meant?|wait|correction)\b
 _QUALIFIED = re.compile(
     r"\b(?:New|(?:North|South|East|West)(?:ern)?|Central|Equatorial|Upper|Lower|Vice|Greater) $"
 )
+_MORE_OF_A_NAME = re.compile(r" ([A-Z]\w*|\d{1,3}\b)")
 _GUESS = r"\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well| equally)? be|either)\b"
 _GUESSED = re.compile(rf"{_GUESS}{_FILLER}$")
 _GUESSES = re.compile(rf"{_GUESS}|\balternatively\b")
@@ -62,7 +63,9 @@ class Search:
         absent = []
         for answer in self._answers:
             spans = list(islice(exact_places(answer, self._reply), _MOST_PLACES))
-            yield from ((span, Match.RIGHT) for span in spans if self._is_whole(span, answer))
+            for span in spans:
+                if self._is_whole(span, answer):
+                    yield span, Match.LIKELY if self._name_goes_on(span) else Match.RIGHT
             absent += [] if spans else [answer]
         for answer in absent:
             near = near_place(answer, self._reply, self._prompt)
@@ -131,6 +134,14 @@ class Search:
             return False
         is_input = said != answer.text and _holds(self._prompt.text, said)
         return not is_input or _holds(self._prompt.text, answer.text) or said in answer.text.split()
+
+    def _name_goes_on(self, span: Span) -> bool:
+        """As "iPhone 15 Pro" does past iPhone 15. The longer name may be another thing's."""
+        more = _MORE_OF_A_NAME.match(self._reply.cased, span[1])
+        if not more or self._reply.cased[slice(*span)].islower():
+            return False
+        word = more[1].lower()
+        return not any(_holds(known.text, word) for known in (self._prompt, *self._answers))
 
     def _hedges(self, span: Span, before: str, after: str) -> bool:
         """Whether it is one of several answers on offer."""

@@ -18,10 +18,12 @@ _STROKES = str.maketrans(
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 """Scripts without spaces, or with endings joined on, where each character is taken for a word."""
+_SIGN = r"\+\+|#|\+(?!\w)|(?:(?<=\b[a-d]{3})|(?<=\b[a-o]{2})|(?<=\b[a-o]))-(?![\w-])"
+"""Part of a name, as in C++, the blood type O- and the rating BBB-."""
 _WORD = re.compile(
     r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty[- ]"
     r"(?:one|two|three|four|five|six|seven|eight|nine)\b"
-    rf"|(?:[^\W\d_{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++(?:\+\+|#|\+(?!\w))?(?:'s\b)?"
+    rf"|(?:[^\W\d_{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++(?:{_SIGN})?(?:'s\b)?"
     r"|\d++(?:[.:]\d++|,\d{3}\b)*+(?:(?:st|nd|rd|th)\b)?"
     rf"|[{_UNSPACED}&<=>^+@\u2600-\u27bf\U0001f300-\U0001faff]"
 )

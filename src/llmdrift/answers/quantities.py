@@ -80,6 +80,9 @@ _FRACTION = re.compile(r"\\\\?[dt]?frac(?:\{(-?\d{1,50})\}|(\d))(?:\{(\d{1,50})\
 _GROUPING = re.compile(r"(?<=\d)(?:\{,\}|\\\\?,|,\\\\?!)(?=\d{3}(?!\d))")
 _DEGREES = re.compile(r"\^(?:\{\\+circ\}|\\+circ)")
 _HOURS_AND_MINUTES = re.compile(r"h(?<=\dh) ?(\d\d?) ?m(?:in)?\b")
+_FEET_AND_INCHES = re.compile(
+    r"(?<![\d.])(\d\d?) ?(?:(?:ft|feet|foot)\.?,? (\d\d?) ?in\b|['′] ?(\d\d?)(?:[\"″]|''))"
+)
 _AND_A_HALF = re.compile(rf"(?<![-\w.])(\d{{1,9}}|{_WORD}) and a half\b", re.IGNORECASE)
 _typed = replacer(
     {"½": " 1/2", "⅓": " 1/3", "⅔": " 2/3", "¼": " 1/4", "¾": " 3/4", "٫": ".", "٬": ","}
@@ -100,8 +103,10 @@ class Quantity(NamedTuple):
 
 
 def with_plain_numerals(text: str) -> str:
-    """Writes fractions, digit groups, degrees and "1h 45m" in the one way that is parsed."""
+    """Writes fractions, digit groups, degrees, "1h 45m" and 5'11" in the one way that is parsed."""
     text = _HOURS_AND_MINUTES.sub(r" h \1 min", text)
+    if any(map(text.__contains__, ("ft", "feet", "foot", "'", "′"))):
+        text = _FEET_AND_INCHES.sub(r"\1 ft \2\3 inches", text)
     if " and a half" in text:
         text = _AND_A_HALF.sub(lambda n: f"{NUMBER_WORDS.get(n[1].lower(), n[1])} 1/2", text)
     if not text.isascii():

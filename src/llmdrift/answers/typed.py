@@ -26,6 +26,7 @@ _ASKS_FOR_A_LIMIT = re.compile(
     r"\b(?:least|most|up to|m(?:in|ax)(?:imum)?|limit|can|could|may|must|need|requir\w+|allow\w*"
     r"|have to|should|before|after)\b|至少|最[多少]"
 )
+_ASKS_FOR_A_FAULT = re.compile(r"(?i)\b(?:not|cannot|wrong|incorrect|except|odd one)\b|n't")
 
 
 class TypedReader(ValueReader):
@@ -80,8 +81,10 @@ class TypedReader(ValueReader):
 
         best, is_stated = picked.best, picked.is_stated
         found, expected = match(best) if best else (Match.WRONG, "")
-        if best and found >= Match.LIKELY and self._is_unconverted(best, reference, reply, prompt):
-            found = Match.CLOSE
+        if best and found >= Match.LIKELY:
+            is_unconverted = self._is_unconverted(best, reference, reply, prompt)
+            if is_unconverted or _is_dismissed(picked.text, best, prompt):
+                found = Match.CLOSE
         if best and found >= Match.LIKELY:
             answer = best.answer if self.matches(best.answer, expected) else expected
             rivalled = any(match(rival)[0] < Match.LIKELY for rival in picked.rivals)
@@ -123,6 +126,12 @@ class TypedReader(ValueReader):
         for sentence in wording.SENTENCE_END.split(text):
             if len(text) < _SHORT or any(self.may_hold(sentence, one) for one in accepted):
                 yield from values.on_offer(sentence, self.values(sentence, prompt))
+
+
+def _is_dismissed(text: str, given: Mention, prompt: str) -> bool:
+    """As in "16 is wrong", unless the prompt asks which value is wrong."""
+    after = text[given.end : given.end + 60].lower().lstrip("* ")
+    return bool(wording.DISMISSES.match(after)) and not _ASKS_FOR_A_FAULT.search(prompt[-300:])
 
 
 def _is_a_limit(text: str, given: Mention, prompt: str) -> bool:

@@ -37,7 +37,7 @@ class Date(TypedReader):
     def fit(self, given: Mention, expected: Mention | None, prompt: str) -> int:
         if expected is None:
             return 0
-        parts = zip(given.value[0][1:], expected.value[0][1:], strict=True)
+        parts = zip(given.value[0][1:4], expected.value[0][1:4], strict=True)
         return 1 if all(said is not None for said, wanted in parts if wanted is not None) else -1
 
     def compare(self, given: Mention, expected: Mention, reply: str, prompt: str) -> Match:
@@ -50,7 +50,9 @@ class Date(TypedReader):
 
 def _compare(said: Moment, wanted: Moment, reply: str) -> Match:
     """A reply may give more parts than the reference. If it leaves out the year, it is unsure."""
-    differing = [at for at, part in enumerate(wanted) if part is not None and said[at] != part]
+    if said.zone and wanted.zone and said.zone != wanted.zone:
+        return Match.CLOSE  # zones are not converted: a name such as CST stands for several
+    differing = [at for at, part in enumerate(wanted[:4]) if part is not None and said[at] != part]
     if not differing:
         return Match.RIGHT
     if differing == [0] and said.year is None:

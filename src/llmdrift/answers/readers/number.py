@@ -188,8 +188,10 @@ def _by_precision(amount: Decimal, wanted: Quantity, reply: str, asked: Asked) -
 
 
 def _may_differ_in_unit(given: Mention, wanted: Quantity, asked: Asked) -> bool:
-    """As "12 furlongs" may from 12 km, or "0.5%" from 0.5, or "3%" from the dollars asked."""
-    said = given.value
+    """As "12 furlongs" may from 12 km, "5 mg/kg" from 5 mg, or "3%" from the dollars asked."""
+    said, unit = given.value, wanted.unit or asked.unit
+    if unit and "/" not in unit and (per := said.unit.partition("/")[2]):
+        return per not in asked.rates
     if wanted.unit:
         return bool(given.unit and not said.unit)
     if said.unit and asked.unit:
