@@ -35,6 +35,7 @@ class Dispatch:
     deliver: Deliver
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
     _sending: set[asyncio.Task[Any] | None] = field(default_factory=set)
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     _failure: Exception | None = None
     _ended: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -88,15 +89,24 @@ class Dispatch:
         self._sending.add(task)
         try:
             result = await self.transport.post(body, tries.stalls)
+            tries.seconds += time.monotonic() - started
+            await self._take_turn()
         finally:
             self._sending.discard(task)
-            tries.seconds += time.monotonic() - started
         if isinstance(result, Fault):
             if result.kind is Kind.STALL:
                 self.throttle.stalled(place)
         elif (result.seconds or 0) < self.transport.deadlines.allowed(0) / 3:
             self.throttle.had_time_to_spare()
         return result
+
+    async def _take_turn(self) -> None:
+        """Lets one result through in each pass of the event loop.
+
+        Replies that arrive together would otherwise all be stored before any slot is used again.
+        """
+        async with self._turn:
+            await asyncio.sleep(0)
 
     def _wait_after(
         self, request: Request, result: Reply | Fault, body: dict[str, Any], tries: Tries
