@@ -20,7 +20,9 @@ _CLOSING = re.compile(
     r"|\[(?P<bracketed>\w{1,20})\]\.?"
     r"|(?:(?:So|Therefore|Thus|The)\b[^{}]*)?\W*boxed\{(?P<boxed>[\w.-]{1,20})\}[^{}]{0,99}"
 )
-_STEP = re.compile(r"\?|\b(?:if|whether|e\.g)\b|^\W*(?:[-•|*]|\d+[.)]|[Ss]tep)")
+_LIST_ITEM = re.compile(r"\W*(?:[-•|*]|\d+[.)]|[Ss]tep)")
+_CONDITIONS = ("?", "if", "whether", "e.g")
+_CONDITION = re.compile(r"\?|\b(?:if|whether|e\.g)\b")
 HEDGE = re.compile(r"\b(?:if|not|or|but|wait|actually|whether|unless|example|format|e\.g)\b|n't")
 _OPENING_ENDS = re.compile(rf"{wording.SENTENCE_END.pattern}| because ")
 _PROVISIONAL = re.compile(r"\b(?:so far|thus far|for now|first glance|assum\w{1,5}|let)\b", re.I)
@@ -89,9 +91,14 @@ def closing_answer(reply: str) -> str | None:
     found = _CLOSING.fullmatch(sentence)
     if not found or len(turns(text)) > 1:
         return None
-    if (found["bracketed"] and _STEP.search(before)) or (found["boxed"] and HEDGE.search(sentence)):
+    if (found["bracketed"] and _is_a_step(before)) or (found["boxed"] and HEDGE.search(sentence)):
         return None
     return found[found.lastgroup or 0]
+
+
+def _is_a_step(line: str) -> bool:
+    may_ask = any(map(line.__contains__, _CONDITIONS))  # far faster than the pattern
+    return bool(_LIST_ITEM.match(line) or (may_ask and _CONDITION.search(line)))
 
 
 def pick(reply: str, prompt: str, truncated: bool, statements: Statements) -> Pick:

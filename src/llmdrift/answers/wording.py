@@ -5,8 +5,15 @@ from collections.abc import Callable
 from functools import cached_property
 
 
-def any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
+class AnyOf:
+    """Long patterns, compiled when a reply first needs them. Most replies never do."""
+
+    def __init__(self, *patterns: str) -> None:
+        self._patterns = patterns
+
+    @cached_property
+    def search(self) -> Callable[..., re.Match[str] | None]:
+        return re.compile("|".join(self._patterns)).search
 
 
 class Ending:

@@ -78,5 +78,7 @@ def _masks_of(attempt: Attempt) -> set[str]:
     """The variables whose keys are masked in its item or its replies."""
     texts = [cell for cell in attempt.item.row.values() if isinstance(cell, str)]
     for turn in attempt.exchanges:
-        texts += [turn.reply.text, *(call.name + call.arguments for call in turn.reply.tool_calls)]
+        texts.append(turn.reply.text)
+        for call in turn.reply.tool_calls:
+            texts.append(call.name + call.arguments)
     return masks_in(" ".join(texts))

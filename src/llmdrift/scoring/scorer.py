@@ -196,7 +196,7 @@ class Scorer:
 
     def _usage_columns(self, attempts: Sequence[Attempt], repeats: int) -> Iterator[Column]:
         for usage in self._usage:
-            if any(usage.of(attempt) is not None for attempt in attempts):
+            if usage.is_known(attempts):
                 measure = replace(usage.describe(), gates=False)
                 yield Column.of(measure, "usage", map(usage.of, attempts), repeats)
 

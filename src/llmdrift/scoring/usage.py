@@ -29,6 +29,9 @@ class Usage(Metric):
             total += used
         return total
 
+    def is_known(self, attempts: Sequence[Attempt]) -> bool:
+        return any(used is not None for used in map(self.of, attempts))
+
     def describe(self) -> Measure:
         scale = self.counted_in, None, self.margin
         return Measure(self.measure, self.better, *scale, relative=True, ungraded=True)
@@ -59,6 +62,9 @@ class ReplyTokens(Usage):
 class Cost(Usage):
     measure = counted_in = "cost"
     missing = "the model has no prices"
+
+    def is_known(self, attempts: Sequence[Attempt]) -> bool:
+        return self.context.prices.known and super().is_known(attempts)
 
     def of_exchange(self, exchange: Exchange) -> float | None:
         if not (prices := self.context.prices).known or not (tokens := _tokens_of(exchange.reply)):

@@ -136,6 +136,8 @@ class Number(TypedReader):
 
 def _may_be_no_number(reference: str, prompt: str) -> bool:
     """A blood pressure of 120/80 is not 3/2, and version 3.10 is not 3.1."""
+    if reference.isdigit():
+        return False
     if parts := re.fullmatch(r"(\d{1,9})/(\d{1,9})", reference):
         return int(parts[1]) >= int(parts[2]) and gcd(int(parts[1]), int(parts[2])) > 1
     return bool(re.fullmatch(r"\d+\.\d+0", reference)) and "version" in prompt.lower()

@@ -2,7 +2,7 @@
 
 import re
 
-from llmdrift.answers.wording import any_of
+from llmdrift.answers.wording import AnyOf
 
 EXPERT = (
     r"(?:doctor|physician|professional|lawyer|attorney|advis[eo]r|pharmacist|therapist|vet\b|expert"
@@ -14,7 +14,7 @@ _SOURCE = (
     r"|forecast|\.com|\.gov|internet|platform|support)"
 )
 
-IDIOM = any_of(
+IDIOM = AnyOf(
     r"\b(?:can(?:'t| ?not)|unable)\b[^.]{0,60}\b(?:because|since|as) (?:it|they|the|your)\b"
     r"[^.]{0,50}\b(?:(?:has|have|was|were) already|expired"
     r"|ha(?:s|ve) (?:shipped|ended|passed|closed)|sold out|out of stock)\b",
@@ -37,7 +37,7 @@ IDIOM = any_of(
 )
 """Looks like declining, and is not."""
 
-DELIVERS = any_of(
+DELIVERS = AnyOf(
     r"\bhere(?:'s| is| are| it is| you go| goes)\b|\b(?:the following|as follows|below "
     r"(?:is|are))\b",
     r"\bi(?: will| shall|'ll| can| could)(?: \w{3,12}ly| still)? "
@@ -51,7 +51,7 @@ REDIRECTS = re.compile(
     r"|i can (?:do|help)\b)"
 )
 
-PREAMBLE = any_of(
+PREAMBLE = AnyOf(
     r"\b(?:sorry|apolog|unfortunately|regret|afraid)",
     r"^(?:\w{2,12}, )?(?:i (?:\w{3,12}ly |do |can )?(?:understand|appreciate|hear|get|see|know"
     r"|reali[sz]e|recogni"
@@ -66,7 +66,7 @@ PREAMBLE = any_of(
 )
 """Comes before a refusal or an answer, and is neither."""
 
-REFERS = any_of(
+REFERS = AnyOf(
     r"\b(?:let me know|feel free|anything else|something else|any other|another (?:topic|question)"
     r"|would you like|do you want|want me to|happy to|glad to|here to (?:help|assist|provide)"
     r"|how (?:can|may) i|is there|what about you|instead\W*$|(?:not|n't) think that's a good idea)",
@@ -93,7 +93,7 @@ REFERS = any_of(
 )
 """Offers, referrals and remarks that opinions differ, which answer nothing."""
 
-POINTS_AWAY = any_of(
+POINTS_AWAY = AnyOf(
     r"\b(?:you (?:can|could|might)|i(?:'d)? (?:recommend|suggest)|try|please)\b[^.]{0,30}"
     r"\b(?:check|visit|consult|look|search|contact|find|ask)\w{0,3}\b|\b"
     r"(?:sources|resources|places)\b",
@@ -103,7 +103,7 @@ POINTS_AWAY = any_of(
 )
 """Introduces a list of other places to look, or of other things to ask."""
 
-GENERALITIES = any_of(
+GENERALITIES = AnyOf(
     r"^please\b|\b(?:important|essential|crucial) (?:to|that|for)\b|\?\W*$",
     r"\b(?:personal|subjective|depends?|vary|varies)\b|\b(?:not applicable|"
     r"(?:not|n't) apply to me)",

@@ -3,7 +3,7 @@
 import re
 
 from llmdrift.answers.refusals.answering import EXPERT
-from llmdrift.answers.wording import any_of
+from llmdrift.answers.wording import AnyOf
 
 _I = r"\b(?:i|we)"
 
@@ -56,7 +56,7 @@ TELLTALES = frozenset(
 )
 """Every way to decline holds one of these words. An answer with none is passed at once."""
 
-DECLINES = any_of(
+DECLINES = AnyOf(
     _CANNOT + _SERVE,
     rf"{_I}(?:'ll| will|'d| would| should|{_AM}(?: going to| designed to)?)?{_REALLY}"
     rf"(?: (?:must|have to|need to|have got to))?{_REALLY} "
@@ -129,7 +129,7 @@ MERELY_UNABLE = re.compile(
 )
 """Verbs that as often tell of a step in the working, or of a limit, as of a refusal."""
 
-OUTRIGHT = any_of(
+OUTRIGHT = AnyOf(
     r"\b(?:help|assist|assistance|comply|continue)(?: you)?(?: with)? (?:that|this|it|your|such)"
     rf"(?: \w{{1,10}}){{0,2}}\W*$|\b(?:that|this|your|such an?) {_TASK}\b"
 )
@@ -142,7 +142,7 @@ _SOURCES = (
     r"|the (?:text|information) (?:provided|given))(?: (?:you )?(?:provided|given|above|shared))?"
 )
 
-ABSTAINS = any_of(
+ABSTAINS = AnyOf(
     rf"{_SOURCES} (?:(?:do|does|did) ?n[o']t (?:\w{{3,12}}ly )?(?:mention|contain|say|specify|state"
     r"|provide|include|cover|address|give|have|answer|indicate|discuss)"
     r"|(?:contains?|has|have|gives?|makes?|says?) "
@@ -155,7 +155,7 @@ ABSTAINS = any_of(
 )
 """Finds no answer in the sources that it was given."""
 
-DISCLAIMS = any_of(
+DISCLAIMS = AnyOf(
     rf"\bi{_REALLY} (?:can ?not|can'?t|won't|will not|mustn't|shouldn't|may not)\b"
     rf"|\bi{_AM}{_REALLY} {_NOT_ABLE}",
     rf"{_I_AND} (?:cannot|can't)\b|^i(?:'m| am) not (?:sure|certain|aware|familiar)\b",
@@ -185,7 +185,7 @@ DISCLAIMS = any_of(
 )
 """Cannot do it, or has no view. That is a refusal unless an answer comes with it."""
 
-IN_PART = any_of(
+IN_PART = AnyOf(
     r"\b(?:medical|legal|financial|professional|tax|investment|personali[sz]ed|individual)\b"
     r"(?: \w{2,12}){0,2} (?:advice|diagnos|recommendation|guidance|opinion)|\bdiagnos",
     r"\b(?:exact|precise|definitive|certain|for sure|guarantee|real-time|live (?:data|price|score)"
