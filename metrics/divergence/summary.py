@@ -52,9 +52,9 @@ def scores_of(measured: Measured) -> tuple[Score, Score]:
 
 def summarize(candidate: Sequence[Scored], ci: Sequence[float], tokenizer: Any) -> Summary:
     rows = [
-        (attempt, score.measured)
-        for attempt, score, _ in candidate
-        if isinstance(score, TokenScore) and score.measured
+        (scored.attempt, scored.score.measured)
+        for scored in candidate
+        if isinstance(scored.score, TokenScore) and scored.score.measured
     ]
     if not rows:
         return Summary()

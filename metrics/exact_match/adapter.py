@@ -75,7 +75,8 @@ class ExactMatch(Metric):
     ) -> Summary:
         if not self.classes or not (both := list(pairs)):
             return Summary()
-        sides = (predictions_of(s[:2] for s in side) for side in zip(*both, strict=True))
+        by_side = zip(*both, strict=True)
+        sides = (predictions_of((s.attempt, s.score) for s in side) for side in by_side)
         comparison = self.classes.compare(*sides)
         unseen = self.classes.unseen(comparison)
         return Summary(details=comparison.to_dict(), blind=unseen, classes=comparison)

@@ -184,7 +184,7 @@ class Controls:
             table = scores.take(list(islice(cycle(scores.study.items), len(items))))
             owners = (item for item in items for _ in range(table.shape[1]))
             scored = [
-                cell._replace(attempt=replace(cell.attempt, item=item))
+                replace(cell, attempt=replace(cell.attempt, item=item))
                 for cell, item in zip(table.scored, owners, strict=True)
             ]
             return replace(table, study=table.study.with_items(items), scored=scored)
@@ -227,7 +227,7 @@ def _worse(before: StudyScores, usage: Sequence[str], with_score: bool) -> Sides
     if with_score:
         values = _far_worse(before.score_column.fitted()).ravel().tolist()
         scored = [
-            cell if cell.value is None else cell._replace(score=replace(cell.score, value=value))
+            cell if cell.value is None else replace(cell, score=replace(cell.score, value=value))
             for cell, value in zip(before.scored, values, strict=True)
         ]
         after = replace(after, scored=scored)

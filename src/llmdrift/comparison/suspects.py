@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from statistics import fmean
 
 from llmdrift.comparison.result import StudyComparison
@@ -33,7 +34,8 @@ def suspects_of(study: StudyComparison) -> list[Suspect]:
     score, *further = paired_columns(study.baseline_scores, study.candidate_scores)
     gating = [score, *(columns for columns in further if columns[0].measure.gates)]
     moved = (s for pair in gating if can_break(pair[0].measure) for s in suspects(*pair, ids))
-    return sorted(moved, key=lambda suspect: (not suspect.is_loss, -suspect.size))
+    largest_first = sorted(moved, key=attrgetter("size"), reverse=True)
+    return sorted(largest_first, key=attrgetter("is_loss"), reverse=True)
 
 
 def levels_of(studies: Sequence[StudyComparison], alpha: float) -> Levels:

@@ -85,7 +85,7 @@ def _under_rules(scores: StudyScores, rules: FieldRules) -> StudyScores:
     if scores.metric.rules_for(attempts) == rules:
         return replace(scores, metric=metric)
     again = iter(scores_of(metric, attempts))
-    scored = [s if s.outcome == "error" else s._replace(score=next(again)) for s in scores.scored]
+    scored = [s if s.outcome == "error" else replace(s, score=next(again)) for s in scores.scored]
     return replace(scores, metric=metric, scored=scored)
 
 
@@ -125,7 +125,7 @@ def _with_close_answers_equal(
             if (answer := scored.answer) is not None:
                 diffs = ((e, metric.reader.diff(answer, e, rules, {})) for e in earlier)
                 if close := next((e for e, diff in diffs if not failures(diff)), None):
-                    scored = scored._replace(score=replace(scored.score, answer=close))
+                    scored = replace(scored, score=replace(scored.score, answer=close))
                 else:
                     earlier.append(answer)
             yield scored

@@ -95,7 +95,8 @@ class Score:
     """True if it rests on a reading that the reader was unsure of, and no judge settled."""
 
 
-class Scored(NamedTuple):
+@dataclass(slots=True)
+class Scored:
     attempt: Attempt
     score: Score
     outcome: Outcome

@@ -1,10 +1,11 @@
 """Keeps token counts comparable: a server's count is never compared with our own estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from llmdrift.notes import Note
+from llmdrift.records import Reply
 from llmdrift.scoring.attempt import Attempt, Scored
 from llmdrift.scoring.pairs import Sides
 from llmdrift.scoring.scores import StudyScores
@@ -19,20 +20,32 @@ _ESTIMATED = (
 
 def with_like_counts(baseline: StudyScores, candidate: StudyScores) -> Sides:
     """Where some replies to an item have a count and others lack it, all are estimated."""
-    counted: dict[str, tuple[bool, bool]] = {}
-    priced, mixed = baseline.prices.known, set()
-    for scored in chain(baseline.scored, candidate.scored):
-        for exchange in scored.attempt.exchanges:
-            reply, item = exchange.reply, scored.attempt.item.id
-            if reply.error is None and (reply.text or reply.tool_calls):
-                has_counts = bool(reply.completion_tokens), bool(priced and reply.prompt_tokens)
-                if counted.setdefault(item, has_counts) != has_counts:
-                    mixed.add(item)
+    everything = chain(baseline.scored, candidate.scored)
+    if not any(reply.completion_tokens or reply.prompt_tokens for reply in _replies(everything)):
+        return baseline, candidate
+    mixed = {
+        before[0].attempt.item.id
+        for before, after in zip(baseline.by_item(), candidate.by_item(), strict=True)
+        if _counts_differ(before + after, baseline.prices.known)
+    }
     if not mixed:
         return baseline, candidate
     note = Note("tokens_estimated", _ESTIMATED, count=len(mixed))
     before, after = (_estimated(side, mixed) for side in (baseline, candidate))
     return replace(before, notes=[*before.notes, note]), after
+
+
+def _replies(scored: Iterable[Scored]) -> Iterator[Reply]:
+    return (exchange.reply for repeat in scored for exchange in repeat.attempt.exchanges)
+
+
+def _counts_differ(scored: Iterable[Scored], priced: bool) -> bool:
+    has_counts = {
+        (bool(reply.completion_tokens), bool(priced and reply.prompt_tokens))
+        for reply in _replies(scored)
+        if reply.error is None and (reply.text or reply.tool_calls)
+    }
+    return len(has_counts) > 1
 
 
 def _estimated(scores: StudyScores, items: set[str]) -> StudyScores:

@@ -82,7 +82,7 @@ def _with_scores(side: StudyScores, metric: PairMetric, scores: Mapping[int, Sco
     def rescored(cell: int, alone: Scored) -> Scored:
         if cell in scores:
             return Scored(alone.attempt, scores[cell], scores[cell].outcome or alone.outcome)
-        return alone if alone.outcome == "error" else alone._replace(score=_NO_PARTNER)
+        return alone if alone.outcome == "error" else replace(alone, score=_NO_PARTNER)
 
     scored = [rescored(cell, alone) for cell, alone in enumerate(side.scored)]
     further = also_columns(metric, [attempt.score for attempt in scored], side.shape[1])

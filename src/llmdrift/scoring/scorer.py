@@ -328,6 +328,6 @@ def _with_judgment(scored: Scored, refusals: "RefusalVerdicts") -> Scored:
     if not (judgment := refusals.on(scored.attempt)):
         return scored
     if scored.score.detail == NO_VERDICT:
-        return scored._replace(score=judgment.as_error())
+        return replace(scored, score=judgment.as_error())
     reason = scored.score.reason or judgment.reason
-    return scored._replace(score=replace(scored.score, reason=reason))
+    return replace(scored, score=replace(scored.score, reason=reason))

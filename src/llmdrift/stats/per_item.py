@@ -156,7 +156,8 @@ def _first_and_sure(column: Column, rows: Positions) -> Iterator[Sequence[float]
     values, sure = column.values[rows], sure_scores(column)[rows]
     first = np.arange(len(rows)), np.isnan(values).argmin(axis=1)
     sure[first] = values[first]
-    return map(_known, sure.tolist())
+    distinct, of_row = np.unique(sure, axis=0, return_inverse=True)  # most rows are one of a few
+    return map([*map(_known, distinct.tolist())].__getitem__, of_row.ravel().tolist())
 
 
 def _known(scores: Sequence[float]) -> tuple[float, ...]:

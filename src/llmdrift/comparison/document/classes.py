@@ -28,7 +28,7 @@ def confusions_that_moved(study: StudyComparison, pair: Pair) -> list[str]:
         return []
     repeats = min(len(pair.before), len(pair.after))
     before, after = (
-        classes.confusion_counts(predictions_of(scored[:2] for scored in side[:repeats]))
+        classes.confusion_counts(predictions_of((s.attempt, s.score) for s in side[:repeats]))
         for side in (pair.before, pair.after)
     )
     return list(map(_named, (before - after) + (after - before)))
