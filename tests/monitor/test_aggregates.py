@@ -12,7 +12,7 @@ import pytest
 import llmdrift
 from benchmarks.monitor_simulation import shown_change
 from llmdrift.decision import Measure
-from llmdrift.monitor.scores import KeptScores
+from llmdrift.monitor.kept_scores import KeptScores
 from llmdrift.scoring import Metric, Score
 from llmdrift.stats.changepoint import Series
 from support.functions import Counted, number_in

@@ -7,7 +7,7 @@ from typing import Any
 from llmdrift.errors import LlmdriftError, UsageError
 from llmdrift.models.http.faults import Kind
 from llmdrift.models.http.policy import FatalProviderError
-from llmdrift.monitor.timeline import Event, Snapshot, moment
+from llmdrift.monitor.timeline import Event, Snapshot, moment, since_accepted
 from llmdrift.privacy import public_name
 from llmdrift.runs import RunResult
 from llmdrift.terminal import excerpt
@@ -67,8 +67,9 @@ def restored(snapshots: Sequence[Snapshot]) -> Iterator[Event]:
 
 def rising_errors(run: RunResult, snapshots: Sequence[Snapshot]) -> Iterator[Event]:
     """Reported at each look until the errors fall, or are accepted."""
-    start = max((at for at, look in enumerate(snapshots) if look.accepted), default=0)
-    usual = [s for s in snapshots[start:] if s.valid and (s.accepted or "errors" not in s.events)]
+    usual = [
+        s for s in since_accepted(snapshots) if s.valid and (s.accepted or "errors" not in s.events)
+    ]
     for study in run.studies:
         failed, asked = study.outcomes["error"], len(study.scored)
         earlier = [

@@ -10,7 +10,7 @@ from itertools import chain, zip_longest
 from math import ceil
 
 from llmdrift.monitor.scores import ScoreHistory
-from llmdrift.monitor.timeline import Alarm, Event, Snapshot
+from llmdrift.monitor.timeline import Alarm, Event, Snapshot, since_accepted
 from llmdrift.scoring.judges.model_judge import ModelJudge
 from llmdrift.scoring.judges.tasks import Case
 from llmdrift.stats import paired
@@ -47,9 +47,8 @@ def judge_change(judge: ModelJudge, scores: ScoreHistory, now: Snapshot) -> Even
 
 def _old_runs(scores: ScoreHistory) -> list[str]:
     """The baseline's oldest look that has its replies, and the look of each open alarm."""
-    looks = scores.earlier
-    start = max((at for at, look in enumerate(looks) if look.accepted), default=0)
-    kept = [look.run for look in looks[start:] if look.valid and scores.has_replies(look.run)]
+    looks = since_accepted(scores.earlier)
+    kept = [look.run for look in looks if look.valid and scores.has_replies(look.run)]
     pending = looks[-1].pending if looks else ()
     return [*kept[:1], *(alarm.level_run for alarm in pending if alarm.study == scores.study)]
 

@@ -207,6 +207,11 @@ class Timeline:
         }
 
 
+def since_accepted(looks: Sequence[Snapshot]) -> Sequence[Snapshot]:
+    """From the last look that was accepted on, or else all of them."""
+    return looks[max((at for at, look in enumerate(looks) if look.accepted), default=0) :]
+
+
 def _fails(gate: Gate, measure: str, verdict: Direction, of_slice: str | None = None) -> bool:
     """Decides one move alone. A rule that names the measure, such as `cost`, is its only rule."""
     if of_slice and "slice" in gate.fail_on and verdict != "improved":

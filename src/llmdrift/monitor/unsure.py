@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from llmdrift.decision import Policy, decide
 from llmdrift.monitor.scores import ScoreHistory
-from llmdrift.monitor.timeline import Event
+from llmdrift.monitor.timeline import Event, since_accepted
 from llmdrift.stats.changepoint import alpha_at
 from llmdrift.stats.measures import compare_measure
 from llmdrift.stats.missing import UNSURE_LEAN
@@ -16,8 +16,7 @@ def unsure_events(scores: ScoreHistory, alpha: float, margin: float | None) -> I
     today = scores.now.score_column
     if not today.doubts or today.measure.aggregate:
         return
-    accepted = max((at for at, look in enumerate(scores.earlier) if look.accepted), default=0)
-    looks = [look for look in scores.earlier[accepted:] if look.valid]
+    looks = [look for look in since_accepted(scores.earlier) if look.valid]
     policy = Policy(alpha_at(max(1, len(looks)), alpha), margin)
     for look in scores.usable([*looks[:1], *looks[1:][-1:]]):
         test = PairedTest(scores.score_column(look), today, Design(policy.alpha))
