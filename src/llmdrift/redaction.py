@@ -20,7 +20,7 @@ MASK = "[redacted]"
 _NAMED_MASK = re.compile(r"\[redacted:(?P<name>\w+):(?P<tag>[0-9a-f]{6})\]")
 _HASH_ROUNDS = 20_000
 _PUBLIC_PARAMETERS = ("api-version",)
-_KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
+KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
 _SECRET_VARIABLE = re.compile(
     r"(^|_)(API_?KEYS?|ACCESS_KEY|SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|PAT|(?P<weak>KEY))(_|$)",
     re.IGNORECASE,
@@ -68,7 +68,7 @@ def remember_environment(*, if_grown: bool = False) -> None:
     for name in os.environ:
         if named := _SECRET_VARIABLE.search(name):
             value = os.environ.get(name, "").strip()
-            if name in _KEY_VARIABLES or _is_secret(name, value, bool(named["weak"])):
+            if name in KEY_VARIABLES or _is_secret(name, value, bool(named["weak"])):
                 remember(value, name)
 
 

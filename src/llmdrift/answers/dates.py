@@ -87,7 +87,9 @@ def find_moments(text: str, day_first: bool) -> list[Mention]:
     """In order. A time that stands beside a date is part of it."""
     lowered = text.lower()
     moments: list[Mention] = []
-    for found in sorted([*_dates(lowered, day_first), *_times(text)], key=lambda m: m.start):
+    for found in sorted(
+        [*_dates(lowered, day_first), *_times(text, lowered)], key=lambda m: m.start
+    ):
         last = moments[-1] if moments else None
         if last and found.start < last.end:
             continue
@@ -122,8 +124,7 @@ def _dates(lowered: str, day_first: bool) -> Iterator[Mention]:
             yield Mention(str(moment), found.start(), end, value=moment, unit="date")
 
 
-def _times(text: str) -> Iterator[Mention]:
-    lowered = text.lower()
+def _times(text: str, lowered: str) -> Iterator[Mention]:
     for found in _TIME.finditer(lowered):
         hour = int(found["hour"] or 12 * (found["named"] == "noon"))
         minute = int(found["minute"] or 30 * found[0].endswith("半"))

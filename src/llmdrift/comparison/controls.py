@@ -79,8 +79,7 @@ class Controls:
         return self._results[repr(policy)]
 
     def under(self, policy: Policy) -> list[Control]:
-        held = self._baseline.positions
-        items = [item for item in self._in_order(policy.gate) if item.id in held]
+        items = self._held_in_order(policy.gate)
         controls = list(self._tried(items[:_SAMPLE], policy))
         if len(items) > _SAMPLE and not self._is_judged and not any(c.caught for c in controls):
             return list(self._tried(items, policy))  # a sample does not make a study `invalid`
@@ -90,8 +89,7 @@ class Controls:
         """Whether the baseline scores well enough that the worst scores would regress from it."""
         if self._baseline.main.needs_both_sides or self._baseline.main.aggregate:
             return True
-        held = self._baseline.positions
-        best = [item for item in self._in_order(policy.gate) if item.id in held][:_SAMPLE]
+        best = self._held_in_order(policy.gate)[:_SAMPLE]
         return self._fails(_worse(self._baseline.take(best), (), with_score=True), policy)
 
     def _tried(self, items: Items, policy: Policy) -> Iterator[Control]:
@@ -190,6 +188,9 @@ class Controls:
             return replace(table, study=table.study.with_items(items), scored=scored)
 
         return repeated(sides[0]), repeated(sides[1])
+
+    def _held_in_order(self, gate: Gate) -> list[Item]:
+        return [item for item in self._in_order(gate) if item.id in self._baseline.positions]
 
     def _in_order(self, gate: Gate) -> list[Item]:
         """First what the gate's rules need to see, then the best scores, which can fall most."""

@@ -12,9 +12,8 @@ import llmdrift
 from llmdrift.cli.flags import AsJson, print_json
 from llmdrift.errors import LlmdriftError, needs_local_extra
 from llmdrift.files import home
+from llmdrift.redaction import KEY_VARIABLES
 from llmdrift.terminal import printable
-
-_KEY_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "HF_TOKEN")
 
 
 def command(as_json: AsJson = False) -> None:
@@ -30,7 +29,7 @@ def command(as_json: AsJson = False) -> None:
         "mirror": _mirror(),
         **_sandboxes(),
         "local": _local(),
-        "keys": {name: bool(os.environ.get(name)) for name in _KEY_VARIABLES},
+        "keys": {name: bool(os.environ.get(name)) for name in KEY_VARIABLES},
     }
     if as_json:
         print_json(report)
